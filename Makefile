@@ -2,7 +2,7 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: demo test test-services compare lint
+.PHONY: demo test test-services test-wheel compare lint messages
 
 demo: .venv/installed
 	$(BIN)/python manage.py demo --port $(PORT)
@@ -16,6 +16,10 @@ test-services: .venv/installed-dev
 	DATABASE_URL=postgres:///postgres pg_virtualenv -t -o fsync=off \
 		$(BIN)/pytest -q -m 'not spark and not compare' -n 2 --dist loadfile --durations 10
 
+# Builds the wheel, installs it in a new environment, and runs the demo from another folder.
+test-wheel:
+	$(PYTHON) .ci/wheel
+
 # The whole shop on real Hive and on the embedded warehouse, table by table.
 compare: .venv/installed-dev
 	$(BIN)/pytest -q -s -m compare tests/demo/test_on_hive.py
@@ -25,6 +29,13 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Brings the Chinese catalogues up to date with the source, and compiles them. It needs GNU gettext.
+EXTRACT = $(BIN)/python manage.py makemessages -l zh_Hans --no-location --no-obsolete --no-wrap -i tests -i benchmarks -i vendor
+messages: .venv/installed
+	$(EXTRACT) -d django
+	$(EXTRACT) -d djangojs
+	for po in lineage/locale/*/*/*.po; do msgfmt --check -o $${po%.po}.mo $$po || exit; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -65,7 +65,7 @@ def main() -> None:
         if os.environ.get("REDIS_URL"):
             found = gaps([[*CELERY, "worker"], [*CELERY, "beat"]])
         else:
-            found = gaps([[sys.executable, "manage.py", "serve", "--port", "0"]])
+            found = gaps([[sys.executable, "manage.py", "serve", "--port", "8171"]])
     median, slow = statistics.median(found), statistics.quantiles(found, n=10)[-1]
     print(f"{len(found)} gaps: median {median:.0f} ms, 90th percentile {slow:.0f} ms")
 

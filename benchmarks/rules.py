@@ -15,7 +15,9 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from statistics import median
 from typing import Any
 from unittest.mock import patch
 
@@ -96,10 +98,11 @@ def beside_soda(python: str, rows: int, home: Path) -> None:
     (home / ".soda").mkdir()
     (home / ".soda/config.yml").write_text("send_anonymous_usage_stats: false\n")
     command = [python, "-P", str(HERE / "rules_soda.py"), str(home / "soda.duckdb")]
-    for _ in range(3):
-        ours = timed(together, time.process_time)
-        printed = subprocess.check_output(command, env=os.environ | {"HOME": str(home)})
-        report({"Tierline": ours, "Soda Core": json.loads(printed)})
+
+    def soda() -> Timing:
+        return json.loads(subprocess.check_output(command, env=os.environ | {"HOME": str(home)}))
+
+    race({"Tierline": lambda: timed(together, time.process_time), "Soda Core": soda}, passes=15)
 
 
 def beside_one_by_one(pid: int | None) -> None:
@@ -107,16 +110,21 @@ def beside_one_by_one(pid: int | None) -> None:
         ticks = Path(f"/proc/{pid}/stat").read_text().split()[13:17] if pid else []
         return time.process_time() + sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
 
-    for _ in range(3):
-        report({"Tierline": timed(together, cpu_clock), "One query a rule": timed(one_by_one, cpu_clock)})
+    ways = {"Tierline": together, "One query a rule": one_by_one}
+    race({name: partial(timed, way, cpu_clock) for name, way in ways.items()}, passes=3)
 
 
-def report(timings: dict[str, Timing]) -> None:
-    for name, (_, statements, wall, cpu) in timings.items():
-        print(f"{name}: {statements} statements, {wall:.2f} s, {cpu:.2f} s of CPU", flush=True)
-    first, second = ({name: float(n) for name, n in timing[0].items()} for timing in timings.values())
-    assert len(first) == 20
-    assert first == second, first.items() ^ second.items()
+def race(ways: dict[str, Callable[[], Timing]], passes: int) -> None:
+    """The ways take turns, so that the machine's moods fall on both. Prints medians."""
+    rounds = [[way() for way in ways.values()] for _ in range(passes)]
+    for timings in rounds:
+        first, second = ({name: float(n) for name, n in timing[0].items()} for timing in timings)
+        assert len(first) == 20
+        assert first == second, first.items() ^ second.items()
+    for name, timings in zip(ways, zip(*rounds, strict=True), strict=True):
+        _, statements, wall, cpu = zip(*timings, strict=True)
+        spread = f"{median(wall):.2f} s ({min(wall):.2f} to {max(wall):.2f})"
+        print(f"{name}: {statements[0]} statements, {spread}, {median(cpu):.2f} s of CPU")
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """The Celery application: `celery -A console worker` and `celery -A console beat`."""
 
 import os
+import sys
 from typing import Any
 
 import django
@@ -9,6 +10,8 @@ from celery import Celery, signals
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "console.settings")
 
 app = Celery("tierline")
+# Celery has just put the current folder first, where another project's `apps` would be taken for ours.
+sys.path.sort(key=lambda folder: folder == os.getcwd())
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks()
 app.set_default()  # the current app is per thread, and pages send tasks from many

@@ -1,33 +1,65 @@
 """The `tierline` command, which is `python manage.py` in a checkout."""
 
 import os
+import signal
 import sys
+from pathlib import Path
+
+from console import __version__
+from console.usage import usage
+from lineage.messages import gettext as _
 
 # These say nothing about stored data, or manage its schema themselves.
-NO_MIGRATION = {"help", "version", "check", "makemigrations", "migrate", "showmigrations", "makemessages"}
+NO_MIGRATION = {"check", "makemigrations", "migrate", "showmigrations", "makemessages"}
 
 
 def main() -> None:
-    command = sys.argv[1] if len(sys.argv) > 1 else "help"
+    try:
+        _choose()
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it exits
+        sys.exit(128 + signal.SIGPIPE)
+
+
+def _choose() -> None:
+    match sys.argv[1:]:
+        case [] | ["help" | "-h" | "--help"]:
+            print(usage(Path(sys.argv[0]).name))
+        case ["version" | "--version"]:
+            print(f"tierline {__version__}")
+        case ["help", command]:
+            _run(command, ["--help"])
+        case [command, *arguments]:
+            _run(command, arguments)
+
+
+def _run(command: str, arguments: list[str]) -> None:
+    """Imports wait until here, since `lineage` needs none of Django."""
     if command == "lineage":
         from lineage.cli import main as lineage
 
-        sys.exit(lineage(sys.argv[2:]))
+        sys.exit(lineage(arguments))
 
     import django
     from django.core.management import execute_from_command_line, get_commands
 
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "console.settings")
+    os.environ["DJANGO_SETTINGS_MODULE"] = "console.settings"  # not another project's, from the shell
     if command == "demo":
-        os.environ.setdefault("TIERLINE_HOME", "~/.tierline-demo")  # apart from anything real
+        os.environ["TIERLINE_HOME"] = os.environ.get("TIERLINE_HOME") or "~/.tierline-demo"
     django.setup()
     import console.celery  # noqa: F401  (makes it the app that tasks are sent through)
+    from console import database
+    from console.environment import refuse
 
-    if command not in {*get_commands(), "help", "version"} and not command.startswith("-"):
-        print(f"Unknown command {command!r}. `help` lists the commands.", file=sys.stderr)
-        sys.exit(2)
-    if command in get_commands().keys() - NO_MIGRATION and not {"-h", "--help"} & set(sys.argv):
-        from console import database
+    if command in ("worker", "beat"):
+        from celery.bin.celery import celery
 
+        celery.main(["-A", "console", command, *arguments])  # which exits
+    if command not in get_commands():
+        refuse(_("There is no command {command}. `--help` lists them.").format(command=command))
+    if command not in NO_MIGRATION and not {"-h", "--help"} & set(arguments):
         database.prepare(check_key=command != "accept_secret_key")
-    execute_from_command_line()
+    execute_from_command_line([sys.argv[0], command, *arguments])

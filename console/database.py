@@ -1,9 +1,12 @@
 """What every process does before it uses the database."""
 
+import contextlib
+from collections.abc import Iterator
+
 from django.conf import settings
 from django.core.management import call_command
-from django.db import OperationalError, ProgrammingError, connection
-from django.db.migrations.exceptions import MigrationSchemaMissing
+from django.db import DatabaseError, connection
+from django.db.migrations.executor import MigrationExecutor
 from django.utils.translation import gettext as _
 from filelock import FileLock
 
@@ -15,21 +18,36 @@ MIGRATION_LOCK = int.from_bytes(b"tierline")
 
 
 def prepare(check_key: bool = True) -> None:
-    """Migrate it, in turn with others that meet the same new database."""
+    try:
+        with _in_turn():
+            migrate()
+            if check_key and connection.vendor != "sqlite":
+                _check_key()
+    except DatabaseError as error:
+        name = "DATABASE_URL" if settings.DATABASE_URL else connection.settings_dict["NAME"]
+        refuse(_("Cannot use the database in {name}: {reason}").format(name=name, reason=error))
+
+
+@contextlib.contextmanager
+def _in_turn() -> Iterator[None]:
+    """Several processes may meet the same new database."""
     if connection.vendor == "sqlite":
         with FileLock(settings.HOME / "migrate.lock"):
-            call_command("migrate", verbosity=0)
+            yield
         return
-    try:
+    with contextlib.closing(connection):  # which releases the lock
         with connection.cursor() as cursor:
             cursor.execute("select pg_advisory_lock(%s)", [MIGRATION_LOCK])
+        yield
+
+
+def migrate() -> None:
+    executor = MigrationExecutor(connection)
+    loader = executor.loader
+    if loader.applied_migrations.keys() - loader.disk_migrations.keys():
+        refuse(_("A newer Tierline has changed this database. Install that, or restore an older backup."))
+    if executor.migration_plan(loader.graph.leaf_nodes()):
         call_command("migrate", verbosity=0)
-        if check_key:
-            _check_key()
-    except (OperationalError, ProgrammingError, MigrationSchemaMissing) as error:
-        refuse(_("Cannot use the database in DATABASE_URL: {reason}").format(reason=error))
-    finally:
-        connection.close()  # which releases the lock
 
 
 def _check_key() -> None:

@@ -1,20 +1,58 @@
-"""Reads the addresses of other servers. No error quotes one, since it may hold a password."""
+"""Reads and checks the variables. No error quotes an address, since it may hold a password."""
 
 import importlib.util
 import ipaddress
+import os
 import re
 import sys
+import zoneinfo
 from collections.abc import Mapping
 from typing import Any, NoReturn
 from urllib.parse import urlsplit
 
 import environ
 
+from lineage.messages import default_language
+from lineage.messages import gettext as _
+
+LARGEST_NUMBER = 100_000
+
 
 def refuse(reason: str) -> NoReturn:
-    """Exit as for bad input. Django has not started, so nothing can be translated yet."""
+    """Exit as for bad input."""
     print(reason, file=sys.stderr)
     sys.exit(2)
+
+
+def text(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
+def number(name: str, default: int, least: int) -> int:
+    given = text(name) or str(default)
+    if not (given.isdecimal() and least <= int(given) <= LARGEST_NUMBER):
+        reason = _("{name} must be a whole number from {least} to {most}.")
+        refuse(reason.format(name=name, least=least, most=LARGEST_NUMBER))
+    return int(given)
+
+
+def language(name: str) -> str:
+    if name and not name.lower().startswith(("en", "zh")):
+        refuse(_("TIERLINE_LANGUAGE must be en or zh."))
+    return default_language()
+
+
+def time_zone(name: str) -> str:
+    try:
+        return zoneinfo.ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        refuse(_("TIERLINE_TIME_ZONE must name a time zone, such as Asia/Shanghai."))
+
+
+def site(url: str) -> str:
+    if url and not _fits(url, r"https?", r"/?"):
+        refuse(_("TIERLINE_URL must look like https://tierline.example.com, with no path."))
+    return url.rstrip("/")
 
 
 def postgres(url: str) -> dict[str, Any]:
@@ -34,7 +72,7 @@ def proxy(address: str) -> str:
     try:
         return address if address in ("", "*") else str(ipaddress.ip_address(address))
     except ValueError:
-        refuse("TIERLINE_PROXY must be the IP address that the proxy connects from, or *.")
+        refuse(_("TIERLINE_PROXY must be the IP address that the proxy connects from, or *."))
 
 
 def ldap(variables: Mapping[str, str]) -> dict[str, Any]:
@@ -46,9 +84,9 @@ def ldap(variables: Mapping[str, str]) -> dict[str, Any]:
     if not (url := get("URL").rstrip("/")):
         return {}
     if "@" in url or not _fits(url, r"ldaps?", r""):
-        refuse("TIERLINE_LDAP_URL must look like ldaps://host:636 or ldap://host:389.")
+        refuse(_("TIERLINE_LDAP_URL must look like ldaps://host:636 or ldap://host:389."))
     if not importlib.util.find_spec("ldap3"):
-        refuse("TIERLINE_LDAP_URL needs the ldap extra: pip install 'tierline[ldap]'.")
+        refuse(_("TIERLINE_LDAP_URL needs the ldap extra: install Tierline again with [ldap]."))
     names = {
         "viewer": "VIEWERS",
         "steward": "STEWARDS",
@@ -58,9 +96,9 @@ def ldap(variables: Mapping[str, str]) -> dict[str, Any]:
     }
     groups = {key: [dn.strip() for dn in get(name).split(";") if dn.strip()] for key, name in names.items()}
     if not get("BASE") or not any(groups.values()):
-        refuse("TIERLINE_LDAP_URL needs TIERLINE_LDAP_BASE and a group, such as TIERLINE_LDAP_VIEWERS.")
+        refuse(_("TIERLINE_LDAP_URL needs TIERLINE_LDAP_BASE and a group, such as TIERLINE_LDAP_VIEWERS."))
     if bool(get("BIND_DN")) != bool(get("BIND_PASSWORD")):
-        refuse("Give both TIERLINE_LDAP_BIND_DN and TIERLINE_LDAP_BIND_PASSWORD, or neither.")
+        refuse(_("Give both TIERLINE_LDAP_BIND_DN and TIERLINE_LDAP_BIND_PASSWORD, or neither."))
     return {
         "url": url,
         "groups": groups,
@@ -81,4 +119,5 @@ def _fits(url: str, scheme: str, path: str) -> bool:
 
 
 def _refuse_address(name: str, example: str) -> NoReturn:
-    refuse(f"{name} must look like {example}. In a password, write / ? # as %2F %3F %23.")
+    reason = _("{name} must look like {example}. In a password, write / ? # as {codes}.")
+    refuse(reason.format(name=name, example=example, codes="%2F %3F %23"))

@@ -1,6 +1,7 @@
 from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
+from django.middleware.common import CommonMiddleware
 
 POLICY = (
     "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
@@ -17,3 +18,10 @@ def content_security_policy(
         return response
 
     return middleware
+
+
+class AppendSlash(CommonMiddleware):
+    """Only for reading: a client would follow a POST's redirect with a GET, and take that for success."""
+
+    def should_redirect_with_slash(self, request: HttpRequest) -> bool:
+        return request.method in ("GET", "HEAD") and super().should_redirect_with_slash(request)

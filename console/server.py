@@ -1,7 +1,10 @@
 """The one-process server: pages, and with no Redis also the Celery worker and the ticker."""
 
+import argparse
 import contextlib
+import gc
 import signal
+import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -10,6 +13,7 @@ from typing import Any
 import waitress
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
+from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from apps.base import stopping
@@ -17,23 +21,46 @@ from console.celery import app
 from lineage.messages import InputError, Message
 
 PAGE_THREADS = 16
+LAST_PORT = 65535
 
 
-def serve(host: str, port: int, tell: Callable[[str], object]) -> None:
-    """Serve until interrupted or terminated."""
+def port_argument(text: str) -> int:
+    """The system would take a larger number for another port, and 0 for any."""
+    if not (text.isdecimal() and 1 <= int(text) <= LAST_PORT):
+        reason = _("{name} must be a whole number from {least} to {most}.")
+        raise argparse.ArgumentTypeError(reason.format(name="PORT", least=1, most=LAST_PORT))
+    return int(text)
+
+
+def serve(host: str, port: int, tell: Callable[[str], object], token: str = "") -> None:
+    """Serve until interrupted or terminated. The `token` is the one that makes the first admin."""
     try:
         server = waitress.create_server(
             get_wsgi_application(), host=host, port=port, threads=PAGE_THREADS, **_behind_proxy()
         )
-    except (OSError, ValueError, OverflowError) as error:
+    except (OSError, ValueError) as error:
         message = Message("Cannot listen on {host}:{port}: {cause}", host=host, port=port, cause=error)
         raise InputError(message) from error
-    address = f"http://{host}:{port}"
+    address = _address(host, port)
     settings.SITE_URL = settings.SITE_URL or address
+    setup = settings.SITE_URL + reverse("governance:setup")  # which also imports every view
+    gc.collect()
+    gc.freeze()  # or each full collection walks all those modules, in the middle of a page
+    gc.set_threshold(50_000)  # a page makes thousands of rows, and drops them by itself
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with contextlib.nullcontext() if settings.REDIS_URL else working():
+    work = contextlib.nullcontext() if settings.REDIS_URL else working()
+    with contextlib.suppress(KeyboardInterrupt), work:  # which may come while the worker starts
         tell(_("Tierline is at {address}").format(address=address))
+        if token:
+            link = f"{setup}?token={token}"
+            tell(_("Make the admin at {link}\nSet-up token: {token}").format(link=link, token=token))
         server.run()  # returns on KeyboardInterrupt
+
+
+def _address(host: str, port: int) -> str:
+    if host in ("0.0.0.0", "::", "*"):  # every interface, which no link can name
+        host = socket.gethostname()
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 def _behind_proxy() -> dict[str, Any]:

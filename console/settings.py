@@ -4,20 +4,17 @@ import os
 import ssl
 from pathlib import Path
 
-import environ
-
 from console import environment, home
-
-env = environ.Env()
+from console.environment import number, text
+from lineage import messages
 
 PACKAGE = Path(__file__).resolve().parent
 ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent  # a wheel keeps them inside
-HOME = home.prepare(Path(env.str("TIERLINE_HOME", "~/.tierline")))
-SECRET_KEY = os.environ.get("TIERLINE_SECRET_KEY", "").strip() or home.secret_key(HOME)
-SITE_URL = env.str("TIERLINE_URL", "").rstrip("/")  # for links in alerts; `serve` defaults it
+HOME, SECRET_KEY = home.prepare(text("TIERLINE_HOME"), text("TIERLINE_SECRET_KEY"))
+SITE_URL = environment.site(text("TIERLINE_URL"))  # for links in alerts; `serve` defaults it
 CSRF_TRUSTED_ORIGINS = [SITE_URL] if SITE_URL else []  # behind a proxy, forms come from there
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SITE_URL.lower().startswith("https:")
-TRUSTED_PROXY = environment.proxy(env.str("TIERLINE_PROXY", ""))
+TRUSTED_PROXY = environment.proxy(text("TIERLINE_PROXY"))
 ALLOWED_HOSTS = ["*"]  # no link is ever built from the Host header
 
 INSTALLED_APPS = [
@@ -48,7 +45,7 @@ MIDDLEWARE = [
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
-    "django.middleware.common.CommonMiddleware",
+    "console.middleware.AppendSlash",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "apps.accounts.guard.Guard",
@@ -74,6 +71,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "apps.accounts.rights.can",
+                "apps.governance.setup.views.guide",
                 "apps.demo.views.guide",
             ],
         },
@@ -95,8 +93,10 @@ SQLITE: dict = {
         "init_command": "PRAGMA journal_mode=WAL",
     },
 }
-DATABASE_URL = env.str("DATABASE_URL", "")
+DATABASE_URL = text("DATABASE_URL")
 DATABASES = {"default": environment.postgres(DATABASE_URL) if DATABASE_URL else SQLITE}
+# Connecting costs more than most queries do, so each thread keeps its connection.
+DATABASES["default"].update(CONN_MAX_AGE=600, CONN_HEALTH_CHECKS=True)
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 AUTH_USER_MODEL = "accounts.User"
@@ -114,9 +114,13 @@ LOGIN_URL = "accounts:login"
 LOGIN_REDIRECT_URL = "/"
 LOGOUT_REDIRECT_URL = LOGIN_URL
 
-LANGUAGE_CODE = env.str("TIERLINE_LANGUAGE", "en")
-LANGUAGES = [("en", "English")]
-TIME_ZONE = env.str("TIERLINE_TIME_ZONE", "UTC")
+LANGUAGE_CODE = environment.language(text("TIERLINE_LANGUAGE"))
+LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
+LANGUAGE_COOKIE_AGE = 365 * 24 * 3600
+LOCALE_PATHS = [messages.CATALOGUES]
+FORMAT_MODULE_PATH = "console.formats"
+TIME_ZONE = environment.time_zone(text("TIERLINE_TIME_ZONE") or "UTC")
+KEEP_DAYS = number("TIERLINE_KEEP_DAYS", 400, least=0)  # of logs and results; 0 keeps all
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
@@ -147,7 +151,7 @@ SPECTACULAR_SETTINGS = {
     "SERVE_PERMISSIONS": ["apps.accounts.guard.HasRight"],
 }
 
-REDIS_URL = environment.redis(env.str("REDIS_URL", ""))
+REDIS_URL = environment.redis(text("REDIS_URL"))
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost/"
 # Celery would otherwise trust any certificate.
 CELERY_BROKER_USE_SSL = REDIS_URL.startswith("rediss:") and {"ssl_cert_reqs": ssl.CERT_REQUIRED}
@@ -157,7 +161,7 @@ CELERY_BROKER_TRANSPORT_OPTIONS = (
 CELERY_TASK_IGNORE_RESULT = True  # the database is the queue of record
 CELERY_WORKER_POOL = "threads"
 CELERY_WORKER_CONCURRENCY = 32  # most of them wait on the warehouse, and some must be left for the sweeps
-LEASE_SECONDS = env.int("TIERLINE_LEASE_SECONDS", 30)
+LEASE_SECONDS = number("TIERLINE_LEASE_SECONDS", 30, least=1)
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_WORKER_REDIRECT_STDOUTS = False  # or beat would not say why it cannot start
 CELERY_IMPORTS = ["apps.runs.schedules.tasks", "apps.governance.sync.tasks"]
@@ -166,9 +170,12 @@ CELERY_BEAT_SCHEDULE: dict[str, dict] = {
     "sweep": {"task": "apps.runs.tasks.sweep", "schedule": 1, "options": {"expires": 10}},
     "rewound": {"task": "apps.runs.tasks.review_tables", "schedule": 10, "options": {"expires": 10}},
     "imports": {"task": "apps.etl.tasks.sweep", "schedule": 10, "options": {"expires": 10}},
+    "logs": {"task": "apps.runs.tasks.expire_logs", "schedule": 3600, "options": {"expires": 600}},
     "schedules": {"task": "apps.runs.schedules.tasks.tick", "schedule": 20, "options": {"expires": 20}},
     "deliver": {"task": "apps.alerts.tasks.deliver", "schedule": 2, "options": {"expires": 10}},
     "syncs": {"task": "apps.governance.sync.tasks.sweep", "schedule": 30, "options": {"expires": 30}},
+    "results": {"task": "apps.checks.tasks.expire", "schedule": 3600, "options": {"expires": 3600}},
+    "logins": {"task": "apps.accounts.tasks.expire", "schedule": 3600, "options": {"expires": 3600}},
     "errands": {"task": "apps.checks.tasks.sweep", "schedule": 5, "options": {"expires": 10}},
 }
 
@@ -180,7 +187,7 @@ LOGGING = {
         "stderr": {"class": "logging.StreamHandler", "formatter": "plain"},
         "nowhere": {"class": "logging.NullHandler"},
     },
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "root": {"handlers": ["stderr"]},  # no level: WARNING is the default, and would undo beat's `--loglevel`
     "loggers": {
         "django.request": {"level": "ERROR"},
         "apprise": {"handlers": ["nowhere"], "propagate": False},  # its warnings quote addresses

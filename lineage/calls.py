@@ -7,7 +7,6 @@ from pathlib import PurePosixPath
 
 from lineage import dates, passwords
 from lineage.files import Files
-from lineage.messages import InputError, Message
 from lineage.model import Finding
 from lineage.shell import Script, read_script
 from lineage.source import Call, Source
@@ -38,7 +37,7 @@ def read_scripts(
     """Each script, with the arguments that it seems to expect. `counted` shows progress."""
     scripts: dict[str, Script] = {}
     for path in counted([path for path in files if _is_script(path, files) and not _is_sql(path, files)]):
-        if _text(path, files, findings) is not None:
+        if files.read_or_report(path, findings):
             scripts[path] = read_script(path, files, variables)
     return scripts
 
@@ -60,23 +59,23 @@ def find_calls(scripts: Mapping[str, Script], files: Files, findings: list[Findi
             path not in used
             and path not in scripts
             and _is_sql(path, files)
-            and (text := _text(path, files, findings))
+            and (text := files.read_or_report(path, findings))
         ):
             sequences.append([_standalone(path, text, findings)])
     sourced: set[str] = set()
     for call in (call for sequence in sequences for call in sequence):
-        call.sql = _with_sourced(call.sql, files, sourced)
+        call.sql = _with_sourced(call.sql, files, sourced, findings)
     return [calls for calls in sequences if not (calls[0].standalone and calls[0].script in sourced)]
 
 
-def _with_sourced(sql: Source, files: Files, sourced: set[str]) -> Source:
+def _with_sourced(sql: Source, files: Files, sourced: set[str], findings: list[Finding]) -> Source:
     """The text with the file of each `source FILE;` in its place. What is not found is an unknown value."""
     for _ in range(MAX_SOURCED):
         if "source" not in sql.text.lower() or not (command := _SOURCE.search(sql.text)):
             break
         file, line = sql.locate(command.start("path"))
         path = files.find(command["path"], file)
-        if path and path != file and (text := _text(path, files, [])) is not None:
+        if path and path != file and (text := files.read_or_report(path, findings)):
             sourced.add(path)
             inner = Source.at(f"{_cleaned(text)}\n", path)
         else:
@@ -90,9 +89,7 @@ def _cleaned(text: str) -> str:
 
 
 def _standalone(path: str, text: str, findings: list[Finding]) -> Call:
-    for start, _ in passwords.find(text):
-        message = Message("A password is written here. Keep it outside the repository, and change it.")
-        findings.append(Finding("password", "warning", path, text.count("\n", 0, start) + 1, message))
+    findings += passwords.findings(path, text, (start for start, _ in passwords.find(text)))
     client = "spark-sql" if _FOR_SPARK.search(text) else "hive"
     return Call(
         Source.at(_RULE.sub(";", _cleaned(text)), path), path, client, file=path, line=1, standalone=True
@@ -106,24 +103,16 @@ def _identity(call: Call) -> tuple[str, int, str]:
 def _is_sql(path: str, files: Files) -> bool:
     """DDL is also saved as `create.sh` or `tables.txt`."""
     if _suffix(path) in {*SCRIPT_SUFFIXES, ".txt", ""}:
-        return bool(_OPENS_AS_SQL.match(_text(path, files, []) or ""))
+        return bool(_OPENS_AS_SQL.match(files.read_or_report(path, [])))
     return _suffix(path) in SQL_SUFFIXES
 
 
 def _is_script(path: str, files: Files) -> bool:
     if _suffix(path):
         return _suffix(path) in SCRIPT_SUFFIXES
-    first_line = (_text(path, files, []) or "").partition("\n")[0]
+    first_line = files.read_or_report(path, []).partition("\n")[0]
     return first_line.startswith("#!") and any(word.endswith(("/sh", "bash")) for word in first_line.split())
 
 
 def _suffix(path: str) -> str:
     return PurePosixPath(path).suffix.lower()
-
-
-def _text(path: str, files: Files, findings: list[Finding]) -> str | None:
-    try:
-        return files.read(path)
-    except InputError as error:
-        findings.append(Finding("unreadable_file", "info", path, 1, error.message))
-        return None

@@ -13,6 +13,7 @@ from lineage.archive import files_at
 from lineage.changes import SEVERITIES, compare
 from lineage.changes import formats as change_formats
 from lineage.messages import InputError
+from lineage.messages import gettext as _
 from lineage.model import Repository
 from lineage.repository import read_files
 
@@ -34,7 +35,7 @@ def main(argv: list[str]) -> int:
     try:
         text, severities = _report(options)
     except InputError as error:
-        print(error.message, file=sys.stderr)
+        print(error.message.say(_), file=sys.stderr)
         return 2
     finally:
         gc.freeze()
@@ -55,10 +56,9 @@ def _report(options: argparse.Namespace) -> tuple[str, set[str]]:
 
 def _read(path: str, options: argparse.Namespace) -> Repository:
     shape = "{l_bar}{bar}| {elapsed}"
+    title = _("Reading {path}").format(path=path)
     # `disable=None` draws it only on a terminal.
-    with tqdm(
-        desc=f"Reading {path}", total=100, bar_format=shape, delay=BAR_DELAY, leave=False, disable=None
-    ) as bar:
+    with tqdm(desc=title, total=100, bar_format=shape, delay=BAR_DELAY, leave=False, disable=None) as bar:
 
         def progress(done: int, total: int) -> None:
             bar.update(100 * done // total - bar.n)
@@ -76,13 +76,14 @@ def _write(text: str, encoding: str) -> None:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="tierline lineage", description="Read an ETL repository into tables, jobs, edges and findings."
+        prog="tierline lineage",
+        description=_("Read an ETL repository into tables, jobs, edges and findings."),
     )
     parser.add_argument(
-        "path", metavar="PATH", help="a folder, a zip, or one script or SQL file; nothing in it is run"
+        "path", metavar="PATH", help=_("a folder, a zip, or one script or SQL file; nothing in it is run")
     )
     parser.add_argument(
-        "--database", default="default", metavar="NAME", help="the database where no USE names one"
+        "--database", default="default", metavar="NAME", help=_("the database where no USE names one")
     )
     parser.add_argument(
         "--var",
@@ -90,14 +91,14 @@ def _parser() -> argparse.ArgumentParser:
         default=[],
         type=variable,
         metavar="NAME=VALUE",
-        help="a variable that is set outside the repository; '${date}' is the date being loaded",
+        help=_("a variable that is set outside the repository; '${date}' is the date being loaded"),
     )
     parser.add_argument(
-        "--against", metavar="OLD", help="say what changed since this version, and what that reaches"
+        "--against", metavar="OLD", help=_("say what changed since this version, and what that reaches")
     )
     parser.add_argument("--format", choices=FORMATS, default="text")
     parser.add_argument(
-        "--fail-on", choices=SEVERITIES, help="exit with 1 if a finding or change is this severe, or worse"
+        "--fail-on", choices=SEVERITIES, help=_("exit with 1 if a finding or change is this severe, or worse")
     )
     return parser
 
@@ -105,5 +106,5 @@ def _parser() -> argparse.ArgumentParser:
 def variable(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not (name and equals):
-        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE")
+        raise argparse.ArgumentTypeError(_("{text!r} is not NAME=VALUE").format(text=text))
     return name, value

@@ -8,8 +8,6 @@ from lineage import dates
 from lineage.model import Column, Table
 from lineage.sql.actions import Action
 
-COMPACT = "%Y%m%d"
-
 _DATE_NAME = re.compile(
     r"(?:\w+_)?(?:dt|pt|ds|day|date|ymd)|(?:dt|pt|ds|date|day)_?(?:d|day|id|key|str)|\w+date"
 )
@@ -18,8 +16,9 @@ _PARTS = {
     "%m": r"(?:\w+_)?(?:month|mm|mon|m)",
     "%d": r"(?:\w+_)?(?:day|dd|d)",
 }
-_WRITTEN_DATES = {dates.ISO: r"\d{4}-\d\d-\d\d", COMPACT: r"(?:19|20)\d{6}"}
-_COMPARED = re.compile(rf"\b(\w++)`?\s*+(?:[<>]?=|[<>]|between)\s*+['\"]?({dates.PATTERN.pattern})", re.I)
+_WRITTEN_DATES = {dates.ISO: r"\d{4}-\d\d-\d\d", dates.COMPACT: r"(?:19|20)\d{6}"}
+COMPARISON = r"\b(\w++)`?\s*+(?:[<>]?=|[<>]|between)\s*+"  # a column's name, up to the value that it meets
+_COMPARED = re.compile(rf"{COMPARISON}['\"]?({dates.PATTERN.pattern})", re.I)
 
 
 def infer(table: Table, used: Mapping[str, str] | None = None, usual: str = dates.ISO) -> dict[str, str]:
@@ -90,5 +89,5 @@ def _part(name: str) -> str:
 
 def _declared_format(key: Column) -> str:
     if key.type in ("int", "bigint") or "yyyymmdd" in key.comment.lower():
-        return COMPACT
+        return dates.COMPACT
     return dates.ISO if key.type == "date" or "yyyy-mm-dd" in key.comment.lower() else ""

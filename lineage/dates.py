@@ -11,8 +11,10 @@ ${unknown:NAME}                    stays as it is; text that holds one must not 
 import re
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import lru_cache
 
 ISO = "%Y-%m-%d"
+COMPACT = "%Y%m%d"
 DATE = "${date}"
 
 _STEP = re.compile(r"[+-]\d{1,5}[dmy]|\.(?:day|month)\d{1,2}")
@@ -57,6 +59,7 @@ class OpenDate:
         return "${date" + "".join(self.steps) + ("" if self.format == ISO else f":{self.format}") + "}"
 
 
+@lru_cache(maxsize=1000)
 def parse(placeholder: str) -> OpenDate:
     if not PATTERN.fullmatch(placeholder):
         raise ValueError(f"Not a date placeholder: {placeholder}")

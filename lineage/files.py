@@ -3,6 +3,7 @@
 import operator
 import os
 import posixpath
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import copy
@@ -10,6 +11,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from lineage.messages import InputError, Message
+from lineage.model import Finding
 
 MAX_FILE_BYTES = 5_000_000
 SKIPPED_FOLDERS = {".git", ".hg", ".svn", ".idea", ".venv", "__MACOSX", "__pycache__", "node_modules"}
@@ -22,6 +24,10 @@ def decode(data: bytes) -> str:
     except UnicodeDecodeError:
         text = data.decode("gb18030", errors="replace")
     return text.removeprefix("\ufeff").replace("\r\n" if "\n" in text else "\r", "\n")
+
+
+def unreadable(path: str, error: InputError) -> Finding:
+    return Finding("unreadable_file", "info", path, 1, error.message)
 
 
 class Files:
@@ -67,7 +73,17 @@ class Files:
         if len(data) > MAX_FILE_BYTES:
             limit = MAX_FILE_BYTES // 1_000_000
             raise InputError(Message("{path} is larger than {limit} MB.", path=path, limit=limit))
+        if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+            raise InputError(Message("{path} is in UTF-16. Save it as UTF-8.", path=path))
         return decode(data)
+
+    def read_or_report(self, path: str, findings: list[Finding]) -> str:
+        """A file that cannot be read is empty, with a finding."""
+        try:
+            return self.read(path)
+        except InputError as error:
+            findings.append(unreadable(path, error))
+            return ""
 
     def head(self, path: str, size: int) -> bytes:
         """The file's first bytes. Raises InputError if it is not here or unreadable."""

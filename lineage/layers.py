@@ -1,7 +1,9 @@
 """Which layer of the warehouse a table belongs to, going by its name."""
 
+import re
 from collections.abc import Iterable, Mapping
-from fnmatch import fnmatchcase
+from fnmatch import translate
+from functools import lru_cache
 
 
 def _patterns(*words: str) -> tuple[str, ...]:
@@ -26,13 +28,17 @@ def layer_of(table: str, layers: Mapping[str, Iterable[str]] = DEFAULT_LAYERS) -
     """The layer of `database.table`, or None. A table's prefix outranks its database, and that its suffix."""
     table = table.lower()
     bare = table.rpartition(".")[2]
-    matches = [
-        (_rank(pattern), layer)
-        for layer, patterns in [*layers.items(), (None, _TEMPORARY)]
-        for pattern in patterns
-        if fnmatchcase(table if "." in pattern else bare, pattern.lower())
-    ]
-    return min(matches, key=lambda match: match[0])[1] if matches else None
+    ranked = _surest_first(tuple((layer, tuple(patterns)) for layer, patterns in layers.items()))
+    return next((layer for layer, dotted, glob in ranked if glob.match(table if dotted else bare)), None)
+
+
+@lru_cache(maxsize=8)
+def _surest_first(
+    layers: tuple[tuple[str, tuple[str, ...]], ...],
+) -> list[tuple[str | None, bool, re.Pattern[str]]]:
+    pairs = [(layer, pattern) for layer, patterns in [*layers, (None, _TEMPORARY)] for pattern in patterns]
+    pairs.sort(key=lambda pair: _rank(pair[1]))
+    return [(layer, "." in pattern, re.compile(translate(pattern.lower()))) for layer, pattern in pairs]
 
 
 def _rank(pattern: str) -> tuple[int, int]:

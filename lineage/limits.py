@@ -7,18 +7,20 @@ from datetime import date
 
 from sqlglot import exp
 
-from lineage.dates import OpenDate
+from lineage.dates import COMPACT, OpenDate
 from lineage.messages import InputError, Message
 from lineage.model import Job, Statement, Table
 from lineage.partitions import OPEN_YEAR, quoted
-from lineage.sql.ddl import CREATE, read_definition
+from lineage.sql.ddl import CREATE, quoted_table, read_definition
 from lineage.sql.parse import parse
 from lineage.sql.split import without_comments
-from lineage.windows.scans import Scan, Scanner, View, database_of, name_of, view_of
+from lineage.windows.scans import Relation, Scan, Scanner, View, database_of, name_of, view_of
 
 _USE = re.compile(r"use\s+`?(\w+)", re.I)
 _QUERY = re.compile(r"[(\s]*(?:insert|with|from|select|merge|update|delete|cache)\b", re.I)
 _FILES = re.compile(r"(?:load|alter|msck)\b", re.I)
+_TEMPORARY = re.compile("temp", re.I)
+_DROP_VIEW = re.compile(r"drop\s+view\s+(?:if\s+exists\s+)?`?(\w+)`?$", re.I)
 _VIRTUAL = {"input__file__name", "input_file_name", "block__offset__inside__file", "row__id"}
 
 
@@ -29,6 +31,7 @@ def limit_job(job: Job, names: Collection[str], tables: Mapping[str, Table]) -> 
         read.table for read in job.reads if read.before_write
     }
     database, statements, unseen = job.database, [], set(names)
+    views: dict[str, Relation] = {}  # temporary ones, which were limited where they were made
     for statement in job.statements:
         sql, code = statement.sql, without_comments(statement.sql).strip()
         if use := _USE.match(code):
@@ -37,12 +40,20 @@ def limit_job(job: Job, names: Collection[str], tables: Mapping[str, Table]) -> 
             unwritten -= {write.table for write in job.writes if _mentions(code, write.table)}
         elif (start := _query_start(sql, database, tables)) is not None:
             tree = parse(sql[start:], job.client)
-            scans = Scanner(database, tables).relation(tree, {}).scans
+            scans = Scanner(database, tables).relation(tree, views).scans
             last = {name: -1 if name in unwritten else 0 for name in names}
             sql = sql[:start] + _Splicer(last, tables, job.client).limit(sql[start:], tree, database, scans)
             targets = (insert.this.find(exp.Table) for insert in tree.find_all(exp.Insert))
             unwritten -= {name_of(target, database) for target in targets if target}
             unseen -= {scan.table for scan in scans}
+        if (
+            (made := CREATE.match(code))
+            and made["kind"].lower() == "view"
+            and _TEMPORARY.match(made["options"])
+        ):
+            views[made["name"].strip("`").lower()] = Relation()
+        elif dropped := _DROP_VIEW.match(code):
+            views.pop(dropped[1].lower(), None)
         statements.append(replace(statement, sql=sql))
     if unseen:  # it is read in some way that was not found, so it was not limited
         raise _impossible(min(unseen))
@@ -103,7 +114,7 @@ class _Splicer:
                 _check(node, tree, here[0].table)
                 text = f"({self._query(name, here)})" + ("" if node.alias else f" {quoted(node.name)}")
             elif qualify and not node.db and node.name.lower() not in ctes:
-                text = _spelt(name)
+                text = quoted_table(name)
             else:
                 continue
             sql = sql[:start] + text + sql[node.parts[-1].meta["end"] + 1 :]
@@ -112,7 +123,7 @@ class _Splicer:
     def _query(self, name: str, scans: list[Scan]) -> str:
         table = self._tables.get(name) or Table(name)
         if table.kind != "view":
-            return f"select * from {_spelt(name)} where {_up_to(table, self._last[name])}"
+            return f"select * from {quoted_table(name)} where {_up_to(table, self._last[name])}"
         view = view_of(table.ddl)
         # Hive takes WITH only at the head of a statement.
         if not view or (self._client == "hive" and view.tree.find(exp.With)):
@@ -144,17 +155,13 @@ def _up_to(table: Table, last: int) -> str:
     keys = {spelling.replace("%-", "%"): quoted(name) for name, spelling in table.date_keys.items()}
     if set(keys) == {"%Y", "%m", "%d"}:
         year, month, day = (f"cast({keys[part]} as int)" for part in ("%Y", "%m", "%d"))
-        value, bound = f"{year} * 10000 + {month} * 100 + {day}", str(OpenDate(format="%Y%m%d").shifted(last))
+        value, bound = f"{year} * 10000 + {month} * 100 + {day}", str(OpenDate(format=COMPACT).shifted(last))
         return f"{value} <= {bound} or {year} >= {OPEN_YEAR} or {year} is null"
     spelling = next(iter(table.date_keys.values()), "")
     if len(keys) != 1 or re.findall("%.", spelling) != ["%Y", "%m", "%d"]:
         raise _impossible(table.name)
     value, bound = keys[spelling], str(OpenDate(format=spelling).shifted(last))
     return f"{value} <= '{bound}' or {value} >= '{date(OPEN_YEAR, 1, 1):{spelling}}' or {value} is null"
-
-
-def _spelt(name: str) -> str:
-    return ".".join(map(quoted, name.split(".", 1)))
 
 
 def _impossible(name: str) -> InputError:

@@ -28,6 +28,10 @@ class Table:
     line: int = 0
 
     @property
+    def partitioned(self) -> bool:
+        return any(column.is_partition for column in self.columns)
+
+    @property
     def outside(self) -> bool:
         """Whether it is in another system. No job reads or writes such a table."""
         return self.kind in ("source", "export")
@@ -111,6 +115,10 @@ class Job:
         return [part for write in self.writes if write.table == table for part in write.parts]
 
     @property
+    def tables(self) -> set[str]:
+        return {read.table for read in self.reads} | {write.table for write in self.writes}
+
+    @property
     def runnable(self) -> bool:
         return self.missing is None
 
@@ -129,9 +137,7 @@ class Edge:
     kind: str  # "direct" or "indirect"
     file: str
     line: int
-    expression: str = (
-        ""  # the SQL that computes the target, or the condition; then a line for each inner step
-    )
+    expression: str = ""  # the SQL that computes the target, or the condition; then a line a step inwards
     job: str = ""  # empty for a view's edges
     copied: bool = False  # the target takes the source's values unchanged, through every inner step
     counted: bool = False  # the source reaches the target only through a count

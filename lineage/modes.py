@@ -84,9 +84,10 @@ def _dated_mode(steps: list[tuple[Action, Target]], earlier: Read | None) -> Mod
 
 def _undated_mode(table: Table, steps: list[tuple[Action, Target]], earlier: Read | None) -> Mode:
     action, target = next(step for step in steps if not _only_declares(step[0]))
-    partitioned = any(column.is_partition for column in table.columns)
     emptied = (
-        action.kind in (Kind.DROP, Kind.CLEAR) or action.definition or (target.overwrite and not partitioned)
+        action.kind in (Kind.DROP, Kind.CLEAR)
+        or action.definition
+        or (target.overwrite and not table.partitioned)
     )
     return Mode.SNAPSHOT if emptied and not target.partition and earlier is None else Mode.CUMULATIVE
 

@@ -1,6 +1,7 @@
 """Between a date and the partition that holds it. `date_keys` is as in `lineage.model.Table`."""
 
 import datetime as dt
+import re
 from collections.abc import Mapping, Sequence
 
 FORMATS = ["%Y-%m-%d", "%Y%m%d", "%Y/%m/%d", "%Y_%m_%d"]
@@ -50,7 +51,7 @@ def find_date_keys(partitions: Sequence[Mapping[str, str]]) -> dict[str, str]:
 
 
 def _equalities(values: Mapping[str, str]) -> list[str]:
-    return [f"{quoted(key)} = {_literal(value)}" for key, value in values.items()]
+    return [f"{quoted(key)} = {literal(value)}" for key, value in values.items()]
 
 
 def quoted(name: str) -> str:
@@ -62,5 +63,6 @@ def quoted_name(name: str) -> str:
     return ".".join(map(quoted, name.split(".")))
 
 
-def _literal(text: str) -> str:
-    return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
+def literal(text: str) -> str:
+    """A HiveQL string that holds exactly this text. Hive would expand a plain `${…}` even inside one."""
+    return "'" + re.sub(r"[\\']|(?<=\$)\{", r"\\\g<0>", text) + "'"

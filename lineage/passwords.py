@@ -1,7 +1,11 @@
 """Finds the passwords in text, so that none is stored or shown."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
+
+from lineage.messages import Message
+from lineage.model import Finding
 
 MASK = "***hidden***"  # not asterisks alone, with which SQL masks phone and ID numbers
 
@@ -99,3 +103,12 @@ def mask(text: str) -> str:
         pieces.append(text[position:start])
         position = end
     return MASK.join([*pieces, text[position:]])
+
+
+def finding(file: str, line: int) -> Finding:
+    message = Message("A password is written here. Keep it outside the repository, and change it.")
+    return Finding("password", "warning", file, line, message)
+
+
+def findings(file: str, text: str, starts: Iterable[int]) -> list[Finding]:
+    return [finding(file, text.count("\n", 0, start) + 1) for start in starts]

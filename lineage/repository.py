@@ -11,21 +11,21 @@ import networkx
 from lineage import date_keys
 from lineage.azkaban import Schedule
 from lineage.calls import find_calls, read_scripts
-from lineage.choice import settle
-from lineage.databases import name_tables
-from lineage.edges import makers_first, trace
 from lineage.files import Files
 from lineage.findings import check
-from lineage.jobs import Cutter
+from lineage.jobs.choice import settle
+from lineage.jobs.cutting import Cutter
 from lineage.layers import DEFAULT_LAYERS
 from lineage.model import Edge, Finding, Repository, Table
-from lineage.schema import borrow, declare
-from lineage.scratch import Sequence
 from lineage.sql.actions import Action
 from lineage.sql.session import read_session
 from lineage.systems import Systems
-from lineage.unbound import one_for_each_file
-from lineage.undeclared import add_mentioned, add_seen
+from lineage.tracing.databases import name_tables
+from lineage.tracing.edges import makers_first, trace
+from lineage.tracing.schema import borrow, declare
+from lineage.tracing.scratch import Sequence
+from lineage.tracing.unbound import one_for_each_file
+from lineage.tracing.undeclared import add_mentioned, add_seen
 
 T = TypeVar("T")
 Progress = Callable[[int, int], None]

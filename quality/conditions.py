@@ -29,14 +29,14 @@ ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.Neg, exp.DPipe)
 
 def to_sql(text: str, positions: Sequence[str] = ()) -> str:
     """The condition in brackets, without its comments, and with `$1`, `$2`… replaced by the columns."""
-    sql = _spelled(text, positions)
+    sql = spelled(text, positions)
     _check_calls(text)
     return sql
 
 
 def check(text: str, positions: Sequence[str] = (), types: Mapping[str, str] | None = None) -> None:
     """Refuse what is not a condition. `types` has the table's columns, where they are known."""
-    tree = parse(_spelled(text, positions))
+    tree = parse(spelled(text, positions))
     if tree.find(exp.Query, exp.Table):
         raise InputError(Message("A condition cannot hold a subquery."))
     if tree.find(exp.AggFunc, exp.Window, exp.Star):
@@ -50,7 +50,7 @@ def check(text: str, positions: Sequence[str] = (), types: Mapping[str, str] | N
 
 def columns_in(text: str, positions: Sequence[str], known: Collection[str]) -> set[str]:
     """Any word that names a `known` column counts, whatever the parser takes it for."""
-    sql = _spelled(text, positions)
+    sql = spelled(text, positions)
     words = {token.strip("`").lower() for token in (match["word"] or "" for match in TOKEN.finditer(sql))}
     return {column.parts[0].name.lower() for column in parse(sql).find_all(exp.Column)} | (words & set(known))
 
@@ -66,7 +66,8 @@ def check_summable(name: str, types: Mapping[str, str] | None) -> None:
         raise InputError(Message("{name} is of type {type}, which has no sum.", name=name, type=types[name]))
 
 
-def _spelled(text: str, positions: Sequence[str]) -> str:
+def spelled(text: str, positions: Sequence[str]) -> str:
+    """As `to_sql`, whatever functions it calls."""
     if len(text) > MAX_LENGTH:
         raise InputError(Message("A condition can have at most {limit} characters.", limit=MAX_LENGTH))
     if "${" in text:

@@ -1,6 +1,7 @@
 """Rules as YAML: one document a table. A mistake is reported with its file and line."""
 
 import contextlib
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,14 +16,13 @@ from quality.rules import Rule, RuleError
 MAX_BYTES = 2_000_000
 MAX_VALUES = 500_000  # once aliases are expanded
 MAX_DEPTH = 10
+# What a web page or a Chinese keyboard puts where YAML wants an indent, or a key's colon and space.
+LOOKALIKE = re.compile(r"^[ -]*(?:\w+:?)?([\t\xa0\u3000：])", re.MULTILINE | re.ASCII)
 
 
 class FileError(InputError):
-    """A mistake at a place in a file. The cause is kept apart, to be translated by itself."""
-
     def __init__(self, file: str, line: int, cause: Message) -> None:
         super().__init__(Message("{file}:{line}: {cause}", file=file, line=line, cause=cause))
-        self.file, self.line, self.cause = file, line, cause
 
 
 class Keys(dict[str, Any]):
@@ -57,15 +57,16 @@ def read(file: str, data: bytes) -> list[Document]:
     try:
         nodes = list(yaml.compose_all(text, yaml.SafeLoader))
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise FileError(file, line, Message("This is not YAML: {reason}.", reason=error.problem)) from None
+        raise FileError(file, *_explain(error, text)) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise FileError(file, line, Message("This is not text in UTF-8 or GBK.")) from None
     except RecursionError:
         raise FileError(file, 1, Message("This nests more than {limit} deep.", limit=MAX_DEPTH)) from None
     values = [(reader.value(node), node.start_mark.line + 1) for node in nodes]
-    return [_document(value, file, line) for value, line in values if value is not None]
+    if not (documents := [_document(value, file, line) for value, line in values if value is not None]):
+        raise InputError(Message("{path} has no rules in it.", path=file))
+    return documents
 
 
 def write(tables: Iterable[tuple[str, str, list[Rule]]]) -> str:
@@ -77,6 +78,17 @@ def write(tables: Iterable[tuple[str, str, list[Rule]]]) -> str:
     return yaml.safe_dump_all(
         documents, allow_unicode=True, sort_keys=False, default_flow_style=None, width=110
     )
+
+
+def _explain(error: yaml.MarkedYAMLError, text: str) -> tuple[int, Message]:
+    """The line and the cause. YAML stumbles only some way after a character that looks right."""
+    line = error.problem_mark.line + 1 if error.problem_mark else 1
+    if (odd := LOOKALIKE.search(text)) and (at := text.count("\n", 0, odd.start()) + 1) <= line:
+        return at, Message(
+            "This line has a tab, or an odd space or colon (U+{code}). Type a plain one.",
+            code=f"{ord(odd[1]):04X}",
+        )
+    return line, Message("This is not YAML: {reason}.", reason=error.problem)
 
 
 def _document(keys: Any, file: str, line: int) -> Document:

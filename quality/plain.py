@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from lineage.messages import InputError, Message
+from lineage.partitions import literal
 
 NUMERIC = re.compile(r"(tiny|small|big)?int|integer|float|double|(decimal|numeric)(\(.*\))?", re.I)
 NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
@@ -63,11 +64,11 @@ def read(must: str, type_: str) -> dict[str, Any] | None:
 
 def _literal(value: str, number: bool) -> str:
     if not number:
-        return "'" + value.replace("\\", "\\\\").replace("'", "\\'") + "'"
+        return literal(value)
     if not NUMBER.fullmatch(value):
         raise InputError(Message("{value} is not a number such as 1000 or 0.5.", value=value[:40]))
     return value
 
 
-def _value(literal: str) -> str:
-    return re.sub(r"\\(.)", r"\1", literal[1:-1], flags=re.S) if literal.startswith("'") else literal
+def _value(written: str) -> str:
+    return re.sub(r"\\(.)", r"\1", written[1:-1], flags=re.S) if written.startswith("'") else written

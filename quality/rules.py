@@ -95,10 +95,8 @@ def keys_of(kind: str) -> tuple[str, ...]:
 
 def define(written: Mapping[str, Any]) -> Rule:
     """Read a rule's keys and values. `check_against` then holds it against its tables."""
-    kind = written.get("kind")
-    if not isinstance(kind, str) or kind.lower() not in KINDS:
-        raise RuleError("kind", Message("The kind must be one of: {kinds}.", kinds=", ".join(KINDS)))
-    kind = kind.lower()
+    with under("kind"):
+        kind = _kind(written.get("kind") or "")
     values: dict[str, Any] = {}
     for key, value in written.items():
         with under(key):
@@ -170,6 +168,14 @@ def _text(value: Any) -> str:
     return value.replace("\r\n", "\n").strip()
 
 
+def _kind(value: Any) -> str:
+    if (kind := _text(value).lower()) in KINDS:
+        return kind
+    if not kind:
+        raise InputError(Message("This rule needs a kind. Use: {kinds}.", kinds=", ".join(KINDS)))
+    raise InputError(Message("Unknown kind “{kind}”. Use: {kinds}.", kind=value[:40], kinds=", ".join(KINDS)))
+
+
 def _name(value: Any) -> str:
     name = " ".join(_text(value).split())
     if len(name) > MAX_NAME:
@@ -192,6 +198,8 @@ def _bound(value: Any) -> dict[str, float]:
     if not isinstance(value, Mapping) or all(end is None for end in value.values()):
         raise InputError(Message("A bound is written as {example}.", example="{min: 1, max: 10}"))
     for key in value:
+        if key.isdigit():  # YAML reads {min: 1,000} as two keys
+            raise InputError(Message("Write a number without commas, as in 1000."))
         check_key(key, ("min", "max"))
     bound = {end: _number(value[end]) for end in ("min", "max") if value.get(end) is not None}
     if len(bound) == 2 and bound["min"] > bound["max"]:

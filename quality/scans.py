@@ -97,7 +97,7 @@ class Scan:
         key = ", ".join(map(quoted, tally.key))
         if len(tally.key) == 1:  # NULL is one more group
             nulls = picked("1", f"{key} is null")
-            return f"count(distinct {picked(key)}) + coalesce(max({nulls}), 0)"
+            return f"count(distinct {picked(key)}) + case when count({nulls}) > 0 then 1 else 0 end"
         if key:  # `count(distinct a, b)` skips rows with a NULL; a struct of NULLs is still a value
             return f"count(distinct {picked(f'struct({key})')})"
         if tally.summed:  # Hive turns what does not fit into NULL, which a plain sum would pass over

@@ -1,4 +1,5 @@
 import pytest
+from django.utils import translation
 from hypothesis import HealthCheck, settings
 
 import console.celery  # noqa: F401
@@ -22,3 +23,9 @@ def home(settings, tmp_path):
 def _not_stopping():
     """A test that ran the server's workers leaves the flag set, which would interrupt every later run."""
     stopping.event.clear()
+
+
+@pytest.fixture(autouse=True)
+def _in_english():
+    """A request in Chinese leaves its language active in the thread."""
+    translation.deactivate()

@@ -1,6 +1,7 @@
 """Fixtures for the real services. Each starts its own on loopback, and fails if it cannot."""
 
 import contextlib
+import itertools
 import os
 import shutil
 import socket
@@ -10,11 +11,14 @@ import uuid
 from pathlib import Path
 
 import pytest
+from django.db import connections
+
+# Below those that the system gives to clients, which could take one before its server has started.
+PORTS = itertools.count(12_000 + os.getpid() % 50 * 400)
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+    return next(port for port in PORTS if not answers(port))
 
 
 @contextlib.contextmanager
@@ -103,4 +107,5 @@ def page():
         page.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))
         yield page
         browser.close()
+        connections.close_all()  # under that event loop Django opened its own, which nothing else can reach
     assert not errors

@@ -4,6 +4,7 @@ import shutil
 import tempfile
 
 os.environ["TIERLINE_HOME"] = tempfile.mkdtemp(prefix="tierline-test-")
+os.environ.pop("TIERLINE_LANGUAGE", None)
 atexit.register(shutil.rmtree, os.environ["TIERLINE_HOME"], ignore_errors=True)
 
 from console.settings import *  # noqa: F403

@@ -25,7 +25,7 @@ TOO_MANY = "too_many"
 def limited(request: HttpRequest, username: str, now: dt.datetime) -> Iterator[None]:
     """Refuse if a limit is reached. Otherwise the block tries the password, and counts if it raises."""
     limits = _limits(request, username)
-    Attempt.objects.filter(at__lte=now - WINDOW).delete()
+    expire(now)
     # Written before counting, so that tries made at the same moment see each other.
     written = Attempt.objects.bulk_create(Attempt(counter=counter, at=now) for counter in limits)
     own = Attempt.objects.filter(pk__in=[each.pk for each in written])
@@ -35,6 +35,10 @@ def limited(request: HttpRequest, username: str, now: dt.datetime) -> Iterator[N
         raise ValidationError(text.format(minutes=WINDOW.seconds // 60), TOO_MANY)
     yield
     own.delete()
+
+
+def expire(now: dt.datetime) -> None:
+    Attempt.objects.filter(at__lte=now - WINDOW).delete()
 
 
 def remember_browser(response: HttpResponse, username: str) -> None:

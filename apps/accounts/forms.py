@@ -14,6 +14,7 @@ from apps.accounts.rights import Right, Role
 from lineage.messages import InputError, Message
 
 LONGEST_TOKEN_DAYS = 730
+PASSWORD_RULES = _("At least 10 characters, and not common, all digits or like the username.")
 
 
 class LoginForm(auth.AuthenticationForm):
@@ -28,7 +29,7 @@ class PasswordForm(auth.PasswordChangeForm):
     def __init__(self, request: HttpRequest, user: User) -> None:
         super().__init__(user, request.POST or None)
         self.request = request
-        self.fields["new_password1"].help_text = _password_rules()
+        self.fields["new_password1"].help_text = PASSWORD_RULES
 
     def clean_old_password(self) -> str:
         with attempts.limited(self.request, self.user.get_username(), timezone.now()):
@@ -62,7 +63,7 @@ class UserForm(forms.ModelForm):
     def __init__(self, data: Any, user: User) -> None:
         super().__init__(data, instance=user, initial={"roles": user.held_roles})
         password = self.fields["new_password"]
-        password.help_text = _password_rules()
+        password.help_text = PASSWORD_RULES
         if user.pk:
             self.fields["username"].disabled = True  # the audit log knows them by it
             password.required = False
@@ -121,7 +122,3 @@ class TokenForm(forms.Form):
         if self.user.tokens.filter(name=name).exists():  # so that reloading the page makes no second one
             raise forms.ValidationError(_("You have a token of this name already."))
         return name
-
-
-def _password_rules() -> str:
-    return " ".join(password_validation.password_validators_help_texts())

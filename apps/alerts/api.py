@@ -9,7 +9,7 @@ from rest_framework.response import Response
 from apps.accounts.rights import Right, changes_need
 from apps.alerts import inputs
 from apps.alerts.models import Entry, Incident
-from apps.base.api import IdFilter
+from apps.base.api import IdFilter, refuse_unknown
 from apps.base.tags import say
 
 
@@ -106,6 +106,8 @@ class Incidents(viewsets.ReadOnlyModelViewSet):
         return self._act(inputs.Resolve)
 
     def _act(self, kind: type[inputs.Action]) -> Response:
+        if kind is not inputs.Acknowledge:  # which takes nothing
+            refuse_unknown(kind, self.request.data)
         kind(data=self.request.data).carry_out(self.get_object(), self.request)
         return self.retrieve(self.request)
 

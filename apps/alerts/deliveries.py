@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from apps.alerts.models import Channel, Delivery, Incident
-from apps.alerts.notices import reached
+from apps.alerts.reach import reached
 from apps.alerts.routing import Event, State, should_send, wants
 from lineage.messages import Message
 

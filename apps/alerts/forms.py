@@ -1,10 +1,10 @@
-from typing import Any
+from typing import Any, cast
 from urllib.parse import urlsplit
 
 from django import forms
 from django.conf import settings
 from django.db import transaction
-from django.utils.translation import gettext
+from django.utils.translation import get_language, gettext
 from django.utils.translation import gettext_lazy as _
 
 from apps.alerts.models import Channel
@@ -59,11 +59,11 @@ class ChannelForm(forms.ModelForm):
         }
 
     def __init__(self, data: Any, instance: Channel) -> None:
-        super().__init__(
-            data, instance=instance, initial={"language": instance.language or settings.LANGUAGE_CODE}
-        )
+        language = (instance.language or settings.LANGUAGE_CODE) if instance.pk else get_language()
+        super().__init__(data, instance=instance, initial={"language": language})
         self.others = Channel.objects.exclude(pk=instance.pk)
-        self.fields["escalate_to"].queryset = self.others  # type: ignore[attr-defined]
+        escalate_to = cast(forms.ModelChoiceField, self.fields["escalate_to"])
+        escalate_to.empty_label, escalate_to.queryset = _("Nobody"), self.others
         self.fields["url"].help_text = _("Such as {example}").format(example=EXAMPLES[instance.kind])
         self.fields["secret"].help_text = SECRETS.get(instance.kind, "")
         for name in "url", "secret":

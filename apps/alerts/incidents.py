@@ -2,18 +2,18 @@
 
 import contextlib
 import datetime as dt
-from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from django.db import connection, transaction
 from django.db.models import Exists, F, OuterRef, Q
+from django.db.models.functions import Coalesce
 
 from apps.accounts.models import User
-from apps.alerts.causes import Fault, find_roots
+from apps.alerts import grouping
 from apps.alerts.deliveries import announce
 from apps.alerts.models import Delivery, Entry, Incident
 from apps.catalog.models import Table
-from apps.etl.graph import Direction, neighbours
+from apps.etl.models import Job
 from apps.warehouses.models import Warehouse
 from lineage.messages import Message
 
@@ -67,7 +67,9 @@ def open_incident(
         if known:
             row.update(**facts, **({"since": now, **UNHEARD} if news else {}))
         if news or any(getattr(known, name) != value for name, value in nature.items()):
-            _regroup(now, news=[incident.pk] if news else [])
+            incident.refresh_from_db()
+            alone = {incident.pk: incident.pk} if news and not incident.root_id else {}
+            _regroup(alone | grouping.around(incident), now)
         incident.refresh_from_db()
         if severity == Incident.Severity.CRITICAL:
             _raise(incident, now, quietly=news)
@@ -97,19 +99,11 @@ def close(incident: Incident, now: dt.datetime) -> None:
 
 def review(now: dt.datetime, patience: dt.timedelta = PATIENCE) -> None:
     """Let the followers that nothing explains any more, and that no run is about to mend, stand alone."""
-    followers = Incident.objects.unresolved().exclude(root=None)
     _lower()
-    if not followers.exists():
-        return
-    group = Incident.objects.filter(Q(pk=OuterRef("root")) | Q(root=OuterRef("root")))
-    with in_turn():
-        settled = followers.exclude(Exists(group.filter(resolved_at__gt=now - patience)))
-        free = set(settled.values_list("pk", flat=True))
-        for runs in ("table__runs", "table__writers__runs"):
-            coming = Q(**{f"{runs}__state__in": ["waiting", "held", "running"]})
-            in_time = Q(**{f"{runs}__date": F("date")}) | Q(kind=Incident.Kind.REWOUND)
-            free -= set(followers.filter(coming & in_time).values_list("pk", flat=True).distinct())
-        _regroup(now, free=free)
+    # Nearly always nothing moves, and finding that out need not keep the workers waiting.
+    if _moves(now - patience):
+        with in_turn():
+            _regroup(_moves(now - patience), now)
 
 
 def note(
@@ -118,22 +112,36 @@ def note(
     Entry.objects.create(incident=incident, what=what, at=now, user=user, text=text)
 
 
-def _regroup(now: dt.datetime, news: Collection[int] = (), free: Collection[int] = ()) -> None:
-    """Only a follower that is `free` may become a root."""
-    rows = list(Incident.objects.unresolved().values_list("root", *Fault._fields))
-    faults = [Fault(*row[1:]) for row in rows]
-    before = {row[1]: row[0] or row[1] for row in rows}
-    kept = {pk: root for pk, root in before.items() if pk not in free}
-    roots = find_roots(faults, _sources({fault.table for fault in faults if not fault.outage}), kept)
-    moved = [pk for pk, root in roots.items() if root != before[pk] or pk in news]
-    incidents = Incident.objects.in_bulk({*moved, *(roots[pk] for pk in moved)})
-    for pk in moved:
-        if roots[pk] != before[pk]:
-            _move(incidents[pk], incidents[roots[pk]], now)
-    alerting = {pk for pk in moved if roots[pk] == pk}
-    for pk in moved:
+def _moves(settled_by: dt.datetime) -> grouping.Moves:
+    followers = Incident.objects.unresolved().exclude(root=None)
+    if not followers.exists():
+        return {}
+    changing = Incident.objects.filter(resolved_at__gt=settled_by).values(top=Coalesce("root", "pk"))
+    settled = followers.exclude(root__in=changing).values_list("pk", "kind", "table", "date")
+    unfinished = Q(runs__state__in=["waiting", "held", "running"])
+    coming = {
+        *Table.objects.filter(unfinished).order_by().values_list("pk", "runs__date"),
+        *Job.objects.filter(unfinished).order_by().values_list("writes", "runs__date"),
+    }
+    busy = {table for table, _date in coming}  # a run for any date may bring a rewound table back
+    free = {
+        pk
+        for pk, kind, table, date in settled
+        if not (table in busy if kind == Incident.Kind.REWOUND else (table, date) in coming)
+    }
+    return grouping.of_all(free)
+
+
+def _regroup(moves: grouping.Moves, now: dt.datetime) -> None:
+    """Put each incident under its root. One that is given itself alerts."""
+    incidents = Incident.objects.in_bulk({*moves, *moves.values()})
+    for pk, root in sorted(moves.items()):
+        if root != (incidents[pk].root_id or pk):
+            _move(incidents[pk], incidents[root], now)
+    alerting = {pk for pk, root in moves.items() if root == pk}
+    for pk, root in moves.items():
         if incidents[pk].severity == Incident.Severity.CRITICAL:
-            _raise(incidents[roots[pk]], now, quietly=roots[pk] in alerting)
+            _raise(incidents[root], now, quietly=root in alerting)
     for pk in sorted(alerting):
         announce(incidents[pk], Delivery.Event.OPENED, now)
 
@@ -169,16 +177,3 @@ def _lower() -> None:
     if raised.exists():
         with in_turn():
             raised.exclude(Exists(critical.filter(root=OuterRef("pk")))).update(severity=F("own_severity"))
-
-
-def _sources(tables: set[int]) -> dict[int, list[int]]:
-    """What each of the tables reads, and so on upstream."""
-    sources = defaultdict(list)
-    seen = set(tables)
-    while tables:
-        pairs = neighbours(tables, Direction.UPSTREAM)
-        for table, source in pairs:
-            sources[table].append(source)
-        tables = {source for _table, source in pairs} - seen
-        seen |= tables
-    return sources

@@ -10,12 +10,11 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from apps.alerts.models import Channel, Delivery, Incident
+from apps.alerts.reach import reached
 from apps.alerts.senders.base import Notice
 from apps.base.tags import say
 from apps.catalog.models import Table
-from apps.etl.graph import Direction, neighbours
 from apps.etl.impact.listing import REPORT_LAYER
-from lineage.graph import distances
 
 NAMES = 8  # of a list, so that all the lists fit the smallest bot
 DIGEST_LINES = 50
@@ -40,15 +39,6 @@ def plain(text: str, longest: int = 100) -> str:
 
 def _full_width(match: re.Match[str]) -> str:
     return chr(ord(match[0]) - ord("!") + ord("！"))
-
-
-def reached(incident: Incident) -> list[Table]:
-    """The tables of what follows from it and all that is downstream, nearest first."""
-    starts = {incident.table_id, *incident.followers.values_list("table", flat=True)}
-    hops = distances(starts, lambda keys: [far for _near, far in neighbours(keys, Direction.DOWNSTREAM)])
-    del hops[incident.table_id]
-    tables = Table.objects.select_related("layer", "owner").defer("ddl").in_bulk(hops).values()
-    return sorted(tables, key=lambda table: (hops[table.pk], table.name))
 
 
 def of_delivery(delivery: Delivery) -> Notice:

@@ -1,11 +1,13 @@
 """What every part of the REST API shares: its errors, its paging, and the input that it refuses."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from django import forms
 from django.db import DataError
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.translation import gettext as _
+from django.views.defaults import page_not_found
 from django_filters import Filter
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import exceptions, pagination, serializers, views
@@ -41,6 +43,27 @@ def read(form: type[serializers.Serializer], data: Any, **options: Any) -> dict[
     given = form(data=data, **options)
     given.is_valid(raise_exception=True)
     return given.validated_data
+
+
+def read_exactly(form: type[serializers.Serializer], data: Any, **options: Any) -> dict[str, Any]:
+    refuse_unknown(form, data)
+    return read(form, data, **options)
+
+
+def refuse_unknown(form: type[serializers.Serializer], data: Any) -> None:
+    """Ignoring a misspelt key changes the request: without its `table`, a rerun is a load."""
+    known = list(form().fields)
+    for key in data if isinstance(data, Mapping) else ():
+        if key not in known:
+            text = _("Unknown key {key}. Use: {keys}.").format(key=key, keys=", ".join(known))
+            raise exceptions.ValidationError({key: text})
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if not request.path.startswith("/api/"):
+        return page_not_found(request, exception)
+    detail = _("There is no such address. Each ends with a slash, and /api/v1/docs/ lists them.")
+    return JsonResponse({"detail": detail}, status=404)
 
 
 def handle_error(error: Exception, context: dict[str, Any]) -> Response | None:

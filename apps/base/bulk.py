@@ -1,9 +1,26 @@
 """Reading and writing many rows in few queries."""
 
-from collections.abc import Collection, Iterable, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
-from django.db import models
+from django.db import connection, models
+from django.db.models.expressions import RawSQL
+
+T = TypeVar("T")
+
+
+def among(keys: Iterable[int]) -> RawSQL:
+    """For `__in`, with any number of keys. As one value, they cost Django and the planner nothing each."""
+    listed = ",".join(f"{key:d}" for key in keys)
+    if connection.vendor == "sqlite":
+        return RawSQL("select value from json_each(%s)", [f"[{listed}]"])
+    return RawSQL("select unnest(%s::bigint[])", [f"{{{listed}}}"])
+
+
+def batches(items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:
+    """By default, few enough to be the values of one query on SQLite."""
+    listed = list(items)
+    return (listed[start : start + size] for start in range(0, len(listed), size))
 
 
 def save_all(rows: Sequence[models.Model], fields: Sequence[str]) -> None:

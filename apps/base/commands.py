@@ -14,6 +14,10 @@ class Command(BaseCommand):
     """Exits with 2 on an `InputError`. A `CommandError` exits with 1: the work itself failed."""
 
     requires_system_checks: list[str] = []
+    suppressed_base_arguments = {
+        *("--version", "--verbosity", "--settings", "--pythonpath"),
+        *("--traceback", "--no-color", "--force-color"),
+    }
 
     def execute(self, *args: Any, **options: Any) -> Any:
         try:

@@ -19,13 +19,10 @@ class MessageField(TextHoldingMessage):
     """A `Message`, or None, kept untranslated so that each reader gets their own language."""
 
     def from_db_value(self, value: str | None, expression: Any, connection: Any) -> Message | None:
-        if not value:
-            return None
-        template, values = json.loads(value)
-        return Message(template, **values)
+        return Message.load(json.loads(value)) if value else None
 
     def get_prep_value(self, value: Any) -> str:
-        return json.dumps([value.template, dict(value.values)], ensure_ascii=False) if value else ""
+        return json.dumps(value.dump(), ensure_ascii=False) if value else ""
 
     def to_python(self, value: Any) -> Any:
         return value

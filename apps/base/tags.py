@@ -1,10 +1,14 @@
 """Template tags and filters, loaded in every template."""
 
+import copy
 import datetime as dt
+from urllib.parse import unquote
 
 from django import template
-from django.urls import reverse
+from django.http import QueryDict
+from django.urls import resolve, reverse
 from django.utils.html import format_html
+from django.utils.safestring import mark_safe
 from django.utils.translation import gettext
 
 from lineage.messages import Message
@@ -33,7 +37,8 @@ def duration(span: dt.timedelta | None) -> str:
     seconds = span.total_seconds()
     if seconds < 60:
         return gettext("{seconds:.1f} s").format(seconds=seconds)
-    return str(dt.timedelta(seconds=round(seconds)))
+    minutes, seconds = divmod(round(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
 
 
 @register.simple_tag
@@ -41,8 +46,21 @@ def badge(state: str, label: str) -> str:
     return format_html('<span class="badge state state-{}">{}</span>', COLOURS.get(state, "grey"), label)
 
 
+@register.simple_tag(takes_context=True)
+def fragment(context: template.RequestContext, name: str, *args: object) -> str:
+    """Another app's part of this page, found by address so that imports stay one-way.
+
+    No middleware stands before it, so it must be one that whoever sees the page may see.
+    """
+    request = copy.copy(context.request)
+    request.path = request.path_info = unquote(reverse(name, args=args))
+    request.method, request.GET, request.POST = "GET", QueryDict(), QueryDict()
+    request.resolver_match = match = resolve(request.path)
+    return mark_safe(match.func(request, *match.args, **match.kwargs).text)
+
+
 @register.simple_tag
-def fragment(name: str, *args: object) -> str:
-    """Another app's part of this page, fetched by address so that imports stay one-way."""
+def slow_fragment(name: str, *args: object) -> str:
+    """One that asks the warehouse, and so is fetched only when it is scrolled to."""
     address = reverse(name, args=args)
-    return format_html('<div hx-get="{}" hx-trigger="load" hx-swap="outerHTML"></div>', address)
+    return format_html('<div hx-get="{}" hx-trigger="intersect once" hx-swap="outerHTML"></div>', address)

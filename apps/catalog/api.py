@@ -8,8 +8,9 @@ from rest_framework.response import Response
 from apps.accounts import audit
 from apps.accounts.models import User
 from apps.accounts.rights import Right, changes_need
-from apps.base.api import read
-from apps.catalog.curating import TagsField, curate
+from apps.base.api import read_exactly
+from apps.catalog.curating import curate
+from apps.catalog.fields import TagsField
 from apps.catalog.models import Column, Table
 from apps.catalog.search import search
 from lineage.messages import Message
@@ -32,17 +33,8 @@ class TableSerializer(serializers.ModelSerializer):
         model = Table
         fields = [
             *("name", "kind", "layer", "warehouse", "owner", "comment", "description"),
-            *(
-                "subject_area",
-                "tags",
-                "shape",
-                "date_keys",
-                "stands_at",
-                "file",
-                "line",
-                "retired",
-                "columns",
-            ),
+            *("subject_area", "tags", "shape", "date_keys", "stands_at"),
+            *("file", "line", "retired", "columns"),
         ]
 
 
@@ -88,7 +80,7 @@ class Tables(viewsets.ReadOnlyModelViewSet):
     @extend_schema(request=TableChangeSerializer, responses=TableSerializer)
     def partial_update(self, request: Request, name: str) -> Response:
         table = self.get_object()
-        changes = read(TableChangeSerializer, request.data, partial=True)
+        changes = read_exactly(TableChangeSerializer, request.data, partial=True)
         what = Message("Changed {table}: {fields}", table=table, fields=", ".join(changes))
         if (tags := changes.pop("tags", None)) is not None:
             changes |= {"add_tags": tags, "remove_tags": {tag.name for tag in table.tags.all()} - {*tags}}

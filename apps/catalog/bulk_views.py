@@ -12,7 +12,8 @@ from django.utils.translation import ngettext
 from apps.accounts import audit
 from apps.accounts.rights import Right, needs
 from apps.catalog import dictionary
-from apps.catalog.curating import BulkForm, subject_areas
+from apps.catalog.curating import subject_areas
+from apps.catalog.forms import BulkForm
 from apps.catalog.models import Table
 from apps.catalog.search import in_layer, narrow
 from lineage.messages import InputError, Message

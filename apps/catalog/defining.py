@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from apps.base.bulk import save_all
+from apps.base.bulk import batches, save_all
 from apps.catalog.models import Column, Layer, Table
+from apps.catalog.search import note_words
 from apps.catalog.sensitivity.marks import outdate
 from apps.catalog.shaping import reshape
 from lineage import layers, model
@@ -55,11 +56,12 @@ def define(definitions: Sequence[tuple[Table, model.Table]]) -> None:
             table.warehouse = None
     sort_into_layers(tables)
     save_all(tables, [*DEFINITION, "registered", "retired", "layer", "warehouse"])
-    for start in range(0, len(definitions), TABLES_A_QUERY):
-        columns = {table.pk: spec.columns for table, spec in definitions[start : start + TABLES_A_QUERY]}
+    for batch in batches(definitions, TABLES_A_QUERY):
+        columns = {table.pk: spec.columns for table, spec in batch}
         _set_columns(columns)
+        note_words(columns)
         reshape(Table.objects.filter(pk__in=columns))
-    outdate()
+    outdate(*(table.name for table in tables))
 
 
 def _set_columns(wanted: Mapping[int, Sequence[model.Column]]) -> None:

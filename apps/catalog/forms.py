@@ -2,16 +2,18 @@ from dataclasses import replace
 from typing import Any
 
 from django import forms
-from django.contrib.auth import get_user_model
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
+from apps.accounts.models import User
 from apps.base.bulk import save_all
-from apps.catalog.curating import AreaField, TagsField, curate
+from apps.catalog.curating import curate
 from apps.catalog.defining import all_layers, sort_into_layers
+from apps.catalog.fields import AreaField, DatabaseField, TagsField, code_box
 from apps.catalog.models import Layer, Table
 from apps.catalog.names import normalise
 from apps.catalog.registering import NAME, read_pasted, register
@@ -22,6 +24,7 @@ from lineage.sql.ddl import read_column
 
 MAX_COLUMNS = 2000
 MAX_DDL = 500_000
+CLEAR = "-"  # where an empty field means no change
 
 
 class ColumnForm(forms.Form):
@@ -30,10 +33,11 @@ class ColumnForm(forms.Form):
     description = forms.CharField(label=_("Description"), required=False)
     is_partition = forms.BooleanField(label=_("Partition key"), required=False)
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.fields["type"].widget.attrs["list"] = "types"
-        self.fields["description"].widget.attrs["placeholder"] = self.initial.get("comment", "")
+    @property
+    def typed(self) -> dict[str, Any]:
+        """What the row shows."""
+        values = {name: self[name].value() or "" for name in self.fields}
+        return {**values, "comment": self.initial.get("comment", "")}
 
     # What an import gave passes as it is, so that any table can be described.
     def clean_name(self) -> str:
@@ -59,11 +63,9 @@ class ColumnForm(forms.Form):
 
 
 class BaseColumnForms(forms.BaseFormSet):
-    def add_fields(self, form: ColumnForm, index: int | None) -> None:
-        super().add_fields(form, index)
-        form.fields["DELETE"].label = _("Remove")
-        for field in form.fields.values():
-            field.widget.attrs["aria-label"] = field.label
+    @property
+    def blank(self) -> list[ColumnForm]:
+        return [self.empty_form]
 
     @property
     def kept(self) -> list[ColumnForm]:
@@ -79,7 +81,7 @@ class TableForm(forms.Form):
         Layer.objects.all(), label=_("Layer"), required=False, empty_label=_("Going by its name")
     )
     owner = forms.ModelChoiceField(
-        get_user_model().objects.order_by("username"),
+        User.objects.order_by("username"),
         label=_("Owner"),
         required=False,
         empty_label=_("Nobody"),
@@ -136,14 +138,15 @@ class TableForm(forms.Form):
         table.layer = data["layer"]
         sort_into_layers([table])
         table.save(update_fields=["warehouse", "layer", "layer_chosen"])
-        said = {name: data[name] for name in ("description", "owner", "subject_area", "shape")}
-        table.tags.all().delete()
-        curate(Table.objects.filter(pk=table.pk), add_tags=data["tags"], **said)
         descriptions = {form.spec.name: form.cleaned_data["description"] for form in self.columns.kept}
         columns = list(table.columns.all())
         for column in columns:
             column.description = descriptions[column.name]
         save_all(columns, ["description"])
+        said = {name: data[name] for name in ("description", "owner", "subject_area", "shape")}
+        table.tags.all().delete()
+        # Last, as it notes the columns' new words for search too.
+        curate(Table.objects.filter(pk=table.pk), add_tags=data["tags"], **said)
         return table
 
     def _save_definition(self) -> Table:
@@ -178,20 +181,18 @@ class DdlForm(forms.Form):
         help_text=_("They are read now. Only the embedded warehouse runs them, to create a missing table."),
         max_length=MAX_DDL,
         strip=False,
-        widget=forms.Textarea({"rows": 16, "class": "font-monospace", "spellcheck": "false"}),
+        widget=code_box(16),
     )
-    database = forms.RegexField(
-        r"^\w+$", label=_("Database"), help_text=_("For names that do not say their own."), strip=True
-    )
+    database = DatabaseField()
 
     def __init__(self, data: Any, table: Table | None) -> None:
         initial = {"ddl": table.ddl, "database": table.name.partition(".")[0]} if table else {}
-        super().__init__(data, initial={"database": "default", **initial})
+        super().__init__(data, initial=initial)
         self.table = table
 
     @transaction.atomic
     def save(self) -> list[Table]:
-        specs = read_pasted(self.cleaned_data["ddl"], self.cleaned_data["database"].lower())
+        specs = read_pasted(self.cleaned_data["ddl"], self.cleaned_data["database"])
         if tables := [self._register(spec) for spec in specs]:
             return tables
         raise InputError(Message("There is no CREATE TABLE statement here."))
@@ -206,3 +207,47 @@ class DdlForm(forms.Form):
                 Message("{name} is already in the catalog. Edit it from its page.", name=spec.name)
             )
         return register(spec)
+
+
+class BulkForm(forms.Form):
+    owner = forms.ChoiceField(label=_("Owner"), required=False)
+    subject_area = AreaField(_("Type - to clear it."))
+    add_tags = TagsField(_("Add tags"))
+    remove_tags = TagsField(_("Remove tags"))
+    shape = forms.ChoiceField(
+        label=_("Shape"),
+        required=False,
+        choices=[("", _("No change")), (CLEAR, _("Derive it")), *Table.Shape.choices],
+    )
+    description = forms.CharField(label=_("Description"), required=False, widget=forms.Textarea({"rows": 2}))
+    overwrite = forms.BooleanField(label=_("Also replace the descriptions that they have"), required=False)
+    count = forms.IntegerField(widget=forms.HiddenInput)
+
+    def __init__(self, data: Any, tables: QuerySet[Table]) -> None:
+        self.tables, self.total = tables, tables.count()
+        super().__init__(data)
+        people = User.objects.filter(is_active=True).order_by("username").values_list("pk", "username")
+        self.fields["owner"].choices = [("", _("No change")), (CLEAR, _("Nobody")), *people]  # type: ignore[attr-defined]
+
+    def clean(self) -> None:
+        if self.cleaned_data.get("count") != self.total:
+            raise forms.ValidationError(_("Other tables match now. Check the list, and save again."))
+        if not self.changes:
+            raise forms.ValidationError(_("Fill in what should change."))
+
+    @property
+    def changes(self) -> list[str]:
+        return [name for name in self.changed_data if name not in ("count", "overwrite")]
+
+    @transaction.atomic
+    def save(self) -> None:
+        data = self.cleaned_data
+        fields = {name: "" if data[name] == CLEAR else data[name] for name in self.changes}
+        if "owner" in fields:
+            fields["owner"] = fields["owner"] or None
+        keys = list(self.tables.values_list("pk", flat=True))
+        tables = Table.objects.filter(pk__in=keys)
+        if "description" in fields:
+            described = tables if data["overwrite"] else tables.filter(description="")
+            curate(described, description=fields.pop("description"))
+        curate(tables, **fields)

@@ -1,40 +1,65 @@
 """A column that is a plain copy takes its source's description. It is looked up, so an edit shows at once."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from itertools import islice
+from typing import NamedTuple
+
+from django.db.models import QuerySet
 
 from apps.catalog.models import Column
 
 MAX_HOPS = 50
+_FIELDS = "pk", "copy_of", "table__name", "name", "type", "is_partition", "comment", "description"
 
 
-def inherit(columns: Sequence[Column]) -> None:
-    """Set each one's `inherited`, with a query for each hop."""
-    known = {column.pk: column for column in columns}
-    sources = Column.objects.select_related("table").defer("table__ddl")
-    fetched: dict[int, Column] = {}
+class Entry(NamedTuple):
+    """A column as people read it. A dictionary has too many to make a model of each."""
+
+    key: int
+    copy_of: int | None
+    table: str
+    name: str
+    type: str
+    is_partition: bool
+    comment: str
+    description: str
+
+    def __str__(self) -> str:
+        return f"{self.table}.{self.name}"
+
+    @property
+    def meaning(self) -> str:
+        return self.description or self.comment
+
+
+def inherit(columns: QuerySet[Column]) -> list[tuple[Entry, Entry | None]]:
+    """Each column, with the one whose words it takes. It costs a query for each hop."""
+    known = _fetch(columns)
+    entries, last = list(known.values()), known
     for _hop in range(MAX_HOPS):
-        wanted = {column.copy_of_id for column in known.values() if column.copy_of_id} - fetched.keys()
-        known = sources.in_bulk(wanted)
-        if not known:
+        wanted = {each.copy_of for each in last.values() if each.copy_of and each.copy_of not in known}
+        last = _fetch(Column.objects.filter(pk__in=wanted).order_by())
+        if not last:
             break
-        fetched |= known
-    for column in columns:
-        column.inherited = _giver(column, list(islice(_sources(column, fetched), MAX_HOPS)))
+        known |= last
+    return [(entry, _giver(entry, list(islice(_sources(entry, known), MAX_HOPS)))) for entry in entries]
 
 
-def _sources(column: Column, known: Mapping[int, Column]) -> Iterator[Column]:
-    seen = {column.pk}
-    while (key := column.copy_of_id) and key in known and key not in seen:
-        column = known[key]
-        seen.add(column.pk)
-        yield column
+def _fetch(columns: QuerySet[Column]) -> dict[int, Entry]:
+    return {row[0]: Entry(*row) for row in columns.values_list(*_FIELDS)}
 
 
-def _giver(column: Column, sources: list[Column]) -> Column | None:
+def _sources(entry: Entry, known: Mapping[int, Entry]) -> Iterator[Entry]:
+    seen = {entry.key}
+    while (key := entry.copy_of) and key in known and key not in seen:
+        seen.add(key)
+        yield (entry := known[key])
+
+
+def _giver(entry: Entry, sources: list[Entry]) -> Entry | None:
     """The nearest that a person described. A source's DDL comment only stands in for a missing one."""
-    if column.description:
+    if entry.description:
         return None
     described = [each for each in sources if each.description]
-    commented = [each for each in sources if each.comment and not column.comment]
+    commented = [each for each in sources if each.comment and not entry.comment]
     return next(iter(described or commented), None)

@@ -8,6 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.base.bulk import save_all
 from apps.catalog.defining import lock_catalog, sort_into_layers
+from apps.catalog.fields import code_box
 from apps.catalog.models import Layer, Table
 from apps.catalog.search import NO_LAYER, OUTSIDE
 from apps.catalog.shaping import reshape
@@ -16,12 +17,7 @@ MAX_LAYERS = 30
 
 
 class LayerForm(forms.ModelForm):
-    patterns = forms.CharField(
-        label=_("Patterns"),
-        max_length=2000,
-        required=False,
-        widget=forms.Textarea({"rows": 2, "class": "font-monospace", "spellcheck": "false"}),
-    )
+    patterns = forms.CharField(label=_("Patterns"), max_length=2000, required=False, widget=code_box(2))
 
     class Meta:
         model = Layer

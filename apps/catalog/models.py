@@ -13,9 +13,7 @@ class Layer(models.Model):
     name = models.CharField(_("name"), max_length=20, unique=True)
     position = models.PositiveSmallIntegerField(_("position"))
     patterns = models.TextField(_("patterns"), blank=True)  # as in `lineage.layers`, with spaces between
-    retention_days = models.PositiveSmallIntegerField(
-        _("days kept"), null=True, blank=True
-    )  # None is for ever
+    retention_days = models.PositiveSmallIntegerField(_("days kept"), null=True, blank=True)  # or for ever
 
     class Meta:
         ordering = ["position"]
@@ -44,14 +42,14 @@ class Table(models.Model):
     OUTSIDE = (Kind.SOURCE, Kind.EXPORT)
 
     name = models.CharField(_("name"), max_length=400, unique=True)  # lower-case database.table
-    kind = models.CharField(_("kind"), max_length=20, choices=Kind, default=Kind.TABLE)
+    kind = models.CharField(_("kind"), max_length=20, choices=Kind, default=Kind.TABLE, db_index=True)
     warehouse = models.ForeignKey(Warehouse, models.SET_NULL, null=True, blank=True, related_name="tables")
     layer = models.ForeignKey(Layer, models.SET_NULL, null=True, blank=True, related_name="tables")
     layer_chosen = models.BooleanField(default=False)  # by a steward, so the name no longer decides
     comment = models.TextField(_("comment"), blank=True)  # from the DDL
     description = models.TextField(_("description"), blank=True)  # from people
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True)
-    subject_area = models.CharField(_("subject area"), max_length=100, blank=True)
+    subject_area = models.CharField(_("subject area"), max_length=100, blank=True, db_index=True)
     shape = models.CharField(_("shape"), max_length=20, choices=Shape, default=Shape.OTHER)
     shape_chosen = models.BooleanField(default=False)  # by a steward, so it is no longer derived
     shape_reason = MessageField(blank=True)
@@ -68,6 +66,11 @@ class Table(models.Model):
 
     class Meta:
         ordering = ["name"]
+        # A row is wide, with its DDL, so what is asked of every table is read from these.
+        indexes = [
+            models.Index(fields=["layer", "name", "id", "kind"]),
+            models.Index(fields=["stands_at", "id"]),
+        ]
 
     def __str__(self) -> str:
         return self.name
@@ -139,9 +142,8 @@ class Column(models.Model):
     # The one column whose values it takes unchanged.
     copy_of = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="+")
     is_partition = models.BooleanField(_("partition key"), default=False)
+    suggested = models.CharField(max_length=10, blank=True)  # a kind of personal data, as of the latest marks
     retired = models.BooleanField(default=False)  # left the definition; its description waits for its return
-
-    inherited: "Column | None" = None  # whose words it takes, once `inheriting.inherit` has looked
 
     objects = CurrentColumns()
     with_retired = models.Manager()  # noqa: DJ012  (ruff takes it for a field)
@@ -149,14 +151,20 @@ class Column(models.Model):
     class Meta:
         ordering = ["position"]
         constraints = [models.UniqueConstraint(fields=["table", "name"], name="one_column_a_name")]
+        indexes = [models.Index(fields=["table", "retired"])]  # counting them reads no row
 
     def __str__(self) -> str:
         return f"{self.table.name}.{self.name}"
 
     @property
-    def meaning(self) -> str:
-        return self.description or self.comment
-
-    @property
     def spec(self) -> model.Column:
         return model.Column(self.name, self.type, self.comment, self.is_partition)
+
+
+class Words(models.Model):
+    """What search reads of a table: one row and not one a column, and in lower case already."""
+
+    table = models.OneToOneField(Table, models.CASCADE, primary_key=True, related_name="words")
+    about = models.TextField()  # its comment and description
+    labels = models.TextField()  # its subject area and tags
+    columns = models.TextField()  # their names, comments and descriptions

@@ -3,16 +3,26 @@
 Words are matched as substrings, since Chinese has no spaces to cut it at.
 """
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from django.db.models import Case, Q, QuerySet, When
+from django.db.models import Case, F, Q, QuerySet, Value, When
+from django.db.models.functions import Coalesce, StrIndex
+from django.db.models.lookups import GreaterThan
 
-from apps.catalog.models import Column, Table, Tag
+from apps.base.bulk import among, save_all
+from apps.catalog.models import Column, Layer, Table, Words
+from apps.catalog.names import normalise
 
 MAX_WORDS = 8
+LONG_WORD = 6
 NO_LAYER, OUTSIDE = "none", "outside"  # in addresses, in place of a layer's name
 UNSET = "-"  # in addresses, in place of an owner, subject area or tag
+# What an address's `layer` calls a table's place.
+PLACE = Case(
+    When(kind__in=Table.OUTSIDE, then=Value(OUTSIDE)), default=Coalesce("layer__name", Value(NO_LAYER))
+)
 
 _FILTERS = {
     "owner": ("owner__username", Q(owner=None) | Q(owner__is_active=False)),
@@ -31,38 +41,96 @@ def narrow(tables: QuerySet[Table], query: Mapping[str, Any]) -> QuerySet[Table]
 
 
 def in_layer(tables: QuerySet[Table], layer: str) -> QuerySet[Table]:
-    if layer == OUTSIDE:
-        return tables.filter(kind__in=Table.OUTSIDE)
-    if layer == NO_LAYER:
-        return tables.filter(layer=None).exclude(kind__in=Table.OUTSIDE)
-    return tables.filter(layer__name__iexact=layer.replace("\0", "")) if layer else tables
+    return tables.alias(place=PLACE).filter(place__iexact=layer.replace("\0", "")) if layer else tables
 
 
 def search(tables: QuerySet[Table], text: str) -> QuerySet[Table]:
     """The tables that hold every word: first those named by it, last those where only a column has it."""
     words = _words(text)
     if not words:
-        return tables
-    for word in words:
-        in_column = Q(pk__in=Column.objects.filter(_holds(word)).values("table"))
-        in_tag = Q(pk__in=Tag.objects.filter(name__contains=word).values("table"))
-        tables = tables.filter(_holds(word) | Q(subject_area__icontains=word) | in_tag | in_column)
+        return tables.alias(rank=Value(0))
     rank = Case(
         When(Q(name=words[0]) | Q(name__endswith=f".{words[0]}"), then=0),
-        When(Q(*(_holds(word) for word in words)), then=1),
-        default=2,
+        When(Q(*(Q(name__contains=word) for word in words)), then=1),
+        When(Q(*map(_is_about, words)), then=2),
+        default=3,
     )
-    return tables.order_by(rank, *tables.query.order_by)
+    return tables.filter(*map(_holds, words)).alias(rank=rank).order_by("rank", *tables.query.order_by)
+
+
+def listed(found: QuerySet[Table], layers: Sequence[Layer]) -> list[tuple[int, str]]:
+    """The key and `PLACE` of each table that `search` found, by rank, layer and name.
+
+    The database takes longer to join and sort them than to find them.
+    """
+    places = {layer.pk: (order, layer.name) for order, layer in enumerate(layers)}
+    rows = []
+    for rank, layer, kind, name, key in found.order_by().values_list(
+        F("rank"), "layer", "kind", "name", "pk"
+    ):
+        order, place = places.get(layer, (len(places), NO_LAYER))
+        outside = kind in Table.OUTSIDE
+        rows.append((rank, order, outside, name, key, OUTSIDE if outside else place))
+    return [row[-2:] for row in sorted(rows)]
 
 
 def matching_columns(text: str) -> QuerySet[Column]:
-    words = _words(text)
-    return Column.objects.filter(Q(*map(_holds, words), _connector=Q.OR)) if words else Column.objects.none()
+    """Those with the last word come first, as it is what narrowed the search."""
+    tests = [says(word.rpartition(".")[2] or word) for word in reversed(_words(text))]
+    if not tests:
+        return Column.objects.none()
+    order = (Case(When(test, then=0), default=1) for test in tests)
+    return Column.objects.filter(Q(*tests, _connector=Q.OR)).order_by(*order, "position")
+
+
+def says(word: str) -> Q:
+    """Of a column. Names are in lower case, as the word must be."""
+    return Q(name__contains=word) | Q(comment__icontains=word) | Q(description__icontains=word)
+
+
+def with_column(word: str) -> QuerySet:
+    """The keys of the tables in which a column `says` it."""
+    return Words.objects.filter(_within("columns", word)).values("table")
+
+
+def note_words(tables: Collection[int]) -> None:
+    """Call this when anything that is searched has changed in these tables or their columns."""
+    keys = among(tables)
+    own = Table.objects.filter(pk__in=keys).order_by()
+    about = _gather(own.values_list("pk", "comment", "description"))
+    labels = _gather(own.values_list("pk", "subject_area", "tags__name"))
+    columns = Column.objects.filter(table__in=keys).order_by()
+    said = _gather(columns.values_list("table", "name", "comment", "description"))
+    rows = [Words(pk=key, about=about[key], labels=labels[key], columns=said[key]) for key in about]
+    save_all(rows, ["about", "labels", "columns"])
+
+
+def _gather(rows: Iterable[tuple]) -> dict[int, str]:
+    texts: dict[int, set[str]] = defaultdict(set)
+    for table, *said in rows:
+        texts[table].update(filter(None, said))
+    return defaultdict(str, {table: " ".join(each).lower() for table, each in texts.items()})
 
 
 def _words(text: str) -> list[str]:
-    return text.replace("\0", " ").lower().split()[:MAX_WORDS]
+    return normalise(text.replace("\0", " ")).split()[:MAX_WORDS]
+
+
+def _is_about(word: str) -> Q:
+    return Q(name__contains=word) | Q(words__about__contains=word)
 
 
 def _holds(word: str) -> Q:
-    return Q(name__icontains=word) | Q(comment__icontains=word) | Q(description__icontains=word)
+    """The columns come last, as they take longest to read."""
+    found = _is_about(word) | Q(words__labels__contains=word) | _within("words__columns", word)
+    table, _, column = word.rpartition(".")
+    if table and column:  # as it is written in SQL, or in an alert
+        found |= Q(name__contains=table) & _within("words__columns", column)
+    return found
+
+
+def _within(field: str, word: str) -> Q:
+    """PostgreSQL's LIKE tries each place in turn. Its other search skips ahead, more for a long word."""
+    if len(word) < LONG_WORD:
+        return Q((f"{field}__contains", word))
+    return Q(GreaterThan(StrIndex(field, Value(word)), 0))

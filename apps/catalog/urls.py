@@ -6,6 +6,7 @@ from apps.catalog.sensitivity import views as sensitivity
 urlpatterns = [
     path("grants/", sensitivity.grants, name="grants"),
     path("grants/<int:pk>/revoke/", sensitivity.revoke, name="revoke"),
+    path("table-names/", views.table_names, name="table_names"),
     path("tables/", views.tables, name="tables"),
     path("tables/layers/", views.layers, name="layers"),
     path("tables/edit/", bulk_views.edit_many, name="edit_many"),

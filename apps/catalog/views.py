@@ -1,6 +1,9 @@
+from collections import Counter
+
 from django.contrib import messages
-from django.db.models import Count, F, Prefetch, Q
-from django.http import HttpRequest, HttpResponse
+from django.db.models import Count, Prefetch
+from django.db.models.functions import Length
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -14,41 +17,42 @@ from apps.catalog.defining import all_layers
 from apps.catalog.forms import DdlForm, TableForm
 from apps.catalog.inheriting import inherit
 from apps.catalog.models import Layer, Table, Tag
-from apps.catalog.names import find_any_table
+from apps.catalog.names import find_any_table, normalise
 from apps.catalog.registering import PastedError
-from apps.catalog.search import UNSET, in_layer, matching_columns, narrow
+from apps.catalog.search import NO_LAYER, OUTSIDE, UNSET, listed, matching_columns, narrow
 from apps.catalog.sensitivity.sight import Sight
 from apps.warehouses.connections import connect
 from apps.warehouses.session import WarehouseError
 from lineage.messages import InputError, Message
 
 MOVES_SHOWN = 200
+NAMES_OFFERED = 20
 PARTITIONS_SHOWN = 24
 COMMON_TYPES = ["string", "bigint", "int", "decimal(16,2)", "double", "boolean", "date", "timestamp"]
 
 
 def tables(request: HttpRequest) -> HttpResponse:
     text, layer = request.GET.get("q", "").strip(), request.GET.get("layer", "")
-    listed = Table.objects.alias(elsewhere=Q(kind__in=Table.OUTSIDE))
-    ordered = listed.order_by(F("layer__position").asc(nulls_last=True), "layer_id", "elsewhere", "name")
-    found = narrow(ordered, request.GET)
-    inside, outside = found.exclude(kind__in=Table.OUTSIDE), found.filter(kind__in=Table.OUTSIDE)
-    counts = dict(inside.order_by().values_list("layer__name").annotate(Count("pk")))
-    elsewhere = outside.count()
+    layers = list(Layer.objects.all())
+    found = listed(narrow(Table.objects.all(), request.GET), layers)
+    counts = Counter(place for _key, place in found)
+    keys = [key for key, place in found if not layer or layer.lower() == place.lower()]
+    page = page_of(request, keys, 25 if text else 50)  # a match takes several lines
     rows = (
-        in_layer(found, layer)
-        .select_related("layer", "owner")
+        Table.objects.select_related("layer", "owner")
         .defer("ddl")
         .prefetch_related("tags", Prefetch("columns", matching_columns(text), to_attr="matches"))
+        .in_bulk(page.object_list)
     )
+    page.object_list = [rows[key] for key in page if key in rows]
     context = {
-        "page": page_of(request, rows, 100),
+        "page": page,
         "text": text,
         "chosen": layer,
-        "layers": [(each.name, counts.get(each.name, 0)) for each in Layer.objects.all()],
-        "without_layer": counts.get(None, 0),
-        "outside": elsewhere,
-        "total": sum(counts.values()) + elsewhere,
+        "layers": [(each.name, counts[each.name]) for each in layers],
+        "without_layer": counts[NO_LAYER],
+        "outside": counts[OUTSIDE],
+        "total": len(found),
         "filters": _filters(request),
     }
     return render(request, "catalog/tables.html", context)
@@ -72,18 +76,28 @@ def _filters(request: HttpRequest) -> list[tuple[str, str, str, object]]:
     ]
 
 
+def table_names(request: HttpRequest) -> HttpResponse:
+    """What a field offers while a table's name is typed. Shortest first, so that an exact one is there."""
+    typed = normalise(request.GET.get("q", "")).replace("\0", "")
+    tables = Table.objects.filter(retired=False, name__contains=typed)
+    if "outside" not in request.GET:
+        tables = tables.exclude(kind__in=Table.OUTSIDE)
+    names = tables.order_by(Length("name"), "name").values_list("name", flat=True)
+    return JsonResponse({"names": list(names[:NAMES_OFFERED])})
+
+
 def table(request: HttpRequest, name: str) -> HttpResponse:
     try:
         table = find_any_table(name)
     except InputError as error:
-        return render(request, "catalog/missing.html", {"name": name, "reason": error.message}, status=404)
+        context = {"reason": error.message, "near": dict(error.message.values).get("near")}
+        return render(request, "catalog/missing.html", context, status=404)
     if table.name != name:
         return redirect(table)
-    columns = list(table.columns.all())
-    inherit(columns)
-    keys = [each for each in columns if each.is_partition and not table.outside]
-    context = {"table": table, "columns": columns, "keys": keys}
-    return render(request, "catalog/table.html", context)
+    request.table = table  # type: ignore[attr-defined]  # for `parts.table_of`
+    columns = inherit(table.columns.all())
+    keys = [each for each, _giver in columns if each.is_partition and not table.outside]
+    return render(request, "catalog/table.html", {"table": table, "columns": columns, "keys": keys})
 
 
 def table_partitions(request: HttpRequest, name: str) -> HttpResponse:

@@ -2,6 +2,7 @@ from decimal import Decimal
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.urls import path
 from django.utils import timezone
 from django.utils.translation import gettext
@@ -13,7 +14,7 @@ from rest_framework.response import Response
 
 from apps.accounts import audit
 from apps.accounts.rights import Right, changes_need
-from apps.base.api import IdFilter, read
+from apps.base.api import IdFilter, read_exactly
 from apps.catalog.names import find_table
 from apps.checks import editing
 from apps.checks.models import Result, Rule
@@ -81,7 +82,7 @@ class RuleFilter(FilterSet):
 
 
 class ResultFilter(FilterSet):
-    table = CharFilter("rule__table__name", "iexact")
+    table = CharFilter(method="of_table")
     rule_id = IdFilter()
     incident = IdFilter()
     current = BooleanFilter("replaced_at", "isnull")
@@ -89,6 +90,9 @@ class ResultFilter(FilterSet):
     class Meta:
         model = Result
         fields = ["date", "outcome"]
+
+    def of_table(self, rows: QuerySet[Result], name: str, table: str) -> QuerySet[Result]:
+        return rows.filter(rule__table__name=table.lower())  # `iexact` would read every result
 
 
 @changes_need(Right.EDIT_RULES)
@@ -99,12 +103,13 @@ class Rules(viewsets.ReadOnlyModelViewSet):
 
     @extend_schema(request=NewRuleSerializer, responses={201: RuleSerializer})
     def create(self, request: Request) -> Response:
-        given = read(NewRuleSerializer, request.data)
+        given = read_exactly(NewRuleSerializer, request.data)
         return Response(self._save(Rule(table=find_table(given["table"])), given["definition"]), 201)
 
     @extend_schema(request=RuleChangeSerializer, responses=RuleSerializer)
     def update(self, request: Request, pk: str) -> Response:
-        return Response(self._save(self.get_object(), read(RuleChangeSerializer, request.data)["definition"]))
+        rule = self.get_object()
+        return Response(self._save(rule, read_exactly(RuleChangeSerializer, request.data)["definition"]))
 
     def destroy(self, request: Request, pk: str) -> Response:
         rule = self.get_object()

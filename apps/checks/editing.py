@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from apps.catalog.models import Table
 from apps.catalog.sensitivity.sight import Sight
-from apps.checks import showing
+from apps.checks import probing
 from apps.checks.models import DateColumn, Rule, date_column_of
 from apps.checks.naming import Tables, types_of
 from apps.checks.recording import lock, record, settle
@@ -28,7 +28,7 @@ def validate(table: Table, definition: rules.Rule, tables: Tables, user: Any = N
         other = tables.find_beside(table, definition.other) if definition.other else None
     rules.check_against(definition, types_of(table), types_of(other) if other else None)
     if user:
-        showing.check_rule(definition, table, other, Sight(user))
+        probing.check_rule(definition, table, other, Sight(user))
     return replace(definition, other=other.name) if other else definition
 
 
@@ -49,17 +49,22 @@ def validate_date_column(table: Table, name: str, user: Any = None) -> None:
         if name:
             conditions.check_column(name, types_of(table))
     if user and name != date_column_of(table):
-        showing.check_column("date_column", table, name, Sight(user))
+        probing.check_column("date_column", table, name, Sight(user))
 
 
 @transaction.atomic
 def save_rule(rule: Rule, definition: rules.Rule, now: dt.datetime) -> None:
     """New bounds judge the failures again at once. After any other edit, they stand until rechecked."""
+    lock(rule.table)
+    before = rule.name, rule.blocking
     _fill(rule, definition, Table.objects.get(name=definition.other) if definition.other else None)
     rule.save()
-    failed = rule.results.failing().filter(count__isnull=False)
-    if again := [result for result in failed if result.counted == rule.counted and result.outdated]:
+    failing = list(rule.results.failing())
+    measured = [result for result in failing if result.count is not None and result.counted == rule.counted]
+    if again := [result for result in measured if result.outdated]:
         record(rule.table, again, now)
+    if (rule.name, rule.blocking) != before:  # its incidents have its name, and its severity
+        settle(rule.table, {result.date for result in failing}, now)
 
 
 @transaction.atomic

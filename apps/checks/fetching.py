@@ -17,6 +17,7 @@ from apps.checks.suggesting import PROFILE
 from apps.warehouses.session import Session, Watch
 from lineage import partitions
 from lineage.messages import InputError, Message
+from lineage.model import Column
 from quality import profiles, rules
 from quality.sources import Source
 
@@ -32,6 +33,8 @@ def check(errand: Errand, session: Session, watch: Watch) -> dict[str, int]:
 def trial(errand: Errand, session: Session, watch: Watch) -> Any:
     asked = errand.question
     rule = editing.draft(errand.table, rules.define(asked["rule"]), Tables(), asked["date_column"])
+    for table in filter(None, (rule.table, rule.other)):
+        _columns_of(table, session)
     source = Scanner(session).source(rule.table)
     last = _latest_date(rule.table, source, session, watch)
     dates = [last - dt.timedelta(back) for back in range(TRIAL_DATES if source.dated else 1)]
@@ -42,8 +45,7 @@ def trial(errand: Errand, session: Session, watch: Watch) -> Any:
 
 def profile(errand: Errand, session: Session, watch: Watch) -> Any:
     table = errand.table
-    if not (found := session.columns(table.name)):
-        raise InputError(Message("The warehouse has no table {table}.", table=table.name))
+    found = _columns_of(table, session)
     source = Scanner(session).source(table)
     notes = {column.name: f"{column.comment} {column.description}" for column in table.columns.all()}
     if not (columns := profiles.profiled(found, source, notes)):
@@ -64,6 +66,13 @@ FETCHERS: dict[str, Fetch] = {
 def likely_date(table: Table) -> dt.date:
     """The date that people most likely mean, without asking the warehouse."""
     return table.stands_at or timezone.localdate() - dt.timedelta(1)
+
+
+def _columns_of(table: Table, session: Session) -> list[Column]:
+    """A missing table is told in our words, since the warehouse's may be hidden from the reader."""
+    if not (found := session.columns(table.name)):
+        raise InputError(Message("The warehouse has no table {table}.", table=table.name))
+    return found
 
 
 def _latest_date(table: Table, source: Source, session: Session, watch: Watch) -> dt.date:

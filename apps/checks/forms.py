@@ -217,9 +217,3 @@ class ImportForm(forms.Form):
 
 class DateForm(forms.Form):
     date = forms.DateField(input_formats=["%Y-%m-%d"])
-
-
-def explain(error: InputError) -> str:
-    if isinstance(error, files.FileError):
-        return f"{error.file}:{error.line}: {error.cause.say(gettext)}"
-    return error.message.say(gettext)

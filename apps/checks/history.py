@@ -22,8 +22,7 @@ def entry(result: Result) -> dict[str, Any]:
         "date": result.date.isoformat(),
         "outcome": str(result.outcome),
         "numbers": numbers,
-        "template": result.message.template,
-        "values": dict(result.message.values),
+        "message": result.message.dump(),
     }
 
 
@@ -33,7 +32,7 @@ def described(entries: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
         {
             **each,
             "label": Result.Outcome(each["outcome"]).label,
-            "words": Message(each["template"], **each["values"]).say(gettext),
+            "words": Message.load(each["message"]).say(gettext),
         }
         for each in entries
     ]

@@ -3,14 +3,17 @@ from fractions import Fraction
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from apps.accounts.models import User
 from apps.alerts.models import Incident
 from apps.base.fields import MessageField
+from apps.base.work import Work
 from apps.catalog.models import Table
 from apps.checks.fields import CountField, CountsDecoder
-from quality import rules, verdicts
+from quality import conditions, rules, verdicts
 
 KINDS = {
     "row_count": _("Row count"),
@@ -93,7 +96,7 @@ class Result(models.Model):
 
     class Outcome(models.TextChoices):
         PASSED = "passed", _("Passed")
-        FAILED = "failed", _("Failed")
+        FAILED = "failed", pgettext_lazy("rule", "Failed")
         ERROR = "error", _("Error")
         NOT_EVALUATED = "not_evaluated", _("Not evaluated")
 
@@ -115,7 +118,7 @@ class Result(models.Model):
     evidence = models.TextField(blank=True)  # the warehouse's error, where it may quote rows
     unreachable = models.BooleanField(default=False)  # its error is that the warehouse did not answer
     incident = models.ForeignKey(Incident, models.SET_NULL, null=True, related_name="results")
-    checked_at = models.DateTimeField()
+    checked_at = models.DateTimeField(default=timezone.now)  # when its check began
     replaced_at = models.DateTimeField(null=True)
 
     objects = ResultQuerySet.as_manager()
@@ -127,6 +130,14 @@ class Result(models.Model):
                 fields=["rule", "date"], condition=models.Q(replaced_at=None), name="one_current_result"
             )
         ]
+        indexes = [
+            models.Index(fields=["date", "id"], name="results_by_date"),
+            models.Index(fields=["outcome", "date", "id"], name="results_by_outcome"),
+            # Failures are few, and are found without reading the passes.
+            models.Index(
+                fields=["outcome", "rule"], condition=models.Q(replaced_at=None), name="current_outcomes"
+            ),
+        ]
 
     def get_absolute_url(self) -> str:
         return reverse("checks:result", args=[self.pk])
@@ -134,6 +145,24 @@ class Result(models.Model):
     @property
     def failing(self) -> bool:
         return self.outcome in self.FAILING
+
+    @property
+    def definition(self) -> rules.Rule:
+        """What it counted, though the rule may have been edited since."""
+        return rules.Rule(
+            self.rule.name, **{key: self.counted[key] for key in self.counted.keys() - {"date_column"}}
+        )
+
+    @property
+    def subject(self) -> str:
+        """The condition or the columns that it counted by, and the other table."""
+        rule = self.definition
+        here = (
+            conditions.spelled(rule.must, rule.columns).replace("`", "")
+            if rule.must
+            else ", ".join(rule.columns)
+        )
+        return " → ".join(filter(None, [here, rule.other]))
 
     @property
     def of_sums(self) -> bool:
@@ -165,7 +194,7 @@ class Result(models.Model):
         return [(str(BOUNDS[comparison.name]), comparison) for comparison in self.comparisons]
 
 
-class Errand(models.Model):
+class Errand(Work):
     """Something that a page has asked of the warehouse, and a worker will fetch. See `errands`."""
 
     class Kind(models.TextChoices):
@@ -180,16 +209,14 @@ class Errand(models.Model):
         FAILED = "failed", _("Failed")
 
     UNFINISHED = (State.WAITING, State.RUNNING)
+    FINISHED = (State.DONE, State.FAILED)
 
     kind = models.CharField(max_length=10, choices=Kind)
     table = models.ForeignKey(Table, models.CASCADE, related_name="errands")
     question = models.JSONField(default=dict)
     answer = models.JSONField(default=dict)
-    error = MessageField(blank=True)
     state = models.CharField(max_length=10, choices=State, default=State.WAITING, db_index=True)
-    attempts = models.PositiveSmallIntegerField(default=0)
     asked_at = models.DateTimeField()
-    seen_at = models.DateTimeField()  # the last sign of life, which is the worker's lease
 
     class Meta:
         ordering = ["pk"]

@@ -21,7 +21,7 @@ def record(table: Table, results: Iterable[Result], now: dt.datetime) -> None:
     alive = set(table.rules.values_list("pk", flat=True))  # one may have been deleted during the scan
     dates = set()
     for result in results:
-        if result.rule_id in alive:
+        if result.rule_id in alive and not _overtaken(result, now):
             recounted = not result.pk
             stored = _replace(result, now)
             dates |= {stored.date, *_judge_later(stored, recounted, now)}
@@ -56,11 +56,20 @@ def settle(table: Table, dates: Iterable[dt.date], now: dt.datetime) -> None:
     """A table has one incident for a date, for as long as any of its rules fails."""
     for date in sorted(dates):
         cause = f"rules:{table.pk}:{date}"
-        results = Result.objects.failing().filter(rule__table=table, date=date)
-        if failing := list(results.select_related("rule").order_by("-rule__blocking", "rule_id")):
-            results.update(incident=_open(cause, table, failing, now))
+        results = Result.objects.filter(rule__table=table, date=date)
+        holds = results.holding().exists()
+        # A failure that someone has resolved by hand is no news, until it is checked again.
+        if holds or results.failing().exclude(incident__dismissed=True).exists():
+            failing = list(results.failing().select_related("rule").order_by("-rule__blocking", "rule_id"))
+            results.failing().update(incident=_open(cause, table, failing, holds, now))
         else:
             resolve_incident(cause, now)
+
+
+def _overtaken(result: Result, now: dt.datetime) -> bool:
+    """Whether a check that began later has ended first. It saw newer rows, so its verdict stands."""
+    current = result.rule.results.current().filter(date=result.date)
+    return current.filter(checked_at__gt=result.checked_at, checked_at__lte=now).exists()
 
 
 def _replace(result: Result, now: dt.datetime) -> Result:
@@ -70,7 +79,7 @@ def _replace(result: Result, now: dt.datetime) -> Result:
         result = copy.copy(result)
         result.pk, result._state.adding = None, True
     else:
-        result.counted, result.stood_at, result.checked_at = rule.counted, rule.table.stands_at, now
+        result.counted, result.stood_at = rule.counted, rule.table.stands_at
     judge(result, stored_baselines(rule, result.date))
     previous = rule.results.current().filter(date=result.date)
     # A pass stays with the incident that it ends, as its evidence.
@@ -110,7 +119,7 @@ def _judge_later(baseline: Result, recounted: bool, now: dt.datetime) -> Iterato
                 yield from _judge_later(again, False, now)
 
 
-def _open(cause: str, table: Table, failing: list[Result], now: dt.datetime) -> Incident:
+def _open(cause: str, table: Table, failing: list[Result], holds: bool, now: dt.datetime) -> Incident:
     first = failing[0]
     outage = table.find_warehouse() if all(result.unreachable for result in failing) else None
     measured = any(result.outcome == Result.Outcome.FAILED for result in failing)
@@ -119,12 +128,12 @@ def _open(cause: str, table: Table, failing: list[Result], now: dt.datetime) -> 
         table,
         first.date,
         outage_title(outage) if outage else _title(table, failing),
-        "\n".join(dict.fromkeys(result.evidence for result in failing if result.evidence)),
+        "",  # each result shows its own evidence, to those who may see it
         now,
         kind=Incident.Kind.RULE if measured else Incident.Kind.CHECK,
         severity=Incident.Severity.CRITICAL if first.rule.blocking else Incident.Severity.WARNING,
         rules=[result.rule_id for result in failing],
-        holds=Result.objects.holding().filter(rule__table=table, date=first.date).exists(),
+        holds=holds,
         outage=outage,
     )
 

@@ -59,24 +59,19 @@ def current_results(table: Table, date: dt.date) -> list[Result]:
     return list(results.select_related("rule__table").order_by("rule_id"))
 
 
-def blocked_dates(table: Table) -> set[dt.date]:
-    """The dates on which a blocking rule failed or could not be checked."""
-    results = Result.objects.holding().filter(rule__table=table)
-    return set(results.values_list("date", flat=True))
-
-
-def blocked(table: Table, date: dt.date) -> bool:
-    return date in blocked_dates(table)
-
-
 def _rules_of(table: Table) -> list[Rule]:
     return list(Rule.objects.filter(table=table).select_related("table__date_column", "other__date_column"))
 
 
 def _measure(rules: list[Rule], date: dt.date, scanner: Scanner, awaited: Collection[str]) -> list[Result]:
+    began = timezone.now()
     requests = [measuring.request(rule, date, scanner, awaited) for rule in rules]
     scanner.run()
-    return [measuring.result_of(asked, scanner) for asked in requests]
+    results = [measuring.result_of(asked, scanner) for asked in requests]
+    for result in results:
+        if not result.pk:
+            result.checked_at = began
+    return results
 
 
 def _record(results: list[Result]) -> None:

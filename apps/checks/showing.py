@@ -1,24 +1,25 @@
-"""The one way by which a row's values reach a page, and the rules that would give them away."""
+"""The one way by which a row's values reach a page: as rows, or quoted in a warehouse's error."""
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from django import template
 from django.utils.text import Truncator
+from django.utils.translation import gettext as _
 
 from apps.base import stopping
 from apps.base.tags import say
 from apps.catalog.models import Table
 from apps.catalog.sensitivity.sight import Sight
 from apps.checks.errands import REFUSED, session_for
-from apps.checks.models import Errand
-from apps.etl.sensitivity.quoting import guarded
+from apps.checks.models import Errand, Result
+from apps.etl import graph
+from apps.etl.sensitivity.quoting import COMPILING, guarded
 from apps.warehouses.session import Session, Unreachable, WarehouseError, Watch
 from lineage.messages import InputError, Message
-from quality import conditions, rules
 
 register = template.Library()
 T = TypeVar("T")
@@ -57,7 +58,7 @@ def cells(rows: Sequence[Sequence[Any]]) -> list[list[str | None]]:
     ]
 
 
-def ask(table: Table, user: Any, question: Callable[[Session, Watch], T]) -> T:
+def ask(table: Table, user: Any, question: Callable[[Session, Watch], T], other: str = "") -> T:
     """Fetch rows while the reader waits: they are never stored. Any failure is an `InputError` to show."""
     deadline = time.monotonic() + SECONDS
 
@@ -73,7 +74,7 @@ def ask(table: Table, user: Any, question: Callable[[Session, Watch], T]) -> T:
         with session_for(table) as session:
             return question(session, give_up)
     except WarehouseError as error:
-        reason = str(error) if isinstance(error, Unreachable) else guarded(str(error), table, user)
+        reason = str(error) if isinstance(error, Unreachable) else words_for(str(error), table, user, other)
         raise InputError(Message("The query could not run: {reason}", reason=reason)) from error
     finally:
         ASKING.release()
@@ -82,38 +83,25 @@ def ask(table: Table, user: Any, question: Callable[[Session, Watch], T]) -> T:
 @register.filter
 def error_for(errand: Errand, user: Any) -> str:
     text = say(errand.error)
-    return guarded(text, errand.table, user) if errand.error.template == REFUSED.template else text
+    return words_for(text, errand.table, user) if errand.error.template == REFUSED.template else text
 
 
-def check_rule(rule: rules.Rule, table: Table, other: Table | None, sight: Sight) -> None:
-    """Counting the rows that meet a condition reads a value out, one guess at a time. So does a sum."""
-    for key, owner, names in _probed(rule, table, other, sight):
-        for name in sorted(names):
-            check_column(key, owner, name, sight)
+@register.filter
+def evidence_for(result: Result, user: Any) -> str:
+    return words_for(result.evidence, result.rule.table, user, result.definition.other)
 
 
-def check_column(key: str, table: Table, name: str, sight: Sight) -> None:
-    if name and sight.barred(table, name):
-        message = Message(
-            "{table}.{column} is sensitive. "
-            "To write or sample a rule that uses it, ask an admin for the right.",
-            table=table.name,
-            column=name,
-        )
-        raise rules.RuleError(key, message)
+def words_for(text: str, table: Table, user: Any, other: str = "") -> str:
+    """The warehouse's error for a query of the table. It can quote a whole row, so it needs every grant."""
+    read = [table, *Table.objects.filter(name=other)]
+    read += [behind for each in read if each.kind == Table.Kind.VIEW for behind in graph.upstream(each)]
+    sight = Sight(user)
+    closed = next((each for each in read if not each.outside and not sight.sees_ordinary(each)), None)
+    if closed and not _from_compiling(text):
+        note = _("The warehouse's words may quote a row of {table}. Ask an admin for a grant.")
+        return note.format(table=closed.name)
+    return guarded(text, table, user)
 
 
-def _probed(
-    rule: rules.Rule, table: Table, other: Table | None, sight: Sight
-) -> Iterator[tuple[str, Table, set[str]]]:
-    texts = [
-        ("where", table, rule.where),
-        ("must", table, rule.must),
-        ("other_where", other, rule.other_where),
-    ]
-    for key, owner, text in texts:
-        if owner and text:
-            yield key, owner, conditions.columns_in(text, rule.columns, sight.known(owner))
-    if other and rule.kind == "cross_sum":
-        yield "columns", table, set(rule.columns)
-        yield "other_columns", other, set(rule.columns_there)
+def _from_compiling(text: str) -> bool:
+    return COMPILING in text[:100] and "processing row" not in text

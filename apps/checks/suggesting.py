@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import count
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext
 from pydantic import TypeAdapter
 
@@ -34,6 +34,10 @@ class Offer:
     errand: Errand | None  # the latest attempt at a profile
     suggestions: dict[str, Suggestion]  # by a key that changes if the rule would
 
+    @property
+    def has_news(self) -> bool:
+        return bool(self.suggestions or (self.errand and self.errand.error))
+
 
 def offers(tables: QuerySet[Table], sight: Sight) -> list[Offer]:
     errands = Errand.objects.filter(table__in=tables, kind=Errand.Kind.PROFILE)
@@ -41,7 +45,9 @@ def offers(tables: QuerySet[Table], sight: Sight) -> list[Offer]:
     answers = {errand.table_id: errand.answer for errand in errands if errand.answer}
     from_lineage = _from_lineage(tables)
     found = []
-    for table in tables.select_related("layer").prefetch_related("rules", "columns"):
+    listed = tables.select_related("layer").prefetch_related("rules", "columns")
+    sight.look_at(table for table in listed if table.pk in answers)
+    for table in listed:
         profile = (
             _current(PROFILE.validate_python(answers[table.pk]), table, sight)
             if table.pk in answers
@@ -95,8 +101,8 @@ def _current(profile: Profile, table: Table, sight: Sight) -> Profile:
 
 
 def _from_lineage(tables: QuerySet[Table]) -> dict[str, list[Suggestion]]:
-    jobs = Job.objects.filter(active=True, writes__in=tables).distinct()
-    near = Table.objects.filter(readers__in=jobs).distinct() | tables.distinct()
+    jobs = Job.objects.filter(active=True, pk__in=tables.values("writers"))
+    near = Table.objects.filter(Q(pk__in=jobs.values("reads")) | Q(pk__in=tables))
     known = {table.name: table for table in near.select_related("date_column").prefetch_related("columns")}
     specs = {name: table.spec for name, table in known.items() if table.defined}
     writers = defaultdict(list)

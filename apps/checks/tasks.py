@@ -1,13 +1,9 @@
-import logging
-
 from celery import shared_task
 from django.utils import timezone
-from kombu.exceptions import OperationalError
 
-from apps.checks import errands
+from apps.base import work
+from apps.checks import errands, expiry
 from apps.checks.fetching import FETCHERS
-
-logger = logging.getLogger(__name__)
 
 
 @shared_task
@@ -22,8 +18,10 @@ def sweep() -> None:
         wake()
 
 
+@shared_task
+def expire() -> None:
+    expiry.expire(timezone.now())
+
+
 def wake() -> None:
-    try:
-        run_errands.delay()
-    except OperationalError as error:
-        logger.warning("The broker cannot be reached; a later sweep will send for a worker: %s", error)
+    work.wake(run_errands)

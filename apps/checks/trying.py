@@ -12,7 +12,6 @@ from apps.checks.recording import judge, stored_baselines
 from apps.checks.scanning import Scanner
 from apps.warehouses.session import Session, Watch
 from lineage.messages import InputError, Message
-from quality import rules
 from quality.scans import Scan
 
 MAX_SAMPLE = 100
@@ -54,13 +53,11 @@ def failing_rows(
     """Some of the rows that the result counted, as they are now. The caller decides who may see them."""
     if not result.has_rows_to_show:
         raise InputError(Message("This result is not about particular rows."))
-    counted = dict(result.counted)  # the rule may have been edited since
-    date_column, scanner = counted.pop("date_column"), Scanner(session)
-    rule, table = rules.Rule(result.rule.name, **counted), result.rule.table
+    rule, table, scanner = result.definition, result.rule.table, Scanner(session)
     other = Table.objects.filter(name=rule.other).first() if rule.other else table
     if not other:
         raise InputError(Message("{table} is no longer in the catalog.", table=rule.other))
-    source, other_source = scanner.source(table, date_column), scanner.source(other)
+    source, other_source = scanner.source(table, result.counted["date_column"]), scanner.source(other)
     for each, found in [(table, source), (other, other_source)]:
         if not found.dated and (reason := measuring.stands_elsewhere(each, result.date)):
             raise InputError(reason)

@@ -17,7 +17,8 @@ from apps.demo.sources import deliveries
 from apps.demo.sources.assortment import Tables
 from apps.etl.importing import store
 from apps.etl.models import Job
-from apps.runs import driving, embedded, plans, proposals, takeover
+from apps.runs import driving, plans, proposals, takeover
+from apps.runs.executor import embedded
 from apps.runs.models import Plan, Run, Version
 from apps.runs.schedules import arrivals
 from apps.warehouses.embedded.files import folder_of, put_file
@@ -49,7 +50,7 @@ def build(warehouse: Warehouse, rows: Rows, progress: Progress) -> None:
 def install(warehouse: Warehouse) -> None:
     if not Job.objects.exists():
         store(repository.read(HERE / "etl", variables={"LANDING": deliveries.LANDING}), NAME, warehouse)
-        import_rules({"rules.yaml": (HERE / "rules.yaml").read_bytes()})
+        import_rules({"rules.yaml": stewardship.rules()})
         stewardship.apply(timezone.now())
 
 
@@ -76,6 +77,7 @@ def deliver(warehouse: Warehouse, rows: Rows) -> None:
 
 
 def _take_over(date: dt.date) -> None:
+    Job.objects.update(scheduled_by=[])  # the shop has stopped its old scheduler
     for table in Table.objects.filter(writers__active=True, layer__isnull=False).distinct():
         if takeover.is_cumulative(table):
             takeover.confirm(table, date, None)

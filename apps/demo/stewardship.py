@@ -4,6 +4,7 @@ import datetime as dt
 from pathlib import Path
 
 import yaml
+from django.conf import settings
 from django.contrib.auth.hashers import make_password
 from django.db.models import Q
 
@@ -31,6 +32,16 @@ def apply(now: dt.datetime) -> None:
         marks.decide(Column.objects.filter(Q(*pairs, _connector=Q.OR)), verdict, _team(notes["steward"]), now)
     late = tables.get(name=f"shop.ods_{stories.LATE}")
     Timing.objects.update_or_create(table=late, defaults={"deadline": 0, "judged_until": now})
+
+
+def rules() -> bytes:
+    """A name is stored as its author wrote it, so these are in the language that the shop is built in."""
+    documents = list(yaml.safe_load_all(NOTES.with_name("rules.yaml").read_bytes()))
+    if settings.LANGUAGE_CODE == "zh-hans":
+        names = yaml.safe_load(NOTES.read_bytes())["chinese_rule_names"]
+        for rule in (rule for document in documents for rule in document["rules"]):
+            rule["name"] = names[rule["name"]]
+    return yaml.safe_dump_all(documents).encode()
 
 
 def _team(name: str) -> User:

@@ -9,7 +9,7 @@ from django.db.models import Q
 
 from apps.catalog.models import Column, Table
 from apps.etl import versions
-from apps.etl.models import Edge, Finding, Job
+from apps.etl.models import Edge, Finding, Job, Repository
 from apps.etl.reading import Reading
 from lineage.messages import Message
 
@@ -123,9 +123,8 @@ def _jobs(repository: str, tables: Collection[str]) -> dict[object, Item]:
 def _edges(repository: str, tables: Collection[str]) -> dict[object, Item]:
     """With others' edges at the same tables, which a column takes along when it goes."""
     near = Table.objects.filter(name__in=tables)
-    edges = Edge.objects.filter(
-        Q(repository__name=repository) | Q(source_table__in=near) | Q(target_table__in=near)
-    )
+    own = Repository.objects.filter(name=repository)
+    edges = Edge.objects.filter(Q(repository__in=own) | Q(source_table__in=near) | Q(target_table__in=near))
     ends = ["source_table__name", "source_column__name", "target_table__name", "target_column__name"]
     expressions: dict[tuple[str, str], set[str]] = {}
     for *names, expression in edges.values_list(*ends, "expression").iterator():

@@ -106,8 +106,7 @@ def add_edge(request: HttpRequest) -> HttpResponse:
             )
             audit.record(request, audit.Verb.CHANGED, what, edge.target_table.get_absolute_url())
             return redirect(edge.target_table)
-    names = Table.objects.filter(retired=False).values_list("name", flat=True)
-    return render(request, "etl/edge_add.html", {"form": form, "names": names})
+    return render(request, "etl/edge_add.html", {"form": form})
 
 
 @needs(Right.EDIT_CATALOG)

@@ -1,49 +1,30 @@
 import argparse
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from django import forms
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from apps.catalog.models import Table
-from apps.catalog.names import find_any_table, normalise
+from apps.catalog.fields import ColumnField, DatabaseField, TableField, as_field_error, code_box
+from apps.catalog.names import find_any_table
 from apps.etl.models import Repository
 from apps.warehouses.models import Warehouse
 from lineage import archive
 from lineage.cli import variable
-from lineage.messages import InputError
 
 MAX_SQL = 250_000  # characters; escaped in a form, that many Chinese ones still fit Django's 2.5 MB
-
-
-@contextmanager
-def _as_field_error() -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise forms.ValidationError(error.message.say(gettext)) from error
-
-
-def _code_box(rows: int) -> forms.Textarea:
-    return forms.Textarea({"rows": rows, "class": "font-monospace", "spellcheck": "false"})
 
 
 def _sql() -> forms.CharField:
     help_text = _("${date} is the date being loaded, ${date-1d} the day before. Passwords are not kept.")
     return forms.CharField(
-        label="SQL", help_text=help_text, max_length=MAX_SQL, strip=False, widget=_code_box(16)
+        label="SQL", help_text=help_text, max_length=MAX_SQL, strip=False, widget=code_box(16)
     )
 
 
-class DatabaseField(forms.RegexField):
-    def __init__(self) -> None:
-        help_text = _("For table names that do not say their own.")
-        super().__init__(r"^\w+$", label=_("Database"), help_text=help_text, initial="default", strip=True)
-
-    def clean(self, value: Any) -> str:
-        return super().clean(value).lower()
+def _taken(name: str) -> forms.ValidationError:
+    text = gettext("The name {name} is taken by something else. Give another.")
+    return forms.ValidationError(text.format(name=name))
 
 
 class ImportForm(forms.Form):
@@ -62,15 +43,13 @@ class ImportForm(forms.Form):
         label=_("Variables"),
         help_text=_("Those set outside the code, as NAME=VALUE on a line each."),
         required=False,
-        widget=_code_box(2),
+        widget=code_box(2),
     )
 
     def clean_name(self) -> str:
         name = self.cleaned_data["name"]
         if Repository.objects.filter(name=name).exclude(origin=self.origin).exists():
-            raise forms.ValidationError(
-                gettext("The name {name} is taken by something else. Give another.").format(name=name)
-            )
+            raise _taken(name)
         return name
 
     def clean_variables(self) -> dict[str, str]:
@@ -99,7 +78,7 @@ class ZipForm(ImportForm):
 
     def clean_zip(self) -> tuple[str, bytes]:
         file = self.cleaned_data["zip"]
-        with _as_field_error():
+        with as_field_error():
             archive.check_size(file.size)
             data = file.read()
             archive.check(data)
@@ -138,31 +117,15 @@ class JobForm(forms.Form):
     def clean_name(self) -> str:
         name = self.cleaned_data["name"]
         if not self.fields["name"].disabled and Repository.objects.filter(name=name).exists():
-            raise forms.ValidationError(
-                gettext("The name {name} is taken by something else. Give another.").format(name=name)
-            )
+            raise _taken(name)
         return name
 
 
 class EdgeForm(forms.Form):
-    source = forms.CharField(label=_("From table"), widget=forms.TextInput({"list": "tables"}))
-    source_column = forms.CharField(label=_("From column"), required=False)
-    target = forms.CharField(label=_("To table"), widget=forms.TextInput({"list": "tables"}))
-    target_column = forms.CharField(label=_("To column"), required=False)
+    source = TableField(find_any_table, label=_("From table"))
+    source_column = ColumnField(_("From column"))
+    target = TableField(find_any_table, label=_("To table"))
+    target_column = ColumnField(_("To column"))
     note = forms.CharField(
         label=_("Note"), help_text=_("How the data gets there."), max_length=1000, required=False
     )
-
-    def clean_source(self) -> Table:
-        with _as_field_error():
-            return find_any_table(self.cleaned_data["source"])
-
-    def clean_target(self) -> Table:
-        with _as_field_error():
-            return find_any_table(self.cleaned_data["target"])
-
-    def clean_source_column(self) -> str:
-        return normalise(self.cleaned_data["source_column"])
-
-    def clean_target_column(self) -> str:
-        return normalise(self.cleaned_data["target_column"])

@@ -1,17 +1,33 @@
 """Graph queries over the stored edges, a hop at a time."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from enum import Enum
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
-from django.db.models import QuerySet
+from django.db import connection
 
+from apps.base.bulk import among
 from apps.catalog.models import Column, Table
-from apps.etl.models import Edge
 from lineage.graph import distances
 
-T = TypeVar("T")
-BATCH = 5000  # SQLite limits the values in one query
+# This jumps through the index from one neighbour to the next. DISTINCT would read every edge between them.
+_NEIGHBOURS = """
+    with recursive pairs (near, far) as (
+        select id, (select min({far}_table_id) from etl_edge where {near}_table_id = t.id)
+        from catalog_table t where id in ({keys})
+        union all
+        select near, (
+            select min({far}_table_id) from etl_edge where {near}_table_id = near and {far}_table_id > far
+        )
+        from pairs where far is not null
+    )
+    select near, far from pairs where far is not null
+"""
+_USES = "select distinct {far}_table_id, {far}_column_id from etl_edge where {near}_column_id in ({keys})"
+_CROSSINGS = """
+    select id, {near}_column_id, {far}_column_id, {far}_table_id from etl_edge
+    where {near}_column_id in ({keys})
+"""
 
 
 class Direction(Enum):
@@ -61,8 +77,12 @@ def table_hops(
 
 def neighbours(tables: Collection[int], direction: Direction) -> list[tuple[int, int]]:
     """Each of the tables paired with each table one hop from it, in a stable order."""
-    ends = f"{direction.near}_table", f"{direction.far}_table"
-    return sorted(pair for edges in edges_at(ends[0], tables) for pair in edges.values_list(*ends).distinct())
+    return sorted(_rows(_NEIGHBOURS, tables, direction))
+
+
+def uses(columns: Collection[int]) -> list[tuple[int, int | None]]:
+    """The table and column at the far end of each edge from these columns."""
+    return _rows(_USES, columns, Direction.DOWNSTREAM)
 
 
 def column_path(column: Column, direction: Direction) -> list[Crossing]:
@@ -70,11 +90,10 @@ def column_path(column: Column, direction: Direction) -> list[Crossing]:
 
     Downstream, that includes the indirect edges of each column on the way. The path ends at those.
     """
-    fields = "pk", f"{direction.near}_column", f"{direction.far}_column", f"{direction.far}_table"
     crossed = []
 
     def step(columns: Collection[int]) -> list[int]:
-        rows = [row for edges in edges_at(fields[1], columns) for row in edges.values_list(*fields)]
+        rows = _rows(_CROSSINGS, columns, direction)
         crossed.extend(rows)
         return [far for _, _, far, _ in rows if far]
 
@@ -82,11 +101,10 @@ def column_path(column: Column, direction: Direction) -> list[Crossing]:
     return [Crossing(hops[near] + 1, edge, table, direction) for edge, near, _, table in crossed]
 
 
-def edges_at(field: str, keys: Collection[int]) -> Iterator[QuerySet[Edge]]:
-    """The edges whose `field` is one of the keys, in batches."""
-    return (Edge.objects.filter(**{f"{field}__in": batch}).order_by() for batch in batches(keys))
-
-
-def batches(items: Collection[T]) -> Iterator[list[T]]:
-    listed = list(items)
-    return (listed[start : start + BATCH] for start in range(0, len(listed), BATCH))
+def _rows(query: str, keys: Collection[int], direction: Direction) -> list[Any]:
+    if not keys:
+        return []
+    listed = among(keys)
+    with connection.cursor() as cursor:
+        cursor.execute(query.format(near=direction.near, far=direction.far, keys=listed.sql), listed.params)
+        return cursor.fetchall()

@@ -14,6 +14,7 @@ from django.views.decorators.http import require_POST
 from apps.accounts import audit
 from apps.accounts.models import User
 from apps.accounts.rights import Right, needs
+from apps.base import work
 from apps.catalog.models import Table
 from apps.etl import tasks, uploads, writing
 from apps.etl.forms import PasteForm, ZipForm
@@ -45,7 +46,7 @@ def start(request: HttpRequest, pasted: bool = False) -> HttpResponse:
         uploads.receive(row, data, form.cleaned_data["variables"], timezone.now())
         what = Message("Uploaded import {number}", number=row.pk)
         audit.record(request, audit.Verb.CHANGED, what, row.get_absolute_url())
-        tasks.wake(row.pk)
+        work.wake(tasks.read_import, row.pk)
         return redirect(row)
     imported = [Repository.Origin.FILES, Repository.Origin.PASTED]
     repositories = Repository.objects.filter(origin__in=imported).exclude(tables=None)
@@ -64,12 +65,13 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
     context: dict[str, object] = {"import": row}
     if row.preview:
         preview = uploads.PREVIEW.validate_json(row.preview)
+        named = {change.item.table for group in preview.groups for change in group.shown}
         context |= {
             "digest": preview.digest,
             "parts": [(LABELS[part], list(each)) for part, each in groupby(preview.groups, lambda g: g.part)],
             "groups": [(LABELS[g.part], LABELS[g.kind], g) for g in preview.groups if g.count],
             "replaces": Repository.objects.filter(name=row.name).exists(),
-            "in_catalog": set(Table.objects.values_list("name", flat=True)),
+            "in_catalog": set(Table.objects.filter(name__in=named).values_list("name", flat=True)),
         }
     return render(request, "etl/import.html", context)
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, prefetch_related_objects
 
 from apps.accounts.models import User
 from apps.base.bulk import link_all, save_all, unreferenced
 from apps.catalog.defining import define, lock_catalog
-from apps.catalog.models import Column, Table
+from apps.catalog.models import Column, Table, Words
 from apps.etl import active, deriving, own_edges, versions
 from apps.etl.models import Edge, Finding, Job, JobVersion, Repository, Transfer
 from apps.warehouses.models import Warehouse
@@ -29,13 +29,16 @@ def store(
     *,
     origin: str = Repository.Origin.FILES,
     author: User | None = None,
+    database: str = "",
 ) -> Repository:
-    """Without a warehouse, the repository stays with the one it had."""
+    """Without a warehouse or a database, the repository keeps the one that it had."""
     lock_catalog()
     if Repository.objects.filter(name=name).exclude(origin=origin).exists():
         raise InputError(Message("The name {name} is taken by something else. Give another.", name=name))
-    changes = {"path": path, "warehouse": warehouse} if warehouse else {"path": path}
-    stored, _ = Repository.objects.update_or_create(name=name, defaults={**changes, "origin": origin})
+    changes: dict[str, object] = {"path": path, "origin": origin}
+    changes |= {key: value for key, value in {"warehouse": warehouse, "database": database}.items() if value}
+    stored, _ = Repository.objects.update_or_create(name=name, defaults=changes)
+    before = set(stored.tables.values_list("pk", flat=True))
     stored.edges.all().delete()
     stored.findings.all().delete()
     stored.transfers.all().delete()
@@ -48,7 +51,7 @@ def store(
     _store_findings(stored, repository, jobs)
     _clear_away_tables()
     active.elect()
-    deriving.note_copies()
+    deriving.note_copies(before | {*tables.values()})
     return stored
 
 
@@ -77,16 +80,18 @@ def _with_columns(spec: model.Table, more: Iterable[model.Column]) -> model.Tabl
 
 
 def _store_tables(stored: Repository, specs: list[model.Table], move_to: Warehouse | None) -> dict[str, int]:
+    rows = Table.objects.in_bulk([spec.name for spec in specs], field_name="name")
     elsewhere = Q(registered=True) | Q(repositories__in=Repository.objects.exclude(pk=stored.pk))
-    shared = {t.name: t for t in Table.objects.filter(elsewhere).distinct().prefetch_related("columns")}
-    rows = {table.name: table for table in Table.objects.all()}
+    shared = set(Table.objects.filter(elsewhere).order_by().values_list("name", flat=True))
+    mentioned = {spec.name for spec in specs if spec.name in shared and not spec.ddl}
+    prefetch_related_objects([rows[name] for name in mentioned], "columns")
     definitions = []
     for spec in specs:
         table = rows.get(spec.name) or Table(name=spec.name)
-        only_mentioned = spec.name in shared and not spec.ddl
+        only_mentioned = spec.name in mentioned
         if not table.warehouse_id or (move_to and not only_mentioned):
             table.warehouse_id = stored.warehouse_id
-        definitions.append((table, _merge(shared[spec.name], spec) if only_mentioned else spec))
+        definitions.append((table, _merge(table, spec) if only_mentioned else spec))
     define(definitions)
     Table.objects.filter(repositories=stored, registered=False).update(retired=True)
     Repository.tables.through.objects.filter(repository=stored).delete()
@@ -219,4 +224,4 @@ def _clear_away_tables() -> None:
         .exclude(Exists(Column.with_retired.filter(table=OuterRef("pk")).exclude(description="")))
         .exclude(writers__in=Job.objects.exclude(pk__in=never_run))
     )
-    unreferenced(untouched, ignoring=[Column, *JOB_LINKS]).delete()
+    unreferenced(untouched, ignoring=[Column, Words, *JOB_LINKS]).delete()

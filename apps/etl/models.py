@@ -4,6 +4,7 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from pydantic import TypeAdapter
 
+from apps.base import work
 from apps.base.fields import MessageField
 from apps.catalog.models import Column, Table
 from apps.warehouses.models import Warehouse
@@ -23,7 +24,7 @@ class Repository(models.Model):
 
     origin = models.CharField(max_length=10, choices=Origin, default=Origin.FILES)
     text = models.TextField(blank=True)  # a written job as it was typed, with no password
-    database = models.TextField(blank=True)  # where that text starts
+    database = models.TextField(blank=True)  # for table names that say none
     name = models.TextField(_("name"), unique=True)
     path = models.TextField(blank=True)
     warehouse = models.ForeignKey(Warehouse, models.SET_NULL, null=True, related_name="repositories")
@@ -53,6 +54,7 @@ class Job(models.Model):
     class Meta:
         ordering = ["name", "pk"]
         constraints = [models.UniqueConstraint(fields=["repository", "name"], name="one_job_a_name")]
+        indexes = [models.Index(fields=["active", "runnable"])]  # in the row, they follow the long definition
 
     def __str__(self) -> str:
         return self.name
@@ -135,6 +137,7 @@ class Edge(models.Model):
             models.Index(fields=["source_table", "target_table"]),
             models.Index(fields=["target_table", "source_table"]),
             models.Index(fields=["source_column", "target_table", "target_column"]),
+            models.Index(fields=["job"], condition=models.Q(partial=True), name="partial_edges"),
         ]
 
 
@@ -163,18 +166,18 @@ class Finding(models.Model):
         ]
 
 
-class Import(models.Model):
+class Import(work.Work):
     """An upload on its way in. The upload itself is a file, which is deleted once it is read."""
 
     class State(models.TextChoices):
-        WAITING = "waiting", _("Waiting")
-        READING = "reading", _("Reading")
+        WAITING = work.WAITING, _("Waiting")
+        RUNNING = work.RUNNING, _("Reading")
         READY = "ready", _("Ready to confirm")
         APPLIED = "applied", _("Imported")
         FAILED = "failed", _("Failed")
         DISCARDED = "discarded", _("Discarded")
 
-    UNREAD = (State.WAITING, State.READING)
+    UNREAD = (State.WAITING, State.RUNNING)
 
     state = models.CharField(max_length=10, choices=State, default=State.WAITING, db_index=True)
     origin = models.CharField(max_length=10, choices=Repository.Origin)
@@ -184,10 +187,7 @@ class Import(models.Model):
     warehouse = models.ForeignKey(Warehouse, models.SET_NULL, null=True, related_name="+")
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField()
-    seen_at = models.DateTimeField()  # the last sign of life, which is the worker's lease
-    attempts = models.PositiveSmallIntegerField(default=0)
     percent = models.PositiveSmallIntegerField(default=0)
-    error = MessageField(blank=True)
     reading = models.TextField(blank=True)  # JSON of what was read, with no password, until it is applied
     preview = models.TextField(blank=True)  # JSON of what that changes
 

@@ -17,7 +17,7 @@ def added() -> QuerySet[Edge]:
 
 def at(table: Table) -> QuerySet[Edge]:
     edges = added().filter(Q(source_table=table) | Q(target_table=table))
-    return edges.select_related("source_table", "target_table", "author").order_by("pk")
+    return edges.prefetch_related("source_table", "target_table", "author").order_by("pk")
 
 
 @transaction.atomic
@@ -42,14 +42,14 @@ def add(source: Table, source_name: str, target: Table, target_name: str, note: 
     )
     if not new:
         raise InputError(Message("This edge has already been added."))
-    outdate()
+    outdate(target.name)
     return edge
 
 
 @transaction.atomic
 def remove(edge: Edge) -> None:
     edge.delete()
-    outdate()
+    outdate(edge.target_table.name)
 
 
 def _column(table: Table, name: str) -> Column | None:

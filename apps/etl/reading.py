@@ -1,6 +1,6 @@
 """Reads ETL code with what the catalog knows: other repositories' tables, and the steward's layers."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import count
 
@@ -46,10 +46,7 @@ class Code:
         return cls(file, Files.of({file: sql}), database, {**variables, **bound})
 
     def read(self, name: str, progress: Progress = lambda done, total: None) -> Reading:
-        # With no file, a table that is lent can be told from one that the code defines.
-        known = {
-            table.name: replace(table.spec, file="") for table in lenders(name).prefetch_related("columns")
-        }
+        known = _Lent(name)
         read = read_files(
             self.files, self.database, self.variables, known=known, layers=layer_patterns(), progress=progress
         )
@@ -85,6 +82,29 @@ def lenders(name: str) -> QuerySet[Table]:
     others = Repository.tables.through.objects.exclude(repository__name=name).values("table")
     defined = Q(registered=True) | (Q(pk__in=others) & ~Q(ddl=""))
     return Table.objects.filter(defined).exclude(kind__in=Table.OUTSIDE)
+
+
+class _Lent(Mapping[str, model.Table]):
+    """The `lenders` by name. Only those that the code uses are fetched, and each only once."""
+
+    def __init__(self, repository: str) -> None:
+        self.keys_by_name = dict(lenders(repository).values_list("name", "pk"))
+        self.fetched: dict[str, model.Table] = {}
+
+    def __getitem__(self, name: str) -> model.Table:
+        if name not in self.fetched:
+            spec = Table.objects.get(pk=self.keys_by_name[name]).spec
+            self.fetched[name] = replace(spec, file="")  # to tell it from one that the code defines
+        return self.fetched[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.keys_by_name
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.keys_by_name)
+
+    def __len__(self) -> int:
+        return len(self.keys_by_name)
 
 
 def column_names(table: model.Table) -> list[str]:

@@ -1,12 +1,8 @@
-import logging
-
 from celery import shared_task
 from django.utils import timezone
-from kombu.exceptions import OperationalError
 
+from apps.base import work
 from apps.etl import uploads
-
-logger = logging.getLogger(__name__)
 
 
 @shared_task
@@ -17,11 +13,4 @@ def read_import(pk: int) -> None:
 @shared_task
 def sweep() -> None:
     for pk in uploads.recover(timezone.now()):
-        wake(pk)
-
-
-def wake(pk: int) -> None:
-    try:
-        read_import.delay(pk)
-    except OperationalError as error:
-        logger.warning("The broker cannot be reached; a later sweep will send this import: %s", error)
+        work.wake(read_import, pk)

@@ -1,7 +1,4 @@
-"""An import from the browser: received, read by a worker, previewed, then applied or discarded.
-
-Each step is a conditional UPDATE of the `Import`, so a message that is lost or doubled changes nothing.
-"""
+"""An import from the browser: received, read by a worker, previewed, then applied or discarded."""
 
 import datetime as dt
 import json
@@ -13,12 +10,12 @@ from pathlib import Path
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from pydantic import TypeAdapter
 
 from apps.accounts.models import User
-from apps.base import stopping
+from apps.base import work
 from apps.catalog.defining import lock_catalog
 from apps.etl import changes
 from apps.etl.importing import store
@@ -28,20 +25,16 @@ from apps.etl.repositories import free_name, name_for
 from lineage import archive
 from lineage.files import decode
 from lineage.messages import InputError, Message
+from lineage.repository import Progress
 
 logger = logging.getLogger(__name__)
 
 LEASE = dt.timedelta(minutes=2)
 LONGEST_WAIT = dt.timedelta(minutes=10)
 PREVIEW_LIFE = dt.timedelta(days=1)
-MAX_ATTEMPTS = 3
 READING = TypeAdapter(Reading)
 PREVIEW = TypeAdapter(changes.Preview)
 State = Import.State
-
-
-class InterruptedReading(BaseException):  # not an Exception, which the reader could take for a script's fault
-    """The import was discarded or given to another worker, or the server is stopping."""
 
 
 @transaction.atomic
@@ -60,42 +53,28 @@ def _file(pk: int) -> Path:
 
 def read(pk: int) -> None:
     """Claim the import if it is waiting, and take it to a preview or a failure."""
-    row = Import.objects.filter(pk=pk, state=State.WAITING).first()
-    waiting = Import.objects.filter(pk=pk, state=State.WAITING, attempts=row.attempts if row else 0)
-    if not row or not waiting.update(state=State.READING, attempts=F("attempts") + 1, seen_at=timezone.now()):
+    if not (claim := work.claim(Import.objects.filter(pk=pk), timezone.now())):
         return
-    mine = Import.objects.filter(pk=pk, state=State.READING, attempts=row.attempts + 1)
+    row, mine = claim.row, claim.mine
     try:
-        reading = _read(row, _Heartbeat(mine))
+        reading = _read(row, lambda done, total: claim.beat(percent=95 * done // total))
         outcome = {"state": State.READY, "name": reading.name, "reading": READING.dump_json(reading).decode()}
         with transaction.atomic():
             outcome["preview"] = PREVIEW.dump_json(_store(row, reading, row.author)).decode()
             transaction.set_rollback(True)
-    except InterruptedReading:
-        mine.update(state=State.WAITING, percent=0, seen_at=timezone.now())
+    except work.Dropped:
+        claim.give_back()
     except InputError as error:
         _end(mine, State.FAILED, error.message)
     except Exception:
         logger.exception("Import %s could not be read", pk)
-        _end(mine, State.FAILED, Message("Tierline failed while reading this. The server's log says why."))
+        _end(mine, State.FAILED, work.CRASHED)
     else:
         if mine.update(**outcome, seen_at=timezone.now()):
             _file(pk).unlink(missing_ok=True)
 
 
-class _Heartbeat:
-    def __init__(self, mine: QuerySet[Import]) -> None:
-        self.mine, self.last = mine, timezone.now()
-
-    def __call__(self, done: int, total: int) -> None:
-        now = timezone.now()
-        if done == total or now - self.last > dt.timedelta(seconds=0.5):
-            self.last = now
-            if stopping.event.is_set() or not self.mine.update(percent=95 * done // total, seen_at=now):
-                raise InterruptedReading
-
-
-def _read(row: Import, progress: _Heartbeat) -> Reading:
+def _read(row: Import, progress: Progress) -> Reading:
     try:
         variables, _, data = _file(row.pk).read_bytes().partition(b"\n")
     except FileNotFoundError:
@@ -110,9 +89,9 @@ def _read(row: Import, progress: _Heartbeat) -> Reading:
 
 def _store(row: Import, reading: Reading, author: User | None) -> changes.Preview:
     lock_catalog()
+    given: dict = {"origin": row.origin, "author": author, "database": row.database}
     return changes.caused_by(
-        partial(store, reading.repository, reading.name, row.warehouse, origin=row.origin, author=author),
-        reading,
+        partial(store, reading.repository, reading.name, row.warehouse, **given), reading
     )
 
 
@@ -154,14 +133,9 @@ def _end(imports: QuerySet[Import], state: str, error: Message | None = None) ->
 
 def recover(now: dt.datetime) -> list[int]:
     """Retry or end what has stalled. Returns the imports that wait for a worker."""
-    silent = Import.objects.filter(state=State.READING, seen_at__lt=now - LEASE)
-    stopped = Message("The worker stopped each time it read this. The server's log may say why.")
-    _end(silent.filter(attempts__gte=MAX_ATTEMPTS), State.FAILED, stopped)
-    if silent.exists():
-        silent.update(state=State.WAITING, percent=0, seen_at=now)
+    _end(work.reclaim(Import.objects.all(), LEASE, now), State.FAILED, work.ABANDONED)
     waiting = Import.objects.filter(state=State.WAITING)
-    unheard = Message("No worker took this up. Check that one is running, then import again.")
-    _end(waiting.filter(seen_at__lt=now - LONGEST_WAIT), State.FAILED, unheard)
+    _end(waiting.filter(seen_at__lt=now - LONGEST_WAIT), State.FAILED, work.UNHEARD)
     _end(Import.objects.filter(state=State.READY, seen_at__lt=now - PREVIEW_LIFE), State.DISCARDED)
     _delete_strays()
     return list(waiting.values_list("pk", flat=True))

@@ -11,6 +11,7 @@ from apps.accounts import audit
 from apps.accounts.rights import Right, needs
 from apps.base.paging import page_of
 from apps.catalog.models import Table
+from apps.catalog.parts import table_of
 from apps.etl import active, own_edges, versions, wording
 from apps.etl.models import Finding, Job, Repository, Transfer
 from lineage.messages import InputError, Message
@@ -34,6 +35,7 @@ def jobs(request: HttpRequest) -> HttpResponse:
         found = found.filter(
             Q(name__icontains=text) | Q(definition__file__icontains=text) | Q(pk__in=writers)
         )
+    found = found.prefetch_related(Prefetch("writes", Table.objects.select_related("layer").defer("ddl")))
     if reads := request.GET.get("reads"):
         found = found.filter(reads__name=reads)
     counts = found.aggregate(**{f"{key}_jobs": Count("pk", filter=q) for key, (_, q) in JOB_STATES.items()})
@@ -56,6 +58,7 @@ def job(request: HttpRequest, pk: int) -> HttpResponse:
     tables = {name: Table(name=name) for name in names}
     tables |= Table.objects.select_related("layer").in_bulk(names, field_name="name")
     rivals = Job.objects.filter(writes__in=job.writes.all(), retired=False).exclude(pk=pk)
+    exports = Transfer.objects.filter(source__writers=job).select_related("source", "target")
     context = {
         "job": job,
         "spec": spec,
@@ -64,7 +67,7 @@ def job(request: HttpRequest, pk: int) -> HttpResponse:
         "statements": [(statement, wording.formatted(statement.sql)) for statement in spec.statements],
         "rivals": _listed(Job.objects.filter(pk__in=rivals)),
         "findings": job.findings.all(),
-        "exports": Transfer.objects.filter(source__writers=job).select_related("source", "target"),
+        "exports": wording.told_apart(exports),
         **_history(job, request.GET.get("version", "")),
     }
     return render(request, "etl/job.html", context)
@@ -110,23 +113,25 @@ def withdraw_job(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def table_jobs(request: HttpRequest, name: str) -> HttpResponse:
-    table = get_object_or_404(Table, name=name)
-    readers = Job.objects.filter(reads=table, retired=False)
-    writers = list(_listed(Job.objects.filter(pk__in=table.writers.all())))
+    table = table_of(request, name)
+    # A job's row is large, so only those that are shown are read.
+    links = Job.reads.through.objects.filter(table=table).order_by("job")  # a retired job has none
     context = {
         "table": table,
-        "writers": sorted(writers, key=lambda job: (not job.active, job.retired)),
-        "readers": _listed(readers)[:READERS_SHOWN],
-        "more": max(readers.count() - READERS_SHOWN, 0),
+        "writers": sorted(table.writers.all(), key=lambda job: (not job.active, job.retired)),
+        "readers": _listed(Job.objects.filter(pk__in=links.values("job")[:READERS_SHOWN])),
+        "more": max(links.count() - READERS_SHOWN, 0),
     }
     return render(request, "etl/table_jobs.html", context)
 
 
 def table_flows(request: HttpRequest, name: str) -> HttpResponse:
     """What reaches the table or leaves it other than by a job."""
-    table = get_object_or_404(Table, name=name)
-    transfers = Transfer.objects.filter(Q(source=table) | Q(target=table)).select_related("source", "target")
-    context = {"table": table, "transfers": transfers, "edges": own_edges.at(table)}
+    table = table_of(request, name)
+    transfers = Transfer.objects.filter(Q(source=table) | Q(target=table)).prefetch_related(
+        "source", "target"
+    )
+    context = {"table": table, "transfers": wording.told_apart(transfers), "edges": own_edges.at(table)}
     return render(request, "etl/table_flows.html", context)
 
 
@@ -150,9 +155,7 @@ def findings(request: HttpRequest) -> HttpResponse:
 
 
 def _listed(jobs: QuerySet[Job]) -> QuerySet[Job]:
-    """In the order of the layers they write, with what a row of a list shows."""
-    return (
-        jobs.annotate(tier=Min("writes__layer__position"))
-        .order_by(F("tier").asc(nulls_last=True), "name", "pk")
-        .prefetch_related(Prefetch("writes", Table.objects.select_related("layer").defer("ddl")))
+    """In the order of the layers they write."""
+    return jobs.annotate(tier=Min("writes__layer__position")).order_by(
+        F("tier").asc(nulls_last=True), "name", "pk"
     )

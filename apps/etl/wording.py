@@ -1,11 +1,16 @@
 """What a job does, in plain words."""
 
+import shlex
+from collections import defaultdict
+from collections.abc import Iterable
+
 import sqlparse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 from sqlparse.exceptions import SQLParseError
 
 from apps.catalog.models import Table
+from apps.etl.models import Transfer
 from lineage.model import Mode, Read, Write
 
 LONG_LINE = 120
@@ -57,3 +62,22 @@ def formatted(sql: str) -> str:
         return sqlparse.format(sql, reindent=True)
     except SQLParseError:  # nested or long beyond sqlparse's own limits
         return ""
+
+
+def told_apart(transfers: Iterable[Transfer]) -> list[tuple[Transfer, str]]:
+    """Each with the words that set it apart from its twins: those that one line of a shell function makes."""
+    twins = defaultdict(list)
+    for each in transfers:
+        twins[each.source_id, each.target_id, each.file, each.line].append((each, _words(each.command)))
+    told = []
+    for group in twins.values():
+        shared = set.intersection(*(set(words) for _each, words in group))
+        told += [(each, " ".join(word for word in words if word not in shared)) for each, words in group]
+    return told
+
+
+def _words(command: str) -> list[str]:
+    try:
+        return shlex.split(command)
+    except ValueError:  # a quote is left open
+        return command.split()

@@ -118,8 +118,8 @@ def save(name: str, sql: str, database: str, client: str, author: User, edited: 
         raise InputError(new.refusal)
     if job and job.active:
         new.job.active = True  # a fault then holds its table's loads, where no job at all would skip them
-    stored = store(new.repository, name, origin=WRITTEN, author=author)
-    Repository.objects.filter(pk=stored.pk).update(text=new.text, database=database)
+    stored = store(new.repository, name, origin=WRITTEN, author=author, database=database)
+    Repository.objects.filter(pk=stored.pk).update(text=new.text)
     return stored.jobs.get()
 
 

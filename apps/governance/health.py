@@ -1,18 +1,22 @@
 """Health scores from the stored results and ready-by times."""
 
 import datetime as dt
+import math
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import cache
 
-from django.db.models import QuerySet
+from django.db.models import Count, Max, OuterRef, QuerySet, Subquery
 from django.utils.translation import gettext_lazy as _
 
 from apps.base.charts import Chart, Point
 from apps.catalog.models import Table
-from apps.checks.models import Result
+from apps.checks.models import Result, Rule
 from apps.runs.schedules.models import Readiness
 from quality import health
 from quality.health import Health
+
+Tables = QuerySet[Table] | list[Table]
 
 DAYS = 14
 LABELS = {
@@ -24,39 +28,71 @@ LABELS = {
 }
 
 
-@dataclass(frozen=True)
-class History:
-    """The health of some tables on the dates up to `last`."""
-
-    last: dt.date
-    scores: dict[dt.date, dict[int, Health]]  # by date, then table
-
-    def on_last(self, table: int) -> Health:
-        return self.scores[self.last].get(table, Health())
-
-    @property
-    def chart(self) -> Chart:
-        overall = {date: health.of_layer(tables.values()).score for date, tables in self.scores.items()}
-        points = [Point(date, score and round(score, 1)) for date, score in overall.items()]
-        return Chart(str(_("Health score")), points, span=(0, 100))
+def scores(tables: QuerySet[Table], date: dt.date) -> dict[int, Health]:
+    """By table, for those that anything judged."""
+    found = _scored(_results(tables).filter(date=date), _arrivals(tables).filter(date=date))
+    return found.get(date, {})
 
 
-def history(tables: QuerySet[Table], last: dt.date) -> History:
-    dates = [last - dt.timedelta(days) for days in reversed(range(DAYS))]
-    checks: dict[dt.date, dict[int, list[health.Check]]] = {date: defaultdict(list) for date in dates}
-    results = _judged().filter(rule__table__in=tables, date__range=(dates[0], last))
-    for date, table, kind, outcome in results.values_list("date", "rule__table", "rule__kind", "outcome"):
-        checks[date][table].append((health.DIMENSION_OF[kind], outcome == Result.Outcome.PASSED))
-    arrivals = Readiness.objects.filter(table__in=tables, date__range=(dates[0], last)).exclude(on_time=None)
-    for date, table, on_time in arrivals.values_list("date", "table", "on_time"):
-        checks[date][table].append((health.TIMELINESS, bool(on_time)))
-    scores = {date: {pk: health.of_table(each) for pk, each in checks[date].items()} for date in dates}
-    return History(last, scores)
+def trend(tables: QuerySet[Table], last: dt.date) -> Chart:
+    """The mean of the checked tables' scores, on each of the dates up to `last`."""
+    results, arrivals = _lately(tables, last)
+    checked = dict(results.values_list("date").annotate(Count("rule__table", distinct=True)))
+    # Nearly all tables score 100, so only the others are read.
+    faulty = {
+        *results.filter(outcome__in=Result.FAILING).values_list("rule__table", flat=True),
+        *arrivals.filter(on_time=False).values_list("table", flat=True),
+    }
+    found = _scored(results.filter(rule__table__in=faulty), arrivals.filter(table__in=faulty))
+
+    def mean(date: dt.date) -> float | None:
+        lost = sum(100 - each.score for each in found.get(date, {}).values() if each.score is not None)
+        return 100 - lost / checked[date] if date in checked else None
+
+    return _chart(mean, last)
 
 
-def last_checked(tables: QuerySet[Table]) -> dt.date | None:
-    return _judged().filter(rule__table__in=tables).order_by("-date").values_list("date", flat=True).first()
+def history(table: Table, last: dt.date) -> tuple[Health, Chart]:
+    """One table's health for `last`, and its `trend`."""
+    found = {date: each[table.pk] for date, each in _scored(*_lately([table], last)).items()}
+    return found.get(last, Health()), _chart(lambda date: found.get(date, Health()).score, last)
+
+
+def last_checked(tables: Tables) -> dt.date | None:
+    """Asks each rule's index, where sorting the results would read them all."""
+    newest = Subquery(_judged().filter(rule=OuterRef("pk")).order_by("-date").values("date")[:1])
+    return Rule.objects.filter(table__in=tables).aggregate(last=Max(newest))["last"]
+
+
+def _chart(score_on: Callable[[dt.date], float | None], last: dt.date) -> Chart:
+    """Scores are rounded down, so that 100 means that nothing failed."""
+    found = {date: score_on(date) for date in (last - dt.timedelta(days) for days in range(DAYS))}
+    points = [Point(date, score and math.floor(10 * score) / 10) for date, score in found.items()]
+    return Chart(str(_("Health score")), points, span=(0, 100))
+
+
+def _lately(tables: Tables, last: dt.date) -> tuple[QuerySet[Result], QuerySet[Readiness]]:
+    dates = last - dt.timedelta(DAYS - 1), last
+    return _results(tables).filter(date__range=dates), _arrivals(tables).filter(date__range=dates)
 
 
 def _judged() -> QuerySet[Result]:
-    return Result.objects.current().exclude(outcome=Result.Outcome.NOT_EVALUATED).order_by()
+    return Result.objects.current().exclude(outcome=Result.Outcome.NOT_EVALUATED)
+
+
+def _results(tables: Tables) -> QuerySet[Result]:
+    return _judged().filter(rule__table__in=tables).order_by()
+
+
+def _arrivals(tables: Tables) -> QuerySet[Readiness]:
+    return Readiness.objects.filter(table__in=tables).exclude(on_time=None).order_by()
+
+
+def _scored(results: QuerySet[Result], arrivals: QuerySet[Readiness]) -> dict[dt.date, dict[int, Health]]:
+    checks: dict[dt.date, dict[int, list[health.Check]]] = defaultdict(lambda: defaultdict(list))
+    for date, table, kind, outcome in results.values_list("date", "rule__table", "rule__kind", "outcome"):
+        checks[date][table].append((health.DIMENSION_OF[kind], outcome == Result.Outcome.PASSED))
+    for date, table, on_time in arrivals.values_list("date", "table", "on_time"):
+        checks[date][table].append((health.TIMELINESS, bool(on_time)))
+    score = cache(health.of_table)  # tables have few different sets of checks
+    return {date: {pk: score(tuple(each)) for pk, each in tables.items()} for date, tables in checks.items()}

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import product
 
-from django.db.models import Count, Exists, Max, Min, OuterRef, QuerySet
+from django.db.models import Count, Max, Min, OuterRef, QuerySet, Subquery
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from apps.alerts.models import Delivery, Incident
-from apps.checks.models import Result
+from apps.checks.models import Result, Rule
 from apps.runs.models import Pulse, Run, Version
 from apps.warehouses.models import Warehouse
 
@@ -20,23 +20,21 @@ class Metrics(Collector):
     now: dt.datetime
 
     def collect(self) -> Iterator[Metric]:
-        warehouses = list(Warehouse.objects.values_list("name", flat=True))
-        runs = _counts(Run.objects.all(), plan__warehouse__name=warehouses, state=Run.State.values)
-        yield _gauge("runs", "Runs, by state.", ["warehouse", "state"], runs)
+        yield _gauge("runs", "Runs, by state.", ["warehouse", "state"], _runs())
 
         unresolved = Incident.objects.needing_attention()
-        incidents = _counts(unresolved, severity=Incident.Severity.values)
+        incidents = _counts(unresolved, "severity", Incident.Severity.values)
         yield _gauge("open_incidents", "Incidents that need attention.", ["severity"], incidents)
 
-        current = Result.objects.current()
-        latest = current.filter(~Exists(current.filter(rule=OuterRef("rule"), date__gt=OuterRef("date"))))
-        outcomes = _counts(latest, outcome=Result.Outcome.values)
+        newest_first = Result.objects.current().filter(rule=OuterRef("pk")).order_by("-date")
+        latest = Rule.objects.values(result=Subquery(newest_first.values("pk")[:1]))
+        outcomes = _counts(Result.objects.filter(pk__in=latest), "outcome", Result.Outcome.values)
         yield _gauge("rules", "Rules, by the outcome of their latest date.", ["outcome"], outcomes)
 
-        failing = _counts(Delivery.objects.failing(), channel__name=[])
+        failing = _counts(Delivery.objects.failing(), "channel__name")
         yield _gauge("failing_deliveries", "Alerts given up on or being retried.", ["channel"], failing)
 
-        stale = Version.objects.exclude(stale_in=None).count()
+        stale = Version.objects.filter(stale_in__isnull=False).count()
         yield _gauge("stale_versions", "Table dates that a plan has still to make.", [], {(): stale})
 
         running = Run.objects.filter(state=Run.State.RUNNING).aggregate(at=Min("started_at"))["at"]
@@ -48,10 +46,22 @@ class Metrics(Collector):
         yield _gauge("last_sweep_age_seconds", "Since a worker last did the periodic work.", [], {(): age})
 
 
-def _counts(rows: QuerySet, **expected: Iterable[str]) -> dict[tuple[str, ...], float]:
-    """Rows by the fields' values. An expected value with no rows is 0, so that its series does not vanish."""
-    found = rows.order_by().values_list(*expected).annotate(number=Count("pk"))
-    return dict.fromkeys(product(*expected.values()), 0.0) | {tuple(row[:-1]): row[-1] for row in found}
+def _runs() -> dict[tuple[str, ...], float]:
+    """Counted by plan, which reads only an index."""
+    by_plan = Run.objects.order_by().values_list("plan", "state").annotate(number=Count("pk"))
+    plans = list(Warehouse.objects.values_list("plans", "name"))
+    warehouse_of, names = dict(plans), {name for _plan, name in plans}
+    counts: dict[tuple[str, ...], float] = dict.fromkeys(product(sorted(names), Run.State.values), 0)
+    for plan, state, number in by_plan:
+        if plan in warehouse_of:  # or it has only just started
+            counts[warehouse_of[plan], state] += number
+    return counts
+
+
+def _counts(rows: QuerySet, field: str, expected: Iterable[str] = ()) -> dict[tuple[str, ...], float]:
+    """Rows by a field's value. An expected value with no rows is 0, so that its series does not vanish."""
+    found = dict.fromkeys(expected, 0) | dict(rows.order_by().values_list(field).annotate(Count("pk")))
+    return {(value,): number for value, number in found.items()}
 
 
 def _gauge(name: str, about: str, labels: list[str], values: dict[tuple[str, ...], float]) -> Metric:

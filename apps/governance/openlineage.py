@@ -8,8 +8,8 @@ from typing import Any
 from django.conf import settings
 from django.db.models import Q
 
+from apps.base.bulk import batches
 from apps.catalog.models import Table
-from apps.etl.graph import batches
 from apps.etl.models import Edge, Job
 from apps.warehouses.address import hive_address
 from apps.warehouses.models import Warehouse
@@ -22,13 +22,15 @@ Maker = Job | Table  # a table stands for its edges that no job makes: a view's,
 
 
 def makers() -> list[Maker]:
-    jobs = Job.objects.filter(active=True).select_related("repository")
-    return [*jobs, *Table.objects.filter(pk__in=Edge.objects.filter(job=None).values("target_table"))]
+    """Only their keys are read, since a caller may want just a page of them."""
+    tables = Table.objects.filter(pk__in=Edge.objects.filter(job=None).values("target_table"))
+    return [*Job.objects.filter(active=True).only("pk"), *tables.only("name")]
 
 
 def events(chosen: Sequence[Maker], now: dt.datetime) -> list[Json]:
     """An event for each. Give it a few hundred at a time."""
-    jobs = [each for each in chosen if isinstance(each, Job)]
+    keys = [each.pk for each in chosen if isinstance(each, Job)]
+    jobs = list(Job.objects.filter(pk__in=keys).select_related("repository"))
     targets = [each for each in chosen if isinstance(each, Table)]
     edges = Edge.objects.filter(Q(job__in=jobs) | Q(job=None, target_table__in=targets)).order_by("pk")
     by_maker: dict[Maker, list[Edge]] = defaultdict(list)
@@ -36,6 +38,7 @@ def events(chosen: Sequence[Maker], now: dt.datetime) -> list[Json]:
         by_maker[Job(pk=edge.job_id) if edge.job_id else Table(pk=edge.target_table_id)].append(edge)
     reads, writes = _ends(jobs, by_maker)
     datasets = _datasets(set().union(*reads.values(), *writes.values()))
+    whole: list[Maker] = [*jobs, *targets]
     return [
         {
             "eventTime": now.isoformat(),
@@ -45,7 +48,7 @@ def events(chosen: Sequence[Maker], now: dt.datetime) -> list[Json]:
             "inputs": [datasets[table] for table in sorted(reads[maker])],
             "outputs": [_output(table, by_maker[maker], datasets) for table in sorted(writes[maker])],
         }
-        for maker in chosen
+        for maker in whole
     ]
 
 
@@ -85,8 +88,10 @@ def _datasets(keys: set[int]) -> dict[int, Json]:
 
 
 def _namespace(warehouse: Warehouse) -> str:
-    address = None if warehouse.embedded else warehouse.addresses[warehouse.own_client]
-    return f"hive://{hive_address(address).server}" if address else f"tierline://{warehouse.name}"
+    client = warehouse.own_client
+    if warehouse.embedded or not warehouse.addresses[client]:
+        return f"tierline://{warehouse.name}"
+    return f"hive://{hive_address(warehouse.urls[client]).server}"
 
 
 def _dataset(table: Table, namespace: str) -> Json:

@@ -1,6 +1,7 @@
 from django.urls import include, path
 
 from apps.governance.reports import views as reports
+from apps.governance.setup import views as setup
 from apps.governance.stewardship import views as stewardship
 from apps.governance.views import health, home
 
@@ -8,6 +9,8 @@ urlpatterns = [
     path("sync/", include("apps.governance.sync.urls")),
     path("", home.home, name="home"),
     path("healthz", home.healthz, name="healthz"),
+    path("setup/", setup.first_admin, name="setup"),
+    path("setup/skip/<slug:key>/", setup.skip, name="skip_step"),
     path("governance/", stewardship.governance, name="governance"),
     path("governance/matrix/", stewardship.matrix, name="matrix"),
     path("governance/<slug:key>/", stewardship.governance, name="chore"),

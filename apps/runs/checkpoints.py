@@ -61,9 +61,8 @@ def set_aside(
 ) -> str:
     """Copy a partition that is about to be replaced, and give the copy's name."""
     copy = f"{copy_name(table, date)}_replaced"
-    SetAside.objects.create(
-        warehouse=warehouse, table=table, date=date, copy=copy
-    )  # first, so none is unlisted
+    # Recorded first, so that no copy goes unlisted.
+    SetAside.objects.create(warehouse=warehouse, table=table, date=date, copy=copy)
     storage.copy(session, table.name, copy, partition)
     return copy
 
@@ -79,13 +78,15 @@ def drop_set_aside(aside: SetAside) -> None:
 
 
 def keep(checkpoint: Checkpoint) -> None:
-    discard(checkpoint.table, checkpoint.date)
+    discard(checkpoint.table, [checkpoint.date])
     checkpoint.state = Checkpoint.State.KEPT
     checkpoint.save(update_fields=["state"])
 
 
-def discard(table: Table, date: dt.date) -> None:
-    table.checkpoints.filter(date=date, state=Checkpoint.State.KEPT).update(state=Checkpoint.State.DISCARDED)
+def discard(table: Table, dates: list[dt.date]) -> None:
+    table.checkpoints.filter(date__in=dates, state=Checkpoint.State.KEPT).update(
+        state=Checkpoint.State.DISCARDED
+    )
 
 
 def restore(session: Session, table: Table, date: dt.date | None) -> None:
@@ -119,7 +120,9 @@ def expire(warehouse: Warehouse) -> bool:
 
 def _too_old(warehouse: Warehouse) -> list[int]:
     """A plan that failed is taken up again from its oldest mark, and needs the checkpoint before that."""
-    oldest_mark = Version.objects.filter(stale_in__warehouse=warehouse).aggregate(date=Min("date"))["date"]
+    oldest_mark = (
+        Version.objects.stale().filter(stale_in__warehouse=warehouse).aggregate(date=Min("date"))["date"]
+    )
     kept = warehouse.checkpoints.filter(state=Checkpoint.State.KEPT).order_by("table_id", "-date")
     chosen = dict(Retention.objects.values_list("table", "kept"))
     old = []

@@ -12,7 +12,8 @@ from django.utils import timezone
 
 from apps.base import stopping
 from apps.catalog.models import Table
-from apps.runs import plans, proposals, queue, slots, worker
+from apps.runs import plans, proposals
+from apps.runs.executor import queue, slots, worker
 from apps.runs.models import Plan, Run
 from apps.runs.proposals import Ask
 from apps.warehouses.models import Warehouse
@@ -54,8 +55,7 @@ def drive(plan: Plan, tell: Tell = lambda run: None) -> Plan:
             if not run.unfinished or (run.retry_at and run.retry_at > timezone.now()):
                 tell(run)
         # Asked first, so that a run which another process ends meanwhile is not missed.
-        moving = unfinished.filter(state=Run.State.RUNNING) | unfinished.due().filter(state=Run.State.WAITING)
-        goes_on = moving.exists()
+        goes_on = unfinished.moving()
         for number in sorted(untold - set(unfinished.values_list("pk", flat=True))):
             untold.remove(number)
             tell(Run.objects.shown().get(pk=number))

@@ -12,6 +12,7 @@ from apps.base.fields import MessageField, SecretField
 from apps.catalog.models import Table
 from apps.checks.models import Result
 from apps.etl.models import Job
+from apps.runs import specs
 from apps.runs.schedules import models as schedule_models  # noqa: F401  # so that Django finds them
 from apps.warehouses.models import Warehouse
 from lineage.messages import Message
@@ -82,6 +83,23 @@ class RunQuerySet(models.QuerySet["Run"]):
         """Those that a new plan lets finish."""
         return self.unfinished().filter(models.Q(state=Run.State.RUNNING) | models.Q(written=True))
 
+    def cancelling(self) -> "RunQuerySet":
+        return self.filter(cancelled_at__isnull=False, written=False)
+
+    def touching(self, tables: list[Table]) -> "RunQuerySet":
+        """The unfinished runs that read or change the tables."""
+        jobs = Job.objects.filter(models.Q(reads__in=tables) | models.Q(writes__in=tables))
+        return self.unfinished().filter(models.Q(table__in=tables) | models.Q(job__in=jobs))
+
+    def moving(self) -> bool:
+        """Whether any is running, or needs only a worker."""
+        waiting = Run.objects.filter(state=Run.State.WAITING)
+        return (
+            self.unfinished()
+            .filter(models.Q(state=Run.State.RUNNING) | models.Q(pk__in=waiting.due()))
+            .exists()
+        )
+
     def reports(self) -> "RunQuerySet":
         return self.filter(action=Run.Action.REPORT)
 
@@ -133,7 +151,7 @@ class Run(models.Model):
     outages = models.PositiveIntegerField(default=0)  # times that it could not reach the warehouse
     retry_at = models.DateTimeField(null=True)  # the end of its pause after an outage
     wants_slot = models.BooleanField(default=False)  # only the warehouse's cap on queries keeps it back
-    cancelling = models.BooleanField(default=False)  # it stays running until its query has been stopped
+    cancelled_at = models.DateTimeField(null=True)  # while running, which it stays until its query stops
     written = models.BooleanField(default=False)  # its data is in place, and only its rules remain
     failed_rules = models.PositiveIntegerField(default=0)
     started_at = models.DateTimeField(null=True)
@@ -143,6 +161,14 @@ class Run(models.Model):
 
     class Meta:
         ordering = ["pk"]  # within a plan, the clean order
+        indexes = [
+            models.Index(fields=["table", "date"]),
+            models.Index(fields=["table", "id"]),  # or PostgreSQL seeks the newest among all runs
+            models.Index(fields=["job", "id"]),
+            models.Index(fields=["plan", "state", "failed_rules"]),  # all that a plan's progress reads
+            models.Index(fields=["job"], condition=models.Q(action="report"), name="reports_of_job"),
+            models.Index(fields=["table"], condition=models.Q(action="restore"), name="restores_of_table"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.get_action_display()} {self.table} {self.date or ''}".strip()
@@ -153,6 +179,17 @@ class Run(models.Model):
     @property
     def unfinished(self) -> bool:
         return self.state in self.UNFINISHED
+
+    @property
+    def changes(self) -> list[str]:
+        """The tables whose rows or checkpoints it changes."""
+        if self.job:
+            return list(dict.fromkeys(write.table for write in self.job.spec.writes))
+        return [] if self.action == self.Action.CHECK else [self.table.name]
+
+    @property
+    def moves_files(self) -> bool:
+        return bool(self.job and not self.written and specs.moves(self.job.spec))
 
     @property
     def duration(self) -> dt.timedelta | None:
@@ -198,6 +235,18 @@ class OpenSession(models.Model):
     look_at = models.DateTimeField(null=True)  # the sweep does not try to stop it before then
 
 
+class VersionQuerySet(models.QuerySet["Version"]):
+    def loaded(self) -> "VersionQuerySet":
+        return self.filter(loaded_at__isnull=False)
+
+    def touched(self) -> "VersionQuerySet":
+        """Loaded, or begun."""
+        return self.exclude(loaded_at=None, interrupted=False)
+
+    def stale(self) -> "VersionQuerySet":
+        return self.filter(stale_in__gt=0)  # unlike IS NOT NULL, SQLite answers this from the index
+
+
 class Version(models.Model):
     """What is known of a table for a date."""
 
@@ -209,8 +258,18 @@ class Version(models.Model):
     # The stale mark. Only a run of this plan clears it: an older run may have read what is now known wrong.
     stale_in = models.ForeignKey(Plan, models.RESTRICT, null=True, related_name="marks")
 
+    objects = VersionQuerySet.as_manager()
+
     class Meta:
         constraints = [models.UniqueConstraint(fields=["table", "date"], name="one_version_a_date")]
+        indexes = [
+            models.Index(fields=["table", "date", "loaded_at"]),  # planning counts a year from this alone
+            models.Index(fields=["date"]),
+            models.Index(fields=["loaded_at"]),
+            models.Index(fields=["table"], condition=models.Q(interrupted=True), name="interrupted_versions"),
+            models.Index(fields=["table", "date"], condition=models.Q(stale_in__gt=0), name="stale_versions"),
+            models.Index(fields=["table"], condition=models.Q(empty=True), name="empty_versions"),
+        ]
 
 
 class Checkpoint(models.Model):
@@ -270,6 +329,13 @@ class Takeover(models.Model):
     date = models.DateField(null=True)  # the last that something else loaded; None if it was empty
     first = models.DateField(null=True)  # of the daily job, where a first-load script comes before it
     confirmed_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True)
+
+
+class WriteCount(models.Model):
+    """How many writes of a table this database knows of. The warehouse keeps the same count."""
+
+    table = models.OneToOneField(Table, models.CASCADE, related_name="write_count")
+    count = models.PositiveIntegerField(default=0)
 
 
 class Pulse(models.Model):

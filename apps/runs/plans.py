@@ -3,22 +3,22 @@
 import datetime as dt
 import hashlib
 import uuid
-from collections import Counter
-from collections.abc import Collection
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Max, QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from apps.accounts.models import User
 from apps.alerts.incidents import resolve_incident
 from apps.catalog.models import Table
-from apps.runs import checkpoints, planner, proposals, queue, rewound, survey
-from apps.runs.drafts import Draft, draft
+from apps.runs import checkpoints, planner, proposals, rewound
+from apps.runs.executor import queue
 from apps.runs.locks import locked
 from apps.runs.models import Plan, Run, Takeover, Version, Wait
-from apps.runs.proposals import Ask, Proposal
-from apps.runs.queue import cause_of
+from apps.runs.proposals import Ask, Proposal, history, survey
+from apps.runs.proposals.drafts import Draft, draft
 from apps.warehouses.models import Warehouse
 from lineage.messages import InputError, Message
 
@@ -65,7 +65,6 @@ def start(
         if same := Plan.objects.filter(key=key).first():
             return same, None
         proposal = proposals.propose(found, ask)
-        proposals.refuse_gap(proposal)
         refusal = proposal.plan.refusal
         drafts = draft(proposal, ask)
         if shown is not None and fingerprint(proposal, drafts) not in shown:
@@ -139,11 +138,11 @@ def _replace_unstarted(plan: Plan, now: dt.datetime) -> None:
 def _remember_partitions(proposal: Proposal) -> None:
     """So that one which retention drops later is known to be gone, and not taken for a day with no data."""
     found = proposal.survey
-    seen = set(Version.objects.exclude(loaded_at=None).values_list("table", "date"))
+    seen = history.loaded()
     new = []
     for name, dates in found.partitions.items():
         table, state = found.tables[name], proposal.state.tables[name]
-        fresh = [date for date in dates - state.interrupted if (table.pk, date) not in seen]
+        fresh = dates - seen[table.pk] - state.interrupted
         new += [Version(table=table, date=date, loaded_at=found.taken_at) for date in fresh]
         if fresh and state.takeover:
             Takeover.objects.update_or_create(table=table, defaults={"date": state.takeover})
@@ -153,15 +152,23 @@ def _remember_partitions(proposal: Proposal) -> None:
 def _mark(plan: Plan, proposal: Proposal, now: dt.datetime) -> None:
     tables, made = proposal.survey.tables, proposal.plan
     # What an older run is still making would arrive unmarked, so its mark must stay.
-    arriving = {(name, run.date) for run in survey.under_way(plan.warehouse) for name in survey.changes(run)}
+    arriving = {(name, run.date) for run in survey.under_way(plan.warehouse) for name in run.changes}
     stale = made.stale | {version for version in made.discard if version in arriving}
-    for name, date in made.discard:
-        checkpoints.discard(tables[name], date)
-    for name, date in made.discard - stale:
-        Version.objects.filter(table=tables[name], date=date).update(stale_in=None)
-        Table.objects.filter(name=name, stands_at=date).update(stands_at=None)
-        resolve_incident(cause_of(Run.Action.LOAD, tables[name], date), now)
+    for name, dates in _by_table(made.discard).items():
+        checkpoints.discard(tables[name], dates)
+    for name, dates in _by_table(made.discard - stale).items():
+        tables[name].versions.filter(date__in=dates).update(stale_in=None)
+        Table.objects.filter(name=name, stands_at__in=dates).update(stands_at=None)
+        for date in dates:
+            resolve_incident(queue.cause_of(Run.Action.LOAD, tables[name], date), now)
     _upsert([Version(table=tables[name], date=date, stale_in=plan) for name, date in stale], "stale_in")
+
+
+def _by_table(versions: Iterable[planner.Version]) -> dict[str, list[dt.date]]:
+    dates = defaultdict(list)
+    for name, date in versions:
+        dates[name].append(date)
+    return dates
 
 
 def _upsert(versions: list[Version], field: str) -> None:
@@ -211,10 +218,16 @@ def with_progress(plans: QuerySet[Plan] | list[Plan]) -> list[tuple[Plan, Progre
     plans = list(plans)
     runs = Run.objects.filter(plan__in=plans).order_by()
     counts: dict[int, Counter[str]] = {plan.pk: Counter() for plan in plans}
-    for plan, state, count in runs.values_list("plan", "state").annotate(count=Count("pk")):
+    faulty = set()
+    for plan, state, count, failed in runs.values_list("plan", "state").annotate(
+        Count("pk"), Max("failed_rules")
+    ):
         counts[plan][state] = count
-    moving = set(runs.due().filter(state=Run.State.WAITING).values_list("plan", flat=True))
-    faulty = set(runs.filter(failed_rules__gt=0).values_list("plan", flat=True))
+        if failed:
+            faulty.add(plan)
+    waiting = [plan for plan, count in counts.items() if count["waiting"] and count["held"]]
+    due = Run.objects.filter(plan__in=waiting, state=Run.State.WAITING).due()
+    moving = set(due.values_list("plan", flat=True))
     return [(plan, _progress(plan, counts[plan.pk], plan.pk in moving, plan.pk in faulty)) for plan in plans]
 
 

@@ -7,16 +7,16 @@ new plan waits for it instead of replacing it. It speaks for every table that th
 import datetime as dt
 import uuid
 
-from django.db.models import Max, Q, QuerySet
+from django.db.models import Max, Q
 
 from apps.accounts.models import User
 from apps.catalog.models import Table
 from apps.checks.models import Result
 from apps.etl.models import Job
-from apps.runs import queue, takeover
-from apps.runs.drafts import in_window
+from apps.runs import checkpoints, specs, takeover
+from apps.runs.executor import queue
 from apps.runs.locks import locked
-from apps.runs.models import Checkpoint, Plan, Run, Takeover, Version, Wait
+from apps.runs.models import Plan, Run, Takeover, Version, Wait
 from apps.runs.proposals import Ask, refuse_future
 from apps.warehouses.models import Warehouse
 from lineage.messages import InputError, Message
@@ -64,12 +64,12 @@ def deed(run: Run) -> Message:
 
 def is_undated(table: Table, job: Job | None) -> bool:
     if job:
-        return any(write.table == table.name and not write.mode.dated for write in job.spec.writes)
+        return table.name in specs.undated(job.spec)
     return not table.date_keys
 
 
 def latest_date(table: Table) -> dt.date | None:
-    loaded = table.versions.exclude(loaded_at=None).aggregate(date=Max("date"))["date"]
+    loaded = table.versions.loaded().aggregate(date=Max("date"))["date"]
     return max(filter(None, (loaded, table.stands_at)), default=None)
 
 
@@ -109,7 +109,7 @@ def _is_disturbed(table: Table, job: Job | None) -> bool:
 
 def _distrust(undated: list[Table], date: dt.date, now: dt.datetime) -> None:
     """Count it as a write that did not finish: the next plan restores the tables and loads the date."""
-    queue.cancel(_using(undated), now)
+    queue.cancel(Run.objects.touching(undated), now)
     for table in undated:
         Version.objects.update_or_create(table=table, date=date, defaults={"interrupted": True})
         Table.objects.filter(pk=table.pk).update(stands_at=None)
@@ -138,7 +138,7 @@ def _accept(run: Run, tables: list[Table], undated: list[Table], now: dt.datetim
     if run.job:
         _inherit_mark(run.job, tables, run.date)
         moved = [table for table in undated if table.stands_at != run.date]
-        queue.cancel(_using(moved), now)  # they were planned for the date it stood at
+        queue.cancel(Run.objects.touching(moved), now)  # they were planned for the date it stood at
         _stop_early_readers(tables, run.date, now)
         for table in undated:  # at once, since the rows have changed even if the run fails
             _move_on(table, run.date, run.plan.started_by, now)
@@ -149,10 +149,12 @@ def _accept(run: Run, tables: list[Table], undated: list[Table], now: dt.datetim
 def _inherit_mark(job: Job, tables: list[Table], date: dt.date) -> None:
     """What was built from a stale version is stale, and the plan that repairs that does not know."""
     reads = {read.table: read for read in job.spec.reads}
-    marks = Version.objects.filter(table__name__in={*reads, *takeover.cumulative(job.spec)}, date__lte=date)
-    for mark in marks.exclude(stale_in=None).select_related("table") if job.runnable else ():
+    marks = Version.objects.stale().filter(
+        table__name__in={*reads, *specs.cumulative(job.spec)}, date__lte=date
+    )
+    for mark in marks.select_related("table") if job.runnable else ():
         read = reads.get(mark.table.name)
-        if not (read and mark.table.date_keys) or in_window(read, date, mark.date):
+        if not (read and mark.table.date_keys) or specs.in_window(read, date, mark.date):
             for table in tables:
                 version, _new = Version.objects.get_or_create(table=table, date=date)
                 table.versions.filter(pk=version.pk, stale_in=None).update(stale_in=mark.stale_in_id)
@@ -164,7 +166,7 @@ def _stop_early_readers(tables: list[Table], date: dt.date, now: dt.datetime) ->
     names = {table.name for table in tables if table.date_keys}
     exposed = [
         run.pk
-        for run in _using(tables).filter(date__lt=date).select_related("job")
+        for run in Run.objects.touching(tables).filter(date__lt=date).select_related("job")
         for read in (run.job.spec.reads if run.job else ())
         if read.table in names and read.table not in run.limits and (read.last is None or read.last > 0)
     ]
@@ -185,12 +187,12 @@ def _move_on(table: Table, date: dt.date, user: User | None, now: dt.datetime) -
         batch_size=1000,
     )
     Table.objects.filter(pk=table.pk).update(stands_at=date)
-    table.checkpoints.filter(date=date, state=Checkpoint.State.KEPT).update(state=Checkpoint.State.DISCARDED)
+    checkpoints.discard(table, [date])
 
 
 def _queue_up(run: Run, tables: list[Table]) -> None:
     """It follows the runs that are changing its tables. Those that have not started wait for its verdict."""
-    others = _using(tables).exclude(pk=run.pk)
+    others = Run.objects.touching(tables).exclude(pk=run.pk)
     changing = others.filter(Q(table__in=tables) | Q(job__writes__in=tables)).distinct()
     before = changing.filter(Q(state=Run.State.RUNNING) | Q(action=Run.Action.REPORT))
     after = others.filter(state__in=Run.STARTABLE, written=False, date__gte=run.date)
@@ -200,9 +202,3 @@ def _queue_up(run: Run, tables: list[Table]) -> None:
         batch_size=1000,
     )
     after.update(look_at=None)
-
-
-def _using(tables: list[Table]) -> QuerySet[Run]:
-    """The unfinished runs that read or change the tables."""
-    jobs = Job.objects.filter(Q(reads__in=tables) | Q(writes__in=tables))
-    return Run.objects.unfinished().filter(Q(table__in=tables) | Q(job__in=jobs))

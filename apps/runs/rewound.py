@@ -2,11 +2,12 @@
 
 import datetime as dt
 
-from django.db.models import Exists, Max, OuterRef, Q, QuerySet
+from django.db.models import Exists, Max, OuterRef
 
 from apps.alerts.incidents import open_incident, resolve_incident
 from apps.alerts.models import Incident
 from apps.catalog.models import Table
+from apps.runs import specs
 from apps.runs.locks import locked
 from apps.runs.models import Run, Takeover, Version
 from apps.warehouses.models import Warehouse
@@ -21,39 +22,37 @@ def review(warehouse: Warehouse, now: dt.datetime) -> None:
         opened = Incident.objects.filter(cause__startswith=f"{CAUSE}{warehouse.pk}:", resolved_at=None)
         causes = set(opened.values_list("cause", flat=True))
         # A held plan may stay so for hours, so it is not counted on to bring anything forward.
-        moving = (
-            runs.filter(state=Run.State.RUNNING).exists()
-            or runs.due().filter(state=Run.State.WAITING).exists()
-        )
+        moving = runs.moving()
         if moving and not causes:
             return
-        away = {f"{CAUSE}{warehouse.pk}:{table.pk}": table for table in _away(runs)}
+        away = {f"{CAUSE}{warehouse.pk}:{table.pk}": table for table in _away(warehouse)}
         for cause in causes - away.keys():
             resolve_incident(cause, now)
         for cause in () if moving else away.keys() - causes:
             _open(cause, away[cause], now)
 
 
-def _away(runs: QuerySet[Run]) -> list[Table]:
-    later = Version.objects.filter(table=OuterRef("pk"), date__gt=OuterRef("stands_at")).exclude(
-        loaded_at=None
-    )
-    disturbed = Q(pk__in=Version.objects.filter(interrupted=True).values("table")) | Q(
-        pk__in=runs.filter(action=Run.Action.RESTORE, tries__gt=0).values("table")
-    )
-    tables = Table.objects.filter(
-        Exists(later) | (Q(stands_at=None) & disturbed), Exists(runs.filter(job__writes=OuterRef("pk")))
-    )
-    return [table for table in tables.prefetch_related("writers") if _is_undated(table)]
+def _away(warehouse: Warehouse) -> list[Table]:
+    later = Version.objects.loaded().filter(table=OuterRef("pk"), date__gt=OuterRef("stands_at"))
+    interrupted = Version.objects.filter(interrupted=True).values_list("table", flat=True)
+    restores = Run.objects.filter(action=Run.Action.RESTORE, tries__gt=0).order_by()
+    restored = restores.values_list("table", flat=True)
+    ran_here = Run.objects.filter(job__writes=OuterRef("pk"), plan__warehouse=warehouse)
+    keys = Table.objects.order_by().values_list("pk", flat=True)
+    behind = keys.filter(Exists(later), stands_at__gt=dt.date.min)  # a range, which the index serves
+    unknown = keys.filter(pk__in={*interrupted, *restored}, stands_at=None)
+    suspects = Table.objects.filter(pk__in={*behind, *unknown})
+    return [
+        table for table in suspects.filter(Exists(ran_here)).prefetch_related("writers") if _is_undated(table)
+    ]
 
 
 def _is_undated(table: Table) -> bool:
-    writes = (write for job in table.writers.all() if job.active for write in job.spec.writes)
-    return any(write.table == table.name and not write.mode.dated for write in writes)
+    return table.name in specs.undated(*(job.spec for job in table.writers.all() if job.active))
 
 
 def _open(cause: str, table: Table, now: dt.datetime) -> None:
-    touched = table.versions.exclude(loaded_at=None, interrupted=False)
+    touched = table.versions.touched()
     latest = touched.aggregate(date=Max("date"))["date"]
     latest = latest or Takeover.objects.filter(table=table).values_list("date", flat=True).first()
     if not latest:  # it never held anything

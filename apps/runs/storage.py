@@ -1,8 +1,12 @@
 """The HiveQL with which Tierline itself empties, copies and restores tables."""
 
 import datetime as dt
+import functools
 from collections.abc import Mapping, Sequence
 
+from django.utils.translation import gettext as _
+
+from apps.base.bulk import batches
 from apps.warehouses.session import Session, SqlError
 from lineage import partitions
 from lineage.dates import render
@@ -29,9 +33,20 @@ def dates_of(
     session: Session, table: str, date_keys: Mapping[str, str], parts: Sequence[Partition] = ()
 ) -> set[dt.date]:
     """With `parts`, only the dates that have one of those sub-partitions."""
-    found = ((partitions.date_of(date_keys, each), each) for each in partitions_of(session, table))
-    columns = (session.columns(table) or []) if parts else []
+    keys = tuple(date_keys.items())
+    found = ((_date_of(keys, tuple(each.items())), each) for each in partitions_of(session, table))
+    if not parts:
+        return {date for date, _each in found if date}
+    columns = session.columns(table) or []
     return {date for date, each in found if date and _is_among(each, _on(date, parts), columns)}
+
+
+@functools.lru_cache(20_000)
+def _date_of(
+    date_keys: tuple[tuple[str, str], ...], partition: tuple[tuple[str, str], ...]
+) -> dt.date | None:
+    """Tables share their dates, and parsing each one's again would be most of a survey's time."""
+    return partitions.date_of(dict(date_keys), dict(partition))
 
 
 def has_rows(session: Session, table: str, partition: Partition | None = None) -> bool:
@@ -64,7 +79,7 @@ def empty_date(
     if not found and len(_keys(columns)) == len(values):
         # An external table keeps a dropped partition's files, and they come back with it.
         found = [values]
-        _add(session, table, found)
+        add_partitions(session, table, found)
     # An empty partition is not enough: `add partition` would fail, and `insert … if not exists` skip it.
     for partition in found:
         if _is_among(partition, _on(date, parts), columns) and not (overwritten and partition == values):
@@ -100,7 +115,7 @@ def restore(
     """Make the table, or these `parts` of it, equal to its copy `source`, which `had` these partitions."""
     saved = session.columns(source)
     if saved is None:
-        raise SqlError(f"The checkpoint {source} is no longer in the warehouse.")
+        raise SqlError(_("The checkpoint {copy} is no longer in the warehouse.").format(copy=source))
     columns = session.columns(table)
     if columns is None:  # its job drops it, and failed before making it again
         session.execute(f"create table {quoted_name(table)} as select * from {quoted_name(source)}")
@@ -140,7 +155,7 @@ def _restore_partitions(
         if partition not in had:
             _remove(session, table, columns, partition)
     # Overwriting a partition that is not registered would add to an external table's leftover files.
-    _add(session, table, [each for each in had if each not in present and not _is_null(each)])
+    add_partitions(session, table, [each for each in had if each not in present and not _is_null(each)])
     for each in had:
         if tuple(each[key] for key in keys) not in filled:
             _empty(session, table, columns, each)
@@ -151,17 +166,21 @@ def _restore_partitions(
     session.execute(f"set hive.exec.max.dynamic.partitions.pernode={most}")
 
 
-def _add(session: Session, table: str, some: Sequence[Partition]) -> None:
-    for start in range(0, len(some), BATCH):
-        clauses = "".join(map(_clause, some[start : start + BATCH]))
+def add_partitions(session: Session, table: str, some: Sequence[Partition]) -> None:
+    for batch in batches(some, BATCH):
+        clauses = "".join(map(_clause, batch))
         session.execute(f"alter table {quoted_name(table)} add if not exists{clauses}")
+
+
+def drop_partition(session: Session, table: str, partition: Partition) -> None:
+    session.execute(f"alter table {quoted_name(table)} drop if exists{_clause(partition)}")
 
 
 def _remove(session: Session, table: str, columns: list[Column], partition: Partition) -> None:
     # Hive refuses to name the NULL partition in a write; it can only be dropped.
     if not _is_null(partition):
         _empty(session, table, columns, partition)  # dropping keeps an external table's files
-    session.execute(f"alter table {quoted_name(table)} drop if exists{_clause(partition)}")
+    drop_partition(session, table, partition)
 
 
 def _empty(session: Session, table: str, columns: list[Column], partition: Partition) -> None:
@@ -216,9 +235,4 @@ def _where(partition: Partition | None) -> str:
 
 
 def _equalities(partition: Partition) -> list[str]:
-    return [f"{partitions.quoted(key)} = {_literal(value)}" for key, value in partition.items()]
-
-
-def _literal(text: str) -> str:
-    # Partition values come from data, and Hive expands `${…}` even inside a string.
-    return "'" + text.replace("\\", "\\\\").replace("'", "\\'").replace("${", "$\\{") + "'"
+    return [f"{partitions.quoted(key)} = {partitions.literal(value)}" for key, value in partition.items()]

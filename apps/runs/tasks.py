@@ -1,19 +1,14 @@
 """A message only says "look at run N". One that is lost or doubled changes nothing."""
 
-import logging
-
 from celery import shared_task
-from django.db.models import QuerySet
 from django.utils import timezone
-from kombu.exceptions import OperationalError
 
 from apps.alerts import incidents
-from apps.base import stopping
-from apps.runs import queue, rewound, strays, worker
-from apps.runs.models import Pulse, Run
+from apps.base import stopping, work
+from apps.runs import expiry, rewound
+from apps.runs.executor import queue, strays, worker
+from apps.runs.models import Pulse, Run, RunQuerySet
 from apps.warehouses.models import Warehouse
-
-logger = logging.getLogger(__name__)
 
 
 @shared_task
@@ -27,7 +22,7 @@ def sweep() -> None:
     """Finds what no message told of: a dead worker, a hold that has lifted, another process's plan."""
     while queue.recover_next(timezone.now()):
         pass
-    wake(Run.objects.filter(state__in=Run.STARTABLE))
+    wake(Run.objects.all())
     strays.stop_next(timezone.now())
 
 
@@ -39,9 +34,12 @@ def review_tables() -> None:
     Pulse.objects.update_or_create(pk=1, defaults={"at": timezone.now()})
 
 
-def wake(runs: QuerySet[Run]) -> None:
-    try:
-        for number in queue.take_to_send(runs, timezone.now()):
-            look_at.delay(number)
-    except OperationalError as error:
-        logger.warning("The broker cannot be reached; a later sweep will send these runs: %s", error)
+@shared_task
+def expire_logs() -> None:
+    expiry.expire(timezone.now())
+
+
+def wake(runs: RunQuerySet) -> None:
+    for number in queue.take_to_send(runs, timezone.now()):
+        if not work.wake(look_at, number):
+            break

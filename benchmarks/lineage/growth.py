@@ -4,6 +4,7 @@ import gc
 import time
 from collections.abc import Callable
 
+from lineage.dates import DATE
 from lineage.files import Files
 from lineage.repository import read_files
 
@@ -31,6 +32,14 @@ def joins(size: int) -> str:
     return f"{_tables(size + 1)} {INSERT} select t1.id, t{size}.x from t1 {joined}"
 
 
+def dated_joins(size: int) -> str:
+    ddl = "".join(f"create table t{n} (id int, x int) partitioned by (dt string);" for n in range(size + 1))
+    numbers = range(2, size + 1)
+    joined = "".join(f"\njoin t{n} on t{n}.id = t1.id and t{n}.dt = t1.dt" for n in numbers)
+    query = f"select {', '.join(f't{n}.x x{n}' for n in numbers)} from t1 {joined} where t1.dt = '${{day}}'"
+    return f"{ddl} create table wide as {query}"
+
+
 def union_branches(size: int) -> str:
     branches = (f" select id, x from t{n + 1} where x > 0\n" for n in range(size))
     return _tables(size + 1) + INSERT + "union all".join(branches)
@@ -54,6 +63,7 @@ SHAPES: dict[Callable[[int], str], int] = {
     statements: 100,
     columns: 300,
     joins: 80,
+    dated_joins: 80,
     union_branches: 80,
     diamond_ctes: 80,
     nested_ctes: 9,
@@ -71,7 +81,7 @@ def report() -> None:
 def _seconds(sql: str) -> float:
     gc.disable()
     start = time.process_time()
-    repository = read_files(Files.of({"load.sql": sql}))
+    repository = read_files(Files.of({"load.sql": sql}), variables={"day": DATE})
     seconds = time.process_time() - start
     gc.enable()
     assert repository.edges

@@ -8,14 +8,14 @@ from pathlib import Path
 
 from benchmarks.lineage import rivals
 from lineage import dates
-from lineage.databases import name_tables
-from lineage.edges import trace
 from lineage.model import Edge, Repository, Table
 from lineage.repository import read
-from lineage.scratch import Sequence
 from lineage.source import Call, Source
 from lineage.sql.actions import Action, Kind, read_action
 from lineage.sql.parse import SqlError
+from lineage.tracing.databases import name_tables
+from lineage.tracing.edges import trace
+from lineage.tracing.scratch import Sequence
 
 DAY = date(2024, 3, 1)
 

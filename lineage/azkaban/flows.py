@@ -10,7 +10,7 @@ import networkx
 import yaml
 
 from lineage import passwords
-from lineage.files import Files
+from lineage.files import Files, unreadable
 from lineage.messages import InputError, Message
 from lineage.model import Finding, Node
 
@@ -18,6 +18,7 @@ MAX_NODES = 10_000  # in one flow
 MAX_NESTING = 50
 
 _PROPERTY = re.compile(r"^[ \t]*(?P<key>[\w.-]+)[ \t]*+[=:][ \t]*+(?P<value>(?:\\\n|.)*)", re.M)
+_ESCAPE = re.compile(r"\\(?:\n[ \t]*|u(?P<code>[0-9a-cA-CeEfF][0-9a-fA-F]{3})|(?P<plain>.))")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,26 +42,26 @@ def read_tasks(files: Files, findings: list[Finding]) -> list[Task]:
     tasks = []
     for path in (path for path in files if path.lower().endswith(".flow")):
         try:
-            tasks += _flow(path, _text(path, files, findings))
+            tasks += _flow(path, _text(path, files, findings), findings)
         except InputError as error:
-            findings.append(Finding("unreadable_file", "info", path, 1, error.message))
+            findings.append(unreadable(path, error))
     return tasks + _jobs(files, findings)
 
 
 def _text(path: str, files: Files, findings: list[Finding]) -> str:
     """Also reports its passwords. They are hidden when a command is put together."""
-    text = files.read(path)
+    text = files.read_or_report(path, findings)
     starts = [start for start, _ in passwords.find(text)]
     for found in _PROPERTY.finditer(text):
         if passwords.names_secret(found["key"]) and found["value"].strip("'\" ")[:1] not in ("", "$"):
             starts.append(found.start())
-    message = Message("A password is written here. Keep it outside the repository, and change it.")
-    findings += (Finding("password", "warning", path, text.count("\n", 0, at) + 1, message) for at in starts)
+    findings += passwords.findings(path, text, starts)
     return text
 
 
-def _flow(path: str, text: str) -> list[Task]:
+def _flow(path: str, text: str, findings: list[Finding]) -> list[Task]:
     tasks: list[Task] = []
+    awaited: dict[str, yaml.Node] = {}
 
     def add(parent: dict[str, yaml.Node], prefix: str, after: list[str], inherited: Settings) -> list[str]:
         names = []
@@ -68,7 +69,11 @@ def _flow(path: str, text: str) -> list[Task]:
             if len(tasks) >= MAX_NODES or prefix.count(":") > MAX_NESTING:
                 raise _too_large(path)
             fields = _fields(entry)
-            waits_for = [prefix + _scalar(each) for each in _items(fields.get("dependsOn"))] or after
+            given = fields.get("dependsOn")
+            listed = [given] if given and _scalar(given) else _items(given)
+            named = {prefix + _scalar(each): each for each in listed}
+            awaited.update(named)
+            waits_for = list(named) or after
             node = Node(prefix + _scalar(fields.get("name")), path, path, _line(entry), list(waits_for))
             settings = {**inherited, **_config(fields)}
             tasks.append(Task(node, settings))
@@ -82,7 +87,13 @@ def _flow(path: str, text: str) -> list[Task]:
     known = {task.node.name for task in tasks}
     for task in tasks:
         task.node.depends_on = [name for name in task.node.depends_on if name in known]
+    findings += (_no_node(_scalar(at), path, _line(at)) for name, at in awaited.items() if name not in known)
     return tasks
+
+
+def _no_node(name: str, path: str, line: int) -> Finding:
+    message = Message("This node depends on {name}, which is not in the flow. Check the name.", name=name)
+    return Finding("missing_dependency", "warning", path, line, message)
 
 
 def _compose(path: str, text: str) -> yaml.Node | None:
@@ -145,26 +156,29 @@ def _jobs(files: Files, findings: list[Finding]) -> list[Task]:
         settings = ChainMap(_properties(path, files, findings), *(shared[each] for each in _folders(path)))
         if "type" in settings:
             tasks[path] = Task(Node(path, "", path, 1), settings)
-    _link(tasks, files)
+    _link(tasks, files, findings)
     return list(tasks.values())
 
 
-def _link(tasks: dict[str, Task], files: Files) -> None:
+def _link(tasks: dict[str, Task], files: Files, findings: list[Finding]) -> None:
     """A flow is the jobs that dependencies join, and is named after the last."""
 
     def named(path: str, key: str) -> list[str]:
-        names = tasks[path].settings.get(key, Setting("", 0)).value.split(",")
-        found = (files.find(f"{name.strip()}.job", path) for name in names)
-        return [other for other in found if other in tasks]
+        setting = tasks[path].settings.get(key, Setting("", 0))
+        names = filter(None, map(str.strip, setting.value.split(",")))
+        found = {name: files.find(f"{name}.job", path) or "" for name in names}
+        findings.extend(_no_node(name, path, setting.line) for name in found if found[name] not in tasks)
+        return [other for other in found.values() if other in tasks]
 
+    awaited = {path: named(path, "dependencies") for path in tasks}
     graph = networkx.DiGraph()
     graph.add_nodes_from(tasks)
-    graph.add_edges_from((path, other) for path in tasks for other in named(path, "dependencies"))
+    graph.add_edges_from((path, other) for path in tasks for other in awaited[path])
     embedded = [(path, last) for path in tasks for last in named(path, "flow.name")]
     for path, last in embedded:
         inner = {last, *networkx.descendants(graph, last)}
         starts = [each for each in sorted(inner) if not graph.out_degree(each)]
-        graph.add_edges_from((start, other) for start in starts for other in named(path, "dependencies"))
+        graph.add_edges_from((start, other) for start in starts for other in awaited[path])
         graph.add_edge(path, last)
     for members in networkx.weakly_connected_components(graph):
         flow = min(members, key=lambda path: (graph.in_degree(path), path))
@@ -178,14 +192,15 @@ def _folders(path: str) -> Iterator[str]:
 
 
 def _properties(path: str, files: Files, findings: list[Finding]) -> dict[str, Setting]:
-    try:
-        text = _text(path, files, findings)
-    except InputError as error:
-        findings.append(Finding("unreadable_file", "info", path, 1, error.message))
-        return {}
+    text = _text(path, files, findings)
     settings, line, position = {}, 1, 0
     for found in _PROPERTY.finditer(text):
         line, position = line + text.count("\n", position, found.start()), found.start()
-        value = re.sub(r"\\(?:\n[ \t]*|(.))", r"\1", found["value"])
+        value = _ESCAPE.sub(_unescaped, found["value"])
         settings[found["key"]] = Setting(value.strip(), line)
     return settings
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    """Java's tools write Chinese as `\\u8ba2`."""
+    return chr(int(escape["code"], 16)) if escape["code"] else escape["plain"] or ""

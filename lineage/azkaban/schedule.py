@@ -11,7 +11,8 @@ from lineage import dates
 from lineage.azkaban.commands import commands
 from lineage.azkaban.flows import read_tasks
 from lineage.files import Files
-from lineage.jobs import Draft
+from lineage.jobs.cutting import Draft
+from lineage.messages import Message
 from lineage.model import Finding, Node
 from lineage.shell import Script, read_script
 from lineage.source import Call
@@ -28,6 +29,7 @@ class Schedule:
     def __init__(self, files: Files, variables: Mapping[str, str], findings: list[Finding]) -> None:
         self.files = files
         self.variables = variables
+        self.findings = findings
         self.tasks = read_tasks(files, findings)
         self.calls: dict[str, list[Call]] = defaultdict(list)  # by node
 
@@ -37,12 +39,16 @@ class Schedule:
         for task in self.tasks:
             node = task.node
             for words, line in commands(task.settings, self.variables):
-                path, arguments = self._script(words, node.file)
+                name, arguments = _script(words)
+                path = self.files.find(name, node.file) or ""
                 if path in scripts:
                     self.calls[node.name] += self._run(path, scripts[path], arguments, readings[path])
                 elif _TOOL.search(" ".join(words)) and words[0] != "echo":
                     script = scripts[f"{node.name}:{line}"] = self._inline(words, node.file, line)
                     self.calls[node.name] += script.calls
+                elif name.endswith(".sh") and not path:
+                    message = Message("The script {path} is not in the repository.", path=name)
+                    self.findings.append(Finding("missing_script", "info", node.file, line, message))
         for path, others in readings.items():
             if others:
                 scripts[path] = _remainder(scripts[path], list(others.values()))
@@ -64,13 +70,6 @@ class Schedule:
             calls = self.calls[task.node.name]
             task.node.jobs = list(dict.fromkeys(name for call in calls for name in jobs[_call_key(call)]))
         return [task.node for task in self.tasks]
-
-    def _script(self, words: list[str], near: str) -> tuple[str, tuple[str, ...]]:
-        if words and posixpath.basename(words[0]) in ("sh", "bash"):
-            words = words[1:]
-            while words and words[0].startswith("-"):
-                words = words[1:]
-        return (self.files.find(words[0], near) or "", tuple(words[1:])) if words else ("", ())
 
     def _run(
         self, path: str, usual: Script, given: tuple[str, ...], readings: dict[tuple[str, ...], Script]
@@ -95,6 +94,14 @@ class Schedule:
             text = text.replace(placeholder, f"'\"${{{position}}}\"'")
         files = self.files.with_text(file, "\n" * (line - 1) + text)
         return read_script(file, files, self.variables, given)
+
+
+def _script(words: list[str]) -> tuple[str, tuple[str, ...]]:
+    if words and posixpath.basename(words[0]) in ("sh", "bash"):
+        words = words[1:]
+        while words and words[0].startswith("-"):
+            words = words[1:]
+    return (words[0], tuple(words[1:])) if words else ("", ())
 
 
 def _literals(arguments: Sequence[str]) -> list[tuple[int, str]]:

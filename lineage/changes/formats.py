@@ -1,20 +1,19 @@
 """Changes as text for people, and as TSV and JSON for programs."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
 
 from lineage.changes.model import Change
-from lineage.formats import count, tsv
+from lineage.formats import json_lists, tsv
+from lineage.messages import gettext as _
+from lineage.messages import ngettext
 
 NAMES = 8  # of each kind, in text
-LABELS = {"direct": "columns", "indirect": "rows of", "reports": "reports", "exports": "exports"}
 
 
 def as_json(changes: list[Change]) -> str:
-    listed = [asdict(change) | {"message": str(change.message)} for change in changes]
-    return json.dumps({"changes": listed}, ensure_ascii=False, indent=2)
+    return json_lists({"changes": changes})
 
 
 def as_tsv(changes: list[Change]) -> str:
@@ -26,25 +25,36 @@ def as_tsv(changes: list[Change]) -> str:
         ]
         for change in changes
     ]
-    return tsv([[*fields, "breaks", *LABELS], *rows])
+    return tsv([[*fields, "breaks", "direct", "indirect", "reports", "exports"], *rows])
 
 
 def as_text(changes: list[Change]) -> str:
     if not changes:
-        return "No change to any table, load or finding."
+        return _("No change to any table, load or finding.")
     counts = Counter(change.severity for change in changes)
-    errors, warnings = (count(counts[severity], severity) for severity in ("error", "warning"))
-    summary = f"{count(len(changes), 'change')}: {errors}, {warnings}."
+    total, errors, warnings = len(changes), counts["error"], counts["warning"]
+    summary = _("{changes}: {errors}, {warnings}.").format(
+        changes=ngettext("{count} change", "{count} changes", total).format(count=total),
+        errors=ngettext("{count} error", "{count} errors", errors).format(count=errors),
+        warnings=ngettext("{count} warning", "{count} warnings", warnings).format(count=warnings),
+    )
     return "\n\n".join([*("\n".join(_lines(change)) for change in changes), summary])
 
 
 def _lines(change: Change) -> Iterator[str]:
-    yield f"{change.file}:{change.line}: {change.severity}: {change.message} [{change.code}]"
-    facts = {"before": change.before, "after": change.after, "breaks": _names(change.breaks)}
-    facts |= {LABELS[kind]: _names(names) for kind, names in asdict(change.reach).items()}
-    yield from (f"    {label:8} {fact}" for label, fact in facts.items() if fact)
+    yield f"{change.file}:{change.line}: {change.severity}: {change.message.say(_)} [{change.code}]"
+    facts = {
+        _("before   {text}"): change.before,
+        _("after    {text}"): change.after,
+        _("breaks   {text}"): _names(change.breaks),
+        _("columns  {text}"): _names(change.reach.direct),
+        _("rows of  {text}"): _names(change.reach.indirect),
+        _("reports  {text}"): _names(change.reach.reports),
+        _("exports  {text}"): _names(change.reach.exports),
+    }
+    yield from ("    " + line.format(text=fact) for line, fact in facts.items() if fact)
 
 
 def _names(names: list[str]) -> str:
-    more = f" and {len(names) - NAMES} more" if len(names) > NAMES else ""
-    return ", ".join(names[:NAMES]) + more
+    shown, more = ", ".join(names[:NAMES]), len(names) - NAMES
+    return _("{names} and {count} more").format(names=shown, count=more) if more > 0 else shown

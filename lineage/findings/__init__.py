@@ -1,4 +1,4 @@
-"""Looks for bugs in ETL code that has been read. docs/findings.md lists every code."""
+"""Looks for bugs in ETL code that has been read. docs/lineage.md lists every code."""
 
 from collections.abc import Container, Iterable, Mapping
 
@@ -9,9 +9,9 @@ from lineage.findings.order import missing_dependencies, upward_reads
 from lineage.findings.tables import never_written, unknown_tables
 from lineage.findings.usage import Usage
 from lineage.findings.writes import appends, overwritten_history
-from lineage.jobs import Draft
+from lineage.jobs.cutting import Draft
 from lineage.model import Finding, Repository
-from lineage.scratch import Sequence
+from lineage.tracing.scratch import Sequence
 
 
 def check(

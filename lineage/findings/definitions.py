@@ -6,8 +6,8 @@ from itertools import zip_longest
 
 from lineage.messages import Message
 from lineage.model import Column, Finding, Table
-from lineage.scratch import Sequence
 from lineage.sql.actions import Kind
+from lineage.tracing.scratch import Sequence
 
 _SYNONYMS = {"integer": "int", "decimal": "decimal(10,0)", "double precision": "double"}
 

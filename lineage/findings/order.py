@@ -8,7 +8,7 @@ from functools import cache, partial
 import networkx
 
 from lineage.findings.usage import Usage, place_of, words
-from lineage.jobs import Draft
+from lineage.jobs.cutting import Draft
 from lineage.layers import layer_of
 from lineage.messages import Message
 from lineage.model import Finding, Job, Node, Read, Repository

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Container
 
 from lineage.model import Repository
-from lineage.scratch import Sequence
 from lineage.sql.actions import Action
 from lineage.sql.ddl import name_parts
 from lineage.sql.split import without_comments
+from lineage.tracing.scratch import Sequence
 
 
 class Usage:
@@ -39,8 +39,8 @@ class Usage:
                 self.vague_targets.add(name)
             elif name in self.tables:
                 self.writers[name].append(action)
-        for name in action.reads if action.targets else ():
-            if "${" not in name and name in self.tables and not sequence.passes_through(action, name):
+        for name in sequence.inputs(action) if action.targets else ():
+            if "${" not in name and name in self.tables:
                 self.readers[name].append(action)
 
     def is_declared(self, name: str) -> bool:

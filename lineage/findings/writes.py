@@ -9,11 +9,11 @@ from sqlglot import exp
 from lineage import dates
 from lineage.findings.dates import CLOCK, is_day_column
 from lineage.findings.usage import place_of, words
-from lineage.jobs import Draft
+from lineage.jobs.cutting import Draft
 from lineage.messages import Message
 from lineage.model import Finding, Job, Table
-from lineage.scratch import Sequence
 from lineage.sql.actions import Action, Kind, Target
+from lineage.tracing.scratch import Sequence
 
 _HISTORY = {"his", "hist", "history", "daycount", "trend", "zip", "zipper"}
 _LATEST = re.compile(r"[._](?:top\w*|rank\w*|latest|current|snapshot|tmp|temp)(?![a-z])")

@@ -1,8 +1,8 @@
 """From suggestions and stewards' decisions to every column that is sensitive, each with its reason."""
 
 import re
-from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -73,34 +73,55 @@ class Mark(NamedTuple):
     raw: bool = False  # it holds other things too, as a line of JSON does
 
 
+Fetch = Callable[[Collection[Ref]], Iterable[Edge]]
+
+
 def spread(
     suggested: Iterable[Ref],
     decisions: Mapping[Ref, Verdict],
-    edges: Iterable[Edge],
+    leaving: Fetch,
+    arriving: Fetch,
     untraced: Mapping[str, Iterable[Ref]],
 ) -> dict[Ref, Mark]:
-    """`untraced` has, for a table, the columns elsewhere that any of its own may reach."""
+    """`leaving` and `arriving` give the edges at some columns, so that the graph is never loaded whole.
+
+    `untraced` has, for a table, the columns elsewhere that any of its own may reach.
+    """
     guessed = [ref for ref in suggested if decisions.get(ref) != Verdict.DISMISSED]
     confirmed = [ref for ref, verdict in decisions.items() if verdict == Verdict.SENSITIVE]
-    spreader = _Spreader(decisions, edges, untraced)
+    spreader = _Spreader(decisions, _Edges(leaving, _source), _Edges(arriving, _target), untraced)
     spreader.forwards((ref, Mark(Reason.CONFIRMED)) for ref in confirmed)
     spreader.forwards((ref, Mark(Reason.SUGGESTED)) for ref in guessed)
     spreader.forwards(list(spreader.origins([*confirmed, *guessed])))
     return spreader.marks
 
 
+class _Edges:
+    def __init__(self, fetch: Fetch, end: Callable[[Edge], Ref]) -> None:
+        self.fetch, self.end = fetch, end
+        self.known: dict[Ref, list[Edge]] = {}
+
+    def at(self, ref: Ref, pending: Iterable[tuple[Ref, object]]) -> list[Edge]:
+        """The edges that carry its values. Those of the `pending` columns are fetched along with them."""
+        if ref not in self.known:
+            wanted = {ref, *(each for each, _ in pending if each not in self.known)}
+            self.known |= {each: [] for each in wanted}
+            for edge in self.fetch(wanted):
+                if edge.target_column and not edge.counted:
+                    self.known[self.end(edge)].append(edge)
+        return self.known[ref]
+
+
 class _Spreader:
     def __init__(
-        self, decisions: Mapping[Ref, Verdict], edges: Iterable[Edge], untraced: Mapping[str, Iterable[Ref]]
+        self,
+        decisions: Mapping[Ref, Verdict],
+        out: _Edges,
+        into: _Edges,
+        untraced: Mapping[str, Iterable[Ref]],
     ) -> None:
-        self.decisions, self.untraced = decisions, untraced
+        self.decisions, self.out, self.into, self.untraced = decisions, out, into, untraced
         self.marks: dict[Ref, Mark] = {}
-        self.out: dict[Ref, list[Edge]] = defaultdict(list)
-        self.into: dict[Ref, list[Edge]] = defaultdict(list)
-        for edge in edges:
-            if edge.target_column and not edge.counted:
-                self.out[_source(edge)].append(edge)
-                self.into[_target(edge)].append(edge)
 
     def forwards(self, seeds: Iterable[tuple[Ref, Mark]]) -> None:
         """Breadth first, so that each path is a shortest one."""
@@ -113,7 +134,7 @@ class _Spreader:
             if self._cleared(ref, mark) or (held and (mark.raw or not held.raw)):
                 continue
             self.marks[ref] = mark
-            onward = [edge for edge in self.out[ref] if not mark.raw or _is_whole(edge)]
+            onward = [edge for edge in self.out.at(ref, pending) if not mark.raw or _is_whole(edge)]
             pending += ((_target(edge), Mark(Reason.DERIVED, ref, mark.raw)) for edge in onward)
             if ref.table not in tables:
                 tables.add(ref.table)
@@ -124,7 +145,7 @@ class _Spreader:
         pending, seen = deque((ref, False) for ref in refs), set(refs)
         while pending:
             ref, raw = pending.popleft()
-            edges = self.into[ref]
+            edges = self.into.at(ref, pending)
             explained = {_place(edge) for edge in edges if self._accounts_for(_source(edge), ref)}
             for edge in edges:
                 source = _source(edge)

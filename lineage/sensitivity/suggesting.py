@@ -89,6 +89,7 @@ def suggest(table: str, column: Column) -> Kind | None:
     return None
 
 
+@lru_cache(maxsize=65536)
 def _spaced(text: str) -> str:
     """Lower-case words with one space between them, whether written `a_b`, `aB` or `a2`."""
     text = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", text).lower().replace("e-mail", "email")

@@ -4,17 +4,18 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from lineage.dates import ISO, OpenDate
+from lineage.dates import COMPACT, ISO, OpenDate
 from lineage.shell.state import Path, Reading
-from lineage.shell.symbols import COMPACT, SYMBOL, Digit, Symbols
+from lineage.shell.symbols import SYMBOL, Digit, Symbols
 from lineage.source import Call
+from lineage.sql.variables import Variables
 
 _DATE_NAME = (
     r"(?:\w*(?:date|_day|_dt|_ds|_pt)|dt|ds|pt|day|(?:date|dt|pt|day)_?(?:str|id|time|value)|yesterday|ymd)"
 )
 _DATE_FUNCTION = r"(?:date_(?:add|sub|format)|datediff|to_date|add_months|(?:last|next)_day)"
 _USED_AS_DATE = re.compile(
-    rf"\b(?:{_DATE_NAME}`?\s*(?:[<>]?=|[<>]|between)|{_DATE_FUNCTION}\s*\()"
+    rf"\b(?:{_DATE_NAME}`?\s*(?:[<>]?=|[<>]|between(?:\s+\S+\s+and)?)|{_DATE_FUNCTION}\s*\()"
     rf"\s*['\"]?({SYMBOL.pattern})(?![\w-])",
     re.IGNORECASE,
 )
@@ -55,10 +56,11 @@ def find_usage(reading: Reading, probes: list[Path]) -> Usage:
 
 
 def texts_sent(paths: Iterable[Path]) -> set[str]:
+    """The SQL as the client would fill it in, and each variable that the client is given."""
     calls = [event for path in paths for event in path.events if isinstance(event, Call)]
-    return {call.sql.text for call in calls} | {
-        f"{k}={v}" for call in calls for k, v in call.variables.items()
-    }
+    sent = {(call.sql, tuple(call.variables.items())) for call in calls}
+    filled = {(Variables(dict(given), {}).fill(sql) if given else sql).text for sql, given in sent}
+    return filled | {f"{name}={value}" for _, given in sent for name, value in given}
 
 
 def _choices(reading: Reading, unknown: list[str]) -> list[dict[str, str]]:

@@ -12,7 +12,7 @@ from lineage.shell.values import UnknowableError
 _NAME = re.compile(r"(?<![\w#])[A-Za-z_]\w*")
 _ASSIGNMENT = re.compile(r"\s*([A-Za-z_]\w*)\s*([-+*/%]?)=(?!=)(.*)", re.DOTALL)
 _STEP = re.compile(r"(\+\+|--)([A-Za-z_]\w*)|([A-Za-z_]\w*)(\+\+|--)")
-_LOGIC = {"&&": " and ", "||": " or ", "!": " not ", "\n": " "}
+_LOGIC = {"&&": " and ", "||": " or ", "!": "~", "\n": " "}  # `~` binds as tightly as `!`; `not` does not
 
 
 def _divide(left: int, right: int) -> int:
@@ -27,7 +27,7 @@ _OPERATIONS: dict[type, Callable[..., Any]] = {
     ast.Mod: lambda left, right: left - right * _divide(left, right),
     ast.USub: operator.neg,
     ast.UAdd: operator.pos,
-    ast.Not: operator.not_,
+    ast.Invert: operator.not_,
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
     ast.Lt: operator.lt,
@@ -79,7 +79,7 @@ def _evaluate(expression: str) -> int:
     python = re.sub(r"&&|\|\||!(?!=)|\n", lambda found: _LOGIC[found[0]], expression)
     try:
         python = re.sub(r"(10#)?(\d+)", lambda m: str(int(m[2], 8 if m[0][0] == "0" else 10)), python)
-        if len(python) > 500 or "#" in python:
+        if len(python) > 500 or "#" in python or "~" in expression:
             raise UnknowableError
         return _value(ast.parse(python.strip() or "0", mode="eval").body)
     except (SyntaxError, ValueError, ZeroDivisionError, KeyError) as error:

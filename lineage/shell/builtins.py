@@ -3,13 +3,17 @@
 import re
 from collections.abc import Callable
 
-from lineage.shell import conditions, filters, tools
+from lineage.messages import Message
+from lineage.shell import conditions, filters, parameters, tools
 from lineage.shell.arithmetic import calculate
 from lineage.shell.expansion import Expander
 from lineage.shell.state import Leave
-from lineage.shell.syntax import Argument
+from lineage.shell.syntax import Argument, Text
 from lineage.shell.values import EMPTY, chomp, lines, substitute, tail
 from lineage.source import Source
+
+_LONG_OPTIONS = {"errexit": "e", "allexport": "a", "pipefail": "|"}
+_UNFOLLOWED_OPTIONS = ("lastpipe", "xpg_echo", "nocaseglob", "globstar")  # of `shopt`
 
 
 def declare(shell: Expander, command: str, arguments: list[Argument]) -> None:
@@ -21,7 +25,9 @@ def declare(shell: Expander, command: str, arguments: list[Argument]) -> None:
         )
         if name.startswith("-") or "f" in flags:
             continue
-        if command == "export" or "x" in flags:
+        if command == "export" and "n" in flags:
+            shell.exported -= {name}
+        elif command == "export" or "x" in flags:
             shell.exported |= {name}
         elif command != "readonly" and "g" not in flags:
             shell.hidden.setdefault(name, shell.variables.get(name))
@@ -35,6 +41,9 @@ def declare(shell: Expander, command: str, arguments: list[Argument]) -> None:
             shell.assign(assignment)
         elif equals:
             shell.set(name, shell.made(value))
+        if command != "export" and "n" in flags:  # a second name for a variable, which is not followed
+            for each in (name, (shell.get(name) or EMPTY).text):
+                shell.variables[each] = {"0": shell.unknown(each)}
     shell.status = 0
 
 
@@ -48,8 +57,11 @@ def leave(shell: Expander, command: str, arguments: list[Source]) -> None:
 
 
 def _test(shell: Expander, arguments: list[Source]) -> int:
-    words = [argument.text for argument in arguments]
-    return int(not conditions.bracket_test(shell, words[:-1] if words[-1:] == ["]"] else words))
+    return conditions.bracket_test(shell, [argument.text for argument in arguments])
+
+
+def _bracket(shell: Expander, arguments: list[Source]) -> int:
+    return _test(shell, arguments[:-1]) if arguments and arguments[-1].text == "]" else 2
 
 
 def _shift(shell: Expander, arguments: list[Source]) -> int:
@@ -61,19 +73,66 @@ def _shift(shell: Expander, arguments: list[Source]) -> int:
 
 
 def _set(shell: Expander, arguments: list[Source]) -> int:
-    if arguments and arguments[0].text == "--":
-        shell.arguments = arguments[1:]
-    elif arguments and not arguments[0].text.startswith(("-", "+")):
-        shell.arguments = arguments
-    elif option := re.search(r"([-+])(?:[a-z]*e|o errexit)", " ".join(each.text for each in arguments)):
-        shell.strict = option[1] == "-"
+    while arguments and arguments[0].text.startswith(("-", "+")):
+        option, arguments = arguments[0].text, arguments[1:]
+        if option == "--":
+            shell.arguments = arguments
+            return 0
+        if option.endswith("o") and arguments:
+            option, arguments = option + _LONG_OPTIONS.get(arguments[0].text, ""), arguments[1:]
+        if "e" in option:
+            shell.strict = option[0] == "-"
+        if "a" in option:
+            shell.exporting = option[0] == "-"
+        if "|" in option:
+            shell.pipefail = option[0] == "-"
+    shell.arguments = arguments or shell.arguments
+    return 0
+
+
+def _shopt(shell: Expander, arguments: list[Source]) -> int | None:
+    flags, names = filters.options(arguments)
+    if "s" not in flags and "u" not in flags:
+        return None
+    for name in names:
+        if "o" in flags:
+            _set(shell, [Source("-o" if "s" in flags else "+o"), name])
+        elif name.text == "nocasematch":
+            shell.any_case = "s" in flags
+        elif name.text in _UNFOLLOWED_OPTIONS and "s" in flags:
+            shell.path.doubt = Message(
+                "The shell option {option} is not followed, so the SQL after it may be misread.",
+                option=name.text,
+            )
+            shell.report("shell_unread", "info", shell.path.doubt)
+    return 0
+
+
+def _trap(shell: Expander, arguments: list[Source]) -> int:
+    action, *signals = arguments[1:] if arguments[0].text == "--" else arguments
+    if action.text in ("-p", "-l"):
+        return 0
+    if action.text == "-" or not signals:
+        action, signals = EMPTY, signals or [action]
+    if any(signal.text.upper() in ("EXIT", "0") for signal in signals):
+        shell.on_exit = action
+    elif action.text:
+        shell.on_trouble = shell.on_trouble | {action: shell.path.place}
     return 0
 
 
 def _unset(shell: Expander, arguments: list[Source]) -> int:
-    for argument in arguments:
-        name, _, key = argument.text.removesuffix("]").partition("[")
-        shell.variables[name] = {k: v for k, v in shell.variables.get(name, {}).items() if key and k != key}
+    flags, names = filters.options(arguments)
+    for argument in names:
+        name, _, index = argument.text.removesuffix("]").partition("[")
+        if "f" in flags:
+            shell.functions.pop(name, None)
+        elif index and index not in "@*":
+            key = parameters.key(shell, name, [Text(Source(index), True)])
+            shell.variables[name] = {k: v for k, v in shell.variables.get(name, {}).items() if k != key}
+        else:
+            shell.variables[name] = {}
+            shell.exported -= {name}
     return 0
 
 
@@ -115,10 +174,9 @@ def _let(shell: Expander, arguments: list[Source]) -> int:
 
 def _printf(shell: Expander, arguments: list[Source]) -> int:
     if len(arguments) > 2 and arguments[0].text == "-v":
-        shell.set(
-            arguments[1].text, shell.unknown(arguments[1].text)
-        )  # stays if the format is not understood
-        shell.set(arguments[1].text, tools.printf(shell, arguments[2:]))
+        name = arguments[1].text
+        shell.set(name, shell.unknown(name))  # stays if the format is not understood
+        shell.set(name, tools.printf(shell, arguments[2:]))
     else:
         shell.output.append(tools.printf(shell, arguments))
     return 0
@@ -136,7 +194,7 @@ def _read(shell: Expander, arguments: list[Source]) -> int | None:
         line = substitute(line, r"\\(.)", lambda found: found[1])
     blank = "".join(character for character in shell.separators() if character in " \t\n")
     line = line.slice(len(line.text) - len(line.text.lstrip(blank)), len(line.text.rstrip(blank)))
-    unknown = bool(shell.symbols.kind(line.text)) or "p" in flags
+    unknown = bool(shell.symbols.kind(line.text)) or "p" in flags or "n" in flags
     if "a" in flags:
         shell.variables[flags["a"].text] = {str(n): v for n, v in enumerate(shell.split(line)) if line.text}
     for number, name in enumerate(names or [Source("REPLY")], 1):
@@ -177,10 +235,12 @@ def _grep(shell: Expander, arguments: list[Source]) -> int:
 
 # Each gives its exit status.
 BUILTINS: dict[str, Callable[[Expander, list[Source]], int | None]] = {
-    "[": _test,
+    "[": _bracket,
     "test": _test,
     "shift": _shift,
     "set": _set,
+    "shopt": _shopt,
+    "trap": _trap,
     "unset": _unset,
     "cd": _cd,
     "pushd": _pushd,
@@ -195,5 +255,5 @@ BUILTINS: dict[str, Callable[[Expander, list[Source]], int | None]] = {
     "grep": _grep,
     "egrep": lambda shell, arguments: _grep(shell, [Source("-E"), *arguments]),
     "false": lambda shell, arguments: 1,
-    **dict.fromkeys(("true", ":", "wait", "sleep", "trap", "shopt", "umask"), lambda shell, arguments: 0),
+    **dict.fromkeys(("true", ":", "wait", "sleep", "umask"), lambda shell, arguments: 0),
 }

@@ -7,6 +7,7 @@ from lineage.shell.state import Command, State
 from lineage.shell.symbols import Unknown
 from lineage.shell.values import EMPTY, join, tail
 from lineage.source import Call, Source
+from lineage.sql.variables import Variables
 
 _CLIENTS = {"hive": "hive", "beeline": "hive", "spark-sql": "spark-sql"}
 _CLIENTS |= {"spark2-sql": "spark-sql", "spark3-sql": "spark-sql"}
@@ -14,6 +15,8 @@ MENTION = re.compile(r"(?:^|[\s/])(?:hive|beeline|spark-sql)(?:\s|$)")
 _NAMESPACES = {"--hivevar": "hivevar", "--define": "hivevar", "-d": "hivevar", "--hiveconf": "hiveconf"}
 _NAMESPACES |= {"-hivevar": "hivevar", "-define": "hivevar", "-hiveconf": "hiveconf", "--conf": "hiveconf"}
 _OPTION = re.compile(rf"({'|'.join(_NAMESPACES)}|--?database|--service)(?:=|$)|(-[efiup])")
+_ENVIRONMENT = re.compile(r"\$\{env:(\w+)\}")
+_LOCAL_LOAD = re.compile(r"\blocal\s+inpath\s*['\"]([^'\"]+)", re.IGNORECASE)
 
 
 def named(state: State, name: str) -> str | None:
@@ -48,6 +51,9 @@ def call(state: State, client: str, words: list[Source]) -> None:
     found.doubt = found.doubt or state.path.doubt
     if any(statement.text.strip() for statement in statements):
         found.sql = join((each for each in first + statements if each.text), "\n;\n")
+        if "beeline" not in state.spelled(words[0].text).lower():  # whose `env` is the server's
+            _pass_environment(state, found)
+        _doubt_made_files(state, found)
         state.path.events.append(found)
     state.path.clients.append(Command(tuple(words), state.path.place))
     state.output.append(join([state.unknown("query", "output"), Source("\n")]))
@@ -63,6 +69,25 @@ def _configure(found: Call, option: str, value: str) -> None:
     # Spark's other settings size the application, and mean nothing to a session.
     elif option in _NAMESPACES and equals and (option != "--conf" or key.startswith(("spark.sql.", "hive."))):
         found.variables[f"{_NAMESPACES[option]}:{key}"] = setting
+
+
+def _pass_environment(state: State, found: Call) -> None:
+    for name in _ENVIRONMENT.findall(found.sql.text):
+        if name in state.exported and (value := state.get(name)) is not None:
+            found.variables[f"env:{name}"] = value.text
+
+
+def _doubt_made_files(state: State, found: Call) -> None:
+    """A run would load whatever the script last left there, which may be another date's rows."""
+    if not state.path.written or "inpath" not in found.sql.text.lower():
+        return
+    for name in _LOCAL_LOAD.findall(Variables(found.variables, {}).fill(found.sql).text):
+        if state.has_written(name.removeprefix("file://")):
+            found.doubt = Message(
+                "The script makes the file {path} and loads it. Tierline cannot make it or follow its rows.",
+                path=state.spelled(name),
+            )
+            state.report("shell_unread", "info", found.doubt)
 
 
 def _file(state: State, found: Call, name: str) -> Source:

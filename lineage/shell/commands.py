@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -34,7 +35,12 @@ def run(shell: "Shell", words: list[Source]) -> None:
         _aliased(shell, words[0].text, arguments)
     elif words[0].text in shell.functions:
         shell.call(words[0].text, arguments)
-    elif name in ("exit", "return", "break", "continue"):
+    elif name == "exit":
+        try:
+            leave(shell, name, arguments)
+        finally:
+            shell.finish()  # here, as the trap sees the function's local variables
+    elif name in ("return", "break", "continue"):
         leave(shell, name, arguments)
     elif name in BUILTINS or name in TOOLS:
         _modelled(shell, name, arguments)
@@ -130,15 +136,17 @@ def _job_file(shell: "Shell", words: list[Source]) -> Source | None:
 
 
 def _change_files(shell: "Shell", command: str, arguments: list[Source]) -> None:
-    flags, others = options(arguments, "e")
+    flags, others = options(arguments, "es")
     names = [word.text for word in others]
     if command in ("cp", "mv") and len(names) == 2:
         content = shell.content(names[0])
         shell.write(names[1], content)
         shell.write(posixpath.join(names[1], posixpath.basename(names[0])), content)  # if it is a folder
     for name in names:
-        if command == "rm":
-            shell.path.written.pop(shell.absolute(name), None)
+        if name and (command == "rm" or (command == "mv" and name != names[-1])):
+            shell.remove(name)
+        elif command == "truncate" and flags.get("s", EMPTY).text == "0":
+            shell.write(name, EMPTY)
         elif command == "perl" and "i" in flags:
             shell.spoil(name, command)
 
@@ -161,6 +169,8 @@ def _unwrap(shell: "Shell", name: str, words: list[Source]) -> None:
             if prefix[1]:
                 child.set(prefix[1], tail(words[0], prefix.end()))
                 child.exported |= {prefix[1]}
+            elif name == "env" and words[0].text == "-u" and words[1:]:
+                child.exported -= {words[1].text}
             takes_value = re.fullmatch(r"-\w+", words[0].text) and words[0].text[-1] in _WRAPPERS[name]
             words = words[2 if takes_value else 1 :]
         if name == "flock":  # the lock comes first
@@ -168,6 +178,7 @@ def _unwrap(shell: "Shell", name: str, words: list[Source]) -> None:
         if words:
             run(child, words)
     if name == "exec" and words:
+        shell.on_exit = EMPTY
         leave(shell, "exit", [])
 
 
@@ -186,20 +197,26 @@ def _source(shell: "Shell", name: str, arguments: list[Source]) -> None:
 
 def _new_shell(shell: "Shell", words: list[Source]) -> None:
     arguments = words[1:]
+    settings: list[Source] = []
     while arguments and (arguments[0].text.startswith("-") or words[0].text == "su"):
         option, *arguments = arguments
         if re.fullmatch(r"-\w*c", option.text) and arguments:
-            _run_apart(shell, arguments[0], shell.script, arguments[2:])
+            _run_apart(shell, arguments[0], shell.script, arguments[2:], settings)
             return
+        if re.fullmatch(r"-\w+", option.text) and words[0].text != "su":
+            count = option.text.endswith("o")
+            settings, arguments = [*settings, option, *arguments[:count]], arguments[count:]
     if not arguments:
-        _run_apart(shell, shell.take_input(), shell.script, [])
-    elif not _script(shell, arguments, is_shell=True):
+        _run_apart(shell, shell.take_input(), shell.script, [], settings)
+    elif not _script(shell, arguments, settings, is_shell=True):
         _step(shell, words)
 
 
-def _script(shell: "Shell", words: list[Source], is_shell: bool = False) -> bool:
+def _script(
+    shell: "Shell", words: list[Source], settings: Sequence[Source] = (), is_shell: bool = False
+) -> bool:
     """Follow another script, if the repository has it."""
-    name = words[0].text
+    name, started_directly = words[0].text, not is_shell
     is_shell = is_shell or name.endswith(".sh")
     if not is_shell and ("/" not in name or "." in posixpath.basename(name)):
         return False
@@ -209,14 +226,21 @@ def _script(shell: "Shell", words: list[Source], is_shell: bool = False) -> bool
         shell.report("missing_script", "info", message)
     if text is None or not (is_shell or re.match(r"#!.*sh\b", text.text)):
         return False
-    _run_apart(shell, text, shell.locate(name) or shell.script, words[1:])
+    if started_directly and (line := re.match(r"#!\S*sh[ \t]+(-\w+)", text.text)):
+        settings = [Source(line[1])]
+    _run_apart(shell, text, shell.locate(name) or shell.script, words[1:], settings)
     return True
 
 
-def _run_apart(shell: "Shell", text: Source, script: str, arguments: list[Source]) -> None:
+def _run_apart(
+    shell: "Shell", text: Source, script: str, arguments: list[Source], settings: Sequence[Source] = ()
+) -> None:
+    """`settings` are the options of `set` that the new shell starts with."""
     with shell.subshell() as child:
         child.variables = {name: value for name, value in shell.variables.items() if name in shell.exported}
         child.script, child.name, child.arguments = script, shell.deployed(script), arguments
-        child.input, child.strict, child.asking = [EMPTY], False, False
+        child.input, child.strict, child.exporting, child.asking = [EMPTY], False, False, False
         child.aliases, child.conversions = {}, {}
+        child.pipefail = child.any_case = False
+        BUILTINS["set"](child, list(settings))
         child.run_text(text)

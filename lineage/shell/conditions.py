@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from lineage.shell.expansion import Expander
@@ -17,12 +18,14 @@ _BINARY = {*_NUMERIC, "=", "==", "!=", "=~", "<", ">", "-nt", "-ot"}
 _WILDCARD = re.compile(r"(?<!\\)[*?\[]")
 
 
-def matches(shell: Expander, text: str, glob: str) -> bool:
-    return shell.decide(f"{text} = {glob}", lambda: _matches(shell, text, glob))
+def matches(shell: Expander, text: str, glob: str, any_case: bool = False) -> bool:
+    return shell.decide(f"{text} = {glob}", lambda: _matches(shell, text, glob, any_case))
 
 
-def bracket_test(shell: Expander, words: list[str]) -> bool:
-    return _Test(shell, words, "-a", "-o").either()
+def bracket_test(shell: Expander, words: list[str]) -> int:
+    """The exit status. Words that are left over, as in `[ $empty = a ]`, are an error."""
+    result = _Test(shell, words, "-a", "-o").either()
+    return 2 if words else int(not result)
 
 
 def double_bracket_test(shell: Expander, test: Test) -> bool:
@@ -30,7 +33,9 @@ def double_bracket_test(shell: Expander, test: Test) -> bool:
     for argument in test.arguments:
         is_pattern = words and words[-1] in ("=", "==", "!=", "=~")
         words.append(shell.glob(argument.word) if is_pattern else shell.text(argument.word).text)
-    return _Test(shell, words, "&&", "||").either()
+    question = " ".join(words)
+    result = _Test(shell, words, "&&", "||").either()
+    return shell.guess(question) if words else result  # what is left is a pattern such as `@(a|b)`
 
 
 @dataclass
@@ -74,11 +79,17 @@ class _Test:
 
     def _compare(self, left: str, sign: str, right: str) -> bool:
         if sign in ("=", "==", "!="):
-            glob = right if self.and_word == "&&" else re.sub(r"([*?\[\\])", r"\\\1", right)
-            return matches(self.shell, left, glob) == (sign != "!=")
+            double = self.and_word == "&&"
+            glob = right if double else re.sub(r"([*?\[\\])", r"\\\1", right)
+            return matches(self.shell, left, glob, double and self.shell.any_case) == (sign != "!=")
         if sign == "=~":
             self.shell.reading.hint_date(left, format_checked_by(right))
-        relation = _RELATIONS.get(sign) or (lambda one, other: _compare_numbers(sign, one, other))
+        relations: dict[str, Callable[[str, str], Any]] = {
+            "<": operator.lt,
+            ">": operator.gt,
+            "=~": lambda *pair: bool(self._spans(*pair)),
+        }
+        relation = relations.get(sign) or partial(_compare_numbers, sign)
         question = f"{left} {sign} {right}"
         result = self.shell.decide(question, lambda: self.shell.symbols.for_every_date(relation, left, right))
         if sign == "=~" and result:
@@ -88,23 +99,19 @@ class _Test:
     def _remember_groups(self, text: str, pattern: str) -> None:
         self.shell.variables.pop("BASH_REMATCH", None)
         with suppress(UnknowableError):
-            spans = self.shell.symbols.for_every_date(_spans, text, pattern)
+            spans = self.shell.symbols.for_every_date(self._spans, text, pattern)
             groups = (self.shell.made(text[start:end]) for start, end in spans)
             self.shell.variables["BASH_REMATCH"] = {str(n): group for n, group in enumerate(groups)}
+
+    def _spans(self, text: str, pattern: str) -> list[tuple[int, int]]:
+        flags = re.IGNORECASE if self.shell.any_case else re.NOFLAG
+        found = compile_regex(posix_regex(pattern, extended=True), flags).search(text)
+        return [found.span(group) for group in range(found.re.groups + 1)] if found else []
 
     def _skip(self, word: str) -> bool:
         if found := self.words[:1] == [word]:
             del self.words[0]
         return found
-
-
-def _spans(text: str, pattern: str) -> list[tuple[int, int]]:
-    found = compile_regex(posix_regex(pattern, extended=True)).search(text)
-    return [found.span(group) for group in range(found.re.groups + 1)] if found else []
-
-
-_RELATIONS: dict[str, Callable[[str, str], Any]] = {"<": operator.lt, ">": operator.gt}
-_RELATIONS["=~"] = lambda text, pattern: bool(_spans(text, pattern))
 
 
 def _compare_numbers(sign: str, left: str, right: str) -> bool:
@@ -123,7 +130,7 @@ def _is_empty(shell: Expander, text: str) -> bool:
     return shell.guess(f"-z {text}")
 
 
-def _matches(shell: Expander, text: str, glob: str) -> bool:
+def _matches(shell: Expander, text: str, glob: str, any_case: bool) -> bool:
     if glob == "*":
         return True
     if not _WILDCARD.search(glob):
@@ -140,9 +147,11 @@ def _matches(shell: Expander, text: str, glob: str) -> bool:
                     shell.reading.compared[argument][value] = None
                 elif value in shell.reading.compared.get(argument, ()):
                     return False  # that value has a reading of its own
+        if any_case:
+            text, literal = text.lower(), literal.lower()
         return shell.symbols.for_every_date(operator.eq, text, literal)
-    return shell.symbols.for_every_date(_fits, text, glob)
+    return shell.symbols.for_every_date(partial(_fits, any_case), text, glob)
 
 
-def _fits(text: str, glob: str) -> bool:
-    return bool(compile_regex(glob_regex(glob), re.DOTALL).fullmatch(text))
+def _fits(any_case: bool, text: str, glob: str) -> bool:
+    return bool(compile_regex(glob_regex(glob, any_case), re.DOTALL).fullmatch(text))

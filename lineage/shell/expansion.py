@@ -15,7 +15,10 @@ from lineage.shell.syntax import Arithmetic, Assignment, Parameter, Part, Progra
 from lineage.shell.values import EMPTY, UnknowableError, chomp, join, substitute, tail
 from lineage.source import Source
 
-_BRACES = re.compile(r"\{(?:(-?\d{1,9})\.\.(-?\d{1,9})|([^{}]*,[^{}]*))\}")
+_BRACES = re.compile(
+    r"\{(?:(?P<range>-?\d{1,9}\.\.-?\d{1,9}|[a-z]\.\.[a-z]|[A-Z]\.\.[A-Z])(?:\.\.-?(?P<step>\d{1,9}))?"
+    r"|(?P<list>[^{}]*,[^{}]*))\}"
+)
 _FILE_GLOB = re.compile(r"\S*/[^\s/]*\*[^\s/]*|[^\s/]*\*[^\s/]*\.\w+")
 
 
@@ -204,10 +207,13 @@ def _gaps(separators: str) -> re.Pattern[str]:
 
 
 def _choices(found: re.Match[str]) -> list[str]:
-    if found[3]:
-        return found[3].split(",")
-    first, last = int(found[1]), int(found[2])
-    limits.check_count(abs(last - first))
-    width = max(len(found[1]), len(found[2])) if re.search(r"\b0\d", found[0]) else 0
-    step = 1 if first <= last else -1
-    return [f"{number:0{width}}" for number in range(first, last + step, step)]
+    if found["list"]:
+        return found["list"].split(",")
+    ends = found["range"].split("..")
+    letters = ends[0].isalpha()
+    first, last = (ord(end) if letters else int(end) for end in ends)
+    sign = 1 if first <= last else -1
+    numbers = range(first, last + sign, sign * (int(found["step"] or 1) or 1))
+    limits.check_count(len(numbers))
+    width = max(map(len, ends)) if re.search(r"\b0\d", found["range"]) else 0
+    return [chr(number) if letters else f"{number:0{width}}" for number in numbers]

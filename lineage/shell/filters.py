@@ -97,6 +97,8 @@ def _tr(state: State, arguments: list[Source]) -> Source:
 
 def _cut(state: State, arguments: list[Source]) -> Source:
     flags, names = options(arguments, "bcdf")
+    if set(flags) - set("bcdf"):
+        raise UnknowableError
     ranges = (flags.get("f") or flags.get("c") or flags["b"]).text.split(",")
     bounds = [(int(each.split("-")[0] or 1), int(each.split("-")[-1] or limits.VALUE)) for each in ranges]
     mark = flags["d"].text if "d" in flags else "\t" if "f" in flags else ""

@@ -5,8 +5,8 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import date
 
-from lineage.dates import ISO, OpenDate
-from lineage.shell.symbols import COMPACT, SYMBOL, Digit, Symbols
+from lineage.dates import COMPACT, ISO, OpenDate
+from lineage.shell.symbols import SYMBOL, Digit, Symbols
 from lineage.shell.values import UnknowableError
 
 _DAY = 86400
@@ -95,9 +95,7 @@ def _written_moment(found: re.Match[str], symbols: Symbols) -> _Moment:
             steps += (f".{name}{int(found[letter])}",)
         elif found[letter] != symbols.digits(OpenDate(year.field.steps, f"%{letter}"), year.from_clock):
             raise UnknowableError
-    if (
-        steps[-2:-1] and found["m"].isdigit() and found["d"].isdigit()
-    ):  # "31" must not spill before the month is set
+    if found["m"].isdigit() and found["d"].isdigit():  # "31" must not spill before the month is set
         steps = (*steps[:-2], ".day1", steps[-1], *([steps[-2]] if int(found["d"]) > 1 else []))
     return _Moment(OpenDate(steps), seconds, from_clock=year.from_clock)
 

@@ -11,7 +11,7 @@ from lineage.shell import builtins, clients, commands, conditions, limits
 from lineage.shell.arithmetic import calculate
 from lineage.shell.expansion import Expander
 from lineage.shell.scanner import parse
-from lineage.shell.state import Leave
+from lineage.shell.state import Leave, Path
 from lineage.shell.syntax import Argument, Arithmetic, Program, Redirect, Substitution, Test, Word
 from lineage.shell.values import EMPTY, UnknowableError, join
 from lineage.source import Source
@@ -51,7 +51,30 @@ class Shell(Expander):
         child = self.fork()
         with suppress(Leave):
             yield child
+        child.finish()
         self.status = child.status
+
+    def finish(self) -> None:
+        """Runs the trap on EXIT. Commands are taken to succeed, so SQL in any other is only reported."""
+        action, self.on_exit = self.on_exit, EMPTY
+        handlers, self.on_trouble = self.on_trouble, {}
+        for handler, place in handlers.items():
+            if self._would_send_sql(handler, guess=False) or self._would_send_sql(handler, guess=True):
+                message = Message("The SQL that is sent through {command} is not read.", command="trap")
+                self.report("shell_unread", "info", message, place)
+        if action.text:
+            status = self.status
+            with suppress(Leave), self.nested():
+                self.run_text(action)
+                self.status = status
+
+    def _would_send_sql(self, handler: Source, guess: bool) -> bool:
+        trial = self.fork()
+        trial.path = Path({}, guess, written=dict(self.path.written), depth=self.path.depth)
+        trial.input, trial.output, trial.status, trial.strict = [EMPTY], [], 1, False
+        with suppress(Leave, UnknowableError):
+            trial.run_text(handler)
+        return bool(trial.path.clients)
 
     def call(self, function: str, arguments: list[Source]) -> None:
         saved = self.arguments, self.hidden, self.conversions
@@ -88,6 +111,7 @@ class Shell(Expander):
     def run(self, program: Program, node: Node) -> None:
         if node.type == "command":
             self._command(program, node)
+            self.variables.pop("PIPESTATUS", None)
             self._stop_on_failure()
             return
         with self.nested():
@@ -131,11 +155,19 @@ class Shell(Expander):
     def _pipeline(self, program: Program, node: Node) -> None:
         stages, flowing = node.named_children, self.input
         negated = stages[0].type == "negated_command"  # the `!` is meant for the whole pipeline
+        statuses = []
         for stage in stages:
             with self.subshell() as child:
                 child.input, child.output = flowing, self.output if stage == stages[-1] else []
                 child._each(program, stage.named_children if stage.type == "negated_command" else [stage])
             flowing = [EMPTY if stage == stages[-1] else join(child.output)]
+            statuses.append(child.status)
+        self.variables["PIPESTATUS"] = {
+            str(n): self.unknown("PIPESTATUS") if status is None else self.made(str(status))
+            for n, status in enumerate(statuses)
+        }
+        if self.pipefail:
+            self.status = next((status for status in reversed(statuses) if status != 0), 0)
         if negated:
             self.status = int(self.succeeded())
         else:
@@ -166,7 +198,7 @@ class Shell(Expander):
             patterns = item.children_by_field_name("value")
             self._visit(program, patterns[0] if patterns else item)
             globs = (self.glob(program.word(pattern)) for pattern in patterns)
-            if falling or any(conditions.matches(self, subject, glob) for glob in globs):
+            if falling or any(conditions.matches(self, subject, glob, self.any_case) for glob in globs):
                 self._each(program, (child for child in item.named_children if child not in patterns))
                 falling = item.children[-1].type == ";&"
                 if item.children[-1].type not in (";&", ";;&"):
@@ -286,10 +318,15 @@ class Shell(Expander):
             self.status = 0
         if not words and not redirects:
             return
-        self.exported = self.exported.union(saved)
+        lent = saved.keys() - self.exported
+        self.exported = self.exported.union(lent)
         with self._redirected(redirects):
             if words:
                 commands.run(self, words)
+            redirected = self.input
+        if len(words) == 1 and words[0].text == "exec":
+            self.input = redirected
+        self.exported = self.exported.difference(lent)
         self.restore(saved)
 
     @contextmanager
@@ -306,6 +343,8 @@ class Shell(Expander):
             elif operator == "<&" and not redirect.descriptor:
                 self.input = self.descriptors.get(target.text) or [self.unknown("input")]
             elif redirect.descriptor in ("", "1") and ">" in operator:
+                if (operator, target.text) == (">&", "1") or target.text == "/dev/stdout":
+                    continue
                 self.output = []
                 file = None if operator == ">&" else (target.text, operator.endswith(">>"))
         try:

@@ -3,9 +3,8 @@
 import re
 from typing import TYPE_CHECKING
 
-from lineage.dates import ISO
+from lineage.dates import COMPACT, ISO
 from lineage.shell.arithmetic import calculate
-from lineage.shell.symbols import COMPACT
 from lineage.shell.syntax import Parameter, Word
 from lineage.shell.values import EMPTY, UnknowableError, compile_regex, glob_regex, substitute, tail
 from lineage.source import Source
@@ -42,7 +41,11 @@ def key(shell: "Expander", name: str, index: Word | None) -> str:
     if name in shell.associative:
         return text.strip("'")
     number = calculate(shell, text)
-    return str(number if number >= 0 else number + len(shell.variables.get(name, ())))
+    if number < 0:
+        number += 1 + max(
+            (int(each) for each in shell.variables.get(name, ()) if each.isdecimal()), default=-1
+        )
+    return str(number)
 
 
 def _look_up(shell: "Expander", parameter: Parameter) -> list[Source] | None:
@@ -109,6 +112,7 @@ def _default(shell: "Expander", parameter: Parameter, found: list[Source] | None
     if shell.reading.probing and shell.symbols.kind(text) == "argument" and sign in "-=":
         shell.reading.assigned[f"${name}"] += [text, shell.text(parameter.operands[0]).text]
     absent = not found or (name.isdecimal() and int(name) > len(shell.arguments))
+    absent = absent or shell.variables.get(name) == {}  # after `unset`, or `local` with no value
     absent = absent or shell.symbols.kind(text) == "unset" or (parameter.operator[0] == ":" and not text)
     if sign == "+":
         return [EMPTY if absent else shell.text(parameter.operands[0])]
@@ -153,7 +157,9 @@ def _edit(shell: "Expander", parameter: Parameter, value: Source) -> Source:
     if operator[0] != "/":
         return _trim(value, compile_regex(glob_regex(glob), re.DOTALL), operator)
     new = shell.text(parameter.operands[1]) if parameter.operands[1:] else EMPTY
-    anchored = {"/#": r"\A{}", "/%": r"{}\Z"}.get(operator, "(?=.){}").format(glob_regex(glob))
+    anchored = {"/#": r"\A{}", "/%": r"{}\Z"}.get(operator, "(?=.){}").format(
+        glob_regex(glob, shell.any_case)
+    )
     if not glob and operator in ("/", "//"):
         return value
     return substitute(value, compile_regex(anchored, re.DOTALL), lambda _: new, count=int(operator != "//"))

@@ -70,6 +70,7 @@ def _follow(
     try:
         with suppress(Leave):
             shell.run_text(reading.text(script))
+        shell.finish()
     except limits.LimitError as error:
         path.cut_short = error.message
     except (RecursionError, UnknowableError):

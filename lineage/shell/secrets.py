@@ -4,15 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 
 from lineage import dates, passwords
-from lineage.messages import Message
 from lineage.model import Finding
 from lineage.passwords import MASK
 from lineage.shell.values import join, tail
 from lineage.source import Source
 
-WRITTEN_OUT = Message(
-    "A password is written out here. Move it to a file or store that only the job can read."
-)
 _NAMED = re.compile(r"(?:--?D?)?([\w.:-]+)=")
 # The option that gives a program its password, in the next word or joined to it.
 _OPTIONS = dict.fromkeys(("beeline", "sshpass", "mongo", "mongosh", "mongoexport", "mongodump"), "-p")
@@ -73,7 +69,7 @@ class Secrets:
         if not value.origins:
             return Source(MASK)
         self.known.add((value.text, *value.locate(0)))
-        self.findings.append(Finding("password", "warning", *value.locate(0), WRITTEN_OUT))
+        self.findings.append(passwords.finding(*value.locate(0)))
         return Source.at(MASK, *value.locate(0))
 
 

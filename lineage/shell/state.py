@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from typing import Self
 
 from tree_sitter import Node
@@ -15,7 +16,6 @@ from lineage.files import Files
 from lineage.messages import InputError, Message
 from lineage.model import Finding
 from lineage.shell import limits
-from lineage.shell.secrets import WRITTEN_OUT
 from lineage.shell.symbols import SYMBOL, Symbols
 from lineage.shell.syntax import Place, Program
 from lineage.shell.values import EMPTY, UnknowableError, file_source, join
@@ -102,6 +102,7 @@ class Path:
     clients: list[Command] = field(default_factory=list)  # the command lines behind the calls
     findings: list[Finding] = field(default_factory=list)
     written: dict[str, Source] = field(default_factory=dict)  # the files that the script makes
+    removed: set[str] = field(default_factory=set)  # the files and folders that it removes, as patterns
     commands: int = 0
     guesses: int = 0
     certain: int = 0  # how many of the events come before the first guess
@@ -128,6 +129,11 @@ class State:
         self.hidden: dict[str, Variable | None] = {}  # what the current function's locals hide
         self.status: int | None = 0  # None if it cannot be known
         self.strict = False  # `set -e`
+        self.exporting = False  # `set -a`
+        self.pipefail = False
+        self.any_case = False  # `shopt -s nocasematch`
+        self.on_exit = EMPTY  # the text of `trap … EXIT`
+        self.on_trouble: dict[Source, Place] = {}  # those of the other traps, and where each was set
         self.asking = False  # within the condition of an `if` or `while`
         self.input: list[Source] = [EMPTY]  # in a list, so that subshells consume the same input
         self.descriptors: dict[str, list[Source]] = {}  # other inputs, as after `exec 3< file`
@@ -159,6 +165,8 @@ class State:
 
     def set(self, name: str, value: Source, key: str = "0") -> None:
         value = self.hide(name, value)
+        if self.exporting:
+            self.exported |= {name}
         if self.reading.probing and len(value.text) < 50:
             self.reading.assigned[name].append(value.text)
         self.reading.spend(len(self.variables.get(name, ())) // 200)
@@ -170,7 +178,7 @@ class State:
             return value
         if _SQL.search(value.text) or (name.lower() == "pwd" and value.text.startswith(("/", "."))):
             return value
-        self.report("password", "warning", WRITTEN_OUT, value.locate(0) if value.origins else None)
+        self.path.findings.append(passwords.finding(*(value.locate(0) if value.origins else self.path.place)))
         return self.unknown(name, "secret")
 
     def restore(self, saved: dict[str, Variable | None]) -> None:
@@ -227,10 +235,41 @@ class State:
         return self.unknown(posixpath.basename(name)) if found is None else found
 
     def write(self, name: str, content: Source, append: bool = False) -> None:
-        if append:
-            content = join([self.read(name) or EMPTY, content])
+        if append and not self._is_removed(self.absolute(name)):
+            content = join([self._before_appending(name), content])
         self.reading.spend(len(content.origins) // 5)
         self.path.written[self.absolute(name)] = content
+
+    def has_written(self, name: str) -> bool:
+        """The name may be a folder or a pattern."""
+        self.reading.spend(len(self.path.written) // 20)
+        return any(_under(self.absolute(name), path) for path in self.path.written)
+
+    def _before_appending(self, name: str) -> Source:
+        """Appending also makes a new file, so a repository file that only shares the name is not enough."""
+        path, file = self.absolute(name), self.locate(name)
+        if path in self.path.written or not file:
+            return self.read(name) or EMPTY
+        if path.startswith("/tmp/"):
+            return EMPTY
+        if path == self.deployed(file) or ("/" in file and path.endswith(f"/{file}")):
+            return self.content(name)
+        if path.startswith(self.deployed("")):
+            return EMPTY
+        return join([self.unknown(posixpath.basename(name)), Source("\n")])
+
+    def remove(self, name: str) -> None:
+        """The repository's copy can still be read: scripts clear a folder, then fetch SQL into it."""
+        pattern = self.absolute(name)
+        self.reading.spend(len(self.path.written) // 20)
+        self.path.written = {
+            path: text for path, text in self.path.written.items() if not _under(pattern, path)
+        }
+        self.path.removed.add(pattern)
+
+    def _is_removed(self, path: str) -> bool:
+        self.reading.spend(len(self.path.removed) // 20)
+        return path not in self.path.written and any(_under(pattern, path) for pattern in self.path.removed)
 
     def spoil(self, name: str, tool: str) -> None:
         """The file was edited in some unknown way: its SQL still gives lineage, but must not be run."""
@@ -253,4 +292,11 @@ class State:
         child = object.__new__(type(self))
         vars(child).update(vars(self))
         child.variables, child.functions, child.hidden = dict(self.variables), dict(self.functions), {}
+        child.on_exit, child.on_trouble = EMPTY, {}
         return child
+
+
+def _under(pattern: str, path: str) -> bool:
+    """Whether the path is what the pattern names, or is inside that."""
+    wanted, parts = pattern.split("/"), path.split("/")
+    return len(wanted) <= len(parts) and all(map(fnmatchcase, parts, wanted))

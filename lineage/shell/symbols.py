@@ -19,7 +19,6 @@ from lineage.shell import limits
 from lineage.shell.values import UnknowableError, substitute
 from lineage.source import Source
 
-COMPACT = "%Y%m%d"
 _FIRST = 0x100000
 SYMBOL = re.compile("[\U00100000-\U0010ffff]")
 _RUN = re.compile(rf"{SYMBOL.pattern}(?:[-/]?{SYMBOL.pattern})*(?:-?01(?!\d))?")

@@ -5,14 +5,14 @@ import re
 import shlex
 from collections.abc import Callable
 
-from lineage.dates import ISO
+from lineage.dates import COMPACT, ISO
 from lineage.shell import limits
 from lineage.shell.arithmetic import calculate
 from lineage.shell.filters import FILTERS, NEWLINE, as_lines, options
 from lineage.shell.gnu_date import run_date
 from lineage.shell.sed import sed
 from lineage.shell.state import State
-from lineage.shell.symbols import COMPACT, SYMBOL
+from lineage.shell.symbols import SYMBOL
 from lineage.shell.values import (
     EMPTY,
     UnknowableError,
@@ -117,6 +117,13 @@ def _dirname(state: State, arguments: list[str]) -> str:
     return path + "/.." if state.symbols.kind(path) else posixpath.dirname(path) or "."
 
 
+def _basename(state: State, arguments: list[str]) -> str:
+    path, *suffix = arguments
+    if path.startswith("-"):
+        raise UnknowableError
+    return posixpath.basename(path.rstrip("/")).removesuffix("".join(suffix))
+
+
 def _line(tool: Callable[[State, list[str]], str]) -> Callable[[State, list[Source]], Source]:
     return lambda state, arguments: as_lines([state.made(tool(state, [each.text for each in arguments]))])
 
@@ -132,9 +139,7 @@ TOOLS: dict[str, Callable[[State, list[Source]], Source]] = {
     "seq": _line(_seq),
     "expr": _line(_expr),
     "dirname": _line(_dirname),
-    "basename": _line(
-        lambda _, words: posixpath.basename(words[0].rstrip("/")).removesuffix("".join(words[1:]))
-    ),
+    "basename": _line(_basename),
     "pwd": _line(lambda state, _: state.folder),
     "readlink": _line(lambda state, words: state.absolute(words[-1])),
     "realpath": _line(lambda state, words: state.absolute(words[-1])),

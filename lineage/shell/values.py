@@ -95,7 +95,14 @@ def unescape(value: Source, quotes: bool = False) -> Source:
 
 
 @lru_cache(maxsize=1000)
-def glob_regex(glob: str) -> str:
+def glob_regex(glob: str, any_case: bool = False) -> str:
+    if any_case:
+        if re.search(r"\[:(?:upper|lower):\]", glob):  # these keep their case
+            raise UnknowableError
+        return f"(?i:{glob_regex(glob)})"
+    if re.search(r"(?<!\\)[?*+@!]\(", glob):  # an extended pattern
+        raise UnknowableError
+
     def translate(found: re.Match[str]) -> str:
         text = found[0]
         if text[0] == "[" and len(text) > 2:

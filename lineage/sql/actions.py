@@ -17,6 +17,8 @@ from lineage.sql.excerpts import Excerpts
 from lineage.sql.parse import SqlError, parse_tokens, tokenize, unparsed
 from lineage.sql.split import QUOTED, without_comments
 
+TEMPORARY_VIEWS = "temp_view"  # stands for their database
+
 
 class Kind(Enum):
     USE = auto()
@@ -26,17 +28,18 @@ class Kind(Enum):
     RENAME = auto()
     ALTER = auto()  # of columns
     DROP = auto()
-    CLEAR = auto()  # TRUNCATE or DROP PARTITION
+    CLEAR = auto()  # TRUNCATE, or a DROP or RENAME of a partition
+    MOVE = auto()  # SET LOCATION of a whole table
     INSERT = auto()
     LOAD = auto()
     ATTACH = auto()  # ADD PARTITION or MSCK
-    CHANGE = auto()  # UPDATE, DELETE or MERGE
+    CHANGE = auto()  # UPDATE, DELETE, MERGE or EXCHANGE PARTITION
     OTHER = auto()  # it changes no table
 
 
 @dataclass(slots=True)
 class Target:
-    """A table that a statement acts on. Its name is as written until `lineage.databases` has placed it."""
+    """A table that a statement acts on. Its name is as written until `tracing.databases` has placed it."""
 
     table: str
     partition: dict[str, str | None] = field(default_factory=dict)  # None for a dynamic key
@@ -50,19 +53,30 @@ class Action:
     source: Source
     call: Call
     targets: list[Target] = field(default_factory=list)
-    name: str = ""  # of the database, setting or function; the path of a load; the old name of a table
+    name: str = ""  # of the database, setting or function; the path of a load; the table that rows leave
     value: str = ""  # of a setting; what an ALTER does
     definition: Definition | None = None
     tree: exp.Expr | None = None
     excerpts: Excerpts | None = None
     error: Message | None = None  # it could not be read, beyond the tables that it writes
     database: str = ""  # empty until something says which
+    views: frozenset[str] = frozenset()  # the session's temporary views before it, as written: `.name`
     reads: set[str] = field(default_factory=set)  # every table named, until it is traced; then those read
     edges: list[Edge] = field(default_factory=list)
 
     @property
     def place(self) -> tuple[str, int]:
         return self.source.locate(0)
+
+    @property
+    def tables(self) -> set[str]:
+        """Every table that it names."""
+        like = [self.definition.like] if self.definition and self.definition.like else []
+        return {*self.reads, *(target.table for target in self.targets), *like}
+
+    def means(self, written: str) -> str:
+        """A temporary view is in no database: it hides a bare name after any USE, and no other."""
+        return TEMPORARY_VIEWS + written if written in self.views else written
 
     @property
     def loads(self) -> bool:
@@ -86,11 +100,13 @@ _SHAPES = [
     (Kind.DROP, _shape(rf"drop (?:table|view) (?:if exists\s*)?{_TABLE}(?: purge)?")),
     (Kind.CLEAR, _shape(rf"truncate (?:table )?{_TABLE}\s*(?P<specs>{_SPEC})?")),
     (Kind.CLEAR, _shape(rf"alter table {_TABLE} drop (?:if exists )?(?P<specs>partition\b.*)")),
+    (Kind.CLEAR, _shape(rf"alter table {_TABLE} (?P<specs>{_SPEC}\s*rename to {_SPEC})")),
+    (Kind.MOVE, _shape(rf"alter table {_TABLE} set location\s*(?P<value>{QUOTED})")),
     (Kind.ATTACH, _shape(rf"alter table {_TABLE} add (?:if not exists )?(?P<specs>partition\b.*)")),
     (Kind.ATTACH, _shape(rf"alter table {_TABLE} (?P<specs>{_SPEC})\s*set location.*")),
     (Kind.ATTACH, _shape(rf"msck repair table {_TABLE}(?: \w+ partitions)?")),
     (Kind.ATTACH, _shape(rf"alter table {_TABLE} recover partitions")),
-    (Kind.CHANGE, _shape(rf"alter table {_TABLE} exchange partition.*")),
+    (Kind.CHANGE, _shape(rf"alter table {_TABLE} exchange (?:{_SPEC}[\s,]*)+with table (?P<name>{NAME})")),
     (Kind.RENAME, _shape(rf"alter table (?P<name>{NAME}) rename to {_TABLE}")),
     (
         Kind.ALTER,
@@ -104,8 +120,11 @@ _SHAPES = [
         ),
     ),
 ]
-_QUERY = _shape(r"(?:insert|update|delete|merge)\b|(?:with|from)\b.*\binsert\b")
+_QUERY = _shape(
+    r"(?:insert|update|delete|merge)\b|(?:with|from)\b.*\binsert\b|with\b.*\)\s*(?:update|delete|merge)\s"
+)
 _CACHE = _shape(rf"cache (?:lazy )?table {_TABLE} (?:options\s*\([^()]*\)\s*)?(?:as\b\s*)?(?=\(|select|with)")
+_IMPORT = _shape(rf"import (?:external )?table {_TABLE}")
 _HARMLESS = _shape(
     r"[\s(]*(?:select|with|from)\b|!|alter (?:table|view|database|schema|index)\b"
     r"|(?:show|desc|describe|explain|analyze|refresh|grant|revoke|dfs|list|reload|cache|uncache|clear|export"
@@ -130,6 +149,9 @@ def read_action(source: Source, call: Call) -> Action:
         return _create(Definition(table, temporary=True, query_at=match.end()), source, call)
     if _QUERY.match(code):
         return _query(source, call)
+    if match := _IMPORT.match(code):
+        error = Message("Tierline does not run IMPORT, or follow its rows.")
+        return Action(Kind.INSERT, source, call, [Target(ddl.qualify(match["table"], ""))], error=error)
     if _HARMLESS.match(code):
         return Action(Kind.OTHER, source, call)
     raise unparsed(code, 0)
@@ -166,6 +188,9 @@ def _from_shape(kind: Kind, parts: dict[str, str], source: Source, call: Call) -
         action.targets = [Target(table, spec, bool(parts.get("overwrite"))) for spec in specs or [{}]]
     if kind is Kind.LOAD:
         action.name = ddl.unquote(parts["path"])
+    elif kind is Kind.CHANGE:
+        action.name = ddl.qualify(action.name, "")
+        action.reads = {action.name}
     elif kind is Kind.RENAME:
         action.name = ddl.qualify(action.name, "")
         action.definition = Definition(Table(action.targets[0].table), like=action.name)

@@ -1,6 +1,7 @@
 """The column resolver: one pass over a statement's queries, each resolved once, by position."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 from sqlglot import exp
@@ -12,7 +13,7 @@ from lineage.sql.excerpts import Excerpts, Site, offset_of
 from lineage.sql.outputs import cast_name, is_regex, matching, result_names
 from lineage.sql.pivots import pivoted
 from lineage.sql.relation import GAP, Field, Ref, Relation, Sources, Union, either
-from lineage.sql.scope import UNCERTAIN, Scope, member
+from lineage.sql.scope import AMBIGUOUS, UNCERTAIN, Scope, member
 
 # A CTE is resolved on first use, so that one never used reads nothing. More than this are
 # resolved in order, which needs no recursion.
@@ -62,6 +63,7 @@ class Resolver:
 
     def change(self, tree: exp.Expr, columns: list[str]) -> Relation:
         """The columns that an UPDATE, DELETE or MERGE sets, each under its own name."""
+        self._declare(tree)
         scope = Scope()
         for source in filter(None, (tree.this, tree.args.get("using"))):
             self._join(source, scope)
@@ -69,19 +71,18 @@ class Resolver:
         for when in tree.find_all(exp.When):
             self._condition(when.args.get("condition"), scope)
         fields: list[Field] = []
-        pairs: list[tuple[str, exp.Expr]] = []
+        incoming = scope.branch(slice(1, None))  # a new row has no values of its own yet
         for clause in tree.find_all(exp.Update, exp.Insert):
             if star := next((e for e in (clause.this, *clause.expressions) if isinstance(e, exp.Star)), None):
-                source = scope.branch(slice(1, None))  # Spark's `SET *` and `INSERT *` go by name
-                fields += (
-                    self._find([name], source, star).renamed(name, self._site(star)) for name in columns
-                )
+                for name in columns:  # Spark's `SET *` and `INSERT *` go by name
+                    fields.append(self._find([name], incoming, star).renamed(name, self._site(star)))
             elif isinstance(clause, exp.Update):
-                pairs += ((pair.this.name, pair.expression) for pair in clause.expressions if pair.expression)
+                pairs = (pair for pair in clause.expressions if pair.expression)
+                fields += (self._placed(pair.expression, scope, pair.this.name) for pair in pairs)
             elif clause.expression:
                 names = [name.name for name in clause.this.expressions] if clause.this else columns
-                pairs += zip(names, clause.expression.expressions, strict=False)
-        fields += (self._value(node, scope).renamed(name.lower(), self._site(node)) for name, node in pairs)
+                values = zip(names, clause.expression.expressions, strict=False)
+                fields += (self._placed(node, incoming, name) for name, node in values)
         return Relation(fields, scope.conditions)
 
     def query(self, node: exp.Expr | None, outer: Scope | None = None) -> Relation:
@@ -101,6 +102,11 @@ class Resolver:
             relation = self._named(node)
         else:
             relation = Relation([Field(GAP, {})])
+        if isinstance(node, exp.SetOperation | exp.Subquery) and node.args.get("limit"):
+            around = Scope(outer)
+            around.add("", relation)
+            self._condition(node.args.get("order"), around)
+            relation = Relation(relation.fields, around.conditions)
         self.ctes = before
         return relation
 
@@ -131,7 +137,10 @@ class Resolver:
             other = self.query(operation.expression, outer)
             if isinstance(operation, exp.Except):
                 union.remove(other)
-            elif not union.add(other):
+                continue
+            if table := next((gap.table for gap in (*union.gaps, *other.gaps) if _lacks_ddl(gap)), ""):
+                self._doubt(no_ddl(table), operation.expression)  # the sides meet by position
+            if not union.add(other):
                 counts = {"first": len(union.fields), "other": len(other.fields)}
                 message = Message(
                     "One side of a union has {first} columns and the other has {other}. Make them match.",
@@ -148,6 +157,8 @@ class Resolver:
         self._extend(select, scope)
         self._condition(args.get("where"), scope)
         self.windows |= {window.name.lower(): window for window in args.get("windows") or ()}
+        if len(scope.relations) > 1 and args.get("group"):
+            scope.grouped = _named_keys(args["group"], scope)
         fields: list[Field] = []
         alone = len(select.expressions) == 1
         sees_earlier = self.client == "spark-sql" and not scope.gaps  # Spark's lateral column aliases
@@ -176,6 +187,7 @@ class Resolver:
 
     def _join(self, source: exp.Expr, scope: Scope) -> None:
         """Brings one source into the scope, with whatever is joined to it inside brackets."""
+        start = len(scope.relations)
         if isinstance(source, exp.Lateral):
             self._lateral(source, scope)
         elif isinstance(source, exp.Subquery) and not source.alias and _is_bracketed_join(source.this):
@@ -189,13 +201,14 @@ class Resolver:
                 relation = pivoted(relation, pivot, partial(self._placed, scope=inside))
                 alias = pivot.alias or alias
             scope.add(alias.lower(), relation)
-        self._extend(source, scope)
+        self._extend(source, scope, start)
 
-    def _extend(self, node: exp.Expr, scope: Scope) -> None:
+    def _extend(self, node: exp.Expr, scope: Scope, start: int = 0) -> None:
+        """Adds the node's joins and lateral views. The views look first at the relations from `start` on."""
         joins, laterals = node.args.get("joins") or [], node.args.get("laterals") or []
         for part in sorted(joins + laterals, key=offset_of) if joins and laterals else joins or laterals:
             if isinstance(part, exp.Lateral):
-                self._lateral(part, scope)
+                self._lateral(part, scope, start)
                 continue
             count = len(scope.relations)
             self._join(part.this, scope)
@@ -216,12 +229,13 @@ class Resolver:
         scope.conditions |= dict.fromkeys(both.sources, self._site(column))
         return {"FULL": both, "RIGHT": other}.get(join.side, one).renamed(name, None)
 
-    def _lateral(self, lateral: exp.Lateral, scope: Scope) -> None:
+    def _lateral(self, lateral: exp.Lateral, scope: Scope, start: int = 0) -> None:
         if isinstance(lateral.this, exp.Subquery):
             alias = lateral if lateral.alias else lateral.this
             scope.add(alias.alias.lower(), _aliased(self.query(lateral.this, scope), alias))
             return
-        sources = self._value(lateral.this, scope).sources
+        own = replace(scope.branch(slice(start, None)), outer=scope) if start else scope
+        sources = self._value(lateral.this, own).sources
         names = [name.lower() for name in lateral.alias_column_names] or [GAP]
         scope.add(lateral.alias.lower(), Relation([Field(name, sources) for name in names]))
 
@@ -279,9 +293,9 @@ class Resolver:
         sources = self._computed(self._gather(node, scope, uncounted), node)
         return Field("", sources, counted=frozenset(sources.keys() - uncounted))
 
-    def _placed(self, node: exp.Expr, scope: Scope) -> Field:
+    def _placed(self, node: exp.Expr, scope: Scope, name: str = "") -> Field:
         value = self._value(node, scope)
-        return value.renamed(value.name, self._site(node))
+        return value.renamed(name.lower() or value.name, self._site(node))
 
     def _column(self, column: exp.Column, scope: Scope) -> Field:
         parts = [part.name.lower() for part in column.parts]
@@ -337,21 +351,48 @@ class Resolver:
 
     def _find(self, parts: list[str], scope: Scope, node: exp.Expr) -> Field:
         found = scope.find(parts)
-        if found is not None and found is not UNCERTAIN:
+        if found is not None and found is not UNCERTAIN and found is not AMBIGUOUS:
             return found
         name = ".".join(parts)
-        if found is None:
-            self.unknown += 1
-            if self.unknown <= MAX_UNKNOWN:
-                self.report("unknown_column", scope.unknown(parts), offset_of(node))
-        elif not self.doubted:
-            self.doubted = True
+        if found is UNCERTAIN:
             message = Message("{name} could be in several tables with no DDL. Add their DDL.", name=name)
-            self.report("missing_ddl", message, offset_of(node))
+            self._doubt(message, node)
+        elif self.unknown < MAX_UNKNOWN:
+            self.unknown += 1
+            if found is AMBIGUOUS:
+                message = Message(
+                    "Several tables in this query have the column {name}. Say which.", name=name
+                )
+                self.report("ambiguous_column", message, offset_of(node))
+            else:
+                self.report("unknown_column", scope.unknown(parts), offset_of(node))
         return Field(parts[-1], {})
+
+    def _doubt(self, message: Message, node: exp.Expr) -> None:
+        if not self.doubted:
+            self.doubted = True
+            self.report("missing_ddl", message, offset_of(node))
 
     def _site(self, node: exp.Expr) -> Site:
         return Site(self.excerpts, node)
+
+
+def no_ddl(table: str) -> Message:
+    return Message("The columns of {table} are not known. Add its DDL to see their lineage.", table=table)
+
+
+def _lacks_ddl(gap: Field) -> bool:
+    return bool(gap.table) and not dates.unknowns(gap.table)
+
+
+def _named_keys(group: exp.Expr, scope: Scope) -> dict[str, Field]:
+    """After `group by b.id`, Hive takes a bare `id` for that one, whichever other tables have it."""
+    keys: dict[str, Field] = {}
+    for key in group.expressions:
+        parts = [part.name.lower() for part in key.parts] if isinstance(key, exp.Column) else []
+        if len(parts) > 1 and (found := scope.find(parts)):
+            keys[parts[-1]] = found if keys.get(parts[-1], found) is found else AMBIGUOUS
+    return keys
 
 
 def _aliased(relation: Relation, node: exp.Expr) -> Relation:

@@ -9,15 +9,18 @@ from dataclasses import dataclass, replace
 
 from lineage.messages import Message
 from lineage.model import Column, Table
+from lineage.partitions import quoted
 from lineage.sql.parse import SqlError
 from lineage.sql.split import QUOTED, without_comments
 
 NAME = r"(?:`[^`]+`|(?:\w|\$\{[^{}]*\})+)(?:\s*\.\s*(?:`[^`]+`|(?:\w|\$\{[^{}]*\})+))?"
 CREATE = re.compile(
-    r"create\s+(?:or\s+replace\s+)?(?P<options>(?:(?:global|temporary|temp|external|transactional|materialized)\s+)*)"
+    rf"(?:create\s+(?:or\s+replace\s+)?|alter\s+(?=view\s+{NAME}\s+as\b))"
+    r"(?P<options>(?:(?:global|temporary|temp|external|managed|transactional|materialized)\s+)*)"
     rf"(?P<kind>table|view)\b\s*(?P<optional>if\s+not\s+exists\b\s*)?(?P<name>{NAME})\s*",
     re.I,
 )
+EXTERNAL = re.compile(r"\s*create\s+external\s", re.I)
 _PIECE = re.compile(rf"{QUOTED}|[(),<>]", re.S)
 _CLAUSE = re.compile(
     rf"{QUOTED}|(?P<partitions>\bpartitioned\s+by\s*)(?=\()|(?P<bracket>\()|\blike\s+(?P<like>{NAME})"
@@ -26,9 +29,15 @@ _CLAUSE = re.compile(
     r"|(?P<next>\b(?:create|drop|insert|alter|load)\s)",
     re.I | re.S,
 )
+_BRACKET = r"\((?:[^()]|\([^()]*\))*\)"
+_CONSTRAINT = (
+    rf"not\s+null|default\s+(?>{QUOTED}|\S+)|primary\s+key|unique|constraint\s+\S++"
+    rf"|(?:check|references\s+{NAME})\s*{_BRACKET}|disable|enable|(?:no)?(?:validate|rely)|(?:not\s+)?enforced"
+)
 _COLUMN = re.compile(
-    rf"(?P<name>`[^`]+`|\w+)\s*(?P<type>\w+(?:\s+precision)?\s*(?:\([\d\s,]*\)|<.*>(?=[^<>]*$|\s*comment))?)??"
-    rf"(?:\s*\b(?:not\s+null|default\s+\S+|primary\s+key|disable|novalidate|enable|rely))*"
+    r"(?P<name>`[^`]+`|\w+)\s*(?P<type>\w+(?:\s+precision|\s+with\s+local\s+time\s+zone)?\s*"
+    r"(?:\([\d\s,]*\)|<.*>(?=[^<>]*$|\s*comment))?)??"
+    rf"(?:\s*\b(?:{_CONSTRAINT}))*"
     rf"\s*(?:comment\s*(?P<comment>(?:(?:{QUOTED})\s*)+))?",
     re.I | re.S,
 )
@@ -43,9 +52,8 @@ _NO_COLUMN = re.compile(
     r"|(?:years?|months?|days?|hours?|date|bucket|truncate)\s*\(",
     re.I,
 )
-_SERDE = re.compile(
-    r"\b(?:row\s+format\s+serde|stored\s+(?:as\s+avro|by)|using)\b", re.I
-)  # may supply the columns
+# These may supply the columns.
+_SERDE = re.compile(r"\b(?:row\s+format\s+serde|stored\s+(?:as\s+avro|by)|using)\b", re.I)
 
 
 @dataclass(slots=True)
@@ -57,6 +65,11 @@ class Definition:
     if_not_exists: bool = False
     like: str = ""
     query_at: int = 0  # the offset of the query after AS
+
+    @property
+    def alters(self) -> bool:
+        """ALTER VIEW … AS, which needs the view to be there."""
+        return self.table.ddl[:5].lower() == "alter"
 
 
 def read_table(sql: str, database: str = "default") -> Table:
@@ -149,13 +162,16 @@ def _changed(columns: list[Column], change: re.Match[str]) -> list[Column]:
     # With no new name and type, Hive refuses the statement, and Spark changes only the comment.
     if old not in names or re.match(rf"(?is)(?:\S+\s*)?\bcomment\s*(?:{QUOTED})$|\w+$", change["column"]):
         return columns
+    new = read_column(change["column"])
+    if new.name != old and new.name in names:  # the CREATE has been brought up to date
+        return columns
     index = names.index(old)
     del names[index], columns[index]
     if change["first"]:
         index = 0
     elif after in names:
         index = names.index(after) + 1
-    return [*columns[:index], read_column(change["column"]), *columns[index:]]
+    return [*columns[:index], new, *columns[index:]]
 
 
 def qualify(name: str, database: str) -> str:
@@ -168,6 +184,10 @@ def name_parts(name: str) -> tuple[str, str]:
     """The database, which may be empty, and the table. A dot inside `${…}` divides nothing."""
     *database, table = re.split(r"\.(?![^{}]*\})", name)
     return "".join(database[-1:]), table
+
+
+def quoted_table(name: str) -> str:
+    return ".".join(map(quoted, name_parts(name)))
 
 
 def lower(name: str) -> str:

@@ -10,6 +10,8 @@ from sqlglot.errors import ParseError, TokenError
 from sqlglot.tokens import Token, TokenType
 
 from lineage.messages import InputError, Message
+from lineage.sql.arguments import BUILDER_ERRORS
+from lineage.sql.laterals import restore_views
 from lineage.sql.respelling import DISGUISE, kinds, respell
 from lineage.sql.split import COMMENT, QUOTED
 
@@ -76,9 +78,9 @@ def parse_tokens(tokens: list[Token], sql: str, client: str = "hive") -> exp.Exp
 
 def _parse_tokens(tokens: list[Token], sql: str, client: str) -> exp.Expr:
     _check_nesting(sql, tokens)
-    tokens = respell(tokens, sql)
+    tokens, disguised = respell(tokens, sql, DIALECTS[client])
     outcome = _attempt(tokens, sql, client)
-    if not isinstance(outcome, int) and "trunc" not in sql.lower():
+    if not isinstance(outcome, int) and not disguised:
         return outcome
     for _ in range(MAX_REPAIRS):
         if not isinstance(outcome, int) or (repaired := _repair(tokens, outcome, sql, client)) is None:
@@ -86,9 +88,11 @@ def _parse_tokens(tokens: list[Token], sql: str, client: str) -> exp.Expr:
         outcome = repaired
     if isinstance(outcome, int):
         raise unparsed(sql, tokens[outcome].start)
-    for node in outcome.walk():
+    for node in list(outcome.walk()):
         if isinstance(node.this, str) and node.this.endswith(DISGUISE):
             node.set("this", node.this.removesuffix(DISGUISE))
+        elif node.args.get("joins"):
+            restore_views(node)
     return outcome
 
 
@@ -110,8 +114,8 @@ def _attempt(tokens: list[Token], sql: str, client: str) -> exp.Expr | int:
         return next((i for i, token in enumerate(tokens) if (token.line, token.col) == place), 0)
     except RecursionError as error:
         raise SqlError(Message("The SQL is nested too deeply to read.")) from error
-    except (TokenError, ValueError, TypeError, IndexError, AttributeError, ArithmeticError):
-        return 0  # sqlglot's function builders trust their arguments
+    except (TokenError, *BUILDER_ERRORS):
+        return 0
     trees = [tree for tree in trees if not isinstance(tree, exp.Semicolon)]
     if len(trees) != 1:
         raise SqlError(Message("Expected one SQL statement, found {count}.", count=len(trees)))

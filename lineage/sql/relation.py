@@ -123,12 +123,12 @@ class Union:
     def __init__(self, first: Relation) -> None:
         self.fields = [replace(each, sources=dict(each.sources)) for each in first.fields]
         self.conditions = dict(first.conditions)
-        self.has_gaps = bool(first.gaps)
+        self.gaps = first.gaps
 
     def add(self, other: Relation) -> bool:
         """False, with nothing added, if the widths differ."""
         pairs: Iterable[tuple[Field, Field]]
-        if self.has_gaps:  # only the places before and after every gap are certain
+        if self.gaps:  # only the places before and after every gap are certain
             ends = (zip(self.fields[::step], other.fields[::step], strict=False) for step in (1, -1))
             pairs = [pair for end in ends for pair in takewhile(_has_no_gap, end)]
         elif (fields := other.fitted(len(self.fields))) is not None:

@@ -1,8 +1,14 @@
 """Rewrites the spellings that sqlglot misreads, refuses or is slow over, into ones that it knows."""
 
 import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
 
+from sqlglot.dialects import Dialect
 from sqlglot.tokens import Token, TokenType
+
+from lineage.sql.arguments import lossy_calls
 
 DISGUISE = "\0"  # after a word while parsing, so that sqlglot does not know it
 
@@ -21,16 +27,26 @@ _AFTER_JOIN = kinds(
 )
 
 
-def respell(tokens: list[Token], sql: str) -> list[Token]:
+def respell(tokens: list[Token], sql: str, dialect: Dialect) -> tuple[list[Token], bool]:
+    """The tokens, and whether any is in disguise, or is a lateral view made a join."""
     tokens = list(tokens)
     marked = [index for index, token in enumerate(tokens) if token.token_type in _RULES]
-    joins = sum(tokens[index].token_type is TokenType.JOIN for index in marked)
+    counts = Counter(tokens[index].token_type for index in marked)
+    joins, views = counts[TokenType.JOIN], counts[TokenType.LATERAL]
     for index in reversed(marked):
         if rule := _RULES.get(tokens[index].token_type):
             rule(tokens, index)
-    if "trunc" in sql.lower():
-        _keep_unit_columns(tokens)
-    return _with_conditions(tokens) if joins > 2 else tokens
+    misread = [*lossy_calls(tokens, dialect), *(_indexed_lists(tokens) if "[" in sql else ())]
+    for token in misread:
+        token.text += DISGUISE
+    return _with_conditions(tokens) if joins + views > 2 else tokens, bool(misread or views)
+
+
+def _view_as_join(tokens: list[Token], index: int) -> None:
+    """`laterals` says why, and undoes it."""
+    if _kind(tokens, index + 1) is TokenType.VIEW:
+        words = TokenType.CROSS, TokenType.JOIN
+        tokens[index:index] = [_beside(tokens[index], word, word.name) for word in words]
 
 
 def _if_not_exists(tokens: list[Token], index: int) -> None:
@@ -46,6 +62,12 @@ def _two_names(tokens: list[Token], index: int) -> None:
         database, _, table = token.text.rpartition(".")
         parts = (TokenType.IDENTIFIER, database), (TokenType.DOT, "."), (TokenType.IDENTIFIER, table)
         tokens[index : index + 1] = [_beside(token, *part) for part in parts]
+
+
+def _plain_name(tokens: list[Token], index: int) -> None:
+    """A column called `list` or `any`, which are keywords in other dialects."""
+    if _kind(tokens, index + 1) is not TokenType.L_PAREN:
+        tokens[index] = _beside(tokens[index], TokenType.IDENTIFIER, tokens[index].text)
 
 
 def _clustered_window(tokens: list[Token], index: int) -> None:
@@ -94,13 +116,11 @@ def _map_or_reduce(tokens: list[Token], using: int) -> None:
             return
 
 
-def _keep_unit_columns(tokens: list[Token]) -> None:
-    """In `trunc(day, unit)`, sqlglot would take a column for the name of a unit."""
-    for index, token in enumerate(tokens):
-        if token.text.lower() == "trunc" and _kind(tokens, index + 1) is TokenType.L_PAREN:
-            last = _kind(tokens, _closing(tokens, index + 1) - 1)
-            if last not in (TokenType.STRING, TokenType.NUMBER):
-                token.text += DISGUISE
+def _indexed_lists(tokens: list[Token]) -> Iterator[Token]:
+    """sqlglot loses the column in `list[0]`."""
+    for token, after in pairwise(tokens):
+        if after.token_type is TokenType.L_BRACKET and token.text.lower() == "list":
+            yield token
 
 
 def _with_conditions(tokens: list[Token]) -> list[Token]:
@@ -148,5 +168,9 @@ _RULES = {
     TokenType.EXISTS: _if_not_exists,
     TokenType.IDENTIFIER: _two_names,
     TokenType.CLUSTER_BY: _clustered_window,
+    TokenType.LIST: _plain_name,
+    TokenType.ANY: _plain_name,
+    TokenType.CURRENT_USER: _plain_name,
     TokenType.JOIN: None,
+    TokenType.LATERAL: _view_as_join,
 }

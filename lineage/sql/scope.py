@@ -7,6 +7,7 @@ from lineage.messages import Message
 from lineage.sql.relation import GAP, Field, Relation, Sources
 
 UNCERTAIN = Field(GAP, {})  # the name could belong to more than one table with no DDL
+AMBIGUOUS = Field(GAP, {})  # more than one table has it
 _VIRTUAL = Field("", {})
 _VIRTUAL_NAMES = {
     *("grouping__id", "input__file__name", "block__offset__inside__file", "row__id"),
@@ -20,6 +21,7 @@ class Scope:
     relations: list[tuple[str, Relation]] = field(default_factory=list)  # in FROM order, with their aliases
     shared: dict[str, Field] = field(default_factory=dict)  # the columns of USING, which count once
     outputs: dict[str, Field] = field(default_factory=dict)  # select aliases, for the clauses that see them
+    grouped: dict[str, Field] = field(default_factory=dict)  # the keys of GROUP BY that name their table
     conditions: Sources = field(default_factory=dict)
     outputs_first: bool = False  # in HAVING and ORDER BY, an alias hides the column of that name
     _aliases: dict[str, Relation] = field(default_factory=dict)
@@ -35,7 +37,9 @@ class Scope:
         """A copy, as for one INSERT of several that share a FROM, which may have only some relations."""
         relations = self.relations[part]
         shared = {} if part.start else dict(self.shared)
-        return Scope(self.outer, relations, shared, {}, dict(self.conditions), _aliases=dict(relations[::-1]))
+        return Scope(
+            self.outer, relations, shared, conditions=dict(self.conditions), _aliases=dict(relations[::-1])
+        )
 
     def hide(self, start: int) -> None:
         """After a semi join's condition, its right side is out of sight."""
@@ -62,10 +66,11 @@ class Scope:
         if len(parts) == 1:
             return self._unqualified(parts[0])
         for skip in range(min(len(parts) - 1, 2)):
-            relation = self._relation(parts[skip])
+            relation = (skip and self._table(".".join(parts[:2]))) or self._relation(parts[skip])
             if relation and (skip == 0 or not self._declared(parts[0])):
                 name = parts[skip + 1]
-                if found := relation.by_name.get(name) or _in_gaps(relation.gaps, name):
+                virtual = _VIRTUAL if name in _VIRTUAL_NAMES else None
+                if found := relation.by_name.get(name) or virtual or _in_gaps(relation.gaps, name):
                     return member(found, parts[skip + 2 :])
         found = self._unqualified(parts[0])
         return member(found, parts[1:]) if found else None
@@ -92,16 +97,22 @@ class Scope:
     def _relation(self, alias: str) -> Relation | None:
         return self._aliases.get(alias) or (self.outer._relation(alias) if self.outer else None)
 
+    def _table(self, name: str) -> Relation | None:
+        return next((each for _, each in self.relations if each.table == name), None)
+
     def _declared(self, name: str) -> Field | None:
         if name in self.shared:
             return self.shared[name]
         if len(self.relations) == 1:
             return self.relations[0][1].by_name.get(name)
         while self._indexed < len(self.relations):
-            for each in self.relations[self._indexed][1].fields:
-                self._columns.setdefault(each.name, each)
+            for each in self.relations[self._indexed][1].by_name.values():
+                held = self._columns.setdefault(each.name, each)
+                if held is not each and held.sources.keys() != each.sources.keys():
+                    self._columns[each.name] = AMBIGUOUS
             self._indexed += 1
-        return self._columns.get(name)
+        found = self._columns.get(name)
+        return self.grouped.get(name, found) if found is AMBIGUOUS else found
 
     def _unqualified(self, name: str) -> Field | None:
         # Hive refuses a name that two tables have, so one that is declared is in no gap.
@@ -115,11 +126,13 @@ class Scope:
 
 
 def member(struct: Field, path: list[str]) -> Field:
+    if struct is UNCERTAIN or struct is AMBIGUOUS:
+        return struct
     for name in path:
         if struct.members and name not in struct.members:  # Hive's struct() numbers its members
             name = {f"col{index}": each for index, each in enumerate(struct.members, 1)}.get(name, name)
         if not struct.members or name not in struct.members:
-            return struct if struct is UNCERTAIN else Field(name, struct.sources, struct.site)
+            return Field(name, struct.sources, struct.site)
         struct = struct.members[name]
     return struct
 

@@ -8,32 +8,53 @@ from lineage.messages import Message
 from lineage.model import Finding
 from lineage.source import Call, Source
 from lineage.sql import ddl
-from lineage.sql.actions import Action, Kind, broken_action, read_action
+from lineage.sql.actions import TEMPORARY_VIEWS, Action, Kind, broken_action, read_action
 from lineage.sql.foreign import hive_statements, is_hive
 from lineage.sql.parse import SqlError
 from lineage.sql.split import QUOTED, split, split_at_openings, without_comments
 from lineage.sql.variables import Variables
 
 _START_UP_ONLY = re.compile(r"hive\.(?:root\.logger|log\.|cli\.|metastore\.uris)|spark\.(?!sql\.)")
+_END = re.compile(r"!?(?:exit|quit)", re.I)
 _LOOKS_LIKE_SQL = re.compile(r"(?:create|insert|alter|drop|load|with|from|merge|truncate|use)\s", re.I)
 
 
 def read_session(call: Call, outside: Mapping[str, str], findings: list[Finding]) -> Iterator[Action]:
     variables = Variables(call.variables, outside)
     database = call.database.lower()
+    views: frozenset[str] = frozenset()
     statements = split(call.sql)
     if call.standalone:
         statements = hive_statements(statements, call.script)
     for written in [*_options(call), *statements]:
         filled = variables.fill(written)
         for statement in [filled] if filled is written else split(filled):
+            if not call.standalone and _END.fullmatch(statement.text.strip()):
+                return
             for action in _read(statement, call, findings):
                 if action.kind is Kind.USE:
                     database = ddl.lower(action.name.strip("`"))
                 elif action.kind is Kind.SETTING and action.name:
                     variables.set(action.name, action.value)
                 action.database = "" if dates.unknowns(database) else database
+                views = _with_views(action, views)
                 yield action
+
+
+def _with_views(action: Action, views: frozenset[str]) -> frozenset[str]:
+    """Points the action's names at the temporary views that they mean. Gives the views after it."""
+    action.views = views
+    action.reads = set(map(action.means, action.reads))
+    name = action.targets[0].table if action.targets else ""
+    if made := action.definition:
+        made.like = action.means(made.like)
+        if made.temporary and made.table.kind == "view" and name.startswith("."):
+            action.targets[0].table = TEMPORARY_VIEWS + name
+            return views | {name}
+    elif action.kind is Kind.DROP and name in views:
+        action.targets[0].table = action.means(name)
+        return views - {name}
+    return views
 
 
 def _options(call: Call) -> Iterator[Source]:

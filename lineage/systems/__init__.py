@@ -8,9 +8,8 @@ outside        records every other command on its script's jobs
 
 from collections.abc import Iterator, Mapping
 
-from lineage.databases import Databases
 from lineage.files import Files
-from lineage.jobs import Draft
+from lineage.jobs.cutting import Draft
 from lineage.model import Finding, Repository, Table
 from lineage.shell import Script
 from lineage.sql.actions import Action
@@ -18,6 +17,7 @@ from lineage.systems import transfers
 from lineage.systems.commands import Finder
 from lineage.systems.outside import OutsideSteps
 from lineage.systems.paths import Folders
+from lineage.tracing.databases import Databases
 
 
 class Systems:

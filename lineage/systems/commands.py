@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from lineage import passwords
 from lineage.files import Files
-from lineage.messages import InputError, Message
+from lineage.messages import Message
 from lineage.model import Finding, OutsideStep
 from lineage.shell import Step
 from lineage.systems import datax, sqoop
@@ -51,31 +51,30 @@ class Finder:
 
     def _datax(self, step: Step) -> list[Copy]:
         name = datax.job_file(step.words)
-        text = self._content(step, name)
-        copies = datax.read_job(text, {**self.variables, **datax.parameters(step.words)})
+        values = {**self.variables, **datax.parameters(step.words)}
+        return self._job(name, self._content(step, name), values, step.file, step.line)
+
+    def _job(self, name: str, text: str, values: Mapping[str, str], file: str, line: int) -> list[Copy]:
+        copies = datax.read_job(text, values)
         if copies is None and text:
-            self._unread(step, Message("{path} is not a DataX job that can be read.", path=name))
+            self._unread(file, line, Message("{path} is not a DataX job that can be read.", path=name))
         return copies or []
 
     def _content(self, step: Step, name: str) -> str:
         if step.content is None:
             message = Message("{path} is not in the repository, so what it copies is not known.", path=name)
-            self._unread(step, message)
+            self._unread(step.file, step.line, message)
             return ""
         self.named.update(origin.file for origin in step.content.origins)
         return step.content.text
 
     def _alone(self, path: str) -> list[Copy]:
         """A DataX job that no script names."""
-        try:
-            text = self.files.read(path)
-        except InputError as error:
-            self.findings.append(Finding("unreadable_file", "info", path, 1, error.message))
-            return []
-        message = Message("A password is written here. Keep it outside the repository, and change it.")
-        lines = (text.count("\n", 0, start) + 1 for start, _ in passwords.find(text) if text[start] != "$")
-        self.findings += (Finding("password", "warning", path, line, message) for line in lines)
-        return datax.read_job(passwords.mask(text), self.variables) or []
+        text = self.files.read_or_report(path, self.findings)
+        starts = (start for start, _ in passwords.find(text) if text[start] != "$")
+        self.findings += passwords.findings(path, text, starts)
+        is_datax = '"reader"' in text  # other programs have jobs too
+        return self._job(path, passwords.mask(text), self.variables, path, 1) if is_datax else []
 
-    def _unread(self, step: Step, message: Message) -> None:
-        self.findings.append(Finding("transfer_unread", "info", step.file, step.line, message))
+    def _unread(self, file: str, line: int, message: Message) -> None:
+        self.findings.append(Finding("transfer_unread", "info", file, line, message))

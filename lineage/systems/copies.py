@@ -23,6 +23,7 @@ class Remote:
 
     tables: list[str]
     fields: list[Field] | None = None  # None for all the table's columns, whose names are not written out
+    conditions: list[Origin] = field(default_factory=list)  # the columns that decide which rows are copied
 
 
 @dataclass(slots=True)

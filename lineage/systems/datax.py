@@ -9,8 +9,8 @@ from typing import Any
 from lineage import dates
 from lineage.files import Files
 from lineage.messages import InputError
-from lineage.systems.copies import Copy, Field, Local, Remote, bare, system_of, whole_table
-from lineage.systems.queries import read_query
+from lineage.systems.copies import Copy, Field, Local, Remote, bare, system_of
+from lineage.systems.queries import read_query, read_tables
 
 _HEAD_BYTES = 2048
 _JOB = re.compile(rb'"job"\s*:\s*\{')
@@ -33,9 +33,10 @@ def job_file(words: Sequence[str]) -> str:
 def is_job(path: str, files: Files) -> bool:
     """Goes by the first bytes, since a repository may hold much other JSON."""
     try:
-        return path.lower().endswith(".json") and bool(_JOB.search(files.head(path, _HEAD_BYTES)))
+        head = files.head(path, _HEAD_BYTES) if path.lower().endswith(".json") else b""
     except InputError:
         return False
+    return bool(_JOB.search(head.replace(b"\0", b"")))  # UTF-16 too, so that reading it says what is wrong
 
 
 def parameters(words: Sequence[str]) -> dict[str, str]:
@@ -103,7 +104,7 @@ def _remotes(plugin: Json) -> list[Remote]:
             remotes += [read_query(address, query) for query in queries]
         else:
             tables = connection.get("table") or connection.get("collectionName") or connection.get("index")
-            remotes.append(whole_table(address, _listed(tables), columns))
+            remotes.append(read_tables(address, _listed(tables), columns, settings.get("where", "")))
     return remotes
 
 

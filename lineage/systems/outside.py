@@ -3,10 +3,12 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from lineage.jobs import Draft
+from sqlglot import exp
+
+from lineage.jobs.cutting import Draft
 from lineage.messages import Message
 from lineage.model import Finding, Job, Mode, OutsideStep
 from lineage.shell import Script, Step
@@ -19,6 +21,7 @@ from lineage.systems.transfers import Joined
 
 _IN_SESSION = re.compile(r"\s*(?:(?=dfs\s)|!)(.+)", re.IGNORECASE | re.DOTALL)
 _FILE_TOOL = re.compile(r"hadoop|hdfs|dfs|aws|s3-dist-cp|ossutil\d*|\$\{unknown:(?:hadoop|hdfs)\w*\}", re.I)
+_INSERT = "insert", "overwrite"
 _REMOVES = {"rm", "rmr", "truncate"}
 _COPIES = {"put", "cp", "copyFromLocal", "moveFromLocal", "appendToFile", "distcp", "sync"}
 
@@ -35,10 +38,7 @@ class OutsideSteps:
     def record(self, scripts: Iterable[Script], actions: list[Action], drafts: list[Draft]) -> None:
         in_sessions: dict[int, list[Step]] = defaultdict(list)
         for action in actions:
-            if action.kind is Kind.OTHER and (
-                found := _IN_SESSION.match(without_comments(action.source.text))
-            ):
-                words = tuple(word.strip("'\"") for word in found[1].split()) or ("!",)
+            for words in _commands_in(action):
                 in_sessions[id(action.call)].append(Step(words, *action.place, 0, action.call.arguments))
         by_call: dict[int, list[Draft]] = defaultdict(list)
         for draft in drafts:
@@ -59,9 +59,7 @@ class OutsideSteps:
         changed = self._changed(step.words)
         imported = {name for name in self.imported.get(plain, ()) if self._is_replaced(name, same_arm)}
         changing = replace(plain, changes=tuple(sorted(changed | imported)))
-        users = [
-            draft.job for draft in drafts if changing.changes and _tables(draft.job) & {*changing.changes}
-        ]
+        users = [draft.job for draft in drafts if changing.changes and draft.job.tables & {*changing.changes}]
         for job in users or same_arm:
             job.outside.append(changing)
         if changing.changes:
@@ -85,6 +83,9 @@ class OutsideSteps:
         )
 
     def _changed(self, words: Sequence[str]) -> set[str]:
+        if tuple(words[:2]) == _INSERT:
+            path, local = words[-1], "local" in words[2:3]
+            return {*self.folders.loaded_from(path, local), *(() if local else self.folders.owners(path))}
         if not _FILE_TOOL.fullmatch(posixpath.basename(words[0])):
             return set()
         verbs = (word.lstrip("-") for word in words)
@@ -97,5 +98,10 @@ class OutsideSteps:
         return owners.union(*(self.folders.below(path) for path in removed))
 
 
-def _tables(job: Job) -> set[str]:
-    return {read.table for read in job.reads} | {write.table for write in job.writes}
+def _commands_in(action: Action) -> Iterator[tuple[str, ...]]:
+    """What a statement does that is in no job: a shell or `dfs` command, or an insert into a directory."""
+    if action.kind is Kind.OTHER and (found := _IN_SESSION.match(without_comments(action.source.text))):
+        yield tuple(word.strip("'\"") for word in found[1].split()) or ("!",)
+    elif action.kind is Kind.INSERT and action.tree and not action.targets:
+        for directory in action.tree.find_all(exp.Directory):
+            yield *_INSERT, *(["local"] if directory.args.get("local") else []), "directory", directory.name

@@ -29,12 +29,13 @@ class Folders:
     def __init__(self, tables: Mapping[str, Table], actions: Iterable[Action]) -> None:
         self.tables = tables
         self.homes: dict[Path, set[str]] = defaultdict(set)
-        self.landings: dict[Path, set[str]] = defaultdict(set)  # where LOAD DATA takes its files from
+        # Where LOAD DATA takes its files from, and whether that is LOCAL.
+        self.landings: dict[tuple[Path, bool], set[str]] = defaultdict(set)
         for table in tables.values():
             self.homes[split(table.location)].add(table.name)
         for action in actions:
-            if action.kind is Kind.LOAD and not action.value:
-                self.landings[split(action.name)].add(action.targets[0].table)
+            if action.kind is Kind.LOAD:
+                self.landings[split(action.name), bool(action.value)].add(action.targets[0].table)
             elif action.kind is Kind.ATTACH:
                 for location in _LOCATION.findall(action.source.text):
                     self.homes[split(location)].add(action.targets[0].table)
@@ -51,8 +52,8 @@ class Folders:
             parts = parts[:-1]
         return []
 
-    def loaded_from(self, path: str) -> list[str]:
-        return sorted(self.landings.get(split(path), set()) & self.tables.keys())
+    def loaded_from(self, path: str, local: bool = False) -> list[str]:
+        return sorted(self.landings.get((split(path), local), set()) & self.tables.keys())
 
     def below(self, path: str) -> list[str]:
         """The tables that go when this folder does. The path may be a pattern."""

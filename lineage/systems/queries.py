@@ -8,7 +8,7 @@ from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.scope import Scope, build_scope, find_all_in_scope
 
 from lineage import dates
-from lineage.systems.copies import Field, Origin, Remote, remote_name, system_of
+from lineage.systems.copies import Field, Origin, Remote, remote_name, system_of, whole_table
 
 _DIALECTS = {"postgresql": "postgres", "oracle": "oracle", "sqlserver": "tsql"}
 _UNKNOWN, _DAY = "tierline_unknown", "tierline_day"
@@ -25,21 +25,29 @@ def read_query(address: str, sql: str) -> Remote:
         return Remote([])
 
 
+def read_tables(address: str, tables: list[str], columns: list[str], where: str) -> Remote:
+    remote = whole_table(address, tables, columns)
+    for table in tables if where else ():
+        remote.conditions += read_query(address, f"select 1 from {table} where {where}").conditions
+    return remote
+
+
 class _Query:
     def __init__(self, address: str) -> None:
         self.address = address
         self.outputs: dict[int, list[Field] | None] = {}
 
     def remote(self, root: Scope) -> Remote:
-        tables = []
+        tables, conditions = [], []
         for scope in root.traverse():  # inner ones first
             tables += [self._name(each) for each in scope.sources.values() if isinstance(each, exp.Table)]
             self.outputs[id(scope.expression)] = self._fields(scope)
+            conditions += [origin for each in _conditions(scope) for origin in self._origins(scope, each)]
         names = [name for name in dict.fromkeys(tables) if name]
         fields = self.outputs[id(root.expression)]
         if fields is None and not (len(tables) == 1 and _is_only_a_star(root)):
             fields = []  # no position is certain
-        return Remote(names, fields)
+        return Remote(names, fields, conditions)
 
     def _name(self, table: exp.Table) -> str:
         name = ".".join(filter(None, (table.db, table.name))).replace(_DAY, dates.DATE)
@@ -76,6 +84,13 @@ class _Query:
             return [(table, name)] if (table := self._name(sources[0])) else []
         fields = self.outputs.get(id(sources[0].expression)) or []
         return [origin for each in fields if each.name == name for origin in each.origins]
+
+
+def _conditions(scope: Scope) -> list[exp.Expr]:
+    """GROUP BY and HAVING are left out: with no schema, a name there may be an output's."""
+    clauses = scope.expression.args
+    found = [clauses.get("where"), *(join.args.get("on") for join in clauses.get("joins") or ())]
+    return [each for each in found if each]
 
 
 def _is_only_a_star(scope: Scope) -> bool:

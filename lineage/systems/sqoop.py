@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from lineage.systems.copies import Copy, Local, whole_table
-from lineage.systems.queries import read_query
+from lineage.systems.copies import Copy, Local
+from lineage.systems.queries import read_query, read_tables
 
 _PROGRAM = re.compile(r"sqoop(?:-(import|export))?|\$\{unknown:sqoop\w*\}", re.IGNORECASE)
 
@@ -24,16 +24,19 @@ def file_options(text: str) -> list[str]:
 def read_command(words: Sequence[str]) -> list[Copy]:
     """Empty for the tools that copy nothing, such as `eval`. A saved job counts where it is created."""
     tools = [posixpath.basename(words[0]).removeprefix("sqoop-"), *words[1:]]
-    tool = next((word for word in tools if word in ("import", "export")), None)
+    tool = next((word for word in tools if word in ("import", "export", "import-all-tables")), None)
     if tool is None:
         return []
     options = _options(words)
     address, table = options.get("connect", ""), options.get("table", "")
+    if table and (schema := options.get("schema")):
+        table = f"{schema}.{table}"
     if tool == "import" and (query := options.get("query") or options.get("e")):
         remote = read_query(address, query)
     else:
-        remote = whole_table(address, [table], [c for c in options.get("columns", "").split(",") if c])
-    return [Copy(remote, local_side(words), inward=tool == "import")]
+        columns = [column for column in options.get("columns", "").split(",") if column]
+        remote = read_tables(address, [table], columns, options.get("where", ""))
+    return [Copy(remote, local_side(words), inward=tool != "export")]
 
 
 def _options(words: Sequence[str]) -> dict[str, str]:

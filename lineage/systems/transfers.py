@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from lineage import dates
-from lineage.databases import Databases
 from lineage.messages import Message
 from lineage.model import Column, Edge, Finding, OutsideStep, Repository, Table, Transfer
 from lineage.sql import ddl
 from lineage.systems.commands import Command
 from lineage.systems.copies import Copy, Field, Local
 from lineage.systems.paths import Folders
+from lineage.tracing.databases import Databases
+from lineage.tracing.undeclared import extend
 
 Link = tuple[str, str, str, str]  # a source table and column, and a target table and column
 
@@ -74,9 +75,7 @@ def add_transfers(joined: list[Joined], repository: Repository) -> None:
             columns[link[0]][link[1]] = columns[link[2]][link[3]] = None
     for name, used in columns.items():
         if not (table := repository.tables[name]).ddl:
-            known = {"", *(column.name for column in table.columns)}
-            more = [Column(column) for column in used if column not in known]
-            table.columns = sorted(table.columns + more, key=lambda column: column.is_partition)
+            extend(table, [Column(column) for column in used if column])
     repository.edges += edges.values()
     repository.imports = [transfer for transfer, inward in transfers.items() if inward]
     repository.exports = [transfer for transfer, inward in transfers.items() if not inward]
@@ -110,6 +109,7 @@ def _imported(copy: Copy, table: Table) -> Iterator[Link]:
         targets = [field.name if field.name in declared or not table.ddl else "" for field in fields]
     else:
         targets = [field.name for field in local.fields] if local.table and local.fields else _in_files(table)
+    yield from ((source, column, table.name, "") for source, column in remote.conditions)
     reached = set()
     for field, target in zip(fields, targets, strict=False):
         for source, column in field.origins if target else ():

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Callable
 from datetime import date, timedelta
+from functools import lru_cache
 
 Value = str | int
 
@@ -13,6 +14,7 @@ _MONTHS_IN = {"MM": 1, "MON": 1, "MONTH": 1, "Q": 3, "QUARTER": 3, "YY": 12, "YY
 _ISO = re.compile(r"(\d{4}-\d\d-\d\d)(?: \d\d:\d\d:\d\d)?")
 
 
+@lru_cache(maxsize=20_000)
 def to_day(value: Value) -> date:
     if not (found := _ISO.fullmatch(str(value))):
         raise ValueError(value)

@@ -1,6 +1,6 @@
 """Each place where a statement reads a table, with the conditions that its rows must meet to matter."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -9,11 +9,14 @@ from sqlglot import exp
 from lineage.model import Table
 from lineage.sql.ddl import read_definition
 from lineage.sql.parse import SqlError, parse
-from lineage.windows.bounds import OPEN, Both, Condition, Window, condition_of, window_of
-from lineage.windows.expressions import term_of
-from lineage.windows.terms import Resolve, Term, key
+from lineage.windows.bounds import OPEN, Both, Condition, Window, window_of
+from lineage.windows.passage import Columns, Passage, changes_star, is_star, only_filters, output_name
+from lineage.windows.terms import key
 
 MAX_SCANS = 64  # of one relation that are followed further out; common table expressions can double them
+
+_LEAVES = {exp.Column, exp.Identifier, exp.Literal}
+_NOTED = (exp.Query, exp.Window)
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +25,7 @@ class Scan:
     # Where the name starts in the statement; behind a view, then where it starts in the view's query.
     place: tuple[int, ...]
     conditions: frozenset[Condition] = frozenset()
-    columns: tuple[tuple[str, Term], ...] = ()  # those of the relation that tell this scan's partition
+    columns: Columns = ()  # those of the relation that tell this scan's partition
 
     @property
     def window(self) -> Window:
@@ -91,17 +94,10 @@ class Scanner:
                 )
             case exp.Insert() if isinstance(node.args.get("source"), exp.Table):
                 return self.relation(node.args["source"], ctes)
-        return self._nested(node, ctes)
+        return self._nested(_parts(node, []), ctes)
 
-    def _nested(self, node: exp.Expr, ctes: Ctes, skip: Iterable[exp.Expr] = ()) -> Relation:
-        """The queries anywhere inside the node."""
-        skipped = {id(each) for each in (*skip, node.args.get("with_"))}
-
-        def stops(each: exp.Expr) -> bool:
-            return each is not node and (id(each) in skipped or isinstance(each, exp.Query))
-
-        inner = (each for each in node.walk(prune=stops) if stops(each) and id(each) not in skipped)
-        return _joined(self.relation(each, ctes) for each in inner)
+    def _nested(self, parts: Iterable[exp.Expr], ctes: Ctes) -> Relation:
+        return _joined(self.relation(part, ctes) for part in parts if isinstance(part, exp.Query))
 
     def _table(self, node: exp.Table, ctes: Ctes) -> Relation:
         if not node.db and node.name.lower() in ctes:
@@ -135,17 +131,19 @@ class Scanner:
         joins = [*hanging, *(select.args.get("joins") or ())]
         nodes = [source, *(join.this for join in joins)] if source else []
         relations = [self.relation(node, ctes) for node in nodes]
-        scans = [scan for part in (select, *hanging) for scan in self._nested(part, ctes, skip=nodes).scans]
+        parts = [part for each in (select, *hanging) for part in _parts(each, nodes)]
+        scans = list(self._nested(parts, ctes).scans)
+        passage = None
         for index, (node, relation) in enumerate(zip(nodes, relations, strict=True)):
-            alias = node.alias_or_name.lower()
-            hidden = index > 0 and _only_filters(joins[index - 1])
-            dated = any(scan.columns for scan in relation.scans)
-            predicates = _predicates(select, joins, index, hidden) if dated else []
             for scan in relation.scans:
-                scans.append(
-                    _carry(scan, alias, predicates, None if hidden else select) if scan.columns else scan
-                )
-        plain = not any(join.args.get("using") or join.method or _only_filters(join) for join in joins)
+                if scan.columns:
+                    passage = passage or Passage(
+                        select, joins, [p for p in parts if isinstance(p, exp.Window)]
+                    )
+                    conditions, columns = passage.carry(index, node.alias_or_name.lower(), scan.columns)
+                    scan = Scan(scan.table, scan.place, scan.conditions | conditions, columns)
+                scans.append(scan)
+        plain = not any(join.args.get("using") or join.method or only_filters(join) for join in joins)
         lateral = any(each.args.get("laterals") for each in (select, *nodes))
         sources = {
             node.alias_or_name.lower(): each.names for node, each in zip(nodes, relations, strict=True)
@@ -179,20 +177,18 @@ def database_of(name: str) -> str:
     return name.partition(".")[0]
 
 
-def _predicates(select: exp.Expr, joins: list[exp.Join], index: int, hidden: bool) -> list[exp.Expr]:
-    """The conjuncts that a row of the source at this position must meet to have any effect."""
-    found = [] if hidden or not select.args.get("where") else [select.args["where"].this]
-    for position, join in enumerate(joins, start=1):
-        # An outer or anti join keeps the rows of its preserved side whatever its ON says.
-        if position == index:
-            restricts = join.side in ("", "LEFT")
-        else:
-            restricts = position > index and not hidden and join.kind != "ANTI"
-            restricts = restricts and (join.side in ("", "RIGHT") or join.kind == "SEMI")
-        if restricts and join.args.get("on"):
-            found.append(join.args["on"])
-    bare = (each.unnest() for each in found)
-    return [part for each in bare for part in (each.flatten() if isinstance(each, exp.And) else [each])]
+def _parts(node: exp.Expr, skip: list[exp.Expr]) -> Iterator[exp.Expr]:
+    """The queries and window functions inside the node, but not inside another query."""
+    skipped = {id(each) for each in (*skip, node.args.get("with_"))}
+    pending = [node]
+    for parent in pending:
+        for each in parent.iter_expressions():
+            if type(each) in _LEAVES or id(each) in skipped:
+                continue
+            if isinstance(each, _NOTED):
+                yield each
+            if not isinstance(each, exp.Query):
+                pending.append(each)
 
 
 def _opens_joins(node: exp.Expr) -> bool:
@@ -200,73 +196,21 @@ def _opens_joins(node: exp.Expr) -> bool:
     return isinstance(node, exp.Table) or (not isinstance(node, exp.Select) and bool(node.args.get("joins")))
 
 
-def _only_filters(join: exp.Join) -> bool:
-    return join.kind in ("SEMI", "ANTI")
-
-
-def _carry(scan: Scan, alias: str, predicates: list[exp.Expr], select: exp.Expr | None) -> Scan:
-    """The scan as seen from outside the select."""
-    own = {(table, name): term for name, term in scan.columns for table in (alias, "")}
-    equal = dict(own)
-    for each in predicates:  # with `a.dt = b.dt`, a bound on one is a bound on the other
-        if (
-            isinstance(each, exp.EQ)
-            and isinstance(each.left, exp.Column)
-            and isinstance(each.right, exp.Column)
-        ):
-            for one, other in ((each.left, each.right), (each.right, each.left)):
-                if _label(one) in own and other.table:
-                    equal.setdefault(_label(other), own[_label(one)])
-    found = (condition_of(each, lambda column: equal.get(_label(column))) for each in predicates)
-    conditions = scan.conditions | {each for each in found if each}
-    columns = _project(scan, alias, select, lambda column: own.get(_label(column))) if select else {}
-    return Scan(scan.table, scan.place, conditions, tuple(columns.items()))
-
-
-def _label(column: exp.Column) -> tuple[str, str]:
-    return column.table.lower(), column.name.lower()
-
-
-def _project(scan: Scan, alias: str, select: exp.Expr, resolve: Resolve) -> dict[str, Term]:
-    columns: dict[str, Term] = {}
-    for position, each in enumerate(select.expressions):
-        if _is_star(each):
-            if each.text("table").lower() in (alias, "") and not _changes_star(each):
-                columns.update(scan.columns)
-        elif (term := term_of(each, resolve)) and term.direction:
-            columns[_name(each, position)] = term
-    # A window function sees rows that a later filter drops, unless it is partitioned by what is filtered.
-    for window in select.find_all(exp.Window):
-        if window.parent_select is select:
-            keys = [term_of(each, resolve) for each in window.args.get("partition_by") or ()]
-            columns = {name: term for name, term in columns.items() if term in keys}
-    return columns
-
-
-def _is_star(node: exp.Expr) -> bool:
-    return isinstance(node, exp.Star) or (isinstance(node, exp.Column) and isinstance(node.this, exp.Star))
-
-
-def _changes_star(node: exp.Expr) -> bool:
-    return any((node if isinstance(node, exp.Star) else node.this).args.values())
-
-
-def _name(node: exp.Expr, position: int) -> str:
-    return node.alias_or_name.lower() if isinstance(node, exp.Alias | exp.Column) else f"_c{position}"
-
-
 def _names(
     select: exp.Expr, sources: dict[str, tuple[str, ...] | None], star: bool
 ) -> tuple[str, ...] | None:
     names: list[str] = []
     for position, each in enumerate(select.expressions):
-        if _is_star(each):
+        if is_star(each):
             table = each.text("table").lower()
             for known in [sources.get(table)] if table else sources.values():
-                if not known or _changes_star(each) or not (table or star):
+                if not known or changes_star(each) or not (table or star):
                     return None
                 names += known
-        elif isinstance(each, exp.Aliases) or not (name := _name(each, position)).replace("_", "").isalnum():
+        elif (
+            isinstance(each, exp.Aliases)
+            or not (name := output_name(each, position)).replace("_", "").isalnum()
+        ):
             return None  # a table function or a pattern stands for several columns
         else:
             names.append(name)

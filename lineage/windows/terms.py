@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -29,6 +30,10 @@ _COUNTS = {"literal", "dayofweek", "datediff", "mod", "pmod", *_SUMS}  # numbers
 _EVEN = {"to_date", "add_days", "datediff", "parse"}  # the same in every week and month
 MAX_SIZE = 100
 
+# Every condition is tried on the same few thousand days.
+_rendered = lru_cache(maxsize=20_000)(dates.render)
+_spelled = lru_cache(maxsize=20_000)(date.strftime)
+
 
 @dataclass(frozen=True, slots=True)
 class Term:
@@ -51,9 +56,9 @@ class Term:
             case "literal":
                 return self.text
             case "open":
-                return dates.render(str(self.text), point.day)
+                return _rendered(str(self.text), point.day)
             case "key":
-                return point.partition.strftime(str(self.text))
+                return _spelled(point.partition, str(self.text))
             case "keeps_month_end":
                 return point.keeps_month_end
         return FUNCTIONS[self.function](*(argument.value(point) for argument in self.arguments))

@@ -3,7 +3,6 @@ const api = document.getElementById("api");
 SwaggerUIBundle({
   domNode: api,
   url: api.dataset.schema,
-  deepLinking: true,
   validatorUrl: null, // or it would send the schema's address to a public service
   requestInterceptor(request) {
     request.headers["X-CSRFToken"] = api.dataset.csrf;

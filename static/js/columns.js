@@ -6,3 +6,6 @@ document.getElementById("add-column").addEventListener("click", () => {
   rows.insertAdjacentHTML("beforeend", row.replaceAll("__prefix__", total.value++));
   rows.lastElementChild.querySelector("input").focus();
 });
+
+// A mistake may be hundreds of rows down.
+document.querySelector("#columns .is-invalid")?.focus();

@@ -3,11 +3,13 @@ import datetime as dt
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from django.contrib.sessions.models import Session
 from django.db import connection
 from django.db.models import F
 from django.test import Client
+from django.utils import timezone
 
-from apps.accounts import attempts
+from apps.accounts import attempts, tasks
 from apps.accounts.models import Attempt, AuditEntry
 from tests.accounts.people import person
 
@@ -94,3 +96,14 @@ def test_changing_a_password_needs_the_old_one_and_logs_other_browsers_out(clien
     assert change(PASSWORD, "another long phrase").status_code == 302
     assert (client.get("/account/").status_code, other.get("/account/").status_code) == (200, 302)
     assert (log_in(), log_in("another long phrase")) == (200, 302)
+
+
+def test_old_sessions_and_tries_are_cleared_and_the_audit_log_is_kept():
+    log_in(), log_in("wrong")
+    long_ago = timezone.now() - dt.timedelta(days=5000)
+    Session.objects.update(expire_date=long_ago)
+    AuditEntry.objects.update(at=long_ago)
+    log_in()
+    Attempt.objects.update(at=long_ago)
+    tasks.expire()
+    assert (Session.objects.count(), Attempt.objects.count(), AuditEntry.objects.count()) == (1, 0, 3)

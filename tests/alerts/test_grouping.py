@@ -1,18 +1,21 @@
 """Incidents of real runs and rules, and what on-call hears of them."""
 
 import datetime as dt
+import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from django.db import connection
 from django.utils import timezone
 
-from apps.alerts import actions, incidents
+from apps.alerts import actions, grouping, incidents
+from apps.alerts.causes import EFFECTS
 from apps.alerts.models import Incident
 from apps.alerts.sending import send_due
 from apps.checks import running
 from apps.checks.models import Result
-from apps.runs import driving, plans, proposals, queue, worker
+from apps.runs import driving, plans, proposals
+from apps.runs.executor import queue, worker
 from apps.runs.proposals import Ask
 from apps.warehouses.session import Unreachable
 from lineage.messages import InputError, Message
@@ -164,3 +167,19 @@ def test_a_silence_holds_the_alert_until_it_is_ended(shop, heard, admin_user):
     assert heard() == []
     actions.silence(incident, admin_user, now, None)
     assert heard() == [("opened", "ads_top")]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_opening_one_at_a_time_finds_the_roots_that_all_at_once_would(shop, seed):
+    chance = random.Random(seed)
+    tables = [shop.table(name) for name in shop.tables]
+    for number in range(16):
+        facts = {"kind": chance.choice(list(EFFECTS)), "rules": chance.sample(range(3), 1)}
+        facts["outage"] = shop.warehouse if chance.random() < 0.2 else None
+        table, date = chance.choice(tables), chance.choice([D1, D2])
+        incidents.open_incident(str(number), table, date, Message("x"), "", timezone.now(), **facts)
+        roots = set(Incident.objects.roots().values_list("pk", flat=True))
+        moves = grouping.of_all(free=range(10**9))
+        assert not roots & moves.keys()
+        assert set(moves.values()) <= roots
+        assert not Incident.objects.filter(root__root__isnull=False)

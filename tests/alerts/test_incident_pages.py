@@ -3,8 +3,10 @@ import datetime as dt
 import pytest
 from django.utils import timezone
 
+from apps.accounts.models import User
 from apps.alerts.incidents import open_incident
 from apps.alerts.models import Incident
+from apps.catalog.models import Table
 from lineage.messages import Message
 from tests.runs import conftest
 from tests.runs.shop import D1, D2
@@ -35,6 +37,14 @@ def test_the_page_shows_reach_upstream_failures_and_edits(shop, fail, admin_clie
     ):
         assert text in html
     assert "<b>" not in html
+
+
+def test_many_owners_are_folded_away_from_the_first_screen(shop, fail, admin_client):
+    incident = fail("ods_order")
+    for number, table in enumerate(Table.objects.all()):
+        table.owner = User.objects.create(username=f"team{number}")
+        table.save()
+    assert "<summary>Owners (6)</summary>team" in admin_client.get(incident.get_absolute_url()).text
 
 
 def test_each_action_records_who_and_when(fail, admin_client, admin_user):

@@ -52,7 +52,7 @@ def official(written):
 
 def test_openlineage_is_what_the_official_client_writes(api, command, tmp_path):
     (tmp_path / "load.sql").write_text(SQL)
-    store(read(tmp_path), "etl", Warehouse.objects.create(name="w", url="hive://me:pw@db:10000/s"))
+    store(read(tmp_path), "etl", Warehouse.objects.create(name="w", url="hive://me:pw@db:10000/s?auth=ldap"))
 
     job, view = (json.loads(line) for line in command("export_openlineage")[1].splitlines())
 

@@ -5,7 +5,8 @@ import json
 import pytest
 from django.utils import timezone
 
-from apps.runs import driving, plans, proposals, reports, worker
+from apps.runs import driving, plans, proposals, reports
+from apps.runs.executor import worker
 from apps.runs.models import Run
 from lineage.dates import render
 from tests.runs.shop import D1, D2, D3, D4, JOBS, Shop
@@ -160,7 +161,7 @@ def test_a_load_in_the_middle_of_a_rerun_is_repaired(shop, outside, command, ste
 
 
 @pytest.mark.services
-def test_on_hive(db, hive_url, database_name, command):
+def test_on_hive(transactional_db, hive_url, database_name, command):
     shop = Shop(hive_url, database_name, jobs=["dwt_total"])
     shop.sql(shop.tables["dwt_total"].ddl, "insert into table dwt_total select 'ann', 1")
     shop.rule("dwt_total")

@@ -2,6 +2,7 @@ import pytest
 from django.utils.html import escape
 
 from apps.catalog.models import Layer, Table
+from apps.catalog.search import search
 from apps.etl.importing import store
 from apps.etl.models import Edge
 from lineage.model import Column
@@ -66,6 +67,7 @@ def test_describing_a_wide_imported_table_leaves_its_definition(admin_client):
     saved = Table.objects.get()
     assert (saved.spec, saved.registered, saved.layer.name) == (wide, False, "DIM")
     assert saved.columns.get(name="c399").description == "The last"
+    assert list(search(Table.objects.all(), "the LAST")) == [saved]
 
     submit(admin_client, "/tables/shop.dwd_wide/edit/", layer="")
     assert Table.objects.get(layer_chosen=False).layer.name == "DWD"

@@ -4,6 +4,7 @@ import pytest
 from django.utils import timezone
 from kombu.exceptions import OperationalError
 
+from apps.base import work
 from apps.checks import errands, tasks
 from apps.checks.models import Errand, Result, Rule
 from apps.warehouses.models import Warehouse
@@ -44,12 +45,12 @@ def test_a_broker_that_is_down_loses_nothing(table, admin_client, monkeypatch):
     assert errands.recover(timezone.now())
 
 
-def test_a_dead_worker_is_replaced_once(table, admin_client):
+def test_a_dead_worker_is_replaced_twice(table, admin_client):
     def die(*arguments):
         raise SystemExit
 
     address = check_now(admin_client)
-    for waits_again in (True, False):
+    for waits_again in (True, True, False):
         with pytest.raises(SystemExit):
             errands.run_next({"check": die})
         assert not errands.recover(timezone.now())
@@ -63,7 +64,7 @@ def test_cancelling_stops_the_query(table, admin_client, monkeypatch):
         watch([])
         pytest.fail("The query went on.")
 
-    monkeypatch.setattr(errands, "HEARTBEAT", dt.timedelta(0))
+    monkeypatch.setattr(work, "HEARTBEAT", dt.timedelta(0))
     address = check_now(admin_client)
     assert errands.run_next({"check": fetch})
     assert "It was cancelled." in admin_client.get(address).text

@@ -38,7 +38,7 @@ def test_plain_forms_keep_text_as_text_and_come_back(either, admin_client):
         ({"shape": "range", "low": "0 or true"}, "low"),
         ({"shape": "list", "values": "one"}, "values"),
         ({"shape": "pattern", "pattern": "a)|(b"}, "pattern"),
-        ({"shape": "pattern", "pattern": "${env:HOME}"}, "pattern"),
+        ({"shape": "condition", "must": "$1 = '${env:HOME}'"}, "must"),
         ({"shape": "list", "values": "1", "columns": "id, dt"}, "columns"),
         ({"kind": "references", "other": "t", "other_columns": "none"}, "other_columns"),
     ],

@@ -5,8 +5,11 @@ from django.test.utils import CaptureQueriesContext
 
 from apps.catalog.defining import define
 from apps.catalog.models import Table
+from apps.catalog.sensitivity.models import Grant
 from apps.checks import tasks
 from apps.checks.models import Result, Rule
+from apps.warehouses.session import SqlError
+from tests.accounts.people import person
 from tests.etl import repositories
 
 FORM = {"name": "fees", "kind": "value_range", "columns": "ID", "must": "$1 > 0", "percent_max": "0.5"}
@@ -119,3 +122,25 @@ def test_the_form_follows_the_kind_and_offers_the_columns(page, live_server, cli
     page.click("button:text('Save')")
     page.wait_for_selector("text=Check now")
     assert Rule.objects.get().definition.columns == ["fee", "id"]
+
+
+def test_an_error_that_may_quote_a_row_needs_a_grant_on_all_that_was_read(shop, client, monkeypatch):
+    def execute(sql, watch=None):
+        if sql.startswith("select") and not sql.endswith("limit 0"):
+            raise SqlError('Hive Runtime Error while processing row {"town":"Wuxi"}')
+        return []
+
+    def seen():
+        pages = [each.get_absolute_url() for each in (result.rule, result, result.incident)]
+        return {"Wuxi" in client.get(page).text for page in pages}
+
+    here, there = shop.create("here", "id int, town string"), shop.create("there")
+    shop.rules("here", "name: r, kind: references, columns: [id], other: there, count: {max: 0}")
+    monkeypatch.setattr(shop, "execute", execute)
+    shop.check("here", 1)
+    result = Result.objects.get(rule__name="r")
+    client.force_login(user := person("steward"))
+    for table, column in [(here, "id"), (here, "dt"), (here, "town"), (there, "")]:
+        assert seen() == {False}
+        Grant.objects.create(user=user, table=shop.table(table.name.removeprefix("shop.")), column=column)
+    assert seen() == {True}

@@ -3,11 +3,11 @@
 import pytest
 from django.utils import timezone
 
+from apps.alerts import actions, incidents
 from apps.alerts.models import Incident
 from apps.catalog.models import Table
 from apps.checks.editing import delete_rule
 from apps.checks.models import Result, Rule
-from apps.checks.running import blocked
 from tests.checks.shop import day
 
 STEADY = "name: r, kind: row_count, day_over_day: {min: -10, max: 10}"
@@ -23,6 +23,10 @@ def open_days():
     return sorted(incident.date.day for incident in Incident.objects.filter(resolved_at=None))
 
 
+def held():
+    return Result.objects.holding().exists()
+
+
 def stand(name, number):
     Table.objects.filter(name=f"shop.{name}").update(stands_at=number and day(number))
 
@@ -36,10 +40,10 @@ def shop(shop):
 def test_a_rerun_keeps_history_and_resolves_the_incident(shop):
     shop.rules("t", SOME, "name: more, kind: row_count, count: {min: 3}")
     assert shop.check("t", 1) == {"r": ("failed", 0), "more": ("failed", 0)}
-    assert (open_days(), blocked(shop.table("t"), day(1))) == ([1], True)
+    assert (open_days(), held()) == ([1], True)
     shop.load("t", 1, 2)
     shop.check("t", 1)
-    assert (open_days(), blocked(shop.table("t"), day(1))) == ([1], False)
+    assert (open_days(), held()) == ([1], False)
     shop.load("t", 1, 3)
     shop.check("t", 1)
     assert Incident.objects.get().state == "resolved"
@@ -50,7 +54,7 @@ def test_a_blocking_rule_that_cannot_run_blocks(shop):
     shop.rules("t", SOME)
     shop.session.execute("drop table t")
     assert shop.check("t", 1) == {"r": ("error", None)}
-    assert (open_days(), blocked(shop.table("t"), day(1))) == ([1], True)
+    assert (open_days(), held()) == ([1], True)
 
 
 def test_a_rerun_judges_again_the_dates_that_it_is_the_baseline_of(shop):
@@ -136,7 +140,50 @@ def test_deleting_the_last_failing_rule_resolves_the_incident(shop):
     delete_rule(Rule.objects.get(name="r"), timezone.now())
     assert (open_days(), "“s”" in str(Incident.objects.get().title)) == ([1], True)
     delete_rule(Rule.objects.get(), timezone.now())
-    assert (open_days(), blocked(shop.table("t"), day(1))) == ([], False)
+    assert (open_days(), held()) == ([], False)
+
+
+def test_a_failing_rule_that_becomes_blocking_or_stops_being_so_takes_its_incident_along(shop):
+    def incident():
+        incidents.review(timezone.now())
+        return Incident.objects.unresolved().values_list("severity", "holds").get()
+
+    shop.rules("t", SOME.replace("true", "false"))
+    shop.check("t", 1)
+    shop.rules("t", SOME)
+    assert incident() == ("critical", True)
+    shop.rules("t", SOME.replace("true", "false"))
+    assert incident() == ("warning", False)
+
+
+def test_what_was_resolved_by_hand_opens_again_only_if_it_fails_again_or_holds_jobs(shop, admin_user):
+    def dismiss():
+        actions.resolve(Incident.objects.unresolved().get(), admin_user, timezone.now(), "a holiday")
+
+    shop.rules("t", SOME.replace("true", "false"), "name: s, kind: row_count, count: {min: 1}")
+    shop.check("t", 1)
+    dismiss()
+    delete_rule(Rule.objects.get(name="s"), timezone.now())
+    assert open_days() == []
+    shop.check("t", 1)
+    dismiss()
+    shop.rules("t", SOME)
+    assert (open_days(), held()) == ([1], True)
+
+
+def test_a_slow_check_of_old_rows_does_not_replace_the_verdict_on_new_ones(shop):
+    def overtake(sql, watch=None):
+        rows = shop.session.execute(sql)
+        if sql.startswith("select"):
+            del shop.execute
+            shop.load("t", 1, 1)
+            shop.check("t", 1)
+        return rows
+
+    shop.rules("t", SOME)
+    shop.load("t", 1, 5)
+    shop.execute = overtake
+    assert (shop.check("t", 1), held()) == ({"r": ("failed", 1)}, True)
 
 
 def test_a_cancelled_check_stores_nothing(shop):

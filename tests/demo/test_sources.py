@@ -2,8 +2,9 @@ import datetime as dt
 from collections import Counter
 
 import pytest
+import yaml
 
-from apps.demo import opening, shop, stories
+from apps.demo import opening, shop, stewardship, stories
 from apps.demo.sources import assortment, deliveries
 from lineage import repository
 from lineage.messages import InputError
@@ -70,3 +71,10 @@ def test_a_home_keeps_its_dates_and_its_scale(db, home):
         opening.claim_home(DATES[0], 4)
     with pytest.raises(InputError, match="from 1 to 100"):
         opening.claim_home(DATES[0], 0)
+
+
+@pytest.mark.parametrize("language", ["en", "zh-hans"])
+def test_rules_are_named_in_the_default_language(settings, language):
+    settings.LANGUAGE_CODE = language
+    names = [rule["name"] for each in yaml.safe_load_all(stewardship.rules()) for rule in each["rules"]]
+    assert {name.isascii() for name in names} == {language == "en"}

@@ -16,7 +16,7 @@ select sum(fee) from dwd_order where dt between '${date-6d}' and '${date}'"""
 
 @pytest.fixture(autouse=True)
 def shop(monkeypatch, admin_client):
-    monkeypatch.setattr(tasks, "wake", lambda pk: None)
+    monkeypatch.setattr(tasks.read_import, "delay", lambda pk: None)
     bring_in(admin_client)
 
 

@@ -11,9 +11,7 @@ def reached(walk, name):
     return [table.name.removeprefix("shop.") for table in walk(Table.objects.get(name=f"shop.{name}"))]
 
 
-@pytest.mark.parametrize("batch", [1, graph.BATCH])
-def test_all_hops_come_nearest_first(batch, monkeypatch):
-    monkeypatch.setattr(graph, "BATCH", batch)
+def test_all_hops_come_nearest_first():
     store_shop()
     assert reached(graph.downstream, "dwd_order") == ["ads_large", "dws_sales", "dwt_user", "ads_top"]
     assert reached(graph.upstream, "dwt_user") == ["dws_sales", "dwd_order", "ods_order", "ods_user"]

@@ -4,6 +4,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
+from apps.base import work
 from apps.catalog.models import Table
 from apps.etl import tasks, uploads, versions
 from apps.etl.models import Import, Job, JobVersion, Repository
@@ -17,7 +18,7 @@ select sum(fee) from dwd_order where dt='${date}'"""
 
 @pytest.fixture(autouse=True)
 def lose_messages(monkeypatch):
-    monkeypatch.setattr(tasks, "wake", lambda pk: None)
+    monkeypatch.setattr(tasks.read_import, "delay", lambda pk: None)
 
 
 def counts(page):
@@ -84,9 +85,9 @@ def test_a_repository_does_not_borrow_from_its_own_last_import(admin_client):
 def test_a_lost_worker_ends_in_a_retry_and_then_a_failure(admin_client, home):
     row = upload(admin_client)
     later = timezone.now() + uploads.LEASE * 2
-    Import.objects.update(state="reading", attempts=1)
+    Import.objects.update(state="running", attempts=1)
     assert uploads.recover(later) == [row.pk]
-    Import.objects.update(state="reading", attempts=uploads.MAX_ATTEMPTS)
+    Import.objects.update(state="running", attempts=work.MAX_ATTEMPTS)
     assert uploads.recover(later + uploads.LEASE * 2) == []
     assert "The worker stopped" in admin_client.get(row.get_absolute_url()).text
     assert not list((home / "uploads").iterdir())
@@ -122,3 +123,8 @@ def test_an_export_is_stored_with_its_place_and_has_no_layer(admin_client):
     flows = admin_client.get("/edges/of/shop.ads_fee/").text
     assert "export.sh:1" in flows
     assert "hunter2" not in flows
+
+
+def test_importing_again_offers_the_same_database(admin_client):
+    bring_in(admin_client)
+    assert "/imports/?name=shop&amp;database=shop" in admin_client.get("/imports/").text

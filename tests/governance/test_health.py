@@ -40,14 +40,11 @@ def test_the_pages_score_results_and_ready_by_times(shop, admin_client):  # noqa
     Readiness.objects.create(table=shop.table("ods_a"), date=day(2), due_at=NOON, on_time=False)
 
     shown = admin_client.get("/health/").context
-    assert [(row.name, row.health.score) for row in shown["page"]] == [
-        ("shop.ods_a", 100 / 3),
-        ("shop.ods_b", None),
-    ]
+    assert [(row.name, row.health.score) for row in shown["page"]] == [("shop.ods_a", 100 / 3)]
     assert [(row.name, row.health.score, row.checked, row.tables) for row in shown["layers"]] == [
         ("ODS", 100 / 3, 1, 2)
     ]
-    assert [point.value for point in shown["history"].chart.points][-3:] == [None, 100, 33.3]
+    assert [point.value for point in shown["chart"].points][-3:] == [None, 100, 33.3]
     assert admin_client.get("/health/?date=2024-03-01&layer=ODS").context["page"][0].health.score == 100
     assert admin_client.get("/health/?date=0001-01-01").status_code == 200
     assert ">33<" in admin_client.get("/health/of-table/shop.ods_a/").text

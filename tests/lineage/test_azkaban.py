@@ -111,3 +111,28 @@ def test_a_script_whose_arguments_tell_nothing_is_left_alone(monkeypatch, text, 
     monkeypatch.setattr(schedule, "read_script", lambda *args: given.append(args[3]) or read_script(*args))
     read({"copy.sh": text} | {f"{n}.job": f"type=command\ncommand=sh copy.sh t{n}" for n in range(9)})
     assert len(given) == readings
+
+
+def test_a_script_that_is_not_there_is_reported():
+    assert findings(read({"a.job": "type=command\ncommand=sh /opt/gone.sh"})) == [
+        ("missing_script", "info", 2)
+    ]
+
+
+def test_a_job_file_may_escape_chinese():
+    found = read({"订单.sh": COPY, "a.job": "type=command\ncommand=sh \\u8ba2\\u5355.sh daily ${dt}"})
+    assert found.schedule[0].jobs == ["订单:daily"]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"f.flow": "nodes:\n- name: a\n- {name: b, dependsOn: [a, gone]}"},
+        {"f.flow": "nodes:\n- name: a\n  dependsOn: gone"},
+        {"a.job": "type=noop\ndependencies=", "b.job": "type=noop\n\ndependencies=a, gone,"},
+    ],
+)
+def test_a_dependency_on_no_node_is_reported(files):
+    found = read(files)
+    assert findings(found) == [("missing_dependency", "warning", 3)]
+    assert "gone" in str(found.findings[0].message)

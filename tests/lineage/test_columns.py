@@ -256,3 +256,95 @@ def test_a_misnamed_partition_key_keeps_the_edges_that_are_certain(insert, expec
     read = sql(f"insert overwrite table daily {insert} from src")
     assert findings(read) == [("unknown_column", "error", 1)]
     assert edges(read) == expected
+
+
+JOINED = "from src s join other o on s.name = o.label"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (f"{INTO_ONE} select id {JOINED} group by o.id", {"one.a < other.id"}),
+        (f"{INTO_ONE} select id {JOINED} group by s.id", {"one.a < src.id"}),
+        (
+            f"create table x.src (id int); {INTO_ONE} select x.src.id from default.src join x.src",
+            {"one.a < x.src.id"},
+        ),
+        (
+            f"{INTO_TWO} select list[0], any x from (select tags list, id any from other) t",
+            {"two.a < other.tags", "two.b < other.id"},
+        ),
+        (
+            "with c as (select name from src) merge into one t using c on t.a = c.name "
+            "when not matched then insert values (c.name)",
+            {"one.a < src.name"},
+        ),
+        (
+            "merge into one t using (select name a from src) s on t.a = s.a "
+            "when not matched then insert values (a)",
+            {"one.a < src.name"},
+        ),
+        (
+            "with c as (select name from src) update one set a = (select max(name) from c)",
+            {"one.a < src.name"},
+        ),
+        (
+            "create view v as select name a from src; alter view v as select city a from src",
+            {"v.a < src.city"},
+        ),
+        (
+            "create table stage like daily; alter table daily exchange partition (dt='1') with table stage",
+            {"daily.a < stage.a", "daily.dt < stage.dt"},
+        ),
+        (
+            "create table t as select name a from src; alter table t change a z string; "
+            "alter table t add columns (b string); insert into t select name, city from src",
+            {"t.z < src.name", "t.b < src.city"},
+        ),
+        (
+            "create table t like two; alter table t change b b string first; "
+            "insert into t select name, city from src",
+            {"t.b < src.name", "t.a < src.city"},
+        ),
+        (
+            "alter table two change b a string; alter table two add columns (b string); "
+            f"{INTO_TWO} select name, city from src",
+            {"two.a < src.name", "two.b < src.city"},
+        ),
+    ],
+)
+def test_names_mean_what_they_mean_to_the_engine(text, expected):
+    read = sql(text)
+    assert edges(read) == expected
+    assert not [finding for finding in read.findings if finding.severity == "error"]
+
+
+@pytest.mark.parametrize("grouping", ["", "group by s.id, o.id"])
+def test_a_name_that_two_tables_have_is_not_guessed(grouping):
+    read = sql(f"{INTO_ONE} select id {JOINED} {grouping}")
+    assert edges(read) == set()
+    assert findings(read) == [("ambiguous_column", "error", 1)]
+
+
+@pytest.mark.parametrize(
+    "sides", ["select * from x union all select a from one", "select a from one union select * from x"]
+)
+def test_a_union_with_a_side_of_unknown_columns_says_so(sides):
+    read = sql(f"{INTO_ONE} select a from ({sides}) u")
+    assert findings(read) == [("missing_ddl", "info", 1)]
+    assert all(edge.partial for edge in read.edges)
+
+
+def test_the_order_of_a_limited_union_decides_its_rows():
+    read = sql(f"{INTO_ONE} select name from src union all select label from other order by name limit 3")
+    assert edges(read, "indirect") == {"one < src.name", "one < other.label"}
+
+
+def test_a_virtual_column_may_name_its_table():
+    read = sql("insert into two select s.input__file__name, s.name from src s")
+    assert (edges(read), findings(read)) == ({"two.b < src.name"}, [])
+
+
+def test_a_column_may_be_called_current_user():
+    read = sql("create table log (`current_user` string); insert into one select current_user from log")
+    assert edges(read) == {"one.a < log.current_user"}

@@ -2,6 +2,7 @@ import pytest
 
 from lineage.files import Files, decode
 from lineage.messages import InputError
+from lineage.repository import read
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "gbk", "gb18030"])
@@ -40,3 +41,19 @@ def test_a_missing_folder_is_bad_input(tmp_path):
 )
 def test_find(written, near, found):
     assert Files.of({"ods/a.sql": "", "dwd/a.sql": ""}).find(written, near) == found
+
+
+@pytest.mark.parametrize("name", ["a.sql", "a.sh", "a.flow", "a.job"])
+def test_utf_16_is_named_as_the_cause(name, tmp_path):
+    (tmp_path / name).write_text("create table t (a int)", "utf-16")
+    [finding] = read(tmp_path).findings
+    assert str(finding.message) == f"{name} is in UTF-16. Save it as UTF-8."
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_a_datax_job_in_utf_16_is_reported_and_other_json_is_not(encoding, tmp_path):
+    (tmp_path / "a.json").write_text('\ufeff{"job": {"content": []}}', encoding)
+    (tmp_path / "b.json").write_text('\ufeff{"name": "b"}', encoding)
+    assert [str(each.message) for each in read(tmp_path).findings] == [
+        "a.json is in UTF-16. Save it as UTF-8."
+    ]

@@ -303,3 +303,55 @@ def test_a_word_of_the_tables_name_does_not_mark_a_first_load():
 def test_asterisks_in_the_sql_are_not_a_hidden_password():
     [job] = shell("insert overwrite table one select concat(substr(name, 1, 6), '********') from src").jobs
     assert job.runnable
+
+
+@pytest.mark.parametrize(
+    ("command", "variable"),
+    [
+        ("hive --hivevar d=$1 -f q.sql", "d"),
+        ("n=$1; hive -hiveconf x=$n -f q.sql", "hiveconf:x"),
+        ("export n=$1; hive -f q.sql", "env:n"),
+        ("n=$1 spark-sql -f q.sql", "env:n"),
+    ],
+)
+def test_the_date_is_found_through_the_clients_variables(command, variable):
+    text = f"insert overwrite table daily partition (dt='${{{variable}}}') select name from src"
+    [job] = repository({"schema.sql": SCHEMA, "load.sh": command, "q.sql": text}).jobs
+    assert job.runnable
+    assert job.writes[0].mode == "partition"
+
+
+@pytest.mark.parametrize("command", ["t=one; hive -f q.sql", "export t=one; beeline -f q.sql"])
+def test_an_environment_that_hive_would_not_see_is_not_used(command):
+    files = {"load.sh": command, "q.sql": "insert into ${env:t} select name from src"}
+    assert repository({"schema.sql": SCHEMA, **files}).edges == []
+
+
+@pytest.mark.parametrize("end", ["exit", "\n-- enough\nQUIT"])
+def test_nothing_after_the_clients_exit_is_sent(end):
+    read = shell(f"{DAILY}; {end}; insert into one select name from src")
+    assert [write.table for job in read.jobs for write in job.writes] == ["default.daily"]
+
+
+def test_a_partition_that_is_renamed_into_place_is_part_of_the_job():
+    steps = [
+        "insert overwrite table daily partition (dt='new') select name from src",
+        "alter table daily drop if exists partition (dt='$d')",
+        "alter table daily partition (dt='new') rename to partition (dt='$d')",
+    ]
+    [job] = shell("; ".join(steps)).jobs
+    assert texts(job) == [step.replace("$d", "${date}") for step in steps]
+    assert job.writes[0].mode == "cumulative"
+
+
+@pytest.mark.parametrize(
+    ("condition", "runs"),
+    [
+        *((f"dt >= '{mark}'", False) for mark in ["{{ ds }}", "{day}", "%s", "$day", "#DT#", "@dt"]),
+        ("city = '#1' and dt like '2024%' -- dt = '{day}'", True),
+    ],
+)
+def test_a_template_that_another_program_fills_does_not_run(condition, runs):
+    text = f"insert overwrite table one select name from src where {condition}"
+    [job] = repository({"schema.sql": SCHEMA, "load.sql": text}).jobs
+    assert job.runnable == runs

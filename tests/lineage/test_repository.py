@@ -31,6 +31,28 @@ def test_tables_of_one_name_in_two_databases_stay_apart():
     assert edges(read) == {"t.a < ods.t.b"}
 
 
+@pytest.mark.parametrize("more", ["", "create view v as select a from u", "insert into u values ('x')"])
+def test_a_namesake_in_another_database_does_not_draw_a_script_there(more):
+    files = {"backup.sql": "create table old.u (a string)", "load.sql": "insert into t select a from u"}
+    read = repository({"ddl.sql": f"{DDL}; {more}", **files})
+    assert edges(read) - {"v.a < u.a"} == {"t.a < u.a"}
+    assert {job.database for job in read.jobs} == {"default"}
+
+
+def test_a_script_follows_a_table_that_another_script_with_no_use_creates():
+    files = {
+        "ddl.sql": f"use shop; {DDL}",
+        "a.sql": "create table three as select a from two",
+        "b.sql": "create table two as select a from one",
+        "c.sql": "create table one as select a from u",
+    }
+    assert edges(repository(files)) == {
+        "shop.one.a < shop.u.a",
+        "shop.two.a < shop.one.a",
+        "shop.three.a < shop.two.a",
+    }
+
+
 def test_the_given_database_is_where_sessions_start():
     read = repository({"ddl.sql": DDL, "load.sql": "insert into t select a from u"}, database="Shop")
     assert edges(read) == {"shop.t.a < shop.u.a"}
@@ -106,6 +128,21 @@ def test_a_table_is_read_from_its_ddl():
         Column("desc", "struct<a:int,b:map<string,int>>"),
         Column("dt", "string", is_partition=True),
     ]
+
+
+@pytest.mark.parametrize(
+    ("written", "type_"),
+    [
+        ("timestamp with local time zone", "timestamp with local time zone"),
+        ("string check (b <> '' and length(b) > 1) not enforced", "string"),
+        ("string default 'not set' enable", "string"),
+        ("int constraint one unique disable novalidate norely", "int"),
+        ("int references shop.u(id) disable", "int"),
+    ],
+)
+def test_columns_as_later_hives_write_them(written, type_):
+    table = read_table(f"create managed table t (b {written} comment 'x', c int)")
+    assert table.columns == [Column("b", type_, "x"), Column("c", "int")]
 
 
 @pytest.mark.parametrize(

@@ -69,3 +69,17 @@ def test_a_job_does_not_read_another_scripts_rows_from_a_shared_helper_table():
         "a:two": True,
         "b:top": False,
     }
+
+
+@pytest.mark.parametrize(("city", "runs"), [("x", True), ("y", False)])
+def test_a_helper_table_that_two_scripts_fill_from_one_source(city, runs):
+    def load(city, target):
+        fill = f"insert overwrite table one select name from src where city = '{city}'"
+        return script(f"{fill}; insert overwrite table {target} select a from one")
+
+    read = repository({"schema.sql": SCHEMA, "a.sh": load("x", "p"), "b.sh": load(city, "q")})
+    assert {job.name: job.runnable for job in read.jobs if job.active} == {
+        "a:one": True,
+        "a:p": True,
+        "b:q": runs,
+    }

@@ -8,7 +8,8 @@ import pytest
 from django.utils import timezone
 
 from apps.base import stopping
-from apps.runs import driving, leases, plans, proposals, queue, tasks, worker
+from apps.runs import driving, plans, proposals, tasks
+from apps.runs.executor import leases, queue, worker
 from apps.runs.models import Plan, Run
 from apps.runs.proposals import Ask
 from lineage.model import Mode
@@ -198,3 +199,12 @@ def test_a_job_that_changed_shape_since_planning_does_not_run(db):
     driving.drive(plan)
 
     assert "changed after this plan" in str(plan.runs.get().note)
+
+
+def test_a_run_that_still_waits_for_another_is_not_claimed(shop):
+    shop.deliver_days(D1)
+    first, second = start(shop, D1).runs.filter(action="load")[:2]
+    assert second.waits.filter(earlier=first).exists()
+
+    assert queue.claim(second, timezone.now()) is None
+    assert queue.claim(first, timezone.now())

@@ -5,7 +5,8 @@ import dataclasses
 import pytest
 from django.utils import timezone
 
-from apps.runs import driving, plans, queue
+from apps.runs import driving, plans
+from apps.runs.executor import queue
 from apps.warehouses.embedded.files import put_file
 from lineage.model import Mode
 from tests.runs.shop import D1, Shop

@@ -6,7 +6,8 @@ import pytest
 from django.utils import timezone
 
 from apps.checks.models import Result
-from apps.runs import driving, leases, queue, strays, tasks, worker
+from apps.runs import driving, tasks
+from apps.runs.executor import leases, queue, strays, worker
 from apps.runs.models import OpenSession, Run, Version
 from apps.warehouses.connections import connect
 from apps.warehouses.embedded.session import EmbeddedSession

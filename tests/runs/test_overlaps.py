@@ -9,9 +9,9 @@ from django.db import connection
 from django.utils import timezone
 
 from apps.runs import driving, plans, proposals
-from apps.runs.drafts import draft
 from apps.runs.models import Plan
 from apps.runs.proposals import Ask
+from apps.runs.proposals.drafts import draft
 from tests.runs.shop import D1, D2
 from tests.runs.test_faults import start
 

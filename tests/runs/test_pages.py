@@ -1,10 +1,13 @@
 import pytest
+from django.template.loader import render_to_string
 from django.urls import reverse
 
 from apps.accounts.models import User
 from apps.alerts.models import Incident
 from apps.runs import driving, tasks
 from apps.runs.models import Plan, Run
+from apps.runs.proposals import Ask
+from lineage.messages import Message
 from tests.runs.shop import D1, D2
 
 pytestmark = pytest.mark.slow
@@ -108,3 +111,10 @@ def test_pages_make_no_query_per_run(shop, get, django_assert_max_num_queries):
     for address in (plan.get_absolute_url(), "/api/v1/runs/", "/api/v1/plans/"):
         with django_assert_max_num_queries(12):
             get(address)
+
+
+def test_a_refusal_shows_its_first_reasons_and_folds_the_rest(db):
+    reasons = [Message("Reason {number}.", number=number) for number in range(5)]
+    html = render_to_string("runs/proposal.html", {"ask": Ask(D1, D1), "reasons": reasons})
+    shown, folded = html.split("<summary>2 more</summary>")
+    assert (shown.count("Reason "), folded.count("Reason ")) == (3, 2)

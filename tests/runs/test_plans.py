@@ -9,9 +9,11 @@ from django.utils import timezone
 from apps.alerts.models import Incident
 from apps.catalog.models import Layer, Table
 from apps.etl.models import Job, Repository, Transfer
-from apps.runs import checkpoints, driving, estimates, plans, tasks, worker
-from apps.runs.grid import Grid
+from apps.runs import checkpoints, driving, plans, tasks
+from apps.runs.executor import worker
 from apps.runs.models import Checkpoint, Plan, Run, SetAside
+from apps.runs.proposals import estimates
+from apps.runs.views.grid import Grid
 from apps.warehouses.connections import connect
 from lineage.model import OutsideStep
 from tests.runs.shop import D1, D2, D3
@@ -40,6 +42,13 @@ def wrong(shop):
 def rewound_incidents():
     tasks.review_tables()
     return Incident.objects.filter(cause__startswith="rewound", resolved_at=None)
+
+
+def test_a_partition_from_before_tierlines_own_loads_is_no_sign_of_another_scheduler(wrong, page):
+    wrong.sql("insert into table dwd_order partition (dt='2024-02-29') select 'di', 1")
+    assert "appeared without" not in page(RERUN)
+    Plan.objects.update(kind=Plan.Kind.RERUN)
+    assert "its partition 2024-02-29 appeared without Tierline" in page(RERUN)
 
 
 def test_the_page_and_the_command_tell_the_same_facts(wrong, page, command):

@@ -10,7 +10,8 @@ from celery import Celery
 from django.db import connection
 from django.utils import timezone
 
-from apps.runs import driving, queue, tasks
+from apps.runs import driving, tasks
+from apps.runs.executor import queue
 from apps.runs.models import OpenSession, Run
 from tests.processes import celery, serving, sharing_database
 from tests.runs.naps import NappingShop

@@ -4,6 +4,7 @@ from django.utils import timezone
 
 from apps.alerts.incidents import open_incident
 from apps.catalog.sensitivity.models import Grant
+from apps.checks import errands, tasks
 from apps.checks.models import Errand, Result, Rule
 from apps.runs.models import Plan, Run
 from apps.warehouses.models import Warehouse
@@ -28,7 +29,7 @@ def test_no_page_quotes_a_row_without_the_right(steward, shop, client):  # noqa:
     incident = open_incident("run", table, day(1), Message("It failed"), error, now)
     shop.rules("ods_user", "name: any, kind: row_count, count: {min: 1}")
     shop.check("ods_user", 1)
-    Result.objects.update(outcome="error", evidence=error, incident=incident)
+    Result.objects.update(outcome="error", count=None, evidence=error, incident=incident)
     dates = {"first": day(1), "last": day(1), "started_at": now}
     plan = Plan.objects.create(warehouse=Warehouse.objects.get(), kind="load", key="0" * 32, **dates)
     note = Message("The warehouse said: {reason}", reason=error)
@@ -51,3 +52,14 @@ def test_no_page_quotes_a_row_without_the_right(steward, shop, client):  # noqa:
     assert [address for address, answer in answers.items() if PHONE in answer.text] == []
     Grant.objects.create(user=steward, sensitive=True)
     assert [address for address in telling if PHONE not in client.get(address).text] == []
+
+
+def test_a_trial_says_that_a_sensitive_table_is_missing(steward, shop, client):  # noqa: F811
+    shop.session.execute("drop table ods_user")
+    question = {"rule": {"name": "n", "kind": "row_count", "count": {"min": 1}}, "date_column": ""}
+    address = errands.ask("trial", shop.table("ods_user"), question, timezone.now()).get_absolute_url()
+    tasks.run_errands()
+    assert "The warehouse has no table shop.ods_user." in client.get(address).text
+    for reason in (f"Bad value {PHONE}", f"Table not found {PHONE}"):
+        Errand.objects.update(error=Message(errands.REFUSED.template, reason=reason))
+        assert PHONE not in client.get(address).text

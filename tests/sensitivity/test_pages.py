@@ -76,6 +76,15 @@ def test_an_error_that_may_quote_a_row_is_hidden(steward, shop):  # noqa: F811
     assert guarded(error, table, steward) == error
 
 
+def test_a_quoted_row_is_cut_from_a_log_for_someone_with_no_grant(steward, shop):  # noqa: F811
+    shop.create("ods_pay", "id int, fee int")
+    log, table = 'Map 50%\nError while processing row (tag=0) {"fee":77}\nFAILED', shop.table("ods_pay")
+    Grant.objects.create(user=steward, table=table, column="id")
+    assert guarded(log, table, steward) == "Map 50%\nError while processing row •••\nFAILED"
+    Grant.objects.create(user=steward, table=table)
+    assert guarded(log, table, steward) == log
+
+
 def test_a_sensitive_partition_key_is_hidden(steward, shop, client):  # noqa: F811
     shop.session.execute("create table calls (id int) partitioned by (phone string)")
     shop.session.execute(f"insert into calls partition (phone='{PHONE}') values (1)")

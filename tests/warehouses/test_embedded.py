@@ -59,3 +59,17 @@ def test_processes_take_turns(monkeypatch):
             connect(TRIAL)
     with connect(TRIAL) as session:
         assert session.execute("select 1") == [(1,)]
+
+
+@pytest.mark.parametrize(
+    "sources",
+    [
+        "t a lateral view explode(a.tags) v as tag join t b",
+        "t a join t b lateral view explode(b.tags) v as tag on a.id = b.id",
+        "t a join t b on a.id = b.id lateral view explode(b.tags) v as tag",
+    ],
+)
+def test_a_lateral_view_beside_a_join_is_refused_as_on_hive(embedded, sources):
+    embedded.execute("create table t (id int, tags array<string>)")
+    with pytest.raises(SqlError, match="LATERAL VIEW"):
+        embedded.execute(f"select tag from {sources}")

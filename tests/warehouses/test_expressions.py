@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from apps.warehouses.embedded.hiveql.functions.registry import FUNCTIONS
+from apps.warehouses.embedded.hiveql.syntax import parse
 from apps.warehouses.session import SqlError
 
 LINES = (Path(__file__).parent / "expressions.tsv").read_text(encoding="utf-8").splitlines()
@@ -63,9 +64,33 @@ def test_what_is_not_shown_equal_is_refused_by_name(embedded, sql, named):
         embedded.execute(sql)
 
 
-@pytest.mark.slow
-def test_nested_calls_do_not_grow_exponentially(embedded):
-    expression = "'2020-01-01'"
+@pytest.mark.parametrize(
+    ("call", "first", "last"),
+    [
+        ("date_format(date_add({}, 1), 'yyyy-MM-dd')", "'2020-01-01'", "2020-01-13"),
+        ("add_months({}, 1)", "'2020-01-31'", "2021-01-31"),
+        ("date_format({}, 'yyyy-MM-dd HH:mm')", "'2020-01-01 03:04:05'", "2020-01-01 00:00"),
+        ("cast(cast({} as timestamp) as string)", "'2020-01-01'", "2020-01-01 00:00:00"),
+        ("nullif({}, '$0')", "'$1'", "$1"),
+        ("reverse(reverse({}))", "'ab中'", "ab中"),
+        ("case {} when 1 then 2 when 2 then 3 when 3 then 1 end", "2", 2),
+        ("if({} between 1 and 2, 0, 1)", "1", 1),
+    ],
+)
+def test_nested_calls_do_not_grow_exponentially(embedded, call, first, last):
+    expression = "v"
     for _ in range(12):
-        expression = f"date_format(date_add({expression}, 1), 'yyyy-MM-dd')"
-    assert embedded.execute(f"select {expression}") == [("2020-01-13",)]
+        expression = call.format(expression)
+    sql = f"select {expression} from (select {first} v) t"
+    assert len(embedded.store.queries().query(parse(sql)).sql) < 30_000
+    assert embedded.execute(sql) == [(last,)]
+
+
+@pytest.mark.parametrize(
+    ("result", "rest", "expected"),
+    [("v", "", 7), ("sum(v)", "group by v", 7), ("rank() over (order by v)", "", 1)],
+)
+def test_a_case_with_a_long_subject_gives_any_result(embedded, result, rest, expected):
+    subject = f"coalesce({', '.join(['v'] * 200)})"
+    sql = f"select case {subject} when 7 then {result} else length(upper('ß')) end from (select 7 v) t {rest}"
+    assert embedded.execute(sql) == [(expected,)]

@@ -54,7 +54,7 @@ class Migration(migrations.Migration):
                 ('opened_at', models.DateTimeField()),
                 ('since', models.DateTimeField(default=django.utils.timezone.now)),
                 ('seen_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('resolved_at', models.DateTimeField(null=True)),
+                ('resolved_at', models.DateTimeField(db_index=True, null=True)),
                 ('dismissed', models.BooleanField(default=False)),
                 ('acknowledged_at', models.DateTimeField(null=True)),
                 ('silenced_until', models.DateTimeField(null=True)),
@@ -102,5 +102,9 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='incident',
             constraint=models.UniqueConstraint(condition=models.Q(('resolved_at', None)), fields=('cause',), name='one_incident_a_cause'),
+        ),
+        migrations.AddIndex(
+            model_name='delivery',
+            index=models.Index(fields=['incident', 'channel', 'state'], name='deliveries_by_thread'),
         ),
     ]

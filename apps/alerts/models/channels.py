@@ -4,6 +4,7 @@ from urllib.parse import urlsplit
 from django.db import models
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from apps.accounts.models import User
 from apps.alerts.models.incidents import Incident
@@ -101,7 +102,7 @@ class Delivery(models.Model):
 
     class State(models.TextChoices):
         WAITING = "waiting", _("Waiting")
-        HELD = "held", _("Held")
+        HELD = "held", pgettext_lazy("message", "Held")
         SENT = "sent", _("Sent")
         SKIPPED = "skipped", _("Not sent")
         FAILED = "failed", _("Failed")
@@ -121,3 +122,4 @@ class Delivery(models.Model):
 
     class Meta:
         ordering = ["id"]
+        indexes = [models.Index(fields=["incident", "channel", "state"], name="deliveries_by_thread")]

@@ -2,6 +2,7 @@ import datetime as dt
 
 from django.contrib.auth.models import AnonymousUser
 from django.db import models
+from django.db.models.functions import Coalesce
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -21,17 +22,20 @@ class IncidentQuerySet(models.QuerySet["Incident"]):
 
     def needing_attention(self) -> "IncidentQuerySet":
         """The roots that are open, or have passed while something that follows them has not."""
-        followed = Incident.objects.unresolved().exclude(root=None).values("root")
-        return self.roots().filter(models.Q(resolved_at=None) | models.Q(pk__in=followed))
+        return self.filter(pk__in=Incident.objects.unresolved().values(top=Coalesce("root", "pk")))
 
     def of(self, user: User | AnonymousUser) -> "IncidentQuerySet":
         """Assigned to the user, or on a table of theirs, or with such a follower."""
-        own = Incident.objects.filter(models.Q(assignee=user.pk) | models.Q(table__owner=user.pk))
-        return self.filter(models.Q(pk__in=own.values("pk")) | models.Q(pk__in=own.values("root")))
+        own = models.Q(assignee=user.pk) | models.Q(table__owner=user.pk)
+        return self.filter(own | models.Exists(Incident.objects.filter(own, root=models.OuterRef("pk"))))
 
     def listed(self) -> "IncidentQuerySet":
-        following = models.Count("followers", filter=models.Q(followers__resolved_at=None))
-        return self.select_related("table__layer", "assignee").annotate(following=following).order_by("-id")
+        """Each with how many open incidents are `following` it."""
+        followers = Incident.objects.unresolved().filter(root=models.OuterRef("pk")).values("root")
+        following = Coalesce(models.Subquery(followers.annotate(count=models.Count("pk")).values("count")), 0)
+        return (
+            self.select_related("table__layer", "assignee").defer("table__ddl").annotate(following=following)
+        )
 
 
 class Incident(models.Model):
@@ -71,7 +75,7 @@ class Incident(models.Model):
     opened_at = models.DateTimeField()
     since = models.DateTimeField(default=timezone.now)  # when it opened, or became or ceased to be an outage
     seen_at = models.DateTimeField(default=timezone.now)  # when it last failed
-    resolved_at = models.DateTimeField(null=True)
+    resolved_at = models.DateTimeField(null=True, db_index=True)
     dismissed = models.BooleanField(default=False)  # it was resolved by hand
     acknowledged_at = models.DateTimeField(null=True)
     acknowledged_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")

@@ -7,7 +7,7 @@ from apps.alerts.senders.web import MINUTE, signature, tell_bot
 
 SIZE = 9_900  # the body may have 20,000 bytes, and JSON's escapes can double the text
 GAP = dt.timedelta(seconds=3.1)  # 20 a minute
-TOO_FAST = dict.fromkeys([130101, 410100], 10 * MINUTE)  # it then blocks the robot for that long
+TOO_FAST = dict.fromkeys([130101, 410100, 660026], 10 * MINUTE)  # it then blocks the robot for that long
 
 
 def send(url: str, secret: str, notice: Notice, now: dt.datetime) -> None:

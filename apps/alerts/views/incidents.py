@@ -11,8 +11,9 @@ from apps.accounts.rights import Right, needs
 from apps.alerts.inputs import Action
 from apps.alerts.models import Incident
 from apps.alerts.models.incidents import IncidentQuerySet
-from apps.alerts.notices import reached
+from apps.alerts.reach import reached
 from apps.base.paging import page_of
+from apps.catalog.parts import table_of
 from apps.etl import versions
 from apps.etl.graph import Direction, table_hops
 from apps.etl.models import JobVersion
@@ -74,8 +75,8 @@ def incident_changed(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def table_incidents(request: HttpRequest, name: str) -> HttpResponse:
-    rows = Incident.objects.unresolved().filter(table__name=name).listed()
-    return render(request, "alerts/table_incidents.html", {"incidents": rows[:20]})
+    rows = Incident.objects.unresolved().filter(table=table_of(request, name))
+    return render(request, "alerts/table_incidents.html", {"incidents": rows.exists() and rows.listed()[:20]})
 
 
 def _upstream(incident: Incident) -> IncidentQuerySet:

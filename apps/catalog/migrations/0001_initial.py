@@ -18,6 +18,7 @@ class Migration(migrations.Migration):
             name='Change',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('table', models.CharField(blank=True, max_length=400)),
             ],
         ),
         migrations.CreateModel(
@@ -39,6 +40,7 @@ class Migration(migrations.Migration):
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('table', models.CharField(db_index=True, max_length=400)),
                 ('column', models.CharField(max_length=400)),
+                ('key', models.BigIntegerField(null=True)),
                 ('reason', models.CharField(choices=[('confirmed', 'Confirmed'), ('suggested', 'Suggested'), ('derived', 'Derived'), ('origin', 'Feeds a sensitive column'), ('untraced', 'Lineage unknown')], max_length=10)),
                 ('kind', models.CharField(blank=True, choices=[('phone', 'Phone'), ('id_number', 'ID number'), ('email', 'E-mail'), ('name', 'Personal name'), ('address', 'Address')], max_length=10)),
                 ('path', models.JSONField(default=list)),
@@ -49,11 +51,11 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('name', models.CharField(max_length=400, unique=True, verbose_name='name')),
-                ('kind', models.CharField(choices=[('table', 'Table'), ('view', 'View'), ('source', 'Source system'), ('export', 'Export')], default='table', max_length=20, verbose_name='kind')),
+                ('kind', models.CharField(choices=[('table', 'Table'), ('view', 'View'), ('source', 'Source system'), ('export', 'Export')], db_index=True, default='table', max_length=20, verbose_name='kind')),
                 ('layer_chosen', models.BooleanField(default=False)),
                 ('comment', models.TextField(blank=True, verbose_name='comment')),
                 ('description', models.TextField(blank=True, verbose_name='description')),
-                ('subject_area', models.CharField(blank=True, max_length=100, verbose_name='subject area')),
+                ('subject_area', models.CharField(blank=True, db_index=True, max_length=100, verbose_name='subject area')),
                 ('shape', models.CharField(choices=[('dimension', 'Dimension'), ('zipper', 'Zipper'), ('transaction', 'Transaction fact'), ('periodic', 'Periodic snapshot'), ('accumulating', 'Accumulating snapshot'), ('other', 'Neither fact nor dimension')], default='other', max_length=20, verbose_name='shape')),
                 ('shape_chosen', models.BooleanField(default=False)),
                 ('shape_reason', apps.base.fields.MessageField(blank=True)),
@@ -73,6 +75,15 @@ class Migration(migrations.Migration):
             options={
                 'ordering': ['name'],
             },
+        ),
+        migrations.CreateModel(
+            name='Words',
+            fields=[
+                ('table', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='words', serialize=False, to='catalog.table')),
+                ('about', models.TextField()),
+                ('labels', models.TextField()),
+                ('columns', models.TextField()),
+            ],
         ),
         migrations.CreateModel(
             name='Grant',
@@ -98,9 +109,6 @@ class Migration(migrations.Migration):
                 ('user', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to=settings.AUTH_USER_MODEL)),
                 ('table', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='decisions', to='catalog.table')),
             ],
-            options={
-                'constraints': [models.UniqueConstraint(fields=('table', 'column'), name='one_decision_a_column')],
-            },
         ),
         migrations.CreateModel(
             name='Column',
@@ -112,13 +120,13 @@ class Migration(migrations.Migration):
                 ('comment', models.TextField(blank=True, verbose_name='comment')),
                 ('description', models.TextField(blank=True, verbose_name='description')),
                 ('is_partition', models.BooleanField(default=False, verbose_name='partition key')),
+                ('suggested', models.CharField(blank=True, max_length=10)),
                 ('retired', models.BooleanField(default=False)),
                 ('copy_of', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='catalog.column')),
                 ('table', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='columns', to='catalog.table')),
             ],
             options={
                 'ordering': ['position'],
-                'constraints': [models.UniqueConstraint(fields=('table', 'name'), name='one_column_a_name')],
             },
         ),
         migrations.CreateModel(
@@ -130,7 +138,30 @@ class Migration(migrations.Migration):
             ],
             options={
                 'ordering': ['name'],
-                'constraints': [models.UniqueConstraint(fields=('table', 'name'), name='one_tag_a_name')],
             },
+        ),
+        migrations.AddIndex(
+            model_name='table',
+            index=models.Index(fields=['layer', 'name', 'id', 'kind'], name='catalog_tab_layer_i_699c19_idx'),
+        ),
+        migrations.AddIndex(
+            model_name='table',
+            index=models.Index(fields=['stands_at', 'id'], name='catalog_tab_stands__8449f1_idx'),
+        ),
+        migrations.AddConstraint(
+            model_name='decision',
+            constraint=models.UniqueConstraint(fields=('table', 'column'), name='one_decision_a_column'),
+        ),
+        migrations.AddIndex(
+            model_name='column',
+            index=models.Index(fields=['table', 'retired'], name='catalog_col_table_i_6ccc63_idx'),
+        ),
+        migrations.AddConstraint(
+            model_name='column',
+            constraint=models.UniqueConstraint(fields=('table', 'name'), name='one_column_a_name'),
+        ),
+        migrations.AddConstraint(
+            model_name='tag',
+            constraint=models.UniqueConstraint(fields=('table', 'name'), name='one_tag_a_name'),
         ),
     ]

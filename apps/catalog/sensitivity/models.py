@@ -40,10 +40,11 @@ class Decision(models.Model):
 
 
 class Mark(models.Model):
-    """A column that is sensitive now. It is nobody's work, so it holds no key that would keep a table."""
+    """A column that is sensitive now. It is nobody's work, so no foreign key of its keeps a table."""
 
     table = models.CharField(max_length=400, db_index=True)
     column = models.CharField(max_length=400)
+    key = models.BigIntegerField(null=True)  # the column's, unless it is absent
     reason = models.CharField(max_length=10, choices=REASONS)
     kind = models.CharField(max_length=10, choices=KINDS, blank=True)
     # The way to the column that began it: each step's table and column, and whether it goes downstream.
@@ -52,6 +53,8 @@ class Mark(models.Model):
 
 class Change(models.Model):
     """While there is one, the marks are out of date."""
+
+    table = models.CharField(max_length=400, blank=True)  # whose columns to look at again; empty for all
 
 
 class Grant(models.Model):

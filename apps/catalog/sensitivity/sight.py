@@ -1,6 +1,6 @@
 """What one person may see of the data."""
 
-from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +18,7 @@ class Sight:
     def __init__(self, user: Any) -> None:
         self._user = user
         self._columns: dict[str, set[str]] = {}
+        self._marked: dict[str, set[str]] = {}
 
     def sees(self, table: Table, column: str) -> bool:
         if self.sensitive(table, column):
@@ -26,6 +27,11 @@ class Sight:
 
     def sees_some(self, table: Table) -> bool:
         return self._user.can(Right.ADMINISTER) or any(_reaches(grant, table) for grant in self._grants)
+
+    def sees_ordinary(self, table: Table) -> bool:
+        """Whether they see every column that is not sensitive."""
+        ordinary = (name for name in self.known(table) if not self.sensitive(table, name))
+        return self.sees_some(table) and all(self.sees(table, name) for name in ordinary)
 
     def barred(self, table: Table, column: str) -> bool:
         """Whether the column is sensitive, and they have no right to that."""
@@ -36,14 +42,24 @@ class Sight:
 
     def sensitive(self, table: Table, column: str) -> bool:
         """A column that the catalog lacks has no lineage, so it is unless nothing points that way."""
+        self.look_at([table])
         marked = self._marked[table.name]
         if column in self.known(table):
             return column in marked
         return bool(marked or suggest(table.name, Column(column)) or (table.pk and table.edges_in.exists()))
 
+    def look_at(self, tables: Iterable[Table]) -> None:
+        """Before asking about many tables, this saves a query for each."""
+        if new := {table.name for table in tables if table.name not in self._marked}:
+            found: dict[str, set[str]] = {name: set() for name in new}
+            for name, column in marks.current().filter(table__in=new).values_list("table", "column"):
+                found[name].add(column)
+            self._marked |= found
+
     def known(self, table: Table) -> set[str]:
         if table.name not in self._columns:
-            self._columns[table.name] = {each.name for each in table.columns.all()} if table.pk else set()
+            names = table.columns.values_list("name", flat=True) if table.pk else ()
+            self._columns[table.name] = set(names)
         return self._columns[table.name]
 
     def _covering(self, table: Table, column: str) -> list[Grant]:
@@ -52,13 +68,6 @@ class Sight:
     @cached_property
     def _grants(self) -> list[Grant]:
         return list(Grant.objects.filter(user=self._user.pk))
-
-    @cached_property
-    def _marked(self) -> dict[str, set[str]]:
-        found = defaultdict(set)
-        for table, column in marks.current().values_list("table", "column"):
-            found[table].add(column)
-        return found
 
 
 def _reaches(grant: Grant, table: Table) -> bool:

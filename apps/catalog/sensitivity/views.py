@@ -14,10 +14,11 @@ from apps.accounts import audit
 from apps.accounts.models import User
 from apps.accounts.rights import Right, needs
 from apps.base.paging import page_of
-from apps.catalog.models import Layer, Table
-from apps.catalog.names import find_table, normalise
+from apps.catalog.fields import ColumnField, TableField
+from apps.catalog.models import Layer
+from apps.catalog.names import find_table
 from apps.catalog.sensitivity.models import Grant
-from lineage.messages import InputError, Message
+from lineage.messages import Message
 
 
 class GrantForm(forms.Form):
@@ -27,19 +28,13 @@ class GrantForm(forms.Form):
     layer = forms.ModelChoiceField(
         Layer.objects.all(), label=_("A layer"), required=False, to_field_name="name"
     )
-    table = forms.CharField(label=_("Or a table"), required=False, widget=forms.TextInput({"list": "tables"}))
-    column = forms.CharField(label=_("Only its column"), required=False)
+    table = TableField(find_table, label=_("Or a table"), required=False)
+    column = ColumnField(_("Only its column"))
     everything = forms.BooleanField(label=_("Or every table"), required=False)
     sensitive = forms.BooleanField(label=_("Sensitive values too"), required=False)
 
-    def clean_table(self) -> Table | None:
-        try:
-            return find_table(typed) if (typed := self.cleaned_data["table"]) else None
-        except InputError as error:
-            raise forms.ValidationError(error.message.say(gettext)) from error
-
     def clean_column(self) -> str:
-        table, name = self.cleaned_data.get("table"), normalise(self.cleaned_data["column"])
+        table, name = self.cleaned_data.get("table"), self.cleaned_data["column"]
         if name and not (table and table.columns.filter(name=name).exists()):
             raise forms.ValidationError(_("Name a table that has this column."))
         return name
@@ -72,7 +67,6 @@ def grants(request: HttpRequest) -> HttpResponse:
     context = {
         "form": form,
         "page": page_of(request, Grant.objects.select_related("user", "layer", "table__layer")),
-        "names": Table.objects.exclude(kind__in=Table.OUTSIDE).values_list("name", flat=True),
     }
     return render(request, "catalog/grants.html", context)
 

@@ -2,6 +2,7 @@ import apps.base.fields
 import apps.checks.fields
 import django.core.serializers.json
 import django.db.models.deletion
+import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
@@ -29,14 +30,14 @@ class Migration(migrations.Migration):
             name='Errand',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('attempts', models.PositiveSmallIntegerField(default=0)),
+                ('seen_at', models.DateTimeField()),
+                ('error', apps.base.fields.MessageField(blank=True)),
                 ('kind', models.CharField(choices=[('check', 'Check'), ('trial', 'Trial'), ('profile', 'Profile')], max_length=10)),
                 ('question', models.JSONField(default=dict)),
                 ('answer', models.JSONField(default=dict)),
-                ('error', apps.base.fields.MessageField(blank=True)),
                 ('state', models.CharField(choices=[('waiting', 'Waiting'), ('running', 'Running'), ('done', 'Done'), ('failed', 'Failed')], db_index=True, default='waiting', max_length=10)),
-                ('attempts', models.PositiveSmallIntegerField(default=0)),
                 ('asked_at', models.DateTimeField()),
-                ('seen_at', models.DateTimeField()),
                 ('table', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='errands', to='catalog.table')),
             ],
             options={
@@ -75,7 +76,7 @@ class Migration(migrations.Migration):
                 ('sql', models.TextField(blank=True)),
                 ('evidence', models.TextField(blank=True)),
                 ('unreachable', models.BooleanField(default=False)),
-                ('checked_at', models.DateTimeField()),
+                ('checked_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('replaced_at', models.DateTimeField(null=True)),
                 ('incident', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='results', to='alerts.incident')),
                 ('rule', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='results', to='checks.rule')),
@@ -97,6 +98,18 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='rule',
             constraint=models.UniqueConstraint(fields=('table', 'name'), name='one_rule_a_name'),
+        ),
+        migrations.AddIndex(
+            model_name='result',
+            index=models.Index(fields=['date', 'id'], name='results_by_date'),
+        ),
+        migrations.AddIndex(
+            model_name='result',
+            index=models.Index(fields=['outcome', 'date', 'id'], name='results_by_outcome'),
+        ),
+        migrations.AddIndex(
+            model_name='result',
+            index=models.Index(condition=models.Q(('replaced_at', None)), fields=['outcome', 'rule'], name='current_outcomes'),
         ),
         migrations.AddConstraint(
             model_name='result',

@@ -7,11 +7,12 @@ from django.views.decorators.http import require_POST
 
 from apps.accounts import audit
 from apps.accounts.rights import Right, needs
+from apps.base.tags import say
 from apps.catalog.models import Table
 from apps.catalog.names import find_table
 from apps.checks import errands, tasks, trying
 from apps.checks.fetching import likely_date
-from apps.checks.forms import PreviewForm, RuleForm, TrialForm, explain
+from apps.checks.forms import PreviewForm, RuleForm, TrialForm
 from apps.checks.models import Errand, Rule
 from apps.checks.views.rules import RULES
 from lineage.messages import InputError, Message
@@ -24,9 +25,8 @@ def new(request: HttpRequest) -> HttpResponse:
         try:
             return _edit(request, Rule(table=find_table(typed)))
         except InputError as error:
-            problem = explain(error)
-    context = {"typed": typed, "problem": problem, "names": _names()}
-    return render(request, "checks/choose_table.html", context)
+            problem = say(error.message)
+    return render(request, "checks/choose_table.html", {"typed": typed, "problem": problem})
 
 
 @needs(Right.EDIT_RULES)
@@ -43,7 +43,7 @@ def preview(request: HttpRequest, table: int) -> HttpResponse:
         try:
             sql = trying.sql_of(form.draft(), likely_date(form.rule.table))
         except InputError as error:
-            form.add_error(None, explain(error))
+            form.add_error(None, say(error.message))
     return render(request, "checks/preview.html", {"form": form, "sql": sql})
 
 
@@ -68,9 +68,4 @@ def _edit(request: HttpRequest, rule: Rule) -> HttpResponse:
         what = Message("Saved the rule “{name}” of {table}", name=rule.name, table=rule.table)
         audit.record(request, audit.Verb.CHANGED, what, rule.get_absolute_url())
         return redirect(rule)
-    return render(request, "checks/edit.html", {"form": form, "rule": rule, "names": _names()})
-
-
-def _names() -> list[str]:
-    tables = Table.objects.filter(retired=False).exclude(kind__in=Table.OUTSIDE)
-    return list(tables.values_list("name", flat=True))
+    return render(request, "checks/edit.html", {"form": form, "rule": rule})

@@ -14,15 +14,15 @@ from django.views.decorators.http import require_POST
 
 from apps.accounts import audit
 from apps.accounts.rights import Right, needs
+from apps.base.tags import say
 from apps.catalog.models import Table
 from apps.catalog.sensitivity.sight import Sight
-from apps.checks import errands, history, showing, tasks, trying
-from apps.checks.forms import DateForm, explain
+from apps.checks import errands, history, probing, showing, tasks, trying
+from apps.checks.forms import DateForm
 from apps.checks.models import Errand, Result, Rule
 from apps.checks.views.rules import RESULTS
 from apps.warehouses.session import Session, Watch
 from lineage.messages import InputError, Message
-from quality import rules
 
 
 @needs(Right.RUN)
@@ -72,11 +72,10 @@ def sample(request: HttpRequest, pk: int) -> HttpResponse:
     """Not an errand: its answer is rows, which go straight to the reader and are never stored."""
     result = get_object_or_404(RESULTS, pk=pk)
     try:
-        columns, found = showing.ask(
-            result.rule.table, request.user, partial(_sample, result, Sight(request.user))
-        )
+        question = partial(_sample, result, Sight(request.user))
+        columns, found = showing.ask(result.rule.table, request.user, question, result.definition.other)
     except InputError as error:
-        return render(request, "checks/sample.html", {"problem": explain(error)})
+        return render(request, "checks/sample.html", {"problem": say(error.message)})
     rule = result.rule
     what = Message(
         "Sampled the rows of {table} that fail “{name}” for {date}",
@@ -93,12 +92,8 @@ def _sample(
     result: Result, sight: Sight, session: Session, watch: Watch
 ) -> tuple[showing.Columns, trying.Sample]:
     """Rows picked by a condition on a sensitive column would tell its value, even with it left out."""
-    table, counted = (
-        result.rule.table,
-        {key: value for key, value in result.counted.items() if key != "date_column"},
-    )
-    rule = rules.Rule(result.rule.name, **counted)
-    showing.check_rule(rule, table, Table.objects.filter(name=rule.other).first(), sight)
+    table, rule = result.rule.table, result.definition
+    probing.check_rule(rule, table, Table.objects.filter(name=rule.other).first(), sight)
     columns = showing.Columns.of(table, [each.name for each in session.columns(table.name) or []], sight)
     return columns, trying.failing_rows(result, session, columns=columns.shown, watch=watch)
 

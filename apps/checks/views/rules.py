@@ -13,10 +13,11 @@ from django.utils.translation import ngettext
 from apps.accounts import audit
 from apps.accounts.rights import Right, needs
 from apps.base.paging import page_of
-from apps.catalog.models import Table
+from apps.base.tags import say
+from apps.catalog.parts import table_of
 from apps.checks import editing, history
 from apps.checks.fetching import likely_date
-from apps.checks.forms import ImportForm, explain
+from apps.checks.forms import ImportForm
 from apps.checks.models import Errand, Result, Rule
 from lineage.messages import InputError, Message
 
@@ -32,8 +33,8 @@ def rules(request: HttpRequest) -> HttpResponse:
 
 
 def table_rules(request: HttpRequest, name: str) -> HttpResponse:
-    table = get_object_or_404(Table, name=name)
-    rows = _with_latest(_listed(RULES.filter(table=table)))
+    table = table_of(request, name)
+    rows = _with_latest(_listed(table.rules.all()))
     return render(request, "checks/table_rules.html", {"table": table, "rows": rows})
 
 
@@ -80,7 +81,7 @@ def import_rules(request: HttpRequest) -> HttpResponse:
         try:
             count = editing.import_rules(form.contents(), request.user)
         except InputError as error:
-            form.add_error(None, explain(error))
+            form.add_error(None, say(error.message))
         else:
             done = ngettext("Imported {count} rule.", "Imported {count} rules.", count)
             audit.record(request, audit.Verb.CHANGED, Message("Imported rules: {count}", count=count))
@@ -97,13 +98,15 @@ def export_rules(request: HttpRequest) -> HttpResponse:
 
 def _listed(found: QuerySet[Rule]) -> QuerySet[Rule]:
     """Rules that fail on any date come first."""
-    results = Result.objects.filter(rule=OuterRef("pk"))
-    latest = Subquery(results.current().values("pk")[:1])
-    listed = found.annotate(latest=latest, failing=Exists(results.failing()))
-    return listed.order_by("-failing", "table__name", "pk")
+    failing = Exists(Result.objects.failing().filter(rule=OuterRef("pk")))
+    return found.annotate(failing=failing).order_by("-failing", "table__name", "pk")
 
 
-def _with_latest(listed: Iterable) -> list[tuple[Rule, Result | None]]:
-    listed = list(listed)
-    results = RESULTS.defer("sql", "evidence").in_bulk([rule.latest for rule in listed if rule.latest])
-    return [(rule, results.get(rule.latest)) for rule in listed]
+def _with_latest(listed: Iterable[Rule]) -> list[tuple[Rule, Result | None]]:
+    rules = {rule.pk: rule for rule in listed}
+    newest = Subquery(Result.objects.current().filter(rule=OuterRef("pk")).order_by("-date").values("pk")[:1])
+    results = Result.objects.filter(pk__in=Rule.objects.filter(pk__in=rules).values(latest=newest))
+    latest = {result.rule_id: result for result in results.defer("sql", "evidence")}
+    for result in latest.values():
+        result.rule = rules[result.rule_id]
+    return [(rule, latest.get(pk)) for pk, rule in rules.items()]

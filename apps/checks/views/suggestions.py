@@ -18,13 +18,14 @@ from apps.checks.models import Errand
 from lineage.messages import Message
 
 TABLES = Table.objects.filter(retired=False).exclude(kind__in=Table.OUTSIDE)
+TABLES_A_PAGE = 50  # the SQL of each one's job is parsed
 
 
 @changes_need(Right.EDIT_RULES)
 def of_table(request: HttpRequest, name: str) -> HttpResponse:
     tables = TABLES.filter(pk=get_object_or_404(TABLES, name=name).pk)
     if request.method == "POST":
-        return _act(request, tables, name)
+        return _act(request, tables, tables, name)
     (offer,) = suggesting.offers(tables, Sight(request.user))
     context = {"offer": offer, "table": offer.table, "everything": _keys([offer])}
     return render(request, "checks/table_suggestions.html", context)
@@ -32,22 +33,33 @@ def of_table(request: HttpRequest, name: str) -> HttpResponse:
 
 @changes_need(Right.EDIT_RULES)
 def of_layer(request: HttpRequest, pk: int | None = None) -> HttpResponse:
-    layers = Layer.objects.filter(tables__in=TABLES).distinct()
-    layer = get_object_or_404(Layer, pk=pk) if pk else layers.first()
+    layers = Layer.objects.filter(pk__in=TABLES.values("layer"))
+    with_sql = layers.filter(tables__writers__reads__isnull=False)  # ODS has none to go by
+    layer = get_object_or_404(Layer, pk=pk) if pk else with_sql.first() or layers.first()
     tables = TABLES.filter(layer=layer) if layer else TABLES.none()
+    page = page_of(request, tables.values_list("pk", flat=True), TABLES_A_PAGE)
+    shown = TABLES.filter(pk__in=list(page))
     if request.method == "POST":
-        return _act(request, tables, str(layer or ""))
+        return _act(request, tables, shown, str(layer or ""))
     unfinished = _profiling(tables).count()
     if "HX-Request" in request.headers:
         headers = {} if unfinished else {"HX-Refresh": "true"}
         progress = render(request, "checks/profiling.html", {"unfinished": unfinished})
         return HttpResponse(progress.content, headers=headers)
-    offers = sorted(suggesting.offers(tables, Sight(request.user)), key=lambda offer: not offer.suggestions)
-    context = {"layer": layer, "layers": layers, "unfinished": unfinished, "everything": _keys(offers)}
-    return render(request, "checks/layer_suggestions.html", {**context, "page": page_of(request, offers, 20)})
+    offers = suggesting.offers(shown, Sight(request.user))
+    context = {
+        "layer": layer,
+        "layers": layers,
+        "unfinished": unfinished,
+        "page": page,
+        "offers": [offer for offer in offers if offer.has_news],
+        "others": [offer.table for offer in offers if not offer.has_news],
+        "everything": _keys(offers),
+    }
+    return render(request, "checks/layer_suggestions.html", context)
 
 
-def _act(request: HttpRequest, tables: QuerySet[Table], name: str) -> HttpResponse:
+def _act(request: HttpRequest, tables: QuerySet[Table], shown: QuerySet[Table], name: str) -> HttpResponse:
     if "profile" in request.POST:
         for table in tables.exclude(errands__in=_profiling(tables)):
             errands.ask(Errand.Kind.PROFILE, table, {}, timezone.now())
@@ -58,7 +70,7 @@ def _act(request: HttpRequest, tables: QuerySet[Table], name: str) -> HttpRespon
         what = Message("Cancelled the profiling of {name}", name=name)
         audit.record(request, audit.Verb.RAN, what)
     elif count := suggesting.accept(
-        tables, set(request.POST.get("accept", "").split()), Sight(request.user), timezone.now()
+        shown, set(request.POST.get("accept", "").split()), Sight(request.user), timezone.now()
     ):
         added = ngettext("Added {count} rule.", "Added {count} rules.", count)
         what = Message("Accepted suggested rules for {name}: {count}", name=name, count=count)

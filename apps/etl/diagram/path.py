@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, zip_longest
 from operator import attrgetter
 
+from apps.base.bulk import among
 from apps.catalog.models import Column
 from apps.etl.diagram.cards import Card, Diagram, Line, column_lines, make_cards, table_lines
-from apps.etl.graph import Crossing, Direction, column_path, edges_at
+from apps.etl.graph import Crossing, Direction, column_path
 from apps.etl.impact.reach import Impact
 from apps.etl.models import Edge, Job
 
@@ -86,11 +87,10 @@ def nearest_tables(column: Column, crossings: list[Crossing]) -> list[int]:
 def conditions_of(upstream: list[Crossing], column: Column) -> list[Crossing]:
     """The joins, filters and groupings that decide the rows of the column's table and of those upstream."""
     hops = {crossing.table: crossing.hop for crossing in reversed(upstream)} | {column.table_id: 0}
-    fields = "pk", "source_table", "target_table"
+    edges = Edge.objects.filter(target_table__in=among(hops), kind="indirect")
     return [
         Crossing(hops[target] + 1, edge, source, Direction.UPSTREAM)
-        for edges in edges_at("target_table", hops)
-        for edge, source, target in edges.filter(kind="indirect").values_list(*fields)
+        for edge, source, target in edges.values_list("pk", "source_table", "target_table")
     ]
 
 
@@ -105,12 +105,8 @@ def edges_between(keys: Collection[int], tables: set[int]) -> list[Edge]:
         "job__active",
         *(f"{name}__name" for name in related),
     )
-    return [
-        edge
-        for edges in edges_at("pk", keys)
-        for edge in edges.select_related(*related).only(*fields)
-        if edge.source_table_id in tables and edge.target_table_id in tables
-    ]
+    edges = Edge.objects.filter(pk__in=among(keys)).select_related(*related).only(*fields)
+    return [edge for edge in edges if edge.source_table_id in tables and edge.target_table_id in tables]
 
 
 def make_steps(edges: list[Edge], crossings: dict[int, Crossing]) -> list[Step]:

@@ -6,6 +6,7 @@ from django.db.models import Count, Q
 from django.db.models.functions import Length
 
 from apps.catalog.models import Column, Layer, Table
+from apps.catalog.search import says, with_column
 
 MOST = 8
 
@@ -16,13 +17,13 @@ def find_tables(text: str) -> list[Table]:
 
 
 def find_columns(text: str) -> list[Column]:
-    """By name or comment, shortest name first. `order.fee` looks for `fee` in tables named like `order`."""
-    table, _, name = text.rpartition(".")
-    columns = Column.objects.filter(
-        Q(name__icontains=name) | Q(comment__icontains=name), table__retired=False
-    )
+    """Shortest name first. `order.fee` looks for `fee` in tables named like `order`."""
+    table, _, name = text.lower().rpartition(".")
+    retired = Table.objects.filter(retired=True)
+    columns = Column.objects.filter(says(name), table__in=with_column(name)).exclude(table__in=retired)
     if table:
-        columns = columns.filter(table__in=Table.objects.filter(name__icontains=table))
+        exact = Table.objects.filter(name=table)
+        columns = columns.filter(table__in=exact or Table.objects.filter(name__icontains=table))
     keys = list(columns.order_by(Length("name"), "pk").values_list("pk", flat=True)[:MOST])
     found = Column.objects.select_related("table__layer", "table__owner").in_bulk(keys)
     return [found[key] for key in keys]

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
+from apps.base.bulk import among, batches
 from apps.catalog.models import Column, Table
-from apps.etl.graph import batches
 from apps.etl.impact.reach import Impact
 
 REPORT_LAYER = "ADS"
@@ -38,11 +38,11 @@ class Entry:
 
 def reached_tables(impact: Impact) -> list[Reached]:
     """Nearest first."""
+    tables = Table.objects.filter(pk__in=among(impact.hops)).order_by()
     fields = "pk", "name", "kind", "layer__name", "owner__username"
     return sorted(
         Reached(impact.hops[key], name, key, impact.kind(key), _role(kind, layer), owner or "")
-        for keys in batches(impact.hops)
-        for key, name, kind, layer, owner in Table.objects.filter(pk__in=keys).order_by().values_list(*fields)
+        for key, name, kind, layer, owner in tables.values_list(*fields)
     )
 
 
@@ -72,7 +72,7 @@ def summary(impact: Impact, tables: list[Reached]) -> dict[str, object]:
 
 
 def _count_indirect(impact: Impact) -> int:
-    every = sum(Column.objects.filter(table__in=keys).count() for keys in batches(impact.rows))
+    every = Column.objects.filter(table__in=among(impact.rows)).count()
     direct = sum(len(impact.direct.get(table, ())) for table in impact.rows)
     return every - direct - (impact.table.pk in impact.rows)  # a column that decides its own table's rows
 

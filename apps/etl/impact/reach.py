@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from django.db.models import Q
 
 from apps.catalog.models import Column, Table
-from apps.etl.graph import Direction, edges_at, neighbours
+from apps.etl import graph
 from apps.etl.models import Edge
 from lineage.graph import End, spread
 
@@ -18,9 +18,7 @@ class Impact:
     table: Table
     column: Column | None
     hops: dict[int, int] = field(default_factory=dict)  # every table reached, nearest first
-    direct: dict[int, set[int]] = field(
-        default_factory=dict
-    )  # each table's columns computed from the subject
+    direct: dict[int, set[int]] = field(default_factory=dict)  # each table's columns computed from it
     rows: set[int] = field(default_factory=set)  # tables whose rows it decides, and so all their columns
     blind: dict[int, set[int]] = field(default_factory=dict)  # as `blind_readers` gives
 
@@ -40,17 +38,14 @@ def impact_of(table: Table, column: Column | None = None) -> Impact:
     exports = set(Table.objects.filter(kind="export").order_by().values_list("pk", flat=True))
 
     def uses(columns: list[End[int]]) -> list[End[int]]:
-        batches = edges_at("source_column", [key for _, key in columns if key])
-        ends: list[End[int]] = [
-            end for edges in batches for end in edges.values_list("target_table", "target_column")
-        ]
+        ends = graph.uses([key for _, key in columns if key])
         ends += [(reader, None) for source in dict(columns) for reader in impact.blind.get(source, ())]
         for export in exports.intersection(dict(ends)):  # it takes the values, even into unknown columns
             impact.direct.setdefault(export, set())
         return ends
 
     def readers(tables: list[int]) -> list[int]:
-        return [far for _, far in neighbours(tables, Direction.DOWNSTREAM)]
+        return [far for _, far in graph.neighbours(tables, graph.Direction.DOWNSTREAM)]
 
     for (reached, key), hop in spread([(table.pk, key) for key in subject], uses, readers).items():
         if not hop:

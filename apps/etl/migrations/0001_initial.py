@@ -19,16 +19,16 @@ class Migration(migrations.Migration):
             name='Import',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('state', models.CharField(choices=[('waiting', 'Waiting'), ('reading', 'Reading'), ('ready', 'Ready to confirm'), ('applied', 'Imported'), ('failed', 'Failed'), ('discarded', 'Discarded')], db_index=True, default='waiting', max_length=10)),
+                ('attempts', models.PositiveSmallIntegerField(default=0)),
+                ('seen_at', models.DateTimeField()),
+                ('error', apps.base.fields.MessageField(blank=True)),
+                ('state', models.CharField(choices=[('waiting', 'Waiting'), ('running', 'Reading'), ('ready', 'Ready to confirm'), ('applied', 'Imported'), ('failed', 'Failed'), ('discarded', 'Discarded')], db_index=True, default='waiting', max_length=10)),
                 ('origin', models.CharField(choices=[('files', 'Imported'), ('pasted', 'Pasted'), ('written', 'Written in the browser'), ('warehouse', 'Read from the warehouse')], max_length=10)),
                 ('filename', models.TextField(blank=True)),
                 ('name', models.TextField(blank=True)),
                 ('database', models.TextField()),
                 ('created_at', models.DateTimeField()),
-                ('seen_at', models.DateTimeField()),
-                ('attempts', models.PositiveSmallIntegerField(default=0)),
                 ('percent', models.PositiveSmallIntegerField(default=0)),
-                ('error', apps.base.fields.MessageField(blank=True)),
                 ('reading', models.TextField(blank=True)),
                 ('preview', models.TextField(blank=True)),
                 ('author', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to=settings.AUTH_USER_MODEL)),
@@ -143,6 +143,10 @@ class Migration(migrations.Migration):
                 'constraints': [models.UniqueConstraint(fields=('job', 'number'), name='one_version_a_number')],
             },
         ),
+        migrations.AddIndex(
+            model_name='job',
+            index=models.Index(fields=['active', 'runnable'], name='etl_job_active_96216f_idx'),
+        ),
         migrations.AddConstraint(
             model_name='job',
             constraint=models.UniqueConstraint(fields=('repository', 'name'), name='one_job_a_name'),
@@ -158,5 +162,9 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='edge',
             index=models.Index(fields=['source_column', 'target_table', 'target_column'], name='etl_edge_source__9b16ed_idx'),
+        ),
+        migrations.AddIndex(
+            model_name='edge',
+            index=models.Index(condition=models.Q(('partial', True)), fields=['job'], name='partial_edges'),
         ),
     ]

@@ -1,21 +1,24 @@
-"""Works out the marks from the catalog, the edges and the stewards' decisions."""
+"""Works out the marks from the catalog, the edges and the stewards' decisions.
+
+Only the changed tables' columns and the sensitive columns' edges are read, and only what differs is written.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Mapping
+from functools import partial
 from itertools import pairwise
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from apps.base.bulk import among, batches
 from apps.catalog.defining import lock_catalog
 from apps.catalog.models import Column, Table
 from apps.catalog.sensitivity.models import Change, Decision, Mark
-from apps.etl.graph import batches
 from apps.etl.models import Edge, Job
 from lineage import model
 from lineage.sensitivity import spreading
-from lineage.sensitivity.suggesting import Kind, suggest
+from lineage.sensitivity.suggesting import suggest
 from lineage.sql.relation import Ref
 
 LONGEST_PATH = 50  # as shown; sensitivity itself goes any distance
@@ -26,26 +29,54 @@ ENDS = ("source_table__name", "source_column__name", "target_table__name", "targ
 def refresh(**signal: object) -> None:
     lock_catalog()
     # Only these are cleared: one that is committed meanwhile may not be seen below.
-    if not (changes := list(Change.objects.values_list("pk", flat=True))):
+    if not (changes := dict(Change.objects.values_list("pk", "table"))):
         return
-    columns = Column.objects.order_by("table__name", "position").values_list(
-        "table__name", "name", "type", "comment"
+    columns = Column.objects.order_by()
+    _suggest(
+        columns.filter(table__name__in=Change.objects.values("table")) if all(changes.values()) else columns
     )
-    kinds = {
-        Ref(table, name): suggest(table, model.Column(name, type_, comment))
-        for table, name, type_, comment in columns
-    }
+    suggested = sorted(
+        columns.exclude(suggested="").values_list("table__name", "position", "name", "pk", "suggested")
+    )
+    kinds = {Ref(table, name): kind for table, _position, name, _key, kind in suggested}
+    keys = {Ref(table, name): key for table, _position, name, key, _kind in suggested}
     decided = Decision.objects.order_by("pk").values_list("table__name", "column", "verdict")
     decisions = {Ref(table, column): spreading.Verdict(verdict) for table, column, verdict in decided}
-    suggested = [ref for ref, kind in kinds.items() if kind]
-    marks = spreading.spread(suggested, decisions, _direct_edges(), _untraced(kinds))
-    Mark.objects.all().delete()
-    Mark.objects.bulk_create((_row(ref, marks, kinds) for ref in marks), batch_size=1000)
-    for batch in batches(changes):
-        Change.objects.filter(pk__in=batch).delete()
+    leaving, arriving = (partial(_edges, end, keys) for end in ("source_column", "target_column"))
+    marks = spreading.spread(kinds, decisions, leaving, arriving, _untraced())
+    _save({(*ref, keys.get(ref)): _describe(ref, marks, kinds) for ref in marks})
+    Change.objects.filter(pk__in=among(changes)).delete()
 
 
-def _row(ref: Ref, marks: dict[Ref, spreading.Mark], kinds: dict[Ref, Kind | None]) -> Mark:
+def _suggest(columns: QuerySet[Column]) -> None:
+    changed = defaultdict(list)
+    rows = columns.values_list("pk", "suggested", "table__name", "name", "type", "comment")
+    for key, old, table, name, type_, comment in rows.iterator():
+        if (new := suggest(table, model.Column(name, type_, comment)) or "") != old:
+            changed[new].append(key)
+    for kind, keys in changed.items():
+        Column.objects.filter(pk__in=among(keys)).update(suggested=kind)
+
+
+def _edges(end: str, keys: dict[Ref, int], refs: Collection[Ref]) -> Iterator[model.Edge]:
+    """The direct edges with one of these columns at that end. `keys` gains each column that is met."""
+    for batch in batches({ref.table for ref in refs if ref not in keys}):
+        rows = (
+            Column.objects.filter(table__name__in=batch).order_by().values_list("table__name", "name", "pk")
+        )
+        keys |= {Ref(table, name): key for table, name, key in rows}
+    fields = "source_column", "target_column", *ENDS, "kind", "file", "line", "expression"
+    edges = Edge.objects.filter(**{f"{end}__in": among(keys[ref] for ref in refs if ref in keys)})
+    direct = edges.filter(counted=False, source_column__isnull=False, target_column__isnull=False)
+    for _key, source, target, *rest in sorted(direct.values_list("pk", *fields)):
+        keys[Ref(*rest[:2])], keys[Ref(*rest[2:4])] = source, target
+        yield model.Edge(*rest)
+
+
+def _describe(
+    ref: Ref, marks: Mapping[Ref, spreading.Mark], kinds: Mapping[Ref, str]
+) -> tuple[str, str, list]:
+    """A mark's reason, kind and path."""
     path = [ref]
     while (
         (mark := marks.get(path[-1]))
@@ -55,29 +86,32 @@ def _row(ref: Ref, marks: dict[Ref, spreading.Mark], kinds: dict[Ref, Kind | Non
     ):
         path.append(mark.through)
     steps = [[*far, marks[near].reason == spreading.Reason.ORIGIN] for near, far in pairwise(path)]
-    kind = next(filter(None, map(kinds.get, path)), "")
-    return Mark(table=ref.table, column=ref.column, reason=marks[ref].reason, kind=kind, path=steps)
+    return marks[ref].reason, next(filter(None, map(kinds.get, path)), ""), steps
 
 
-def _direct_edges() -> Iterator[model.Edge]:
-    edges = Edge.objects.filter(source_column__isnull=False, target_column__isnull=False).order_by("pk")
-    for *ends, counted in edges.values_list(
-        *ENDS, "kind", "file", "line", "expression", "counted"
-    ).iterator():
-        yield replace(model.Edge(*ends), counted=True) if counted else model.Edge(*ends)
+def _save(wanted: dict[tuple, tuple]) -> None:
+    fields = "table", "column", "key", "reason", "kind", "path"
+    stale = []
+    for pk, *row in Mark.objects.values_list("pk", *fields).iterator():
+        if wanted.get(place := tuple(row[:3])) == tuple(row[3:]):
+            del wanted[place]
+        else:
+            stale.append(pk)
+    Mark.objects.filter(pk__in=among(stale)).delete()
+    new = (Mark(**dict(zip(fields, place + rest, strict=True))) for place, rest in wanted.items())
+    Mark.objects.bulk_create(new, batch_size=1000)
 
 
-def _untraced(columns: Iterable[Ref]) -> dict[str, list[Ref]]:
-    """For a table, the columns that are loaded from it in some way that lineage does not know."""
+def _untraced() -> dict[str, list[Ref]]:
+    """For a table, the columns elsewhere that are loaded from it in some way that lineage does not know."""
     loads = sorted(_doubtful_loads(), key=str)
-    targets = {target for _, target, _ in loads}
-    dating = {name: keys for name, keys in Table.objects.values_list("name", "date_keys") if name in targets}
     unknown = defaultdict(list)
-    for ref in columns:
-        if ref.table in targets and ref.column not in dating[ref.table]:
-            unknown[ref.table].append(ref)
     known: set[tuple] = set()
-    for batch in batches(targets):
+    for batch in batches({target for _, target, _ in loads}):
+        dating = dict(Table.objects.filter(name__in=batch).values_list("name", "date_keys"))
+        for table, name in Column.objects.filter(table__name__in=batch).values_list("table__name", "name"):
+            if name not in dating[table]:
+                unknown[table].append(Ref(table, name))
         edges = Edge.objects.filter(target_table__name__in=batch, target_column__isnull=False)
         known.update(edges.values_list("job", *ENDS[2:]))
     reached: dict[str, list[Ref]] = defaultdict(list)
@@ -88,18 +122,25 @@ def _untraced(columns: Iterable[Ref]) -> dict[str, list[Ref]]:
 
 def _doubtful_loads() -> set[tuple[str, str, int | None]]:
     """Each as its source, its target and its job."""
-    ends = "source_table__name", "target_table__name"
     by_column = Edge.objects.filter(
         source_table=OuterRef("source_table"),
         target_table=OuterRef("target_table"),
         target_column__isnull=False,
     )
-    copied = Q(source_table__kind__in=Table.OUTSIDE) | Q(target_table__kind__in=Table.OUTSIDE)
-    edges = Edge.objects.filter(
-        Q(partial=True) | Q(repository=None, target_column=None) | (copied & ~Exists(by_column))
-    )
+    outside = Table.objects.filter(kind__in=Table.OUTSIDE)
+    blind_copy = Q(target_column=None) & ~Exists(by_column)
+    doubts = [  # asked one by one, as only then does each use an index
+        Q(partial=True),
+        Q(repository=None, target_column=None),
+        Q(source_table__in=outside) & blind_copy,
+        Q(target_table__in=outside) & blind_copy,
+    ]
     unread = Job.objects.filter(
         ~Exists(Edge.objects.filter(job=OuterRef("pk"))) | Q(findings__code="parse_error"), retired=False
     )
-    loads = {*edges.values_list(*ends, "job"), *unread.values_list("reads__name", "writes__name", "pk")}
+    loads = set(unread.values_list("reads__name", "writes__name", "pk"))
+    for doubt in doubts:
+        loads.update(
+            Edge.objects.filter(doubt).values_list("source_table__name", "target_table__name", "job")
+        )
     return {(source, target, job) for source, target, job in loads if source and target and source != target}

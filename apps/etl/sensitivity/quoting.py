@@ -1,5 +1,6 @@
 """A warehouse's errors and logs can quote any row that its query read."""
 
+import re
 from typing import Any
 
 from django import template
@@ -13,29 +14,35 @@ from apps.etl import graph
 
 register = template.Library()
 COMPILING = "Error while compiling statement"  # Hive has read no row by then
+_ROW = re.compile(r"(while processing (?:row|writable|vector batch))\b.+")
 
 
 @register.simple_tag
 def guarded(text: str, table: Table, user: Any) -> str:
-    """What the warehouse said of a load or query of `table`, unless it may quote what is barred to `user`."""
-    if not text or not (column := _first_barred(table, Sight(user))):
+    """What the warehouse said of a load or query of `table`, less what `user` may not see."""
+    if not text:
         return text
-    note = _("The warehouse's words are hidden: they may quote {column}, which is sensitive.")
-    harmless = [
-        line for line in text.splitlines() if COMPILING in line[:100] and "processing row" not in line
-    ]
-    return "\n".join([*harmless, note.format(column=column)])
+    tables, sight = _read_for(table), Sight(user)
+    if column := _first_barred(tables, sight):
+        note = _("The warehouse's words are hidden: they may quote {column}, which is sensitive.")
+        harmless = [line for line in text.splitlines() if COMPILING in line[:100] and not _ROW.search(line)]
+        return "\n".join([*harmless, note.format(column=column)])
+    if _ROW.search(text) and not all(map(sight.sees_ordinary, tables.values())):
+        return _ROW.sub(r"\1 •••", text)
+    return text
 
 
-def _first_barred(table: Table, sight: Sight) -> str:
-    """Among the columns of the table, its jobs' inputs, and the tables that its rules compare it with."""
-    near = Table.objects.filter(Q(readers__writes=table) | Q(pk=table.pk)).defer("ddl").distinct()
-    read = [*near, *Table.objects.filter(compared_by__table=table)]
+def _read_for(table: Table) -> dict[str, Table]:
+    """The table, its jobs' inputs and the tables that its rules compare it with, by name."""
+    inputs = Table.objects.filter(readers__writes=table).values("pk")
+    compared = Table.objects.filter(compared_by__table=table).values("pk")
+    read = [table, *Table.objects.filter(Q(pk__in=inputs) | Q(pk__in=compared)).defer("ddl")]
     behind = [other for each in read if each.kind == Table.Kind.VIEW for other in graph.upstream(each)]
-    tables = {each.name: each for each in [*read, *behind] if not each.outside}
-    for name, column in (
-        marks.current().filter(table__in=tables).order_by("pk").values_list("table", "column")
-    ):
-        if not sight.trusted(tables[name], column):
-            return f"{name}.{column}"
-    return ""
+    return {each.name: each for each in [*read, *behind] if not each.outside}
+
+
+def _first_barred(tables: dict[str, Table], sight: Sight) -> str:
+    marked = marks.current().filter(table__in=tables).order_by("pk").values_list("table", "column")
+    return next(
+        (f"{name}.{column}" for name, column in marked if not sight.trusted(tables[name], column)), ""
+    )

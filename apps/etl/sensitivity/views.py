@@ -6,7 +6,7 @@ from django import forms
 from django.contrib import messages
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
@@ -16,6 +16,8 @@ from apps.accounts.models import User
 from apps.accounts.rights import Right, changes_need
 from apps.base.paging import page_of
 from apps.catalog.models import Column, Table
+from apps.catalog.parts import table_of
+from apps.catalog.search import says, with_column
 from apps.catalog.sensitivity import marks
 from apps.catalog.sensitivity.models import VERDICTS, Decision, Mark
 from lineage.messages import Message
@@ -48,9 +50,11 @@ def review(request: HttpRequest) -> HttpResponse:
         return redirect(request.get_full_path())
     text, name = (request.GET.get(key, "").replace("\0", "").strip() for key in ("q", "table"))
     columns = Column.objects.filter(table__retired=False, **{"table__name": name} if name else {})
-    lists = _lists(
-        columns.filter(Q(name__icontains=text) | Q(table__name__icontains=text) | Q(comment__icontains=text))
-    )
+    if text:
+        word = text.lower()
+        named = Q(table__in=Table.objects.filter(name__contains=word))
+        columns = columns.filter(named | (Q(table__in=with_column(word)) & says(word)))
+    lists = _lists(columns)
     chosen = show if (show := request.GET.get("show", "")) in LISTS else "review"
     page = page_of(request, lists[chosen], 100)
     context = {
@@ -61,25 +65,29 @@ def review(request: HttpRequest) -> HttpResponse:
 
 
 def of_table(request: HttpRequest, name: str) -> HttpResponse:
-    table = get_object_or_404(Table, name=name)
-    rows = [row for row in _rows(list(table.columns.all())) if row.mark or row.decision]
+    table = table_of(request, name)
+    marked = marks.current().filter(table=name).values("column")
+    decided = Decision.objects.filter(table=table).values("column")
+    rows = _rows(list(table.columns.filter(Q(name__in=marked) | Q(name__in=decided))))
     return render(request, "etl/table_sensitive.html", {"table": table, "rows": rows})
 
 
 def _lists(columns: QuerySet[Column]) -> dict[str, QuerySet[Column]]:
-    columns = columns.select_related("table__layer").order_by("table__name", "position")
-    marked = marks.current().filter(table=OuterRef("table__name"), column=OuterRef("name"))
-    decided = Decision.objects.filter(table=OuterRef("table"), column=OuterRef("name"))
+    columns = columns.prefetch_related("table__layer").order_by("table__name", "position")
+    marked = marks.current().values("key")
+    cleared = Decision.objects.exclude(verdict=Verdict.SENSITIVE)
+    is_cleared = Exists(cleared.filter(table=OuterRef("table"), column=OuterRef("name")))
     return {
-        "review": columns.filter(Exists(marked.exclude(reason__in=[Reason.CONFIRMED, Reason.DERIVED]))),
-        "sensitive": columns.filter(Exists(marked)),
-        "cleared": columns.filter(Exists(decided.exclude(verdict=Verdict.SENSITIVE))),
+        "review": columns.filter(pk__in=marked.exclude(reason__in=[Reason.CONFIRMED, Reason.DERIVED])),
+        "sensitive": columns.filter(pk__in=marked),
+        "cleared": columns.filter(is_cleared, table__in=cleared.values("table")),
         "all": columns,
     }
 
 
 def _rows(columns: list[Column]) -> list[Row]:
-    names = {column.table.name for column in columns}
+    if not (names := {column.table.name for column in columns}):
+        return []
     marked = {(mark.table, mark.column): mark for mark in marks.current().filter(table__in=names)}
     decisions = Decision.objects.filter(table__name__in=names).select_related("user")
     decided = {(decision.table_id, decision.column): decision for decision in decisions}

@@ -5,7 +5,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
-from apps.base.fields import MessageField
+from apps.base.work import Work
 from apps.catalog.models import Table
 from apps.warehouses.models import Warehouse
 from lineage import model
@@ -23,7 +23,7 @@ class SyncSetting(models.Model):
     hours = models.PositiveSmallIntegerField(_("schedule"), choices=Every, default=Every.NEVER)
 
 
-class Sync(models.Model):
+class Sync(Work):
     """One reading of a warehouse. A message only says to look at this row."""
 
     class State(models.TextChoices):
@@ -37,13 +37,10 @@ class Sync(models.Model):
     state = models.CharField(max_length=10, choices=State, default=State.WAITING)
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField()
-    seen_at = models.DateTimeField()  # the last sign of life, which is the worker's lease
     finished_at = models.DateTimeField(null=True)
-    attempts = models.PositiveSmallIntegerField(default=0)
     done = models.PositiveIntegerField(default=0)
     total = models.PositiveIntegerField(default=0)
     unread = models.JSONField(default=dict)  # the tables and databases that gave an error, each with it
-    error = MessageField(blank=True)
 
     class Meta:
         ordering = ["-pk"]

@@ -3,8 +3,8 @@ from functools import partial
 from typing import Any
 
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 
 from apps.accounts import audit
@@ -13,10 +13,12 @@ from apps.alerts.models import Incident
 from apps.base.charts import Chart, Point
 from apps.base.tags import say
 from apps.catalog.models import Table
+from apps.catalog.parts import table_of
 from apps.catalog.sensitivity.sight import Sight
 from apps.checks import showing
 from apps.checks.models import Result, ResultQuerySet
 from apps.etl import graph
+from apps.governance.health import last_checked
 from apps.governance.reports.fetching import TOTALS, Report, fetch, is_report
 from lineage.messages import InputError, Message
 
@@ -27,7 +29,9 @@ UPSTREAM = 5
 @never_cache
 def preview(request: HttpRequest, name: str) -> HttpResponse:
     """The card. Only a POST asks the warehouse, so that a link cannot."""
-    table = get_object_or_404(Table.objects.exclude(kind__in=Table.OUTSIDE), name=name)
+    table = table_of(request, name)
+    if table.outside:
+        raise Http404
     sight = Sight(request.user)
     context: dict[str, Any] = {
         "table": table,
@@ -48,11 +52,16 @@ def preview(request: HttpRequest, name: str) -> HttpResponse:
             chart = _chart(f"{report.metric} · {TOTALS[total]}", report, results)
             context |= {"report": report, "chart": chart, "total": total, "totals": TOTALS.items()}
             context["date"] = max(report.values, default=report.date)
-    date = context.get("date") or table.stands_at or results.values_list("date", flat=True).first()
-    context |= {"date": date, "quality": _quality(table, results, date)}
     if context["is_report"]:
-        context["upstream"] = Incident.objects.unresolved().filter(table__in=graph.upstream(table))[:UPSTREAM]
+        date = context.get("date") or table.stands_at or last_checked([table])
+        context |= {"date": date, "quality": _quality(table, results, date), "upstream": _upstream(table)}
     return render(request, "governance/preview.html", context)
+
+
+def _upstream(table: Table) -> list[Incident]:
+    if not (unresolved := Incident.objects.unresolved().exclude(table=table)).exists():
+        return []
+    return list(unresolved.filter(table__in=graph.table_hops(table, graph.Direction.UPSTREAM))[:UPSTREAM])
 
 
 def _audit(request: HttpRequest, table: Table, report: Report) -> None:

@@ -140,11 +140,10 @@ def _misnamed(tables: Tables) -> Tables:
     patterns = layer_patterns()
     by_database = {name: [each for each in own if each.endswith(".*")] for name, own in patterns.items()}
     layer_of_database = cache(lambda database: layer_of(f"{database}.", by_database))
+    placed = tables.exclude(layer=None).order_by().values_list("pk", "name", "layer__name", "layer_chosen")
     wrong = [
         key
-        for key, name, layer, chosen in tables.exclude(layer=None).values_list(
-            "pk", "name", "layer__name", "layer_chosen"
-        )
+        for key, name, layer, chosen in placed
         if layer_of_database(name.partition(".")[0]) not in (None, layer)
         or (chosen and layer_of(name, patterns) != layer)
     ]

@@ -23,13 +23,14 @@ Facts = dict[str, Any]  # fields of `Stored`
 class Survey:
     tables: dict[str, Facts | None] = field(default_factory=dict)  # None: the warehouse said it has none such
     unread: dict[str, str] = field(default_factory=dict)  # tables and databases, each with its error
+    total: int = 0  # tables asked for
 
 
 def survey(
     connect: Callable[[], Session],
     patterns: Sequence[str],
     expected: Mapping[str, dict[str, str]],
-    progress: Callable[[int, int], None],
+    progress: Callable[..., None],
 ) -> Survey:
     """`expected` has the catalog's tables, with their date keys.
 
@@ -40,8 +41,9 @@ def survey(
         session = sessions.enter_context(connect())
         names = {name for name in expected if is_chosen(name.partition(".")[0], patterns)}
         names.update(_listed(session, patterns, found.unread))
+        found.total = len(names)
         for done, name in enumerate(sorted(names)):
-            progress(done, len(names))
+            progress(done=done, total=found.total)
             try:
                 found.tables[name] = _read(session, name, expected.get(name, {}))
             except WarehouseError as error:
@@ -50,7 +52,6 @@ def survey(
                     # One table can break a connection. If the warehouse is down, this ends the sync.
                     sessions.close()
                     session = sessions.enter_context(connect())
-        progress(len(names), len(names))
     return found
 
 

@@ -23,6 +23,7 @@ from apps.warehouses.address import SPARK
 from lineage.messages import InputError, Message
 
 TABLES_NAMED = 30
+TABLES_A_SWEEP = 100  # a review holds the catalog's lock, so the rest wait their turn
 
 
 @transaction.atomic
@@ -49,8 +50,8 @@ def review(stored: QuerySet[Stored], now: dt.datetime) -> None:
 def review_changed(now: dt.datetime) -> None:
     """An import or an edit may have ended a disagreement, or begun one."""
     changed = Stored.objects.filter(~Q(drift=[]) | Q(table__repositories__imported_at__gt=F("compared_at")))
-    if changed.exists():
-        review(Stored.objects.filter(pk__in=changed.values("pk")), now)
+    if turn := list(changed.order_by("compared_at").values_list("pk", flat=True)[:TABLES_A_SWEEP]):
+        review(Stored.objects.filter(pk__in=turn), now)
 
 
 @transaction.atomic

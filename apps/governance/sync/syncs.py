@@ -1,4 +1,4 @@
-"""A sync's life. Each step is a conditional UPDATE, so a message that is lost or doubled changes nothing."""
+"""A sync's life: it is asked for, claimed by a worker, and stored whole or not at all."""
 
 import datetime as dt
 import logging
@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.accounts.models import User
-from apps.base import stopping
+from apps.base import work
 from apps.catalog.defining import lock_catalog
 from apps.governance.models import Stored, Sync, SyncSetting
 from apps.governance.sync import adopting, reading, reviewing, storing
@@ -25,12 +25,7 @@ logger = logging.getLogger(__name__)
 LEASE = dt.timedelta(minutes=10)  # longer than reading one table takes
 LONGEST_WAIT = dt.timedelta(hours=1)
 HISTORY = dt.timedelta(days=30)
-MAX_ATTEMPTS = 3
 State = Sync.State
-
-
-class Interrupted(Exception):
-    """The sync was given to another worker, or the server is stopping."""
 
 
 def patterns_in(text: str) -> list[str]:
@@ -59,17 +54,13 @@ def request(
 
 def run(pk: int) -> None:
     """Claim the sync if it is waiting, and take it to its end."""
-    waiting = Sync.objects.filter(pk=pk, state=State.WAITING)
-    if not (sync := waiting.first()):
+    if not (claim := work.claim(Sync.objects.filter(pk=pk), timezone.now())):
         return
-    claim = {"state": State.RUNNING, "attempts": sync.attempts + 1}
-    if not waiting.filter(attempts=sync.attempts).update(**claim, seen_at=timezone.now()):
-        return
-    mine = Sync.objects.filter(pk=pk, **claim)
+    mine = claim.mine
     try:
-        _carry_out(sync, mine)
-    except Interrupted:
-        mine.update(state=State.WAITING, seen_at=timezone.now())
+        _carry_out(claim)
+    except work.Dropped:
+        claim.give_back()
     except KeyboardInterrupt:
         _fail(mine, Message("It was stopped."), timezone.now())
         raise
@@ -79,25 +70,21 @@ def run(pk: int) -> None:
         _fail(mine, error.message, timezone.now())
     except Exception:
         logger.exception("Sync %s failed", pk)
-        _fail(mine, Message("Tierline failed during this sync. The server's log says why."), timezone.now())
+        _fail(mine, work.CRASHED, timezone.now())
 
 
-def _carry_out(sync: Sync, mine: QuerySet[Sync]) -> None:
-    def progress(done: int, total: int) -> None:
-        if stopping.event.is_set() or not mine.update(done=done, total=total, seen_at=timezone.now()):
-            raise Interrupted
-
-    warehouse = sync.warehouse
+def _carry_out(claim: work.Claim[Sync]) -> None:
+    sync, mine, warehouse = claim.row, claim.mine, claim.row.warehouse
     expected = dict(storing.tables_of(warehouse).values_list("name", "date_keys"))
-    survey = reading.survey(partial(connect, warehouse), sync.databases, expected, progress)
+    survey = reading.survey(partial(connect, warehouse), sync.databases, expected, claim.beat)
     if survey.unread and not any(survey.tables.values()):
         mine.update(unread=survey.unread)
         raise InputError(Message("No table could be read."))
     with transaction.atomic():
         lock_catalog()
         now = timezone.now()
-        if not mine.update(state=State.SUCCEEDED, finished_at=now, unread=survey.unread):
-            raise Interrupted
+        if not mine.update(state=State.SUCCEEDED, finished_at=now, unread=survey.unread, total=survey.total):
+            raise work.Dropped
         storing.store(warehouse, survey, now)
         stored = Stored.objects.filter(warehouse=warehouse)
         reviewing.review(stored, now)
@@ -106,18 +93,15 @@ def _carry_out(sync: Sync, mine: QuerySet[Sync]) -> None:
 
 
 def _fail(syncs: QuerySet[Sync], error: Message, now: dt.datetime) -> None:
-    syncs.update(state=State.FAILED, error=error, finished_at=now)
+    if syncs.exists():  # even an UPDATE of nothing would queue for SQLite's lock
+        syncs.update(state=State.FAILED, error=error, finished_at=now)
 
 
 def recover(now: dt.datetime) -> list[int]:
     """Retry or end what has stalled. Returns the syncs that wait for a worker."""
-    silent = Sync.objects.filter(state=State.RUNNING, seen_at__lt=now - LEASE)
-    stopped = Message("The worker stopped each time it read this. The server's log may say why.")
-    _fail(silent.filter(attempts__gte=MAX_ATTEMPTS), stopped, now)
-    silent.update(state=State.WAITING, seen_at=now)
+    _fail(work.reclaim(Sync.objects.all(), LEASE, now), work.ABANDONED, now)
     waiting = Sync.objects.filter(state=State.WAITING)
-    unheard = Message("No worker took this up. Check that one is running, then sync again.")
-    _fail(waiting.filter(seen_at__lt=now - LONGEST_WAIT), unheard, now)
+    _fail(waiting.filter(seen_at__lt=now - LONGEST_WAIT), work.UNHEARD, now)
     return list(waiting.values_list("pk", flat=True))
 
 

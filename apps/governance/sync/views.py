@@ -14,8 +14,10 @@ from django.views.decorators.http import require_POST
 from apps.accounts import audit
 from apps.accounts.models import User
 from apps.accounts.rights import Right, changes_need
+from apps.base import work
 from apps.base.paging import page_of
 from apps.catalog.models import Table
+from apps.catalog.parts import table_of
 from apps.catalog.sensitivity.sight import Sight
 from apps.governance.models import SchemaVersion, Stored, SyncSetting
 from apps.governance.sync import adopting, reviewing, storing, syncs, tasks
@@ -71,6 +73,7 @@ def sync(request: HttpRequest, name: str) -> HttpResponse:
         "warehouse": warehouse,
         "form": form,
         "sync": warehouse.syncs.first(),
+        "has_read": Stored.objects.filter(warehouse=warehouse).exists(),
         "page": page_of(request, rows),
         "gaining": adopting.would_gain(storing.tables_of(warehouse)),
     }
@@ -91,7 +94,7 @@ def start(request: HttpRequest, name: str) -> HttpResponse:
             audit.record(
                 request, audit.Verb.RAN, Message("Synced {name}", name=name), sync.get_absolute_url()
             )
-        tasks.wake(sync.pk)
+        work.wake(tasks.run_sync, sync.pk)
     return redirect("governance:sync", name)
 
 
@@ -103,15 +106,15 @@ def progress(request: HttpRequest, name: str) -> HttpResponse:
 
 
 def table_sync(request: HttpRequest, name: str) -> HttpResponse:
-    table = get_object_or_404(Table, name=name)
+    table = table_of(request, name)
     context: dict[str, Any] = {"table": table}
-    if row := Stored.objects.filter(table=table).first():
+    if row := getattr(table, "stored", None):
         context |= {
             "stored": row,
             "dates_barred": any(map(partial(Sight(request.user).barred, table), row.date_keys)),
             "drift": _drift(row),
             "follows": adopting.follows_warehouse(row) and not row.missing,
-            "gaining": adopting.would_gain(Table.objects.filter(pk=table.pk)),
+            "gaining": row.given_at and adopting.would_gain(Table.objects.filter(pk=table.pk)),
             "history": _history(table),
         }
     return render(request, "governance/sync/table.html", context)
@@ -142,5 +145,6 @@ def _history(table: Table) -> list[dict[str, Any]]:
     for version, earlier in pairwise(versions[: VERSIONS_SHOWN + 1]):
         before, after = ([Column(*column) for column in each.columns] for each in (earlier, version))
         changes = list(compare(before, after)) if before and after else []
-        history.append({"at": version.seen_at, "columns": after, "new": not before, "changes": changes})
+        columns = "\n".join(f"{each.name} {each.type} {each.comment}" for each in after)
+        history.append({"at": version.seen_at, "columns": columns, "new": not before, "changes": changes})
     return history

@@ -2,14 +2,15 @@ import datetime as dt
 from dataclasses import dataclass
 
 from django import forms
-from django.db.models import F
+from django.db.models import Count, F
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.utils import timezone
 
 from apps.base.paging import page_of
 from apps.catalog.models import Table
-from apps.governance.health import LABELS, history, last_checked
+from apps.catalog.parts import table_of
+from apps.governance.health import LABELS, history, last_checked, scores, trend
 from quality.health import DIMENSIONS, Health, of_layer
 
 
@@ -41,37 +42,31 @@ def health(request: HttpRequest) -> HttpResponse:
     tables = Table.objects.filter(retired=False).exclude(kind__in=Table.OUTSIDE)
     if layer := choice.cleaned_data.get("layer"):
         tables = tables.filter(layer__name=layer)
-    found = history(tables, choice.cleaned_data.get("date") or last_checked(tables) or timezone.localdate())
-    ordered = tables.order_by(F("layer__position").asc(nulls_last=True), "name")
-    rows = [
-        Row(name, found.on_last(pk), layer or "")
-        for pk, name, layer in ordered.values_list("pk", "name", "layer__name")
-    ]
-    worst_first = sorted(rows, key=lambda row: (row.health.score is None, row.health.score))
+    date = choice.cleaned_data.get("date") or last_checked(tables) or timezone.localdate()
+    found = scores(tables, date)
+    ordered = tables.order_by(F("layer__position").asc(nulls_last=True))
+    named = Table.objects.filter(pk__in=found).values_list("pk", "name", "layer__name")
+    rows = [Row(name, found[pk], layer or "") for pk, name, layer in named]
+    sizes = ordered.values_list("layer__name").annotate(Count("pk"))
     context = {
-        "history": found,
+        "date": date,
+        "chart": trend(tables, date),
         "layer": layer,
         "labels": LABELS.values(),
-        "layers": _by_layer(rows),
-        "page": page_of(request, worst_first),
+        "layers": [_layer(name or "", size, rows) for name, size in sizes],
+        "page": page_of(request, sorted(rows, key=lambda row: (row.health.score is None, row.health.score))),
     }
     return render(request, "governance/health.html", context)
 
 
-def _by_layer(rows: list[Row]) -> list[Row]:
-    layers: dict[str, list[Health]] = {}
-    for row in rows:
-        layers.setdefault(row.layer, []).append(row.health)
-    return [
-        Row(name, of_layer(tables), name, sum(each.score is not None for each in tables), len(tables))
-        for name, tables in layers.items()
-    ]
+def _layer(name: str, size: int, rows: list[Row]) -> Row:
+    own = [row.health for row in rows if row.layer == name]
+    return Row(name, of_layer(own), name, sum(each.score is not None for each in own), size)
 
 
 def table_health(request: HttpRequest, name: str) -> HttpResponse:
-    table = get_object_or_404(Table, name=name)
-    tables = Table.objects.filter(pk=table.pk)
-    last = last_checked(tables)
-    found = history(tables, last) if last else None
-    row = Row(name, found.on_last(table.pk) if found else Health())
-    return render(request, "governance/table_health.html", {"history": found, "row": row})
+    table = table_of(request, name)
+    date = last_checked([table])
+    latest, chart = history(table, date) if date else (Health(), None)
+    context = {"date": date, "chart": chart, "row": Row(name, latest)}
+    return render(request, "governance/table_health.html", context)

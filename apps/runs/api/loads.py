@@ -10,7 +10,7 @@ from rest_framework.response import Response
 
 from apps.accounts import audit
 from apps.accounts.rights import Right, changes_need
-from apps.base.api import Conflict, read
+from apps.base.api import Conflict, read, read_exactly
 from apps.base.tags import say
 from apps.catalog.names import find_table
 from apps.checks.api import VerdictSerializer
@@ -73,7 +73,7 @@ class Loads(viewsets.GenericViewSet):
     @extend_schema(request=ReportSerializer, responses=ANSWERS)
     def create(self, request: Request) -> Response:
         """Report that a table is loaded for a date: record that, take its checkpoint and run its rules."""
-        given = read(ReportSerializer, request.data)
+        given = read_exactly(ReportSerializer, request.data)
         try:
             run = reports.report(find_table(given["table"]), given["date"], user_of(request), timezone.now())
         except reports.Conflict as error:

@@ -12,15 +12,15 @@ from rest_framework.response import Response
 
 from apps.accounts import audit
 from apps.accounts.rights import Right, changes_need, needs
-from apps.base.api import Conflict, Unavailable, read
+from apps.base.api import Conflict, Unavailable, read_exactly
 from apps.base.tags import say
 from apps.catalog.names import find_table
-from apps.runs import facts, plans, proposals, tasks
-from apps.runs.api.runs import RunSerializer
-from apps.runs.drafts import draft
+from apps.runs import plans, proposals, tasks
+from apps.runs.api.runs import RunSerializer, TableFilter
 from apps.runs.models import Plan, Run
-from apps.runs.proposals import Ask
-from apps.runs.survey import Survey
+from apps.runs.proposals import Ask, briefing
+from apps.runs.proposals.drafts import draft
+from apps.runs.proposals.survey import Survey
 from apps.runs.views import user_of
 from apps.warehouses.session import WarehouseError
 
@@ -81,7 +81,7 @@ class PreviewSerializer(serializers.Serializer):
 
 
 class PlanFilter(FilterSet):
-    table = CharFilter("table__name", "iexact")
+    table = TableFilter()
     warehouse = CharFilter("warehouse__name")
 
     class Meta:
@@ -100,16 +100,15 @@ class Plans(viewsets.ReadOnlyModelViewSet):
     @action(detail=False, filterset_class=None, pagination_class=None)
     def preview(self, request: Request) -> Response:
         """The plan for a load or, with `table`, a rerun. Nothing is changed."""
-        found, ask = _look(read(AskSerializer, request.query_params))
+        found, ask = _look(read_exactly(AskSerializer, request.query_params))
         proposal = proposals.propose(found, ask)
-        proposals.refuse_gap(proposal)
         drafts, refusal = draft(proposal, ask), proposal.plan.refusal
         preview = {
             "fingerprint": plans.fingerprint(proposal, drafts),
             "steps": [each.run for each in drafts],
             "facts": [
                 {"title": fact.title, "table": entry.table, "detail": entry.detail}
-                for fact in facts.facts(proposal, drafts, ask)
+                for fact in briefing.facts(proposal, drafts, ask)
                 for entry in fact.entries
             ],
             "refused": [say(reason) for reason in refusal.reasons] if refusal else [],
@@ -120,7 +119,7 @@ class Plans(viewsets.ReadOnlyModelViewSet):
     @extend_schema(request=StartSerializer, responses={201: PlanSerializer})
     def create(self, request: Request) -> Response:
         """Start a load or, with `table`, a rerun. A plan that is refused or has changed gets 409."""
-        given = read(StartSerializer, request.data)
+        given = read_exactly(StartSerializer, request.data)
         found, ask = _look(given)
         try:
             plan, _refusal = plans.start(

@@ -1,3 +1,4 @@
+from django.db.models import QuerySet
 from django_filters import CharFilter, FilterSet
 from rest_framework import serializers, viewsets
 
@@ -27,8 +28,15 @@ class RunSerializer(serializers.ModelSerializer):
         return note_for(run, self.context["request"].user)
 
 
+class TableFilter(CharFilter):
+    """Names are stored in lower case, and `iexact` could use no index."""
+
+    def filter(self, qs: QuerySet, value: str) -> QuerySet:
+        return qs.filter(table__name=value.lower()) if value else qs
+
+
 class RunFilter(FilterSet):
-    table = CharFilter("table__name", "iexact")
+    table = TableFilter()
     plan = IdFilter("plan_id")
     job = IdFilter("job_id")
 

@@ -127,7 +127,7 @@ class Migration(migrations.Migration):
                 ('outages', models.PositiveIntegerField(default=0)),
                 ('retry_at', models.DateTimeField(null=True)),
                 ('wants_slot', models.BooleanField(default=False)),
-                ('cancelling', models.BooleanField(default=False)),
+                ('cancelled_at', models.DateTimeField(null=True)),
                 ('written', models.BooleanField(default=False)),
                 ('failed_rules', models.PositiveIntegerField(default=0)),
                 ('started_at', models.DateTimeField(null=True)),
@@ -219,6 +219,14 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='WriteCount',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('count', models.PositiveIntegerField(default=0)),
+                ('table', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='write_count', to='catalog.table')),
+            ],
+        ),
+        migrations.CreateModel(
             name='Readiness',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -231,12 +239,61 @@ class Migration(migrations.Migration):
             ],
             options={
                 'ordering': ['-date'],
+                'indexes': [models.Index(fields=['date'], name='runs_readin_date_0f65b3_idx')],
                 'constraints': [models.UniqueConstraint(fields=('table', 'date'), name='one_readiness_a_date')],
             },
+        ),
+        migrations.AddIndex(
+            model_name='run',
+            index=models.Index(fields=['table', 'date'], name='runs_run_table_i_002022_idx'),
+        ),
+        migrations.AddIndex(
+            model_name='run',
+            index=models.Index(fields=['table', 'id'], name='runs_run_table_i_b441c2_idx'),
+        ),
+        migrations.AddIndex(
+            model_name='run',
+            index=models.Index(fields=['job', 'id'], name='runs_run_job_id_b0ccf7_idx'),
+        ),
+        migrations.AddIndex(
+            model_name='run',
+            index=models.Index(fields=['plan', 'state', 'failed_rules'], name='runs_run_plan_id_1ddd1f_idx'),
+        ),
+        migrations.AddIndex(
+            model_name='run',
+            index=models.Index(condition=models.Q(('action', 'report')), fields=['job'], name='reports_of_job'),
+        ),
+        migrations.AddIndex(
+            model_name='run',
+            index=models.Index(condition=models.Q(('action', 'restore')), fields=['table'], name='restores_of_table'),
         ),
         migrations.AddConstraint(
             model_name='attempt',
             constraint=models.UniqueConstraint(fields=('run', 'number'), name='one_attempt_a_number'),
+        ),
+        migrations.AddIndex(
+            model_name='version',
+            index=models.Index(fields=['table', 'date', 'loaded_at'], name='runs_versio_table_i_74f56f_idx'),
+        ),
+        migrations.AddIndex(
+            model_name='version',
+            index=models.Index(fields=['date'], name='runs_versio_date_609247_idx'),
+        ),
+        migrations.AddIndex(
+            model_name='version',
+            index=models.Index(fields=['loaded_at'], name='runs_versio_loaded__ed7afd_idx'),
+        ),
+        migrations.AddIndex(
+            model_name='version',
+            index=models.Index(condition=models.Q(('interrupted', True)), fields=['table'], name='interrupted_versions'),
+        ),
+        migrations.AddIndex(
+            model_name='version',
+            index=models.Index(condition=models.Q(('stale_in__gt', 0)), fields=['table', 'date'], name='stale_versions'),
+        ),
+        migrations.AddIndex(
+            model_name='version',
+            index=models.Index(condition=models.Q(('empty', True)), fields=['table'], name='empty_versions'),
         ),
         migrations.AddConstraint(
             model_name='version',

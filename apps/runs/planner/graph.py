@@ -8,6 +8,7 @@ from itertools import chain
 
 import networkx as nx
 
+from apps.runs import specs
 from apps.runs.planner.model import Request, State, TableState, Version
 from lineage.messages import Message
 from lineage.model import Job, Mode, Read
@@ -94,7 +95,7 @@ class Node:
 
     @property
     def moves_files(self) -> bool:
-        return any(write.path and not write.local for write in self.job.writes)
+        return bool(specs.moves(self.job))
 
     def ran_among(self, some: set[int]) -> set[int]:
         ran = some & self.done

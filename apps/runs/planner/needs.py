@@ -1,13 +1,17 @@
 """Which runs are stale, going forwards, and which are needed, going backwards."""
 
 from collections.abc import Iterable, Iterator
+from datetime import date
+from functools import cached_property
 from heapq import heappop, heappush
 
 from apps.runs.planner.graph import NEVER, Graph, Input, Node, Timeline, by_table, days, widen
 from apps.runs.planner.model import Request, State
-from lineage.messages import Message
+from lineage.messages import InputError, Message
 
 Runs = dict[Node, dict[int, Message]]  # each job's dates, with the reason for each
+
+MOST_DATES = 366
 
 REPORTED = Message("It was reported wrong.")
 MARKED = Message("An earlier plan left it unfinished.")
@@ -46,6 +50,8 @@ class Needs:
         self.stale: Runs = {node: {} for node in graph.nodes}
         self._wanted: dict[Node, set[int]] = {node: set() for node in graph.nodes}
         self._forwards = Frontier(self.stale)
+        self._marked = days(version.date for version in state.stale)
+        self._new: set[int] = set()  # the needed dates that no table has
         self._seed(state, request)
         while True:
             self._spread()
@@ -65,6 +71,7 @@ class Needs:
             # What cannot run needs nothing; the refusal is made from it later.
             since = max(node.first, node.takeover + 1) if node.cumulative else node.first
             fresh = {day for day in fresh if day >= since}
+            self._refuse_gap(node, fresh)
             for maker, lacking in self._lacking(node, fresh):
                 if lacking:
                     reason = Message("{job} needs this date of it.", job=node.job.name)
@@ -79,6 +86,24 @@ class Needs:
             return table.as_of(day - 1)
         earlier = (each for each in (*node.done, *self.stale[node], node.takeover) if NEVER < each < day)
         return max(earlier, default=None)
+
+    def _refuse_gap(self, node: Node, some: set[int]) -> None:
+        """A running total skips no date, so a mistyped year would ask for every date between."""
+        if not node.obstacle:
+            self._new.update(day for day in some - self._known_days if _is_new(node, day))
+        if len(self._new) > MOST_DATES:
+            raise InputError(
+                Message(
+                    "This would need more than {most} dates that were never loaded, such as {date}. "
+                    "Check the year, or load the dates between first.",
+                    most=MOST_DATES,
+                    date=date.fromordinal(min(self._new)),
+                )
+            )
+
+    @cached_property
+    def _known_days(self) -> set[int]:
+        return self._marked.union(*(table.loaded for table in self.graph.tables.values()))
 
     def _seed(self, state: State, request: Request) -> None:
         for versions, reason in ((request.wrong, REPORTED), (state.stale, MARKED)):

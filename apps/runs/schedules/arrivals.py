@@ -4,15 +4,14 @@ import datetime as dt
 from collections import defaultdict
 from collections.abc import Iterator
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
 from apps.alerts.incidents import open_incident, resolve_incident
 from apps.alerts.models import Incident
 from apps.catalog.models import Table
-from apps.etl.models import Job
-from apps.runs import storage
+from apps.runs import specs, storage
 from apps.runs.models import Run
-from apps.runs.schedules.models import Schedule, Timing
+from apps.runs.schedules.models import Schedule, Timing, table_in
 from apps.warehouses.connections import connect
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import Session
@@ -30,9 +29,14 @@ def incident_of(name: str) -> Incident | None:
 def watch(warehouse: Warehouse, now: dt.datetime) -> None:
     """The warehouse is asked only about what is overdue."""
     overdue = _overdue(warehouse, now)
-    for incident in Incident.objects.filter(cause__startswith=LATE, resolved_at=None).select_related("table"):
-        if incident.table.find_warehouse() == warehouse:
-            _keep_watching(incident, overdue[incident.table.name])
+    opened = Incident.objects.filter(table_in(warehouse), cause__startswith=LATE, resolved_at=None)
+    # Its runs may have been cancelled or replaced. If a load has started since, its files did come.
+    loads = Run.objects.filter(job__writes=OuterRef("table"), date=OuterRef("date"))
+    came = Exists(loads.filter(started_at__gte=OuterRef("opened_at")))
+    for name, date, has_come in opened.values_list("table__name", "date", came):
+        dates = overdue[name]
+        if not has_come:
+            dates.setdefault(date, [])
     if not overdue:
         return
     with connect(warehouse) as session:
@@ -69,24 +73,13 @@ def _awaited(run: Run) -> Iterator[tuple[str, dt.date]]:
     for name, date in run.awaits:
         yield name, dt.date.fromisoformat(date)
     if run.job and run.date and run.state == Run.State.HELD:
-        for name, _path in _moved(run.job):
-            yield name, run.date
-
-
-def _keep_watching(incident: Incident, dates: dict[dt.date, list[int]]) -> None:
-    """Its runs may have been cancelled or replaced. If a load has started since, its files did come."""
-    loads = Run.objects.filter(job__writes=incident.table, date=incident.date)
-    if not loads.filter(started_at__gte=incident.opened_at).exists():
-        dates.setdefault(incident.date, [])
+        for write in specs.moves(run.job.spec):
+            yield write.table, run.date
 
 
 def _missing(session: Session, table: Table, dates: list[dt.date]) -> list[dt.date]:
     loaders = table.writers.filter(active=True, runnable=True)
-    if paths := [path for job in loaders for name, path in _moved(job) if name == table.name]:
+    if paths := [each.path for job in loaders for each in specs.moves(job.spec) if each.table == table.name]:
         return [date for date in dates if not all(session.has_files(render(path, date)) for path in paths)]
     there = storage.dates_of(session, table.name, table.date_keys) if dates else set()
     return [date for date in dates if date not in there]
-
-
-def _moved(job: Job) -> list[tuple[str, str]]:
-    return [(write.table, write.path) for write in job.spec.writes if write.path and not write.local]

@@ -8,10 +8,10 @@ from django.db.models import Q, QuerySet
 from apps.alerts.incidents import open_incident, resolve_incident
 from apps.alerts.models import Incident
 from apps.catalog.models import Table
-from apps.runs import planner, plans, proposals, survey
+from apps.runs import planner, plans, proposals
 from apps.runs.locks import locked
 from apps.runs.models import Plan
-from apps.runs.proposals import MOST_DATES, Ask
+from apps.runs.proposals import Ask, survey
 from apps.runs.schedules.clock import DAY, Load
 from apps.runs.schedules.models import Schedule
 from apps.warehouses.models import Warehouse
@@ -76,7 +76,7 @@ def _start(schedule: Schedule, load: Load, now: dt.datetime) -> Plan | None:
     warehouse = schedule.warehouse
     if _waits_for_a_person(schedule, load, now):
         return None
-    ask = Ask(max(schedule.refused_from or load.first, load.last - (MOST_DATES - 1) * DAY), load.last)
+    ask = Ask(max(schedule.refused_from or load.first, load.last - (planner.MOST_DATES - 1) * DAY), load.last)
     found = proposals.look(warehouse, ask, now)
     with locked(warehouse):
         # The look was slow. Meanwhile someone may have cancelled, or another server may have fired.
@@ -150,7 +150,7 @@ def _report_refusal(schedule: Schedule, ask: Ask, refusal: planner.Refusal, now:
 
 def _first_table(warehouse: Warehouse, among: tuple[str, ...] = ()) -> Table | None:
     """An incident is on a table: here, one of the lowest layer that goes unloaded."""
-    tables = Table.objects.filter(writers__in=survey.active_jobs()[warehouse])
+    tables = Table.objects.filter(writers__in=survey.active_jobs(warehouse))
     tables = tables.filter(name__in=among) if among else tables
     return tables.exclude(layer=None).order_by("layer__position", "name").first() or tables.first()
 

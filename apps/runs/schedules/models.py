@@ -20,6 +20,12 @@ def own_zone() -> str:
     return settings.TIME_ZONE
 
 
+def table_in(warehouse: Warehouse) -> models.Q:
+    """`Table.find_warehouse`, as a condition on rows that have a table."""
+    own = models.Q(table__warehouse=warehouse)
+    return own | models.Q(table__warehouse=None) if Warehouse.objects.count() == 1 else own
+
+
 class Schedule(models.Model):
     warehouse = models.OneToOneField(Warehouse, models.CASCADE, related_name="schedule")
     on = models.BooleanField(_("Load by the clock"), default=False)
@@ -82,3 +88,4 @@ class Readiness(models.Model):
     class Meta:
         ordering = ["-date"]
         constraints = [models.UniqueConstraint(fields=["table", "date"], name="one_readiness_a_date")]
+        indexes = [models.Index(fields=["date"])]

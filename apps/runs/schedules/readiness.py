@@ -3,17 +3,18 @@
 import contextlib
 import datetime as dt
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q, Subquery
 
 from apps.alerts.incidents import open_incident, resolve_incident
 from apps.alerts.models import Incident
-from apps.checks.models import Result
+from apps.catalog.models import Table
+from apps.checks.models import Result, Rule
 from apps.runs import storage
 from apps.runs.locks import locked
 from apps.runs.models import Run, RunQuerySet, Version
 from apps.runs.schedules import arrivals, firing
 from apps.runs.schedules.clock import DAY
-from apps.runs.schedules.models import Readiness, Schedule, Timing
+from apps.runs.schedules.models import Readiness, Schedule, Timing, table_in
 from apps.runs.schedules.waiting import Waits
 from apps.warehouses.connections import connect
 from apps.warehouses.models import Warehouse
@@ -26,15 +27,17 @@ GRACE = dt.timedelta(minutes=2)
 
 
 def watch(warehouse: Warehouse, now: dt.datetime) -> None:
-    schedule = Schedule.of(warehouse)
-    timings = Timing.objects.exclude(ready_by=None).filter(table__retired=False)
-    for timing in timings.select_related("table__warehouse"):
-        if timing.table.find_warehouse() == warehouse:
-            _record_due(timing, schedule, now)
-    watcher, late = Watcher(schedule, now), []
-    for record in Readiness.objects.filter(ready_at=None).select_related("table__warehouse", "incident"):
-        if record.table.find_warehouse() == warehouse and not watcher.settle(record):
-            late.append(record)
+    schedule, here = Schedule.of(warehouse), table_in(warehouse)
+    for timing in Timing.objects.exclude(ready_by=None).filter(here, table__retired=False):
+        _record_due(timing, schedule, now)
+    unready = Readiness.objects.filter(here, ready_at=None).select_related("table", "incident")
+    watcher = Watcher(schedule, now)
+    loaded_at = Version.objects.filter(table=OuterRef("table"), date=OuterRef("date")).values("loaded_at")
+    late: list[Readiness] = [
+        record
+        for record in unready.annotate(loaded_at=Subquery(loaded_at), kept_back=_kept_back())
+        if record.kept_back or not watcher.settle(record, record.loaded_at)
+    ]
     if not all(map(_explained, late)):
         _explain(late, schedule, now)
 
@@ -53,7 +56,9 @@ def _record_due(timing: Timing, schedule: Schedule, now: dt.datetime) -> None:
     while (due_at := timing.due_at(date, clock)) <= now:
         if due_at > timing.judged_until:
             if not schedule.on or clock.fires_for(date):
-                Readiness.objects.get_or_create(table=timing.table, date=date, defaults={"due_at": due_at})
+                Readiness.objects.get_or_create(
+                    table_id=timing.table_id, date=date, defaults={"due_at": due_at}
+                )
             Timing.objects.filter(pk=timing.pk, judged_until__lt=due_at).update(judged_until=due_at)
         date += DAY
 
@@ -66,20 +71,18 @@ class Watcher:
         self.partitions: dict[int, set[dt.date]] = {}
         self.reachable = True
 
-    def settle(self, record: Readiness) -> bool:
-        """Says whether the table is ready, and records it if so."""
-        version = Version.objects.filter(table=record.table, date=record.date).first() or Version()
-        checked = _blocking_rules_passed(record)
-        if checked is None or version.interrupted or version.stale_in_id:
+    def settle(self, record: Readiness, loaded_at: dt.datetime | None) -> bool:
+        """Says whether a table that nothing keeps back is loaded, and records it as ready if so."""
+        if not (loaded_at or record.date in self._dates(record)):
             return False
-        if version.loaded_at and _runs(record).filter(written=True).exists():
-            ready_at = max([version.loaded_at, *checked])
+        results = Result.objects.current().filter(
+            rule__table=record.table, rule__blocking=True, date=record.date
+        )
+        ready_at = max([loaded_at or self.now, *results.values_list("checked_at", flat=True)])
+        if loaded_at and _runs(record.table, record.date).filter(written=True).exists():
             on_time: bool | None = ready_at <= record.due_at
-        elif version.loaded_at or record.date in self._dates(record):
-            ready_at = max([version.loaded_at or self.now, *checked])
-            on_time = True if ready_at <= record.due_at + GRACE else None
         else:
-            return False
+            on_time = True if ready_at <= record.due_at + GRACE else None
         with locked(self.warehouse):
             unready = Readiness.objects.filter(pk=record.pk, ready_at=None)
             unready.filter(on_time=None).update(on_time=on_time)
@@ -97,13 +100,13 @@ class Watcher:
         return self.partitions.get(table.pk, set())
 
 
-def _blocking_rules_passed(record: Readiness) -> list[dt.datetime] | None:
-    """When each was checked, or None unless all have been and none is failing."""
-    rules = record.table.rules.filter(blocking=True)
-    results = list(Result.objects.current().filter(rule__in=rules, date=record.date))
-    if len(results) < rules.count() or any(result.failing for result in results):
-        return None
-    return [result.checked_at for result in results]
+def _kept_back() -> Q:
+    """Whether a record's version is stale or half written, or a blocking rule has yet to pass on it."""
+    version = Version.objects.filter(table=OuterRef("table"), date=OuterRef("date"))
+    results = Result.objects.current().filter(rule=OuterRef("pk"), date=OuterRef(OuterRef("date")))
+    passed = results.exclude(outcome__in=Result.FAILING)
+    unpassed = Rule.objects.filter(~Exists(passed), table=OuterRef("table"), blocking=True)
+    return Exists(version.exclude(interrupted=False, stale_in=None)) | Exists(unpassed)
 
 
 def _explained(record: Readiness) -> bool:
@@ -120,7 +123,10 @@ def _recovering(record: Readiness, run: Run | None, waits: Waits) -> bool:
 def _explain(late: list[Readiness], schedule: Schedule, now: dt.datetime) -> None:
     """In the order of their runs, so that a table behind another late one shares its incident."""
     waits = Waits()
-    runs = {record: _runs(record).last() for record in late}
+    latest = _runs(OuterRef("table"), OuterRef("date")).order_by("-pk").values("pk")[:1]
+    numbers = dict(Readiness.objects.filter(ready_at=None).values_list("pk", Subquery(latest)))
+    found = Run.objects.in_bulk(filter(None, numbers.values()))
+    runs = {record: found.get(numbers.get(record.pk)) for record in late}
     behind: dict[int, int] = {}
     for record in sorted(late, key=lambda record: getattr(runs[record], "pk", 0)):
         run = runs[record]
@@ -156,9 +162,9 @@ def _open(record: Readiness, now: dt.datetime) -> int:
     ).pk
 
 
-def _runs(record: Readiness) -> RunQuerySet:
-    of_table = Q(job__writes=record.table) | Q(table=record.table, action=Run.Action.CHECK)
-    return Run.objects.filter(of_table, date=record.date).exclude(state=Run.State.REPLACED)
+def _runs(table: Table | OuterRef, date: dt.date | OuterRef) -> RunQuerySet:
+    of_table = Q(job__writes=table) | Q(table=table, action=Run.Action.CHECK)
+    return Run.objects.filter(of_table, date=date).exclude(state=Run.State.REPLACED)
 
 
 def _cause(record: Readiness) -> str:

@@ -1,3 +1,4 @@
+import contextlib
 import datetime as dt
 import itertools
 
@@ -9,9 +10,9 @@ from django.utils.translation import gettext as _
 
 from apps.accounts import audit
 from apps.accounts.rights import Right, changes_need
-from apps.catalog.models import Table
-from apps.runs import survey
+from apps.catalog.parts import table_of
 from apps.runs.locks import locked
+from apps.runs.proposals import survey
 from apps.runs.schedules import firing, readiness
 from apps.runs.schedules.clock import Load
 from apps.runs.schedules.forms import LimitsForm, ScheduleForm, TimingForm
@@ -26,12 +27,12 @@ DATES_SHOWN = 7
 @changes_need(Right.MANAGE_LOADS)
 def schedule(request: HttpRequest, name: str) -> HttpResponse:
     warehouse = get_object_or_404(Warehouse, name=name)
-    with locked(warehouse):  # so that saving cannot undo a firing
+    saving = request.method == "POST" and "preview" not in request.POST
+    with locked(warehouse) if saving else contextlib.nullcontext():  # or saving could undo a firing
         schedule, now = Schedule.of(warehouse), timezone.now()
         form = ScheduleForm(request.POST or None, instance=schedule)
         limits = LimitsForm(request.POST or None, instance=warehouse)
-        valid = form.is_valid() and limits.is_valid()
-        if valid and "preview" not in request.POST:
+        if form.is_valid() and limits.is_valid() and saving:
             if form.TIMING.intersection(form.changed_data):
                 firing.retime(schedule, now)
             schedule.save()
@@ -48,7 +49,7 @@ def schedule(request: HttpRequest, name: str) -> HttpResponse:
         "form": form,
         "limits": limits,
         "loads": [] if form.errors else next_loads(schedule, now, FIRINGS_SHOWN),
-        "also_scheduled": [job for job in survey.active_jobs()[warehouse] if job.scheduled_by],
+        "also_scheduled": list(survey.active_jobs(warehouse).exclude(scheduled_by=[]).defer("definition")),
         "cancelled": firing.cancelled_plan(warehouse),
         "incidents": firing.incidents(schedule),
     }
@@ -65,7 +66,7 @@ def next_loads(schedule: Schedule, now: dt.datetime, count: int) -> list[Load]:
 @changes_need(Right.MANAGE_LOADS)
 def timing(request: HttpRequest, name: str) -> HttpResponse:
     """Part of the table's runs. It is saved in place."""
-    table = get_object_or_404(Table, name=name)
+    table = table_of(request, name)
     now = timezone.now()
     timing = Timing.objects.filter(table=table).first() or Timing(table=table, judged_until=now)
     form = TimingForm(request.POST or None, instance=timing)

@@ -8,7 +8,7 @@ from apps.runs.models import Run
 RECENT = 10
 MOST_SHOWN = 500
 
-LISTED = Run.objects.exclude(state=Run.State.REPLACED).shown()
+LISTED = Run.objects.exclude(state=Run.State.REPLACED).select_related("table").defer("table__ddl")
 
 
 def user_of(request: HttpRequest) -> User:

@@ -11,9 +11,9 @@ from apps.base.paging import page_of
 from apps.base.tags import say
 from apps.catalog.models import Table
 from apps.runs import checkpoints
-from apps.runs.forms import RetentionForm
 from apps.runs.models import Checkpoint, Retention, SetAside
 from apps.runs.views import MOST_SHOWN
+from apps.runs.views.forms import RetentionForm
 from apps.warehouses.session import WarehouseError
 from lineage.messages import InputError, Message
 

@@ -1,56 +1,54 @@
 import datetime as dt
 import itertools
-from collections import Counter
 from typing import Any
 
-from django.db.models import Max
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
 from apps.base.paging import page_of
 from apps.runs import plans
-from apps.runs.forms import DateForm
-from apps.runs.models import Plan
+from apps.runs.day import timeline
+from apps.runs.day.rows import RANKS, STATES, TROUBLE, WITH_RUN, Day, Row, explain, tone
+from apps.runs.models import Plan, Run
 from apps.runs.proposals import YEARS
-from apps.runs.schedules import timeline
 from apps.runs.schedules.clock import Load
-from apps.runs.schedules.day import RANKS, STATES, TROUBLE, Row, explain, rows_of, tone
 from apps.runs.schedules.models import Schedule
 from apps.runs.schedules.views import next_loads
 from apps.runs.views import LISTED, RECENT
+from apps.runs.views.forms import DateForm
 from apps.warehouses.models import Warehouse
 
-PAGE = 100
+PAGE = 50
 TROUBLE_SHOWN = 4
 
 
 def day(request: HttpRequest) -> HttpResponse:
     date, now = _date(request), timezone.now()
     state, words = request.GET.get("state", ""), request.GET.get("q", "").strip().lower()
-    everything = rows_of(date)
-    found = [row for row in everything if words in f"{row.table} {row.job or ''}".lower()]
-    rows = [row for row in found if row.state == state] if state in STATES else found
+    everything = Day.of(date)
+    found = everything.matching(words) if words else everything
+    rows = found.in_states(state) if state in STATES else found
     page = page_of(request, rows, PAGE)
-    trouble = [row for row in rows if row.state in TROUBLE and state not in STATES and page.number == 1]
+    trouble = rows.in_states(*TROUBLE)[:] if state not in STATES and page.number == 1 else []
     trouble.sort(key=lambda row: RANKS[row.state])
-    explain([*page, *trouble[:TROUBLE_SHOWN]])
-    counts = Counter(row.state for row in found)
+    explain([*page, *trouble[:TROUBLE_SHOWN]], date)
+    counts = found.by_state()
     context = {
         "date": date,
         "before": date - dt.timedelta(1),
         "after": date + dt.timedelta(1),
         "state": state if state in STATES else "",
         "any_jobs": bool(everything),
-        "any_runs": any(row.run for row in everything),
+        "any_runs": bool(everything.in_states(*WITH_RUN)),
         "total": len(found),
         "counts": [(each, tone(each), label, counts[each]) for each, label in STATES.items() if counts[each]],
         "trouble": trouble[:TROUBLE_SHOWN],
         "more_trouble": len(trouble[TROUBLE_SHOWN:]),
-        "timeline": timeline.draw(rows, now),
+        "timeline": timeline.draw(rows.in_states(*WITH_RUN)[:]),
         "page": page,
         "layers": _layers(list(page), rows),
-        "busy": any(row.run and row.run.unfinished for row in everything),
+        "busy": bool(everything.in_states(*Run.UNFINISHED)),
         "schedules": _schedules(now),
         "plans": plans.with_progress(Plan.objects.followed().select_related("table")[:RECENT]),
     }
@@ -61,16 +59,16 @@ def _date(request: HttpRequest) -> dt.date:
     form = DateForm(request.GET)
     if form.is_valid() and form.cleaned_data["date"].year in YEARS:
         return form.cleaned_data["date"]
-    return LISTED.aggregate(date=Max("date"))["date"] or timezone.localdate() - dt.timedelta(1)
+    latest = LISTED.exclude(date=None).order_by("-date").values_list("date", flat=True).first()
+    return latest or timezone.localdate() - dt.timedelta(1)
 
 
-def _layers(shown: list[Row], rows: list[Row]) -> list[dict[str, Any]]:
+def _layers(shown: list[Row], rows: Day) -> list[dict[str, Any]]:
     """The page's rows by layer, with counts that take in the other pages."""
-    total = Counter(row.table.layer for row in rows)
-    done = Counter(row.table.layer for row in rows if row.tone == "succeeded")
+    done = rows.in_states("succeeded", "elsewhere")
     return [
-        {"layer": layer, "rows": list(some), "done": done[layer], "total": total[layer]}
-        for layer, some in itertools.groupby(shown, lambda row: row.table.layer)
+        {"layer": layer, "rows": list(some), "done": done.in_layer(layer), "total": rows.in_layer(layer)}
+        for layer, some in itertools.groupby(shown, lambda row: row.layer)
     ]
 
 

@@ -4,9 +4,10 @@ from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
 
 from apps.alerts.models import Incident
-from apps.alerts.notices import reached
-from apps.runs import facts, plans, rewound
+from apps.alerts.reach import reached
+from apps.runs import plans, rewound
 from apps.runs.models import Plan, Run
+from apps.runs.proposals import briefing
 from apps.runs.views import LISTED, MOST_SHOWN
 
 FIRST_RUNS = 4  # more would push the evidence off a phone
@@ -22,12 +23,15 @@ def incident_runs(request: HttpRequest, pk: int) -> HttpResponse:
     )
     shown = plans.with_progress(repairs.select_related("table")[:3])
     group = Incident.objects.filter(Q(pk=pk) | Q(root=pk)).unresolved()
-    runs = LISTED.filter(incident__in=group, state__in=[Run.State.FAILED, Run.State.HELD, Run.State.SKIPPED])
+    runs = LISTED.filter(incident__in=group).exclude(state=Run.State.WAITING)
     latest = {(run.table_id, run.date): run for run in runs[:MOST_SHOWN]}
+    polled = request.headers.get("HX-Trigger") == "incident-runs"  # which takes only the runs
     context = {
         "incident": incident,
         "stopped": _stopped_plan(incident),
-        "exports": facts.exports(table.name for table in [incident.table, *reached(incident)]),
+        "exports": None
+        if polled
+        else briefing.exports(each.name for each in [incident.table, *reached(incident)]),
         "plans": shown,
         "repairing": any(progress.state == "running" for _plan, progress in shown),
         "runs": list(latest.values())[:FIRST_RUNS],

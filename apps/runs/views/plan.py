@@ -8,17 +8,18 @@ from apps.accounts import audit
 from apps.accounts.rights import Right, needs
 from apps.alerts.models import Incident
 from apps.catalog.models import Table
-from apps.runs import facts, plans, rewound
-from apps.runs.grid import Grid
+from apps.runs import plans, rewound
 from apps.runs.models import Plan, Run
+from apps.runs.proposals import briefing
 from apps.runs.views import RECENT, user_of
+from apps.runs.views.grid import Grid
 
 
 def plan(request: HttpRequest, pk: int) -> HttpResponse:
     related = ("table", "replaced_by__table", "started_by", "cancelled_by")
     plan = get_object_or_404(Plan.objects.select_related(*related), pk=pk)
-    runs = plan.runs.shown()
-    tables = Table.objects.filter(pk__in=runs.values("table")).select_related("layer")
+    runs = plan.runs.select_related("table").defer("table__ddl")
+    tables = Table.objects.filter(pk__in=runs.values("table")).select_related("layer").defer("ddl")
     grid = Grid(tables, runs.order_by().values_list("date", flat=True).distinct(), request.GET)
     in_view = runs.filter(Q(date__in=list(grid.dates)) | Q(date=None), table__in=list(grid.tables))
     trouble = runs.filter(Q(state__in=[Run.State.FAILED, Run.State.HELD]) | Q(failed_rules__gt=0))
@@ -33,9 +34,14 @@ def plan(request: HttpRequest, pk: int) -> HttpResponse:
         "trouble": trouble[:RECENT],
         "incidents": incidents,
         "grid": grid.fill(in_view),
-        "exports": facts.exports(table.name for table in [*tables, plan.table] if table),
+        "exports": briefing.exports(_changed(plan)),
     }
     return render(request, "runs/plan.html", context)
+
+
+def _changed(plan: Plan) -> set[str]:
+    loaded = Table.objects.filter(writers__in=plan.runs.values("job")).values_list("name", flat=True)
+    return {*loaded, plan.table.name} if plan.table else set(loaded)
 
 
 @needs(Right.RUN)

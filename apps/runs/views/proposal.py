@@ -10,14 +10,14 @@ from django.utils.translation import gettext as _
 from apps.accounts import audit
 from apps.accounts.rights import Right, needs
 from apps.base.tags import say
-from apps.runs import facts, plans, proposals, tasks
-from apps.runs.drafts import draft
-from apps.runs.forms import ConfirmForm, LoadForm, RerunForm
-from apps.runs.grid import Grid
+from apps.runs import plans, proposals, tasks
 from apps.runs.models import Plan
-from apps.runs.proposals import Ask
-from apps.runs.survey import Survey
+from apps.runs.proposals import Ask, briefing
+from apps.runs.proposals.drafts import draft
+from apps.runs.proposals.survey import Survey
 from apps.runs.views import user_of
+from apps.runs.views.forms import ConfirmForm, LoadForm, RerunForm
+from apps.runs.views.grid import Grid
 from apps.warehouses.session import WarehouseError
 from lineage.messages import InputError
 
@@ -47,14 +47,13 @@ def _propose(request: HttpRequest, ask: Ask | None, context: dict[str, Any]) -> 
     if ask:
         try:
             surveys = [proposals.look(each, ask, timezone.now()) for each in proposals.warehouses_for(ask)]
+            if request.method == "POST" and (started := _confirm(request, surveys, ask)):
+                return redirect(started)
+            context |= _preview(request, surveys, ask)
         except InputError as error:
             messages.error(request, say(error.message))
         except WarehouseError as error:
             messages.error(request, str(error))
-        else:
-            if request.method == "POST" and (started := _confirm(request, surveys, ask)):
-                return redirect(started)
-            context |= _preview(request, surveys, ask)
     return render(request, "runs/proposal.html", context)
 
 
@@ -96,9 +95,9 @@ def _preview(request: HttpRequest, surveys: list[Survey], ask: Ask) -> dict[str,
         "count": len(runs),
         "grid": Grid({run.table for run in runs}, (run.date for run in runs), request.GET).fill(runs),
         "times": [
-            (each.survey.warehouse, facts.time_needed(each.survey, some)) for each, some in made if some
+            (each.survey.warehouse, briefing.time_needed(each.survey, some)) for each, some in made if some
         ],
-        "facts": [fact for proposal, drafts in made for fact in facts.facts(proposal, drafts, ask)],
+        "facts": [fact for proposal, drafts in made for fact in briefing.facts(proposal, drafts, ask)],
         "reasons": reasons,
         "wrong": [name for refusal in refusals for name in refusal.wrong],
         "undated": [name for found in surveys for name, why in found.holds.items() if why in reasons],

@@ -1,7 +1,7 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
-from apps.runs import strays
+from apps.runs.executor import strays
 from apps.runs.models import Run
 from apps.runs.views import RECENT
 

@@ -1,5 +1,4 @@
 from django.contrib import messages
-from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
@@ -8,10 +7,11 @@ from apps.accounts import audit
 from apps.accounts.rights import Right, needs
 from apps.base.tags import say
 from apps.catalog.models import Table
+from apps.catalog.parts import table_of
 from apps.runs import takeover
-from apps.runs.forms import DateForm
 from apps.runs.models import Checkpoint, Takeover
 from apps.runs.views import LISTED, RECENT, user_of
+from apps.runs.views.forms import DateForm
 from lineage.messages import InputError, Message
 
 
@@ -34,14 +34,18 @@ def take_over(request: HttpRequest, name: str) -> HttpResponse:
 
 
 def table_runs(request: HttpRequest, name: str) -> HttpResponse:
-    table = get_object_or_404(Table, name=name)
-    runs = list(LISTED.filter(Q(table=table) | Q(job__in=table.writers.all())).order_by("-pk")[:RECENT])
+    table = table_of(request, name)
+    # Apart, each is the end of an index. Together they would sort the table's whole history.
+    newest, jobs = LISTED.order_by("-pk"), table.writers.values_list("pk", flat=True)
+    found = set(newest.filter(table=table)[:RECENT])
+    found.update(*(newest.filter(job=job)[:RECENT] for job in jobs))
+    runs = sorted(found, key=lambda run: -run.pk)[:RECENT]
     context = {
         "table": table,
         "runs": runs,
         "date": max((run.date for run in runs if run.date), default=None),
         "checkpoints": table.checkpoints.filter(state=Checkpoint.State.KEPT),
-        "stale": table.versions.exclude(stale_in=None).order_by("date")[:RECENT],
-        "awaits_date": takeover.is_cumulative(table) and not Takeover.objects.filter(table=table).exists(),
+        "stale": table.versions.stale().order_by("date")[:RECENT],
+        "awaits_date": not Takeover.objects.filter(table=table).exists() and takeover.is_cumulative(table),
     }
     return render(request, "runs/table_runs.html", context)

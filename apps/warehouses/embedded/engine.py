@@ -1,5 +1,6 @@
 """The DuckDB file, which a process holds only while it has a session on it."""
 
+import os
 import threading
 import time
 from pathlib import Path
@@ -13,6 +14,8 @@ from apps.warehouses.session import Unreachable
 WAIT_SECONDS = 20
 CONFIG = {
     "memory_limit": "2GB",  # it shares the machine with the console; larger work spills to disk
+    "disabled_optimizers": "distinct_aggregate_rewrite",  # it copies every row when rules share a scan
+    "threads": str(max(3, os.cpu_count() or 1)),  # with two, large groupings take a quarter longer
     "enable_external_access": "false",
     "autoinstall_known_extensions": "false",
     "autoload_known_extensions": "false",

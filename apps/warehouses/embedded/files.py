@@ -1,6 +1,7 @@
 """The folder that stands in for HDFS. No path leads out of it."""
 
 import glob
+import os
 import posixpath
 import re
 from pathlib import Path
@@ -21,7 +22,7 @@ class Files:
 
     def listing(self, folder: str) -> dict[str, list[int]]:
         """The files that Hive would read in a folder, with their size and time."""
-        if not (self.root / folder.lstrip("/")).is_dir():
+        if not os.path.isdir(f"{self.root}/{folder}"):  # most are not, and every read asks of each partition
             return {}
         stats = ((file.name, file.stat()) for file in self._visible(self.local(folder)))
         return {posixpath.join(folder, name): [stat.st_size, stat.st_mtime_ns] for name, stat in stats}
@@ -35,10 +36,10 @@ class Files:
         return [file for match in found for file in self._visible(match)]
 
     def _visible(self, path: Path) -> list[Path]:
+        """`path` is known to be inside, so only a link can lead out."""
         found = sorted(path.iterdir()) if path.is_dir() else [path]
-        return [
-            self._inside(file, file.name) for file in found if file.is_file() and file.name[0] not in "._"
-        ]
+        files = [file for file in found if file.is_file() and file.name[0] not in "._"]
+        return [self._inside(file, file.name) if file.is_symlink() else file for file in files]
 
     def _inside(self, local: Path, path: str) -> Path:
         if not local.resolve().is_relative_to(self.root):

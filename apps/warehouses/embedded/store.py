@@ -72,6 +72,7 @@ class Store:
             self.connection.begin()
             try:
                 yield
+                self._write_metastore(self.changes)
             except BaseException:
                 self.temporary = temporary
                 self.connection.rollback()
@@ -115,7 +116,6 @@ class Store:
             self.temporary[table.name] = table
         elif table != self.find(table.name):
             self._record(table.name, table)
-            self.run(f"INSERT INTO metastore VALUES ({text(table.name).sql}, {text(table.dumps()).sql})")
         return table
 
     def forget(self, table: Table) -> None:
@@ -168,7 +168,14 @@ class Store:
     def _record(self, name: str, table: Table | None) -> None:
         assert self.changes is not None
         self.changes[name] = table
-        self.run(f"DELETE FROM metastore WHERE name = {text(name).sql}")
+
+    def _write_metastore(self, changes: dict[str, Table | None]) -> None:
+        if changes:
+            self.run(f"DELETE FROM metastore WHERE name IN ({listed([*map(text, changes)])})")
+        if rows := [
+            f"({listed([text(name), text(each.dumps())])})" for name, each in changes.items() if each
+        ]:
+            self.run(f"INSERT INTO metastore VALUES {', '.join(rows)}")
 
     def _source(self, name: str) -> Relation | View:
         table = self.table(name)

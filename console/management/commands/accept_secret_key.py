@@ -9,7 +9,7 @@ from lineage.messages import Message
 
 
 class Command(commands.Command):
-    help = "Make this machine's secret key the database's, when the old one is lost."
+    help = _("Make this machine's secret key the database's, when the old one is lost.")
 
     def handle(self, *args: Any, **options: Any) -> None:
         KeyProof(pk=1).save()

@@ -8,14 +8,14 @@ from django.utils.translation import gettext as _
 
 from apps.base import commands
 from apps.demo import opening
-from console.server import serve
+from console.server import port_argument, serve
 
 
 class Command(commands.Command):
     help = _("Build the example shop and serve it on this machine.")
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("--port", type=int, default=8000)
+        parser.add_argument("--port", type=port_argument, default=8000, help=_("The default is 8000."))
         parser.add_argument(
             "--scale", type=int, help=_("How busy a new shop is, from 1 (the default) to 100.")
         )

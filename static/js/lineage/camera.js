@@ -5,6 +5,7 @@ const MARGIN = { x: 36, top: 44, bottom: 56 }; // clear of the band labels and t
 const SCALE = { legible: 0.55, comfortable: 0.8 };
 const [viewport, stage, bands] = ["viewport", "stage", "bands"].map(byId);
 let everything = [];
+let focus; // the point that was last kept in sight
 
 // The stage has no size, so Panzoom's centre is its origin.
 const panzoom = Panzoom(stage, {
@@ -54,13 +55,13 @@ function fit(smallest = 0, point = { x: 0, y: -Infinity }) {
 
 /** Shows new boxes as a whole if that is legible, or else the part around `point`. */
 export function frame(boxes, point) {
-  everything = boxes;
+  [everything, focus] = [boxes, point];
   fit(SCALE.legible, point);
 }
 
 /** Takes new boxes, and keeps the card that was at `before` and is now at `after` still on the screen. */
 export function hold(boxes, before, after) {
-  everything = boxes;
+  [everything, focus] = [boxes, { x: after.x + after.width / 2, y: after.y }];
   panzoom.pan(before.x - after.x, before.y - after.y, { relative: true });
 }
 
@@ -97,6 +98,13 @@ stage.addEventListener("keyup", (event) => event.key === "Tab" && reveal(event.t
 stage.addEventListener("panzoomchange", ({ detail }) => {
   bands.style.setProperty("--pan", `${detail.x}px`);
   bands.style.setProperty("--scale", detail.scale);
+});
+
+// A phone is turned. Its keyboard and address bar change only the height, and must move nothing.
+let windowWidth = innerWidth;
+addEventListener("resize", () => {
+  if (innerWidth !== windowWidth && everything.length && viewport.clientWidth) frame(everything, focus);
+  windowWidth = innerWidth;
 });
 
 // A drag may start on a card, and must not follow the link under it.

@@ -1,8 +1,10 @@
 // A table's card: its name, the columns on show, and the links that show more.
 import { breakable, html, layerKey, layerOf, say, shortName } from "./dom.js";
+import { findIn } from "./finder.js";
 import { about, changed } from "./state.js";
 
 const ROWS = 14; // an open card shows this many columns until asked for all
+const MOST_ROWS = 80; // a card with more columns offers to find one instead
 
 export const endKey = (table, column) => JSON.stringify([table, column]);
 
@@ -11,15 +13,22 @@ export function drawCard(card, state, { lit, loop, label }) {
   const { table } = card;
   const focus = table.name === state.table;
   const open = focus ? !state.fold.length : state.open.includes(table.name);
-  const all = open && (state.all.includes(table.name) || card.column_count <= ROWS + 1);
+  const wide = card.column_count > MOST_ROWS;
+  const all = open && !wide && (state.all.includes(table.name) || card.column_count <= ROWS + 1);
   const light = (column) => lit.get(endKey(table.name, column.name));
-  const columns = card.columns.filter((column, index) => light(column) || all || (open && index < ROWS));
+  const lights = card.columns.filter(light);
+  const unseen = wide ? lights.slice(ROWS).filter((column) => !(focus && column.name === state.column)) : [];
+  const columns = card.columns.filter((column, index) =>
+    light(column) ? !unseen.includes(column) : all || (open && index < ROWS),
+  );
   return html(
     "section.table-card",
     { class: focus && "focus", "data-layer": layerKey(layerOf(table)), "data-table": table.name },
     html("header", {}, title(table, label, loop), card.column_count > 0 && toggle(card, state, open)),
     columns.map((column) => row(table, column, light(column), state)),
-    open && columns.length < card.column_count && showAll(card, state),
+    unseen.length > 0 &&
+      html("p.unseen", {}, say(gettext("%(count)s more on this path"), { count: unseen.length })),
+    (open || unseen.length > 0) && columns.length < card.column_count && (wide ? find : showAll)(card, state),
     expander(table, "up", card.hidden_upstream, state),
     expander(table, "down", card.hidden_downstream, state),
   );
@@ -74,6 +83,14 @@ function showAll({ table, column_count: count }, state) {
     "a.show-all",
     { href, "data-control": "all" },
     say(gettext("Show all %(count)s columns"), { count }),
+  );
+}
+
+function find({ table, column_count: count }) {
+  return html(
+    "button.show-all",
+    { onclick: () => findIn(table.name) },
+    say(gettext("Find among %(count)s columns"), { count }),
   );
 }
 

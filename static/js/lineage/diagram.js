@@ -27,7 +27,7 @@ export function drawDiagram(diagram, state) {
   stage.replaceChildren(...elements);
 
   const boxes = new Map(cards.map(({ table }, index) => [table.name, measure(table, elements[index])]));
-  const visible = state.column ? lines : withoutRepeats(lines, boxes);
+  const visible = state.column ? withoutUnseen(lines, boxes) : withoutRepeats(lines, boxes);
   const leastGutter = state.table && !state.column ? 84 : 52; // the links that expand a card need room
   const { paths, bands } = layOut(boxes, visible, { room: byId("viewport").clientWidth, leastGutter });
   const inReadingOrder = [...boxes.values()].sort((a, b) => a.x - b.x || a.y - b.y);
@@ -79,6 +79,14 @@ function measure(table, element) {
   const header = middle(element.firstChild);
   const port = (column) => rows.get(column) ?? header;
   return { table, element, rows, port, width: element.offsetWidth + 1, height: element.offsetHeight };
+}
+
+/** A line to a column that its card leaves out meets the card's head, and one such line stands for all. */
+function withoutUnseen(lines, boxes) {
+  const seen = (table, column) => (boxes.get(table).rows.has(column) ? column : "");
+  const key = ({ source_table: from, source_column: source, target_table: to, target_column: target, kind }) =>
+    JSON.stringify([from, seen(from, source), to, seen(to, target), kind]);
+  return [...new Map(lines.map((line) => [key(line), line])).values()];
 }
 
 /** Lines between columns on show stand in for the line between their tables. A card itself says that it loops. */

@@ -63,9 +63,17 @@ async function find() {
   }
 }
 
+/** Offers the columns of this table, for the person to narrow by typing on. */
+export function findIn(table) {
+  input.value = `${table}.`;
+  input.focus();
+}
+
 input.addEventListener("input", () => {
   clearTimeout(timer);
-  selected()?.setAttribute("aria-selected", false); // Enter must not choose a match of the earlier text
+  // Enter must not choose a match of the earlier text, shown or still on its way.
+  request.abort();
+  selected()?.setAttribute("aria-selected", false);
   timer = setTimeout(find, 150);
 });
 input.addEventListener("keydown", (event) => {

@@ -8,6 +8,7 @@ import { about, ask, changed, current, impactList } from "./state.js";
 import { drawSteps } from "./steps.js";
 
 const MOST = 500; // the API's limit on the tables of a path
+const CARD_MIDDLE = 200; // at most, so that a tall card keeps its title in sight
 const page = byId("lineage");
 let request = new AbortController();
 let last = { scene: "", boxes: new Map() };
@@ -69,7 +70,7 @@ function drawCanvas(diagram, state, anchor = state.table) {
   } else {
     const point = focus && {
       x: focus.x + focus.width / 2,
-      y: focus.y + focus.port(state.column) + (state.column ? 0 : 60),
+      y: focus.y + (state.column ? focus.port(state.column) : Math.min(focus.height / 2, CARD_MIDDLE)),
     };
     camera.frame([...boxes.values()], point);
   }
@@ -127,6 +128,17 @@ function impactLink(state) {
 
 function drawNotice({ cards, left_out: leftOut }, state) {
   byId("notice").replaceChildren();
+  const focus = cards.find((card) => card.table.name === state.table);
+  const hidden = focus ? focus.hidden_upstream + focus.hidden_downstream : 0;
+  if (hidden && state.view !== "list") {
+    const words = ngettext(
+      "%(count)s table next to this one is not drawn.",
+      "%(count)s tables next to this one are not drawn.",
+      hidden,
+    );
+    const list = html("a", { href: changed({ view: "list" }) }, gettext("List them all"));
+    byId("notice").append(say(words, { count: hidden }), list);
+  }
   if (!leftOut) return;
   const counts = { shown: cards.length, total: cards.length + leftOut };
   byId("notice").append(

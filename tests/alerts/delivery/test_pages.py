@@ -94,3 +94,8 @@ def test_secrets_saved_with_another_key_are_named_and_kept(add, client, admin_us
     assert client.post(f"{page}edit/", FORM).status_code == 302
     settings.SECRET_KEY = key
     assert Channel.objects.values_list("url", "secret").get() == (server.url, server.channel.secret)
+
+
+def test_a_new_channel_speaks_its_makers_language(admin_client):
+    page = admin_client.get("/channels/new/dingtalk/", headers={"Accept-Language": "zh-CN"}).text
+    assert '<option value="zh-hans" selected>' in page

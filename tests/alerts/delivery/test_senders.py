@@ -1,13 +1,16 @@
 import datetime as dt
 import logging
+import re
 
 import pytest
+from django.utils import translation
 
 from apps.accounts.models import User
 from apps.alerts import notices, sending
-from apps.alerts.models import Delivery
+from apps.alerts.models import Delivery, Incident
 from apps.alerts.senders import SENDERS
 from apps.alerts.senders.base import Notice
+from lineage.messages import Message
 from tests.alerts.delivery.standins import BOTS, KINDS, SECRET
 from tests.services import free_port
 
@@ -35,12 +38,31 @@ def test_a_webhook_gets_the_facts_unchanged(add, fail, clock):
     assert "13800000000" not in str(body)
 
 
-def test_a_message_is_in_the_channels_language(add, fail, clock, monkeypatch):
-    monkeypatch.setattr(notices, "say", lambda message: notices._("Monday"))  # Django translates this word
-    server = add(language="zh-hans")
-    fail()
+@pytest.mark.parametrize(
+    ("kind", "default", "chosen"), [*((kind, "en", "zh-hans") for kind in KINDS), ("wecom", "zh-hans", "")]
+)
+def test_a_message_is_in_the_channels_language(kind, default, chosen, add, fail, clock, settings):
+    settings.LANGUAGE_CODE = default
+    chinese, english = add(kind, language=chosen), add(name="english", language="en")
+    with translation.override("en"):
+        fail()
+        Incident.objects.update(title=Message("{table} failed the rule “{rule}”", table="t", rule="订单量"))
+    with translation.override("zh-hans"):
+        clock.run()
+    assert english.texts[0].startswith("Tierline · Critical: t failed the rule “订单量”\nRoot:")
+    assert not re.search("Critical|failed|Root|reached|Reports|Exports|Owners", chinese.texts[0])
+    assert "严重" in chinese.texts[0]
+
+
+@pytest.mark.parametrize("kind", BOTS)
+def test_a_long_digest_in_chinese_fits_the_bot(kind, add, fail, clock):
+    server = add(kind, language="zh-hans")
+    for number in range(25):
+        fail(f"drift:{number}", title="订单明细" * 45, kind="drift")
     clock.run()
-    assert "星期一" in server.texts[0]
+    [text] = server.texts
+    assert ("告警" in text.splitlines()[0], server.refusals) == (True, [])
+    assert text.endswith("…\nhttps://tierline.example/incidents/")
 
 
 @pytest.mark.parametrize("kind", [*BOTS, "apprise"])
@@ -119,10 +141,11 @@ def test_eager_senders_keep_to_the_rate_limit(kind, add, clock):
     assert len(server.texts) >= 20
 
 
-def test_a_blocked_robot_is_left_alone_for_ten_minutes(add, fail, clock):
+@pytest.mark.parametrize("code", [130101, 410100, 660026])
+def test_a_blocked_robot_is_left_alone_for_ten_minutes(code, add, fail, clock):
     server = add("dingtalk")
     fail()
-    server.broken = 200, {"errcode": 130101, "errmsg": "send too fast"}
+    server.broken = 200, {"errcode": code, "errmsg": "send too fast"}
     clock.run(20)
     server.broken = None
     clock.run(590, step=59)

@@ -7,6 +7,7 @@ from tests.etl.diagram.shop import MARKUP, edge, store_edges, store_shop
 pytestmark = pytest.mark.services
 
 LIT = "rows => rows.map((row) => `${row.parentNode.dataset.table}.${row.dataset.column}`)"
+SCALE = "new DOMMatrix(getComputedStyle(stage).transform).a"
 # Every point, a few pixels apart along every line, that lies inside a card.
 UNDER_CARDS = """() => {
   const cards = [...document.querySelectorAll(".table-card")].map((card) => card.getBoundingClientRect());
@@ -82,3 +83,60 @@ def test_a_path_runs_from_a_source_system_to_an_export(page, visit):
     page.get_by_role("link", name="Impact").click()
     page.get_by_role("link", name="Diagram").click()
     expect(page.locator(".band")).to_have_text(["ODS", "ADS", "Export"])
+
+
+def test_a_table_with_500_readers_stays_legible(page, visit):
+    store_edges([edge("dim_user.id", f"dwd_{n}.user_id") for n in range(500)])
+    visit("?table=shop.dim_user")
+    expect(page.locator(".table-card")).to_have_count(16)
+    expect(page.get_by_label("Expand downstream: 485 hidden")).to_be_in_viewport()
+    assert page.evaluate(SCALE) > 0.55
+    page.get_by_role("link", name="List them all").click()
+    expect(page.get_by_role("heading", name="Downstream")).to_contain_text("500")
+
+    visit("?table=shop.dim_user&column=id")
+    expect(page.locator("#notice")).to_contain_text("60 of the 501 tables")
+    expect(page.locator(".column[aria-current]")).to_be_in_viewport()
+    assert page.evaluate(SCALE) > 0.55
+
+
+def test_a_table_with_1000_columns_stays_legible(page, visit, live_server):
+    store_edges([edge("dwd_visit.kind", f"dws_wide.c{n}") for n in range(1000)])
+    visit("?table=shop.dws_wide")
+    card = page.locator("[data-table='shop.dws_wide']")
+    expect(card.locator(".column")).to_have_count(14)
+    page.get_by_role("button", name="Find among 1000 columns").click()
+    page.keyboard.type("c987")
+    page.keyboard.press("Enter")
+    expect(page.locator("[data-column=c987][aria-current]")).to_be_in_viewport()
+
+    page.click("[data-column=kind]")
+    expect(card).to_contain_text("986 more on this path")
+    expect(page.locator(".line")).to_have_count(15)
+    assert page.evaluate(SCALE) > 0.55
+
+    page.goto(f"{live_server.url}/tables/shop.dws_wide/")
+    page.get_by_label("Find a column").fill("C987")
+    expect(page.locator(".column-entries > li:visible")).to_have_text(["c987"])
+
+
+def test_on_a_phone_a_tall_card_and_its_layer_are_in_sight(page, visit):
+    edges = [edge(f"dws_wide.c{n}", f"dws_{n % 40}.c{n}") for n in range(200)]
+    store_edges(edges + [edge(f"dws_{n}.c{n}", f"dws_{n + 1}.c{n}") for n in range(5)])
+    page.set_viewport_size({"width": 390, "height": 800})
+    visit("?table=shop.dws_wide")
+    page.get_by_role("button", name="Find among 200 columns").click(trial=True)  # nothing covers it
+    expect(page.locator("[data-table='shop.dws_wide']")).to_be_in_viewport(ratio=0.99)
+    expect(page.locator(".band b")).to_be_in_viewport(ratio=0.99)
+
+
+def test_typing_drops_the_search_for_the_earlier_text(page, visit):
+    """Its answer would select a match, and Enter would follow that."""
+    store_edges([edge("dwd_visit.kind", f"dws_wide.c{n}") for n in range(100)])
+    visit("?table=shop.dws_wide")
+    page.route("**/search/**", lambda route: None)  # a slow server
+    with page.expect_request("**/search/**"):
+        page.get_by_role("button", name="Find among 100 columns").click()
+    page.evaluate("() => { window.setTimeout = () => 0; }")  # so that no later search replaces it
+    with page.expect_event("requestfailed", timeout=5000):
+        page.keyboard.type("c9")

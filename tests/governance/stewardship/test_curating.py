@@ -72,11 +72,11 @@ def test_an_import_keeps_a_vanished_table_that_holds_peoples_work(load):
 
 
 def test_the_dictionary_keeps_text_as_text(admin_client):
-    named("ads_sales").update(description="=1+1", comment="销售\x07额", subject_area="#N/A")
+    named("ads_sales").update(description="=1+1", comment="销售\x07额", subject_area="<r>&</r>")
     Column.objects.filter(name="buyer", table__name="shop.ods_order").update(description='=A1&"买家"')
     content = admin_client.get("/tables/dictionary.xlsx?layer=ads").content
     book = openpyxl.load_workbook(io.BytesIO(content))
     [table] = list(book["Tables"].values)[1:]
-    assert (table[0], table[4], *table[-2:]) == ("shop.ads_sales", "#N/A", "销售额", "=1+1")
+    assert (table[0], table[4], *table[-2:]) == ("shop.ads_sales", "<r>&</r>", "销售额", "=1+1")
     assert list(book["Columns"].values)[1][-2:] == ('=A1&"买家"', "shop.ods_order.buyer")
     assert {cell.data_type for sheet in book for row in sheet for cell in row if cell.value} == {"s"}

@@ -10,9 +10,8 @@ def column(name):
 
 
 def giver(name):
-    found = column(name).get()
-    inherit([found])
-    return found.inherited and str(found.inherited).removeprefix("shop.")
+    [(_, found)] = inherit(column(name))
+    return found and str(found).removeprefix("shop.")
 
 
 @pytest.mark.parametrize(

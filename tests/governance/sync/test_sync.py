@@ -6,6 +6,7 @@ from django.core.management import CommandError, call_command
 from django.utils import timezone
 
 from apps.alerts.models import Incident
+from apps.base import work
 from apps.catalog.models import Table
 from apps.catalog.registering import register
 from apps.governance.models import Stored, Sync, SyncSetting
@@ -185,7 +186,7 @@ def test_a_lost_message_or_a_dead_worker_strands_nothing(scene):
     Sync.objects.update(state="running", attempts=1)
     assert syncs.recover(now) == []
     assert syncs.recover(now + 2 * syncs.LEASE) == [sync.pk]
-    Sync.objects.update(state="running", attempts=syncs.MAX_ATTEMPTS)
+    Sync.objects.update(state="running", attempts=work.MAX_ATTEMPTS)
     assert syncs.recover(now + 4 * syncs.LEASE) == []
     assert scene.sync().state == "succeeded"
 
@@ -207,7 +208,7 @@ def test_nothing_runs_by_the_clock_until_it_is_turned_on(scene, admin_client):
 
 
 def test_the_button_and_the_command(scene, admin_client, monkeypatch):
-    monkeypatch.setattr(tasks, "wake", lambda pk: None)
+    monkeypatch.setattr(work, "wake", lambda task, pk: None)
     assert "Name the databases" in admin_client.post("/sync/warehouses/main/start/", follow=True).text
     scene.imports(ODS)
     scene.remake("ods", "id int, fee decimal")

@@ -95,3 +95,8 @@ def test_generated_script(seed, tmp_path):
     lines = ["d=$1 a=ods_a-b b='x  y' c=", *(statement(chance) for _ in range(10)), 'hive -e "$d $a $b $c"']
     day = date(2024, chance.randint(1, 12), 1) - timedelta(chance.randint(0, 2))
     assert_same_as_bash(tmp_path, "\n".join(lines), day=day)
+
+
+def test_appending_to_a_file_with_a_namesake(tmp_path):
+    script = "mkdir out; for f in a.sql out/a.sql sql/a.sql; do echo new >> $f; hive -f $f; done"
+    assert_same_as_bash(tmp_path, script, {"sql/a.sql": "old\n"})

@@ -217,82 +217,6 @@ def test_a_missing_sql_file_is_an_error():
     assert (finding.code, finding.severity, finding.line) == ("missing_file", "error", 2)
 
 
-@pytest.mark.parametrize(
-    "line",
-    [
-        "sqoop import --password s3cr3t --table t",
-        "sqoop import --password='s3cr3t x'",
-        "x=s3cr3t; mysql -uroot -p$x",
-        "DB_PWD='s3cr3t'; tool $DB_PWD; hive -e \"select '$DB_PWD'\"",
-        "f() { beeline -p $1 -e A; }; f s3cr3t",
-        "tool jdbc:mysql://h/db?user=a\\&password=s3cr3t",
-        "curl https://etl:s3cr3t@h/x",
-        "curl -u etl:s3cr3t h",
-        "datax.py -p '-Dpassword=s3cr3t -Da=b' job.json",
-        'tool \'{"password": "s3cr3t"}\'',
-        "hive -e 'set fs.s3a.secret.key=s3cr3t; select 1'",
-        "hive --hiveconf javax.jdo.option.ConnectionPassword=s3cr3t -e A",
-        "# mysql -uroot -ps3cr3t",
-        "x=s3cr3t; tool $x; hive -d k=$x -e \"select '$x'\"; mysql -p$x",
-        "x=s3cr3t; $MYSQL -h mysql -p$x; tool a=$x,b",
-        "dbPass=s3cr3t; tool $dbPass",
-        "PW=${PW:-s3cr3t}; tool $PW",
-        "export 'PGPASSWORD=s3cr3t'; psql $PGPASSWORD",
-        "read -r user password <<< 'etl s3cr3t'; tool $password",
-        "passwords=(s3cr3t); tool ${passwords[0]}",
-        "tool ${DB_PASSWORD:-s3cr3t}",
-        "sshpass -p s3cr3t ssh -p 22 edge hive -e A",
-        "sqlplus -s etl/s3cr3t@orcl",
-        "sqlcmd -U etl -P s3cr3t",
-        "lftp -u etl,s3cr3t ftp://h",
-        "curl https://chat.example/cgi-bin/webhook/send?key=s3cr3t",
-        "beeline -e '!connect jdbc:hive2://h etl s3cr3t'",
-        "if [ -e /in ]; then DB_PASSWORD=s3cr3t; fi",
-    ],
-)
-def test_no_password_survives(line):
-    result = read("\n" + line)
-    assert "s3cr3t" not in repr(result)
-    assert [(finding.code, finding.line) for finding in result.findings] == [("password", 2)]
-
-
-def test_what_is_no_password_is_kept():
-    result = read("pwd=/opt; mkdir -p $pwd/x; sqoop --password-file /p --password $PW; mysql -p -P3306")
-    assert "*" not in repr(result.steps)
-    assert not result.findings
-
-
-@pytest.mark.parametrize(
-    "line",
-    [
-        "mkdir -pv /data/mysql",
-        "mysql -e 'select 1'; mkdir -pv x",
-        "datax.py -p'-Ddt=1' mysql2hive.json",
-        "docker run -p3306:3306 mysql",
-        "sshpass -e ssh -p 22 edge tool",
-        "sqoop import --password '' -m 1; sqoop import -P --table t",
-        "sqoop import --password $UNSET -m 1",
-        "beeline -n etl -p '' -w /p -e A",
-        "password=; password=$(cat /etc/p); read -s -p Password: password; mysql -p$password",
-        "pass_rate=0.9; token_type=1; tool $pass_rate $token_type",
-    ],
-)
-def test_no_false_alarm_of_a_password(line):
-    result = read(line)
-    assert "*" not in repr(result)
-    assert not result.findings
-
-
-def test_a_password_that_is_also_a_name_leaves_the_sql_alone():
-    assert sql("db=hive\nbeeline -n hive -p hive -e \"select 'hive' from $db.t\"") == [
-        "select 'hive' from hive.t"
-    ]
-
-
-def test_a_password_from_the_environment_is_masked():
-    assert sql('hive -e "$DB_PASSWORD"', variables={"DB_PASSWORD": "s3cr3t"}) == ["***hidden***"]
-
-
 def test_a_call_that_an_untried_combination_could_skip_is_doubted():
     counting = "".join(f"[ -e /in/{n} ] && n=$((n+1))\n" for n in range(10))
     calls = read(f"hive -e A; n=0\n{counting}[ $n = 7 ] && exit\nhive -e B").calls
@@ -388,3 +312,45 @@ def test_a_script_as_people_save_it(encoding, line_end, tmp_path):
 
 def test_text_that_stands_in_no_file_can_be_run():
     assert sql("alias nothing=\nnothing hive -e A") == ["A"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        't=b; if [[ $t == @(a|b) ]]; then hive -e "select 1"; else hive -e "select 2"; fi',
+        't=007; hive -e "select ${t##+(0)}"',
+        't=a; declare -n other=t; hive -e "select $other"',
+        'f() { local -n out=$1; out=z; }; t=a; f t; hive -e "select $t"',
+        'hive -e "select $(echo a | cut -s -d, -f1)"',
+        'hive -e "select $(basename -s .sql a.sql)"',
+        'read -n 1 t <<< xyz; hive -e "select $t"',
+    ],
+)
+def test_what_is_not_followed_is_not_guessed(text):
+    calls = read(text).calls
+    assert calls
+    assert all(call.doubt or "${unknown:" in call.sql.text for call in calls)
+
+
+@pytest.mark.parametrize(
+    ("name", "before"),
+    [("/tmp/a.sql", ""), ("/opt/etl/sql/a.sql", "old\n"), ("/opt/a.sql", "${unknown:a.sql}\n")],
+)
+def test_appending_to_a_file_on_the_server(name, before):
+    assert sql(f"echo new >> {name}; hive -f {name}", {"sql/a.sql": "old\n"}) == [f"{before}new\n"]
+
+
+@pytest.mark.parametrize(
+    ("handler", "expected"),
+    [("hive -e undo", ["shell_unread"]), ("[ -f /x ] && undo", ["shell_unread"]), ("rm a.sql; exit 1", [])],
+)
+def test_sql_in_a_trap_on_trouble_is_reported(handler, expected):
+    script = read(f"trap '{handler}' ERR TERM\nundo() {{ hive -e undo; }}\nhive -e load")
+    assert [(call.sql.text, call.doubt) for call in script.calls] == [("load", None)]
+    assert (codes(script), script.steps) == (expected, [])
+
+
+def test_sql_after_an_option_that_is_not_followed_is_doubted():
+    script = read("hive -e a; shopt -s lastpipe; echo b | read t; hive -e x$t")
+    assert [bool(call.doubt) for call in script.calls] == [False, True]
+    assert codes(script) == ["shell_unread"]

@@ -31,6 +31,7 @@ def changes(found):
         "$HADOOP_HOME/bin/hdfs dfs -put rows.csv /wh/dw/t/dt=$d/rows.csv",
         "hadoop distcp -Dx=/y -overwrite s3://b/t /wh/dw/t",
         'hive -e "dfs -rm -r /wh/dw/t/dt=$d;"',
+        "hive -e \"insert overwrite directory '/wh/dw/t/dt=$d' select a from src\"",
     ],
 )
 def test_a_change_to_a_tables_files_is_recorded_on_its_job(command):
@@ -68,3 +69,36 @@ def test_a_job_that_reads_what_its_script_has_just_imported_counts_on_that_step(
 
 def test_a_spark_program_is_noted():
     assert ("spark_job", "info", 2) in findings(read("spark-submit --master yarn job.py $d"))
+
+
+@pytest.mark.parametrize("local", ["", "local"])
+def test_a_load_of_what_an_insert_leaves_in_a_directory_waits_for_a_steward(local):
+    insert = f"insert overwrite {local} directory '/o' select a from src"
+    load = f"load data {local} inpath '/o' into table t"
+    found = repository({"ddl.sql": DDL, "a.sh": f'hive -e "{insert}; {load}"'})
+    assert changes(found) == {"a:t": ("default.t",)}
+
+
+@pytest.mark.parametrize(
+    ("before", "path", "runs"),
+    [
+        ("hive -e 'select a from src' > /tmp/rows", "/tmp/rows", False),
+        ("cp /in/$d.csv /tmp/in/today.csv", "file:///tmp/in", False),
+        ("cd /tmp; python make.py $d > rows.csv", "/tmp/*.csv", False),
+        ("echo started > /tmp/log", "/tmp/rows", True),
+    ],
+)
+def test_a_load_of_a_file_that_the_script_makes_does_not_run(before, path, runs):
+    load = f"load data local inpath '{path}' overwrite into table t partition (dt='$d')"
+    [job] = repository({"ddl.sql": DDL, "a.sh": f'd=$1; {before}\nhive -e "{load}"'}).jobs
+    assert job.runnable == runs
+
+
+def test_an_import_is_a_job_that_does_not_run_and_no_error():
+    found = repository({"ddl.sql": DDL, "a.sh": "hive -e \"import table t partition (dt='$1') from '/o'\""})
+    assert [(job.name, job.runnable) for job in found.jobs] == [("a:t", False)]
+    assert findings(found) == []
+
+
+def test_sql_that_has_slipped_out_of_its_quotes_changes_no_files():
+    assert changes(read("insert overwrite\ntable t")) == {}

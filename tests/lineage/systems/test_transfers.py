@@ -172,3 +172,35 @@ def test_an_export_names_the_columns_of_a_table_with_no_ddl():
         f"sqoop export {CONNECT} --hcatalog-table top --table t --columns best"
     )
     assert edges(found) == {"top.best < shop.plain.id", "mysql:shop.t.best < top.best"}
+
+
+def test_a_broken_datax_job_that_no_script_names_is_reported():
+    assert findings(read("", job_json='{"job": {"content": [{"reader": ')) == [("transfer_unread", "info", 1)]
+
+
+@pytest.mark.parametrize(
+    ("source", "deciding"),
+    [
+        ("--table o --columns a,b --where \"day = '$d'\"", ["shop.o.day"]),
+        ("--table o --columns a,b --where 'paid' -- --schema sales", ["sales.o.paid"]),
+        (
+            "--query 'select o.a, u.b from o join u on o.u = u.id where u.vip and $CONDITIONS'",
+            ["shop.o.u", "shop.u.id", "shop.u.vip"],
+        ),
+    ],
+)
+def test_an_imports_conditions_are_indirect_edges(source, deciding):
+    found = read(f"sqoop import {CONNECT} --target-dir /wh/ods/dt=$d {source}")
+    assert edges(found, "indirect") == {f"ods < mysql:{name}" for name in deciding}
+
+
+def test_an_import_of_all_tables_is_not_passed_over_in_silence():
+    found = read(f"sqoop import-all-tables {CONNECT} --hive-import")
+    assert ("transfer_unread", "info", 2) in findings(found)
+
+
+def test_a_datax_readers_condition_is_an_indirect_edge():
+    reader = mysql("reader", ["a", "b"])
+    reader["parameter"]["where"] = "day = '${day}'"
+    found = read("", in_json=datax(reader, hdfs("writer", "/wh/ods", [])))
+    assert edges(found, "indirect") == {"ods < mysql:shop.orders.day"}

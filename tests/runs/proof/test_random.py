@@ -8,7 +8,8 @@ from random import Random
 import pytest
 from django.utils import timezone
 
-from apps.runs import driving, plans, proposals, queue, takeover
+from apps.runs import driving, plans, proposals, takeover
+from apps.runs.executor import queue
 from apps.runs.models import Run
 from apps.warehouses.embedded.session import EmbeddedSession
 from apps.warehouses.session import SqlError
@@ -19,7 +20,10 @@ pytestmark = pytest.mark.slow
 
 FIRST = int(os.environ.get("TIERLINE_TEST_FIRST_SEED", "0"))
 COUNT = int(os.environ.get("TIERLINE_TEST_SEEDS", "2"))
-ONCE_FAILED = {27}  # a snapshot that is read before it is replaced, whose write was interrupted
+ONCE_FAILED = {
+    27,  # a snapshot that is read before it is replaced, whose write was interrupted
+    94,  # a plan that begins while a cancelled run is still stopping
+}
 DATES = [dt.date(2024, 12, 30) + dt.timedelta(days=number) for number in range(4)]
 
 
@@ -127,7 +131,10 @@ def live_through(site, rng, mishaps):
                 if site.repository.shapes[table] in SOURCES:
                     site.deliver(table, date)
                 mishaps.during(driving.rerun, site.table(table), date)
-    return load(dates[0], dates[-1])
+    last = load(dates[0], dates[-1])
+    # A run whose worker died three times rightly fails, and stops the plan that waits for it.
+    given_up = Run.objects.filter(state="failed", interruptions=queue.MOST_INTERRUPTIONS - 1)
+    return load(dates[0], dates[-1]) if given_up.filter(awaited_by__run__plan=last).exists() else last
 
 
 @pytest.mark.django_db

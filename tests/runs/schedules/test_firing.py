@@ -53,7 +53,7 @@ def test_an_unreachable_warehouse_opens_an_incident_and_loses_no_date(shop, sche
         raise WarehouseError("Connection refused")
 
     with monkeypatch.context() as patch:
-        patch.setattr("apps.runs.survey.connect", refuse)
+        patch.setattr("apps.runs.proposals.survey.connect", refuse)
         assert fire(at(2, 2)) is fire(at(3, 2)) is None
     assert unresolved() == ["The scheduled load of main for 2024-03-01 could not start"]
 

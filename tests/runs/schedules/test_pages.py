@@ -28,9 +28,7 @@ def logged_in(client, shop):
 
 
 def rows(client, query):
-    return {
-        row.table.name.removeprefix("shop."): row for row in client.get(f"/runs/?{query}").context["page"]
-    }
+    return {row.table.removeprefix("shop."): row for row in client.get(f"/runs/?{query}").context["page"]}
 
 
 def test_a_schedule_is_previewed_turned_on_and_fired(shop, client, monkeypatch):
@@ -87,10 +85,27 @@ def test_the_day_says_why_a_job_has_no_run(shop, client):
     assert (found["ads_top"].state, str(found["ads_top"].missing)) == ("not_runnable", "It is hourly.")
 
 
+def test_pages_of_the_day_hold_each_job_once_and_name_the_failed_rule(shop, client, monkeypatch):
+    monkeypatch.setattr("apps.runs.views.day.PAGE", 2)
+    shop.deliver(D1, ("ann", 1), ("ann", 2))
+    shop.rule("dwd_order")
+    driving.load(D1)
+
+    pages = [rows(client, f"date={D1}&page={number}") for number in (1, 2, 3)]
+
+    assert [list(page) for page in pages] == [
+        ["dwd_order", "dws_so_far"],
+        ["dwt_total", "ads_daily"],
+        ["ads_top"],
+    ]
+    assert [str(result.rule) for result in pages[0]["dwd_order"].failing] == ["no doubles"]
+    assert list(rows(client, f"date={D1}&q=TOP")) == ["ads_top"]
+
+
 def test_the_day_makes_no_query_per_job(shop, client):
     def queries():
         with CaptureQueriesContext(connection) as made:
-            assert "<rect" in client.get("/runs/").text
+            assert "day-timeline" in client.get("/runs/").text
         return len(made)
 
     shop.deliver_days(D1)

@@ -1,30 +1,26 @@
 from pathlib import Path
 from typing import Any
 
-from django.core.management import CommandError, CommandParser
+from django.core.management import CommandParser
 from django.utils import timezone
-from django.utils.translation import ngettext
+from django.utils.translation import gettext, ngettext
 
 from apps.accounts import audit
 from apps.alerts.sending import send_due
 from apps.base import commands
 from apps.checks.editing import import_rules
-from apps.checks.forms import explain
 from lineage.messages import InputError, Message
-from quality.files import MAX_BYTES, FileError
+from quality.files import MAX_BYTES
 
 
 class Command(commands.Command):
-    help = "Adds the rules in YAML files, and updates those of the same table and name."
+    help = gettext("Adds the rules in YAML files, and updates those of the same table and name.")
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("files", nargs="+", metavar="FILE")
 
     def handle(self, *args: Any, files: list[str], **options: Any) -> None:
-        try:
-            count = import_rules({file: _read(file) for file in files})
-        except FileError as error:
-            raise CommandError(explain(error), returncode=2) from error
+        count = import_rules({file: _read(file) for file in files})
         what = Message("Imported rules from {files}: {count}", files=", ".join(files), count=count)
         audit.record(None, audit.Verb.CHANGED, what)
         self.stdout.write(

@@ -20,7 +20,9 @@ from lineage.messages import InputError, Message
 
 
 class Command(commands.Command):
-    help = "Checks the rules of some tables, or of all, for a date. Exits with 1 if any fails or cannot run."
+    help = _(
+        "Checks the rules of some tables, or of all, for a date. Exits with 1 if any fails or cannot run."
+    )
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("tables", nargs="*", metavar="TABLE")

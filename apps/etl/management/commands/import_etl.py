@@ -19,21 +19,23 @@ from lineage.messages import InputError, Message
 
 
 class Command(commands.Command):
-    help = "Store the tables, jobs, lineage and findings of an ETL repository. Runs nothing."
+    help = _("Store the tables, jobs, lineage and findings of an ETL repository. Runs nothing.")
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("path", type=Path, help="a folder, a zip or a file")
-        parser.add_argument("--warehouse", metavar="NAME", help="where its tables are")
-        parser.add_argument("--database", metavar="NAME", default="default", help="for names that say none")
+        parser.add_argument("path", type=Path, help=_("a folder, a zip or a file"))
+        parser.add_argument("--warehouse", metavar="NAME", help=_("where its tables are"))
+        parser.add_argument(
+            "--database", metavar="NAME", default="default", help=_("for names that say none")
+        )
         parser.add_argument(
             "--var",
             metavar="NAME=VALUE",
             type=variable,
             action="append",
             default=[],
-            help="a value bound outside it",
+            help=_("a value bound outside it"),
         )
-        parser.add_argument("--name", help="the repository to replace or add; by default it is recognised")
+        parser.add_argument("--name", help=_("the repository to replace or add; by default it is recognised"))
 
     def handle(self, *args: Any, **options: Any) -> None:
         warehouse = _warehouse(options["warehouse"]) if options["warehouse"] else None
@@ -45,7 +47,7 @@ class Command(commands.Command):
                 partial(name_for, path=path),
                 lambda done, total: bar.update(100 * done // total - bar.n),
             )
-            stored = store(reading.repository, reading.name, warehouse, str(path))
+            stored = store(reading.repository, reading.name, warehouse, str(path), database=code.database)
         audit.record(None, audit.Verb.CHANGED, Message("Imported the repository {name}", name=stored.name))
         self.stdout.write("\n".join(_summary(stored)))
 

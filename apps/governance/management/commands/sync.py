@@ -14,12 +14,12 @@ from lineage.messages import InputError, Message
 
 
 class Command(commands.Command):
-    help = "Reads a warehouse's tables into the catalog, and prints where the two disagree."
+    help = _("Read a warehouse's tables into the catalog, and print where the two disagree.")
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("warehouse", nargs="?", help="by default, every warehouse")
+        parser.add_argument("warehouse", nargs="?", help=_("By default, every warehouse."))
         parser.add_argument(
-            "--database", action="append", default=[], help="a name or pattern; may be repeated"
+            "--database", action="append", default=[], help=_("A name or pattern. May be repeated.")
         )
 
     def handle(self, *args: Any, warehouse: str | None, database: list[str], **options: Any) -> None:

@@ -13,9 +13,10 @@ from apps.alerts import incidents
 from apps.alerts.sending import send_due
 from apps.base import commands
 from apps.catalog.names import find_table
-from apps.runs import queue, reports, worker
+from apps.runs import reports
 from apps.runs.api.loads import LoadSerializer
 from apps.runs.driving import PAUSE_SECONDS
+from apps.runs.executor import queue, worker
 from apps.runs.models import Run
 
 

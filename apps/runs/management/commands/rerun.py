@@ -8,9 +8,10 @@ from django.utils.translation import gettext as _
 
 from apps.base.tags import say
 from apps.catalog.names import find_table
-from apps.runs import facts, plans, proposals
-from apps.runs.drafts import Draft, draft
-from apps.runs.reporting import PlanCommand
+from apps.runs import plans, proposals
+from apps.runs.management.base import PlanCommand
+from apps.runs.proposals import briefing
+from apps.runs.proposals.drafts import Draft, draft
 
 
 class Command(PlanCommand):
@@ -54,9 +55,9 @@ class Command(PlanCommand):
             for table, date in each.run.awaits:
                 text = _("It needs the partition {date} of {table}.")
                 self.stdout.write("     " + text.format(table=table, date=date))
-        for fact in facts.facts(proposal, drafts, ask):
+        for fact in briefing.facts(proposal, drafts, ask):
             self.stdout.write(f"{fact.title}:")
             for entry in fact.entries:
                 self.stdout.write(f"     {entry.table} {entry.detail}".rstrip())
         if drafts:
-            self.stdout.write(facts.time_needed(proposal.survey, drafts))
+            self.stdout.write(briefing.time_needed(proposal.survey, drafts))

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from apps.base.tags import say
 from apps.runs import plans, proposals
-from apps.runs.reporting import PlanCommand
+from apps.runs.management.base import PlanCommand
 
 
 class Command(PlanCommand):

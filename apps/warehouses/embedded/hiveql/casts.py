@@ -14,7 +14,7 @@ from apps.warehouses.embedded.hiveql.types import (
     VOID,
     Type,
 )
-from apps.warehouses.embedded.hiveql.values import Value, build
+from apps.warehouses.embedded.hiveql.values import Value, build, repeating
 
 NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 DAY = r"\d{4}-(0?[1-9]|1[0-2])-(0?[1-9]|[12]\d|3[01])"
@@ -64,6 +64,11 @@ def leading_date(value: Value) -> Value:
         return cast(value, DATE)
     if isinstance(value.literal, str) and _is_plain_date(value.literal):
         return build(DATE, "$0::DATE", value)
+    return _date_in(value)
+
+
+@repeating
+def _date_in(value: Value) -> Value:
     parts = r"""CASE WHEN regexp_matches($0, '^[ \t]*\d+-\d+-\d')
         THEN regexp_extract($0, '(\d+)-(\d+)-(\d+)', ['y', 'm', 'd']) END"""
     lenient = build(DATE, CALENDAR, build(VOID, parts, value))
@@ -141,13 +146,19 @@ def _parsed(value: Value, target: Type) -> Value:
 def _parsed_time(value: Value, target: Type) -> Value:
     if isinstance(value.literal, str) and _is_plain_date(value.literal):
         return build(target, f"$0::{target.duckdb}", value)
+    return _whole_date(value) if target == DATE else _timestamp(value)
+
+
+def _whole_date(value: Value) -> Value:
     day = f"CASE WHEN regexp_full_match($0, ' *{DAY}( {TIME})? *') THEN $0 END"
-    date = leading_date(build(STRING, day, value))
-    if target == DATE:
-        return date
+    return _date_in(build(STRING, day, value))
+
+
+@repeating
+def _timestamp(value: Value) -> Value:
     time = rf"""CASE WHEN regexp_matches($1, '\.\d{{6}}0*[1-9]') THEN {stop("a timestamp with nanoseconds")}
         ELSE $0 + coalesce(nullif(regexp_extract($1, '{TIME}'), '')::INTERVAL, INTERVAL 0 DAY) END"""
-    return build(TIMESTAMP, time, date, value)
+    return build(TIMESTAMP, time, _whole_date(value), value)
 
 
 def as_number(value: Value) -> Value:

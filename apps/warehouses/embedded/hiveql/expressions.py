@@ -25,7 +25,7 @@ from apps.warehouses.embedded.hiveql.functions.registry import call, check_count
 from apps.warehouses.embedded.hiveql.scope import Relation, Scope
 from apps.warehouses.embedded.hiveql.syntax import called
 from apps.warehouses.embedded.hiveql.types import BOOLEAN, INT
-from apps.warehouses.embedded.hiveql.values import Value, build, listed, number, text
+from apps.warehouses.embedded.hiveql.values import Value, build, listed, number, repeating, text
 from apps.warehouses.session import SqlError
 
 ARITHMETIC: dict[type, str] = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/", exp.Mod: "%"}
@@ -126,10 +126,7 @@ class Expressions:
 
     def _between(self, node: exp.Between) -> Value:
         only(node, "this", "low", "high")
-        value, low, high = self.values([node.this, node.args["low"], node.args["high"]])
-        return build(
-            BOOLEAN, "$0 AND $1", operators.compare(">=", value, low), operators.compare("<=", value, high)
-        )
+        return operators.between(*self.values([node.this, node.args["low"], node.args["high"]]))
 
     def _in(self, node: exp.In) -> Value:
         only(node, "this", "expressions", "query")
@@ -150,16 +147,18 @@ class Expressions:
 
     def _case(self, node: exp.Case) -> Value:
         branches = node.args["ifs"]
-        if node.this:
-            subject, *choices = self.values([node.this, *(branch.this for branch in branches)])
-            subject, *choices = operators.unified([subject, *choices])
-            tests = [operators.compare("=", subject, choice) for choice in choices]
-        else:
-            tests = [self.condition(branch.this) for branch in branches]
         outcomes = [branch.args["true"] for branch in branches] + [node.args.get("default") or exp.Null()]
         *results, default = operators.unified(self.values(outcomes))
-        arms = " ".join(f"WHEN {test.sql} THEN {then.sql}" for test, then in zip(tests, results, strict=True))
-        return Value(f"(CASE {arms} ELSE {default.sql} END)", default.type)
+
+        def case(tests: list[Value]) -> Value:
+            arms = (f"WHEN {test.sql} THEN {then.sql}" for test, then in zip(tests, results, strict=True))
+            return Value(f"(CASE {' '.join(arms)} ELSE {default.sql} END)", default.type)
+
+        if not node.this:
+            return case([self.condition(branch.this) for branch in branches])
+        subject, *choices = operators.unified(self.values([node.this, *(branch.this for branch in branches)]))
+        # Only the subject is named, so that a result is still computed only where it is chosen.
+        return repeating(lambda once: case([operators.compare("=", once, each) for each in choices]))(subject)
 
     def _cast(self, node: exp.Cast) -> Value:
         only(node, "this", "to", "safe")

@@ -6,7 +6,7 @@ from apps.warehouses.embedded.hiveql import types
 from apps.warehouses.embedded.hiveql.casts import as_number, cast, convert
 from apps.warehouses.embedded.hiveql.errors import unsupported
 from apps.warehouses.embedded.hiveql.types import BIGINT, BOOLEAN, DATE, DOUBLE, STRING, TIMESTAMP, VOID, Type
-from apps.warehouses.embedded.hiveql.values import Value, build, narrowest
+from apps.warehouses.embedded.hiveql.values import Value, build, narrowest, repeating
 
 MAX_FAST_PRECISION = 18  # DuckDB keeps such a decimal in 64 bits, and does not widen a product by itself
 
@@ -64,6 +64,11 @@ def _decimal_arithmetic(operator: str, left: Value, right: Value) -> Value:
 
 def compare(operator: str, left: Value, right: Value) -> Value:
     return build(BOOLEAN, f"$0 {operator} $1", *comparable(left, right))
+
+
+@repeating
+def between(value: Value, low: Value, high: Value) -> Value:
+    return build(BOOLEAN, "$0 AND $1", compare(">=", value, low), compare("<=", value, high))
 
 
 def comparable(left: Value, right: Value) -> tuple[Value, Value]:

@@ -149,16 +149,16 @@ class Queries:
         if not node.args.get("from_"):
             return Relation("(SELECT 1)", [])
         first = node.args["from_"].this
-        joins = [*first.args.get("joins", []), *node.args.get("joins", [])]
-        sources = [first, *(join.this for join in joins)]
-        relations = [self._source(source) for source in sources]
-        for lateral in [*first.args.get("laterals", []), *node.args.get("laterals", [])]:
-            # sqlglot keeps lateral views apart. Each belongs to the source that it follows in the text.
-            place = sum(_start(source) < _start(lateral) for source in sources[1:])
-            relations[place] = self._lateral(relations[place], lateral)
-        result = relations[0]
-        for join, right in zip(joins, relations[1:], strict=True):
-            result = self._join(result, right, join, outer)
+        joins = [*(first.args.get("joins") or ()), *(node.args.get("joins") or ())]
+        holders = first, *(join.this for join in joins), node
+        laterals = [each for holder in holders for each in holder.args.get("laterals") or ()]
+        if joins and laterals:  # as Hive does
+            raise unsupported("JOIN … LATERAL VIEW")
+        result = self._source(first)
+        for lateral in laterals:
+            result = self._lateral(result, lateral)
+        for join in joins:
+            result = self._join(result, self._source(join.this), join, outer)
         return result
 
     def _join(self, left: Relation, right: Relation, node: exp.Join, outer: Scope | None) -> Relation:
@@ -209,10 +209,6 @@ def renamed(fields: list[Field], names: list[str]) -> list[Field]:
         text = _("There are {names} names for {columns} columns.")
         raise SqlError(text.format(names=len(names), columns=len(fields)))
     return [replace(field, name=new) for field, new in zip(fields, names, strict=True)]
-
-
-def _start(node: exp.Expr) -> int:
-    return next((part.meta["start"] for part in node.walk() if "start" in part.meta), 0)
 
 
 def _cell(node: exp.Expr, reader: Expressions) -> Value:

@@ -2,14 +2,17 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import wraps
 
 from apps.warehouses.embedded.hiveql.errors import unsupported
 from apps.warehouses.embedded.hiveql.types import BIGINT, DOUBLE, INT, MAX_PRECISION, STRING, Type, decimal
 
 PLACE = re.compile(r"\$(\d)")
 MAX_REPEATED = 200  # characters
+MAX_ARGUMENT = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,18 +51,33 @@ def name(identifier: str) -> str:
 
 
 def build(type_: Type, template: str, *arguments: Value) -> Value:
-    """Puts the arguments in the places `$0`, `$1`…
+    """Puts the arguments in the places `$0`, `$1`…"""
 
-    A long argument that is used twice is computed once and named, or nested calls would grow exponentially.
-    """
+    def fill(*values: Value) -> Value:
+        return Value("(" + PLACE.sub(lambda place: values[int(place[1])].sql, template) + ")", type_)
+
     uses = Counter(int(place) for place in PLACE.findall(template))
-    parts = [argument.sql for argument in arguments]
-    varying = [n for n, argument in enumerate(arguments) if argument.literal is None]
-    if all((uses[n] - 1) * len(parts[n]) <= MAX_REPEATED for n in varying):
-        return Value("(" + PLACE.sub(lambda place: parts[int(place[1])], template) + ")", type_)
-    named = ", ".join(f"a{n} := {parts[n]}" for n in varying)
-    body = PLACE.sub(lambda place: f"v.a{n}" if (n := int(place[1])) in varying else parts[n], template)
-    return Value(f"list_transform([struct_pack({named})], lambda v: {body})[1]", type_)
+    repeated = ((uses[n] - 1) * len(each.sql) for n, each in enumerate(arguments) if each.literal is None)
+    return _named(fill, arguments) if max(repeated, default=0) > MAX_REPEATED else fill(*arguments)
+
+
+def repeating(make: Callable[..., Value]) -> Callable[..., Value]:
+    """Marks a function that builds more than one piece from the same argument."""
+
+    @wraps(make)
+    def guarded(*arguments: Value) -> Value:
+        long = any(each.literal is None and len(each.sql) > MAX_ARGUMENT for each in arguments)
+        return _named(make, arguments) if long else make(*arguments)
+
+    return guarded
+
+
+def _named(make: Callable[..., Value], arguments: Sequence[Value]) -> Value:
+    """Computes each argument once and names it. Otherwise nested calls would grow exponentially."""
+    varying = {n: each for n, each in enumerate(arguments) if each.literal is None}
+    fields = ", ".join(f"a{n} := {each.sql}" for n, each in varying.items())
+    body = make(*(Value(f"v.a{n}", each.type) if n in varying else each for n, each in enumerate(arguments)))
+    return Value(f"list_transform([struct_pack({fields})], lambda v: {body.sql})[1]", body.type)
 
 
 def listed(values: list[Value]) -> str:

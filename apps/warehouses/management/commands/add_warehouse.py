@@ -11,7 +11,7 @@ from lineage.messages import InputError, Message
 
 
 class Command(commands.Command):
-    help = "Add a warehouse. This does not connect to it."
+    help = _("Add a warehouse. This does not connect to it.")
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("name")
@@ -19,7 +19,7 @@ class Command(commands.Command):
             "urls",
             nargs="+",
             metavar="url",
-            help="hive://user[:password]@host:port/database, the same with spark-sql://, or embedded://",
+            help=_("hive://user[:password]@host:port/database, the same with spark-sql://, or embedded://"),
         )
 
     def handle(self, *args: Any, name: str, urls: list[str], **options: Any) -> None:

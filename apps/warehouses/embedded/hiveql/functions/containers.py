@@ -15,7 +15,7 @@ from apps.warehouses.embedded.hiveql.functions.registry import (
 )
 from apps.warehouses.embedded.hiveql.operators import compare, condition, unified
 from apps.warehouses.embedded.hiveql.types import BOOLEAN, INT, STRING, VOID, Type
-from apps.warehouses.embedded.hiveql.values import Value, build, listed, literal_text
+from apps.warehouses.embedded.hiveql.values import Value, build, listed, literal_text, repeating
 from apps.warehouses.session import SqlError
 
 template("isnull", BOOLEAN, "$0 IS NULL", anything)
@@ -40,6 +40,7 @@ def nvl(value: Value, default: Value) -> Value:
 
 
 @function("nullif")
+@repeating
 def nullif(value: Value, other: Value) -> Value:
     return build(value.type, "CASE WHEN $0 THEN NULL ELSE $1 END", compare("=", value, other), value)
 

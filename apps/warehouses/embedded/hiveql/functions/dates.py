@@ -13,7 +13,7 @@ from apps.warehouses.embedded.hiveql.functions.registry import (
     wrong_arguments,
 )
 from apps.warehouses.embedded.hiveql.types import BIGINT, DATE, DOUBLE, INT, STRING, TIMESTAMP
-from apps.warehouses.embedded.hiveql.values import Value, build, literal_text, text
+from apps.warehouses.embedded.hiveql.values import Value, build, literal_text, repeating, text
 
 NOW = Value("make_timestamp(epoch_ms(now()) * 1000)", TIMESTAMP)
 DEFAULT_FORMAT = text("yyyy-MM-dd HH:mm:ss")
@@ -27,6 +27,7 @@ WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", 
 ZONE_HOURS = {"UTC": 0, "GMT": 0} | {f"GMT{hours:+}": hours for hours in range(-12, 15)}
 
 
+@repeating
 def moment(value: Value) -> Value:
     """A whole timestamp if the text is one, or else the date at its start."""
     if value.type != STRING:

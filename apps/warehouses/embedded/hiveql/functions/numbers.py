@@ -13,7 +13,7 @@ from apps.warehouses.embedded.hiveql.functions.registry import (
 )
 from apps.warehouses.embedded.hiveql.operators import arithmetic, unified
 from apps.warehouses.embedded.hiveql.types import BIGINT, DOUBLE, FLOAT, INT
-from apps.warehouses.embedded.hiveql.values import Value, build, listed, number
+from apps.warehouses.embedded.hiveql.values import Value, build, listed, number, repeating
 
 ZERO = number("0")
 
@@ -32,6 +32,7 @@ def abs_(value: Value) -> Value:
 
 
 @function("pmod", as_number)
+@repeating
 def pmod(value: Value, divisor: Value) -> Value:
     if not (value.type.integer and divisor.type.integer):
         raise wrong_arguments("pmod", [value, divisor])

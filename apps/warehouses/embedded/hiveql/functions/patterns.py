@@ -66,7 +66,7 @@ def rlike(value: Value, pattern: Value) -> Value:
     java = literal_text(pattern, "rlike")
     if not java:
         return build(BOOLEAN, "length($0) < 0", string(value))
-    re2 = to_re2(java, line_end=rf"(?:\r\n|[{LINE_ENDS}])?$")
+    re2 = to_re2(java, line_end=r"(?:\r\n?|[\n\x{85}\x{2028}\x{2029}])?$")
     return build(BOOLEAN, "regexp_matches($0, $1)", string(value), text(re2))
 
 

@@ -16,6 +16,8 @@ ALL = number(str(2**31 - 1))
 # Java changes these letters' case by their neighbours, or into two letters.
 SPECIAL_CASE = r"[ßİŉǰΐΰΣև\x{1E96}-\x{1E9E}\x{1F50}-\x{1FFF}\x{FB00}-\x{FB17}]"
 CHANGE_CASE = f"CASE WHEN regexp_matches($0, '{SPECIAL_CASE}') THEN {stop('the case of a special letter')}"
+# Not `array_to_string`, a macro that repeats its argument.
+REVERSED = "list_aggr(list_reverse(string_split($0, '')), 'string_agg', '')"
 
 template("upper ucase", STRING, f"{CHANGE_CASE} ELSE upper($0) END", string)
 template("lower lcase", STRING, f"{CHANGE_CASE} ELSE lower($0) END", string)
@@ -23,7 +25,7 @@ template("length char_length character_length", INT, "length($0)::INT", string)
 template("trim", STRING, "trim($0, ' ')", string)
 template("ltrim", STRING, "ltrim($0, ' ')", string)
 template("rtrim", STRING, "rtrim($0, ' ')", string)
-template("reverse", STRING, "array_to_string(list_reverse(string_split($0, '')), '')", string)
+template("reverse", STRING, f"CASE WHEN $0 = '' THEN '' ELSE {REVERSED} END", string)
 template("repeat", STRING, "repeat($0, $1)", string, integer)
 template("space", STRING, "repeat(' ', $0)", integer)
 template("replace", STRING, "replace($0, $1, $2)", string, string, string)
@@ -61,7 +63,7 @@ def concat_ws(separator: Value, first: Value, *others: Value) -> Value:
     pieces = Value(f"flatten([{', '.join(lists)}])", array(STRING))
     if separator.literal is None:
         raise wrong_arguments("concat_ws", [separator, first, *others])
-    return build(STRING, "coalesce(array_to_string($0, $1), '')", pieces, separator)
+    return build(STRING, "coalesce(list_aggr($0, 'string_agg', $1), '')", pieces, separator)
 
 
 @function("substr substring", string, integer)

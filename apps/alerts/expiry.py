@@ -1,0 +1,19 @@
+"""Forgetting old incidents, with their timelines and deliveries."""
+
+import datetime as dt
+
+from django.db.models import Exists, OuterRef
+
+from apps.alerts.models import Delivery, Incident
+from apps.base.expiry import batches
+
+
+def expire(cutoff: dt.datetime) -> None:
+    """One that was resolved by hand stays: it is what keeps a cause that has not passed from alerting."""
+    unsent = Delivery.objects.pending().values("incident")
+    old = Incident.objects.filter(resolved_at__lt=cutoff, dismissed=False).exclude(pk__in=unsent)
+    followers = old.filter(root__resolved_at__lt=cutoff)
+    roots = old.roots().exclude(Exists(Incident.objects.filter(root=OuterRef("pk"))))
+    for rows in followers, roots:
+        for batch in batches(rows):
+            batch.delete()

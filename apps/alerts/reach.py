@@ -1,0 +1,32 @@
+"""The tables around an incident."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+from apps.alerts.models import Incident
+from apps.catalog.models import Table
+from apps.etl.graph import Direction, neighbours
+from lineage.graph import distances
+
+
+def reached(incident: Incident) -> list[Table]:
+    """The tables of what follows from it and all that is downstream, nearest first."""
+    starts = {incident.table_id, *incident.followers.values_list("table", flat=True)}
+    hops = distances(starts, lambda keys: [far for _near, far in neighbours(keys, Direction.DOWNSTREAM)])
+    del hops[incident.table_id]
+    light = Table.objects.only("name", "kind", "layer", "owner").prefetch_related("layer", "owner")
+    tables = light.order_by().in_bulk(hops).values()
+    return sorted(tables, key=lambda table: (hops[table.pk], table.name))
+
+
+def links(tables: Collection[int], direction: Direction) -> dict[int, list[int]]:
+    """For these tables and all that lie in that direction, the tables one hop further."""
+    found: dict[int, list[int]] = defaultdict(list)
+
+    def step(keys: Collection[int]) -> list[int]:
+        pairs = neighbours(keys, direction)
+        for near, far in pairs:
+            found[near].append(far)
+        return [far for _near, far in pairs]
+
+    return {table: found[table] for table in distances(tables, step)}

@@ -1,0 +1,1 @@
+"""The first start: making the admin, then the steps to a first rule."""

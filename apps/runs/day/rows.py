@@ -1,0 +1,209 @@
+"""A date's state: a row for each active job and each check, read in a fixed number of queries."""
+
+import datetime as dt
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from operator import itemgetter
+from typing import Any
+
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from apps.catalog.models import Layer, Table
+from apps.checks.models import Result
+from apps.etl.models import Job
+from apps.runs.models import Run, Takeover, Version
+from apps.runs.schedules.models import Readiness
+from apps.runs.schedules.waiting import Waits
+from lineage.messages import Message
+
+STATES = {  # the most urgent first
+    "failed": Run.State.FAILED.label,
+    "rules_failed": _("Rules failed"),
+    "held": Run.State.HELD.label,
+    "running": Run.State.RUNNING.label,
+    "waiting": Run.State.WAITING.label,
+    "skipped": Run.State.SKIPPED.label,
+    "cancelled": Run.State.CANCELLED.label,
+    "not_runnable": _("Not runnable"),
+    "not_planned": _("Not planned"),
+    "elsewhere": _("Loaded by something else"),
+    "succeeded": Run.State.SUCCEEDED.label,
+}
+RANKS = {state: rank for rank, state in enumerate(STATES)}
+TROUBLE = ("failed", "rules_failed", "held")
+WITH_RUN = (*Run.State.values, "rules_failed")
+CHAIN_SHOWN = 3  # steps before the root
+
+# By layer and state, the values of each row from its table's name on.
+Groups = dict[tuple[int | None, str], list[tuple[Any, ...]]]
+Entry = tuple[int, str, tuple[Any, ...]]  # a row's table and state, and its values from its job on
+
+
+def tone(state: str) -> str:
+    """The state whose colour it has."""
+    return {"rules_failed": "failed", "elsewhere": "succeeded"}.get(state, state)
+
+
+@dataclass(slots=True)
+class Row:
+    layer: Layer | None
+    state: str
+    table: str
+    job_id: int | None
+    run_id: int | None = None
+    started_at: dt.datetime | None = None
+    ended_at: dt.datetime | None = None
+    # These are filled by `explain`.
+    failing: list[Result] = field(default_factory=list)
+    late: Readiness | None = None
+    missing: Message | None = None
+    chain: list[Run] = field(default_factory=list)
+    left_out: int = 0  # steps between the chain and the root
+    root: Run | None = None
+    others: int = 0  # runs that it waits for beside the chain's first
+    cause: Run | None = None  # its root or its own run, if that has a note
+
+    @property
+    def label(self) -> str:
+        return str(STATES[self.state])
+
+    @property
+    def tone(self) -> str:
+        return tone(self.state)
+
+    @property
+    def url(self) -> str:
+        return (
+            reverse("runs:run", args=[self.run_id]) if self.run_id else reverse("etl:job", args=[self.job_id])
+        )
+
+    @property
+    def end(self) -> dt.datetime | None:
+        return timezone.now() if self.state == "running" else self.ended_at
+
+    @property
+    def duration(self) -> dt.timedelta | None:
+        return end - self.started_at if (end := self.end) and self.started_at else None
+
+    @property
+    def awaited(self) -> str:
+        """The table that holds it, or its root."""
+        return str(dict(self.cause.note.values).get("table", "")) if self.cause and self.cause.note else ""
+
+
+class Day:
+    """The rows by layer, and within one the most urgent first. Only those that are asked for are made."""
+
+    def __init__(self, groups: Groups, layers: dict[int, Layer]) -> None:
+        self._groups, self._layers = groups, layers
+        self._order = sorted((key for key in groups if groups[key]), key=self._place)
+
+    @classmethod
+    def of(cls, date: dt.date) -> "Day":
+        # These are read from an index. A join would read thousands of wide rows, in no order.
+        tables = {row[0]: row for row in Table.objects.order_by().values_list("pk", "layer", "name")}
+        entries = _with_runs(date)
+        entries += _without_runs(date, {values[0] for _table, _state, values in entries})
+        groups: Groups = defaultdict(list)
+        for table, state, values in entries:
+            if table in tables:  # or it was imported meanwhile
+                _key, layer, name = tables[table]
+                groups[layer, state].append((name, *values))
+        return cls(groups, Layer.objects.in_bulk())
+
+    def in_states(self, *states: str) -> "Day":
+        return Day({key: some for key, some in self._groups.items() if key[1] in states}, self._layers)
+
+    def matching(self, words: str) -> "Day":
+        jobs = set(Job.objects.filter(name__icontains=words).order_by().values_list("pk", flat=True))
+        found = {
+            key: [each for each in some if words in each[0] or each[1] in jobs]
+            for key, some in self._groups.items()
+        }
+        return Day(found, self._layers)
+
+    def by_state(self) -> Counter[str]:
+        return sum((Counter({key[1]: len(some)}) for key, some in self._groups.items()), Counter())
+
+    def in_layer(self, layer: Layer | None) -> int:
+        return sum(len(some) for key, some in self._groups.items() if self._layers.get(key[0] or 0) == layer)
+
+    def __len__(self) -> int:
+        return sum(map(len, self._groups.values()))
+
+    def __getitem__(self, index: slice) -> list[Row]:
+        start, stop, _step = index.indices(len(self))
+        rows: list[Row] = []
+        for layer, state in self._order:
+            some = self._groups[layer, state]
+            if start < len(some) and stop > 0:
+                part = sorted(some, key=itemgetter(0))[max(start, 0) : stop]
+                rows += (Row(self._layers.get(layer or 0), state, *values) for values in part)
+            start, stop = start - len(some), stop - len(some)
+        return rows
+
+    def _place(self, key: tuple[int | None, str]) -> tuple[float, int, int]:
+        layer = self._layers.get(key[0] or 0)
+        return layer.position if layer else float("inf"), key[0] or 0, RANKS[key[1]]
+
+
+def explain(rows: list[Row], date: dt.date) -> None:
+    """Say what the rows that are shown wait for, and why they cannot run."""
+    jobs = Job.objects.in_bulk([row.job_id for row in rows if row.state == "not_runnable"])
+    records = Readiness.objects.filter(date=date, on_time=False, table__name__in=[row.table for row in rows])
+    late = {record.table.name: record for record in records.select_related("table")}
+    faulty = [row.table for row in rows if row.state == "rules_failed"]
+    results = Result.objects.failing().filter(date=date, rule__table__name__in=faulty)
+    failing = list(results.select_related("rule__table"))
+    waits = Waits()
+    chains = {row.run_id: waits.chain(row.run_id) for row in rows if row.run_id and row.tone != "succeeded"}
+    wanted = {number for chain in chains.values() for number in chain[:CHAIN_SHOWN] + chain[-1:]}
+    wanted.update(number for number, chain in chains.items() if not chain)
+    runs = Run.objects.select_related("table").in_bulk(wanted)
+    for row in rows:
+        row.late = late.get(row.table)
+        row.failing = [result for result in failing if result.rule.table.name == row.table]
+        if row.job_id in jobs:
+            row.missing = jobs[row.job_id].spec.missing
+        if row.run_id not in chains:
+            continue
+        if chain := chains[row.run_id]:
+            *between, root = chain
+            row.chain = [runs[number] for number in between[:CHAIN_SHOWN]]
+            row.root, row.left_out = runs[root], len(between[CHAIN_SHOWN:])
+            row.others = len(waits.earlier[row.run_id]) - 1
+        cause = row.root or runs[row.run_id]
+        row.cause = cause if cause.note else None
+
+
+def _with_runs(date: dt.date) -> list[Entry]:
+    runs = Run.objects.filter(date=date, action__in=[Run.Action.LOAD, Run.Action.CHECK])
+    runs = runs.exclude(state=Run.State.REPLACED)
+    latest: dict[int, dict[int | None, Entry]] = defaultdict(dict)  # by table and job
+    for table, state, failed_rules, job, *rest in runs.values_list(
+        "table", "state", "failed_rules", "job", "pk", "started_at", "ended_at"
+    ):
+        if job:  # a load takes the place of its table's earlier runs
+            latest[table].clear()
+        faulty = state == Run.State.SUCCEEDED and failed_rules
+        latest[table][job] = table, "rules_failed" if faulty else state, (job, *rest)
+    return [entry for some in latest.values() for entry in some.values()]
+
+
+def _without_runs(date: dt.date, with_runs: set[int | None]) -> list[Entry]:
+    loaded = set(Version.objects.loaded().filter(date=date).values_list("table", flat=True))
+    taken_over = Takeover.objects.filter(date__gte=date).values_list("table", "table__date_keys")
+    loaded.update(table for table, date_keys in taken_over if not date_keys)
+    unusual = dict(Job.objects.exclude(active=True, runnable=True).order_by().values_list("pk", "active"))
+    tables = dict(Job.writes.through.objects.values_list("job", "table"))  # one of each job
+    return [
+        (
+            table,
+            "elsewhere" if table in loaded else "not_runnable" if job in unusual else "not_planned",
+            (job,),
+        )
+        for job, table in tables.items()
+        if job not in with_runs and unusual.get(job, True)
+    ]

@@ -1,0 +1,1 @@
+"""Carrying out one run. `worker.look_at` is the way in."""

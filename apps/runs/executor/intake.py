@@ -1,0 +1,77 @@
+"""What a report's run does before its rules: it records the partitions, and checkpoints undated tables."""
+
+import datetime as dt
+
+from django.utils import timezone
+
+from apps.catalog.models import Table
+from apps.runs import checkpoints, reports, restored, storage
+from apps.runs.executor.leases import Lease
+from apps.runs.models import Run, Takeover, Version
+from apps.warehouses.session import Session
+from lineage import partitions
+from lineage.messages import InputError, Message
+
+
+def take_in(lease: Lease, session: Session, date: dt.date) -> None:
+    run = lease.run
+    for table in Table.objects.filter(name__in=run.changes):
+        if session.columns(table.name) is None:
+            raise InputError(Message("{table} is not in the warehouse.", table=table))
+        if dates := _partition_dates(session, run, table, date):
+            with lease.recording():
+                _record_partition(run, table, date, dates)
+        else:
+            _checkpoint(lease, session, table, date)
+    with lease.recording():
+        _excuse_file_load(run, date)
+
+
+def _partition_dates(session: Session, run: Run, table: Table, date: dt.date) -> set[dt.date]:
+    """The dates that the table has, with the reported one among them. An undated table has none."""
+    keys, parts = table.date_keys, run.job.spec.parts_of(table.name) if run.job else []
+    if not run.job and not table.stands_at:  # as for rules: without a job, the catalog can only have guessed
+        keys = partitions.find_date_keys(session.partitions(table.name)) or keys
+    if reports.is_undated(table, run.job) and (run.job or not keys):
+        return set()
+    dates = storage.dates_of(session, table.name, keys, parts)
+    if date not in dates:
+        raise InputError(
+            Message(
+                "{table} has no partition for {date}. If that date has no rows, add an empty one.",
+                table=table,
+                date=date,
+            )
+        )
+    return dates
+
+
+def _record_partition(run: Run, table: Table, date: dt.date, dates: set[dt.date]) -> None:
+    now = timezone.now()
+    if run.job and run.job.runnable and not table.versions.exists():  # as a plan does at first sight of it
+        Takeover.objects.update_or_create(table=table, defaults={"date": max(dates)})
+    defaults = {"loaded_at": now, "interrupted": False, "empty": False}
+    Version.objects.update_or_create(table=table, date=date, defaults=defaults)
+
+
+def _checkpoint(lease: Lease, session: Session, table: Table, date: dt.date) -> None:
+    restored.count_write(session, [table], date)
+    checkpoint = checkpoints.make(session, lease.run.plan.warehouse, table, date)
+    with lease.recording():
+        if not lease.run.job:  # only the warehouse could tell that it is undated
+            reported = Run.objects.reports().filter(table=table).latest("date").date
+            Table.objects.filter(pk=table.pk).update(stands_at=reported)
+            Version.objects.update_or_create(table=table, date=date, defaults={"loaded_at": timezone.now()})
+        # If the next date was reported meanwhile, the copy may hold its rows.
+        if Table.objects.filter(pk=table.pk, stands_at=date).exists():
+            checkpoints.keep(checkpoint)
+
+
+def _excuse_file_load(run: Run, date: dt.date) -> None:
+    """A first load that waits for files would wait for ever, since the scheduler has moved them."""
+    loads = Run.objects.filter(
+        action=Run.Action.LOAD, job=run.job, date=date, state__in=Run.STARTABLE, plan__table=None, tries=0
+    )
+    for load in (each for each in loads if each.moves_files):
+        Run.objects.filter(pk=load.pk).update(written=True)
+        Version.objects.filter(table__writers=run.job, date=date, stale_in=load.plan).update(stale_in=None)

@@ -1,0 +1,215 @@
+"""Each change of a run's state. All are conditional, so a message that comes twice or late does nothing."""
+
+import datetime as dt
+import os
+import socket
+
+from django.conf import settings
+from django.db.models import F, QuerySet
+
+from apps.alerts.incidents import open_incident, outage_title, resolve_incident
+from apps.alerts.models import Incident
+from apps.catalog.models import Table
+from apps.runs.executor import slots
+from apps.runs.locks import locked
+from apps.runs.models import Attempt, Run, RunQuerySet
+from apps.warehouses.models import Warehouse
+from lineage.messages import Message
+
+LEASE = dt.timedelta(seconds=settings.LEASE_SECONDS)
+RESEND = LEASE  # a message not acted on by then is taken for lost
+MOST_INTERRUPTIONS = 3  # a run that keeps killing its worker must not do so for ever
+PAUSES = [dt.timedelta(seconds=each) for each in (5, 10, 20, 40, 80, 160, 300)]  # after each outage
+
+
+def cause_of(action: str, table: Table, date: dt.date | None) -> str:
+    """The key of a failed run's incident. Any restore that succeeds mends a failed one."""
+    return f"{action}:{table.pk}" if action == Run.Action.RESTORE else f"{action}:{table.pk}:{date}"
+
+
+def hold(run: Run, note: Message, incident: Incident | None, until: dt.datetime) -> None:
+    _startable(run).update(state=Run.State.HELD, note=note, incident=incident, look_at=until, outages=0)
+
+
+def skip(run: Run, needed: Run, now: dt.datetime) -> bool:
+    note = needed.note if needed.state == Run.State.SKIPPED else None
+    if needed.state == Run.State.CANCELLED:
+        note = Message(
+            "It needs {table} for {date}, which was cancelled.", table=needed.table, date=needed.date
+        )
+    note = note or Message("It needs {table} for {date}, which failed.", table=needed.table, date=needed.date)
+    return bool(
+        _startable(run).update(state=Run.State.SKIPPED, note=note, incident=needed.incident_id, ended_at=now)
+    )
+
+
+def cancel(runs: QuerySet[Run], now: dt.datetime) -> int:
+    """Cancel those that are unfinished, and give their number. Their stale marks stay.
+
+    A running one ends once its worker has stopped the query. One whose data is in place still runs its
+    rules, or its readers would go unguarded, and one that is moving files finishes.
+    """
+    count = 0
+    for warehouse in Warehouse.objects.filter(pk__in=runs.values("plan__warehouse")):
+        with locked(warehouse):
+            chosen = Run.objects.filter(pk__in=runs.values("pk"), plan__warehouse=warehouse, written=False)
+            running = chosen.filter(state=Run.State.RUNNING).select_related("job")
+            stoppable = [run.pk for run in running if not run.moves_files]
+            count += chosen.filter(state__in=Run.STARTABLE).update(
+                state=Run.State.CANCELLED, note=None, incident=None, ended_at=now
+            )
+            count += Run.objects.filter(pk__in=stoppable).update(cancelled_at=now)
+    return count
+
+
+def claim(run: Run, now: dt.datetime) -> Attempt | None:
+    """Of the workers who try at once, one gets the run, if there is a slot for it."""
+    with locked(run.plan.warehouse):
+        if slots.must_wait(run):
+            return None
+        won = (
+            _startable(run)
+            .due()  # since it was looked at, a report may have come for it to wait for
+            .exclude(retry_at__gt=now)
+            .update(
+                state=Run.State.RUNNING,
+                tries=F("tries") + 1,
+                leased_until=now + LEASE,
+                started_at=now,
+                wants_slot=False,
+                note=None,
+                incident=None,
+            )
+        )
+        if not won:
+            return None
+        run.refresh_from_db(fields=["state", "tries", "written", "outages"])
+        worker = f"{socket.gethostname()}:{os.getpid()}"
+        return Attempt.objects.create(run=run, number=run.tries, worker=worker, started_at=now)
+
+
+def owned(attempt: Attempt) -> RunQuerySet:
+    """The attempt's run, unless it has been taken away."""
+    return Run.objects.filter(pk=attempt.run_id, state=Run.State.RUNNING, tries=attempt.number)
+
+
+def renew(attempt: Attempt, now: dt.datetime) -> bool:
+    return bool(owned(attempt).update(leased_until=now + LEASE))
+
+
+def succeed(attempt: Attempt, failed_rules: int, now: dt.datetime) -> None:
+    run = attempt.run
+    with locked(run.plan.warehouse):
+        if _end(attempt, now, state=Run.State.SUCCEEDED, failed_rules=failed_rules):
+            resolve_incident(cause_of(run.action, run.table, run.date), now)
+            if run.action == Run.Action.LOAD and run.stands:
+                resolve_incident(cause_of(Run.Action.RESTORE, run.table, None), now)
+
+
+def fail(attempt: Attempt, error: Message, now: dt.datetime, unreachable: bool = False) -> None:
+    run = attempt.run
+    outage = run.plan.warehouse if unreachable else None
+    title = outage_title(outage) if outage else _title(run)
+    with locked(run.plan.warehouse):
+        if _end(attempt, now, state=Run.State.FAILED, note=error):
+            cause = cause_of(run.action, run.table, run.date)
+            incident = open_incident(
+                cause, run.table, run.date or run.plan.first, title, str(error), now, outage=outage
+            )
+            Run.objects.filter(pk=run.pk).update(incident=incident)
+
+
+def may_retry(run: Run) -> bool:
+    return run.outages < len(PAUSES)
+
+
+def put_off(run: Run, reason: Exception, now: dt.datetime) -> None:
+    """The warehouse could not be asked whether the run may start."""
+    _startable(run).filter(outages=run.outages).update(**_pause(run, reason, now))
+
+
+def release(attempt: Attempt, now: dt.datetime, outage: Exception | None = None) -> None:
+    """Give an interrupted run back, to start again from an emptied partition or a restored table."""
+    with locked(attempt.run.plan.warehouse):
+        run = Run.objects.get(pk=attempt.run_id)
+        if run.cancelled_at and not run.written:
+            # A plan made since counts on it, as on every run that was under way.
+            since = run.plan.warehouse.plans.followed().filter(started_at__gt=run.cancelled_at)
+            if since.filter(cancelled_at=None).exists():
+                _end(attempt, now, state=Run.State.WAITING, cancelled_at=None, look_at=None)
+            else:
+                _end(attempt, now, state=Run.State.CANCELLED)
+        elif run.moves_files:
+            error = Message(
+                "It was interrupted while moving files, so the table may hold the only copy. "
+                "Check the files, then rerun the table."
+            )
+            fail(attempt, error, now)
+        elif outage and may_retry(run):
+            _end(attempt, now, **_pause(run, outage, now))
+        elif outage:
+            error = Message("It gave up after {count} retries. {reason}", count=run.outages, reason=outage)
+            fail(attempt, error, now, unreachable=True)
+        elif (count := run.interruptions + 1) < MOST_INTERRUPTIONS:
+            note = Message("It was interrupted, and will start again.")
+            _end(attempt, now, state=Run.State.WAITING, note=note, look_at=None, interruptions=count)
+        else:
+            fail(attempt, Message("It was interrupted {count} times.", count=count), now)
+
+
+def recover_next(now: dt.datetime) -> bool:
+    """Take one run away from a worker that has stopped renewing its lease."""
+    expired = Run.objects.filter(state=Run.State.RUNNING, leased_until__lt=now)
+    run = expired.select_related("plan__warehouse").first()
+    if not run:
+        return False
+    with locked(run.plan.warehouse):
+        if expired.filter(pk=run.pk, tries=run.tries).update(leased_until=None):  # or it just renewed
+            release(run.attempts.get(number=run.tries), now)
+    return True
+
+
+def take_to_send(runs: RunQuerySet, now: dt.datetime) -> list[int]:
+    """Those of these runs that are due and that no message is on its way for, and any whose slot is free."""
+    due = runs.due().filter(wants_slot=False).exclude(look_at__gt=now)
+    numbers = [*slots.next_in_line(), *due.values_list("pk", flat=True)[:500]]
+    Run.objects.filter(pk__in=numbers).update(look_at=now + RESEND, wants_slot=False)
+    return numbers
+
+
+def _pause(run: Run, reason: Exception, now: dt.datetime) -> dict[str, object]:
+    until = now + PAUSES[run.outages]
+    note = Message(
+        "It waits for retry {number} of {most}. {reason}",
+        number=run.outages + 1,
+        most=len(PAUSES),
+        reason=reason,
+    )
+    return {
+        "state": Run.State.WAITING,
+        "note": note,
+        "outages": run.outages + 1,
+        "retry_at": until,
+        "look_at": until,
+    }
+
+
+def _startable(run: Run) -> RunQuerySet:
+    return Run.objects.filter(pk=run.pk, state__in=Run.STARTABLE)
+
+
+def _end(attempt: Attempt, now: dt.datetime, **changes: object) -> bool:
+    Attempt.objects.filter(pk=attempt.pk, ended_at=None).update(ended_at=now)
+    return bool(owned(attempt).update(ended_at=now, leased_until=None, **changes))
+
+
+def _title(run: Run) -> Message:
+    match run.action:
+        case Run.Action.LOAD:
+            return Message("{table} failed to load for {date}", table=run.table, date=run.date)
+        case Run.Action.RESTORE:
+            return Message("{table} could not be restored from its checkpoint", table=run.table)
+        case Run.Action.SAVE:
+            return Message("{table} could not be checkpointed for {date}", table=run.table, date=run.date)
+        case _:
+            return Message("{table} could not be checked for {date}", table=run.table, date=run.date)

@@ -1,0 +1,78 @@
+"""What `run_jobs` and `rerun` share: their dates, and how they tell of a plan as it runs."""
+
+import datetime as dt
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management import CommandError
+from django.db.models import Exists, OuterRef
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from apps.accounts import audit
+from apps.alerts import incidents
+from apps.alerts.sending import send_due
+from apps.base.commands import Command, date_argument
+from apps.base.tags import duration, say
+from apps.runs import driving, planner, rewound
+from apps.runs.models import Plan, Run, Version
+from apps.warehouses.session import WarehouseError
+
+
+class PlanCommand(Command):
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--date", type=date_argument, required=True, help=_("the business date"))
+        parser.add_argument("--to", type=date_argument, help=_("the last date of a range"))
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        try:
+            return super().execute(*args, **options)
+        except WarehouseError as error:
+            raise CommandError(error) from error
+
+    def carry_out(self, plan: Plan) -> bool:
+        """Says whether all that was asked for is done, with every rule passed."""
+        audit.record(None, audit.Verb.RAN, plan.told, plan.get_absolute_url())
+        try:
+            last = driving.drive(plan, self.tell)
+        finally:
+            rewound.review(plan.warehouse, timezone.now())
+            incidents.review(timezone.now(), patience=dt.timedelta(0))
+            send_due(timezone.now())
+        runs = Run.objects.filter(plan__warehouse=plan.warehouse, plan__gte=plan.pk, plan__lte=last.pk)
+        for run in runs.unfinished().shown():
+            self.tell(run)
+        if not runs:
+            self.stdout.write(_("There was nothing to run."))
+        # A later date that still awaits its first load was taken up from an older plan, not asked for.
+        loaded = Version.objects.filter(table=OuterRef("table"), date=OuterRef("date")).exclude(
+            loaded_at=None
+        )
+        waiting = runs.unfinished().exclude(~Exists(loaded), date__gt=plan.last)
+        faulty = runs.filter(
+            state__in=[Run.State.FAILED, Run.State.SKIPPED, Run.State.CANCELLED]
+        ) | runs.filter(failed_rules__gt=0)
+        return not (waiting.exists() or faulty.exists())
+
+    def tell(self, run: Run) -> None:
+        if run.state != Run.State.REPLACED:
+            self.stdout.write(f"{run.get_state_display():<10} {run}  {self.outcome(run)}".rstrip())
+            self.stdout.flush()
+
+    def outcome(self, run: Run) -> str:
+        if run.note:
+            return say(run.note)
+        if run.unfinished:
+            earlier = Run.objects.unfinished().filter(awaited_by__run=run).shown()[:3]
+            return _("It waits for: {runs}").format(runs=", ".join(map(str, earlier)))
+        failing = run.failing_results() if run.failed_rules else []
+        label = _("Rule failed")
+        lines = [f"\n{label:<10} {each.rule}: {say(each.message)}" for each in failing]
+        return duration(run.duration) + "".join(lines)
+
+    def tell_refusal(self, refusal: planner.Refusal) -> None:
+        for reason in refusal.reasons:
+            self.stdout.write(_("Refused: {reason}").format(reason=say(reason)))
+        if refusal.wrong:
+            tables = ", ".join(refusal.wrong)
+            self.stdout.write(_("These tables would stay wrong or unloaded: {tables}").format(tables=tables))

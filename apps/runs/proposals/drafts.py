@@ -1,0 +1,171 @@
+"""A proposal's steps as runs that are not stored yet, with the checks that the planner knows nothing of."""
+
+import datetime as dt
+import functools
+import hashlib
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from django.db.models import Exists, OuterRef
+
+from apps.catalog.models import Table
+from apps.checks.models import Result, Rule
+from apps.runs import outside, planner, specs
+from apps.runs.models import Run
+from apps.runs.proposals import survey
+from apps.runs.proposals.proposing import Ask, Proposal
+from lineage import model
+from lineage.messages import Message
+
+ACTIONS = {
+    planner.Action.RUN: Run.Action.LOAD,
+    planner.Action.RESTORE: Run.Action.RESTORE,
+    planner.Action.SAVE: Run.Action.SAVE,
+}
+
+
+@dataclass
+class Draft:
+    run: Run
+    spec: model.Job | None = None
+    needs: list[Run] = field(default_factory=list)
+    after: list[Run] = field(default_factory=list)
+
+
+def draft(proposal: Proposal, ask: Ask) -> list[Draft]:
+    """In an order in which each run waits only for earlier ones."""
+    shape = functools.cache(lambda name: shape_of(proposal.survey.specs[name]))
+    steps: list[Draft] = []
+    for step in proposal.plan.steps:
+        each = _from_step(step, proposal.survey)
+        each.run.shape = shape(step.name) if each.spec else ""
+        each.needs = [steps[index].run for index in step.needs]
+        each.after = [steps[index].run for index in step.after]
+        steps.append(each)
+    drafts = _with_checks(steps, proposal, ask)
+    for older in survey.under_way(proposal.survey.warehouse):
+        _wait_for(older, drafts)
+    return drafts
+
+
+def shape_of(spec: model.Job) -> str:
+    """Changes when a plan made for the job would no longer fit it."""
+    return hashlib.sha256(
+        repr((spec.reads, spec.writes, spec.scratch, outside.digest(spec))).encode()
+    ).hexdigest()
+
+
+def _from_step(step: planner.Step, found: survey.Survey) -> Draft:
+    spec = found.specs[step.name] if step.action == planner.Action.RUN else None
+    run = Run(
+        action=ACTIONS[step.action],
+        job=found.jobs[step.name] if spec else None,
+        table=found.tables[_main_table(spec) if spec else step.name],
+        date=step.date,
+        reason=step.reason,
+        awaits=[[table, str(date)] for table, date in step.awaits],
+        stands={table: date and str(date) for table, date in step.stands},
+        limits=list(step.limits),
+    )
+    return Draft(run, spec)
+
+
+def _main_table(spec: model.Job) -> str:
+    """A zipper job is known by its table, and not by the helper that it writes first."""
+    return min(spec.writes, key=lambda write: write.mode != model.Mode.CUMULATIVE).table
+
+
+def _with_checks(steps: list[Draft], proposal: Proposal, ask: Ask) -> list[Draft]:
+    """No load runs the rules of a table from outside, or looks again at a rule that is holding a job."""
+    wanted = _to_check(steps, proposal, ask)
+    checks: dict[str, dict[dt.date, Run]] = defaultdict(dict)
+    drafts = []
+
+    def add(table: Table, date: dt.date, after: list[Run]) -> None:
+        arrives = table.name in proposal.survey.partitions and table.name not in proposal.survey.written
+        run = Run(action=Run.Action.CHECK, table=table, date=date, reason=wanted[table.name].pop(date))
+        run.awaits = [[table.name, str(date)]] if arrives and table != ask.table else []
+        checks[table.name][date] = run
+        drafts.append(Draft(run, after=after))
+
+    if ask.table and ask.table.name not in proposal.survey.written:
+        for date in sorted(wanted[ask.table.name].keys() & ask.dates):
+            add(ask.table, date, [])
+    for step in steps:
+        for read in step.spec.reads if step.spec else ():
+            dated = read.table in proposal.survey.partitions
+            for date in [each for each in wanted[read.table] if _reads(step.run, read, each, dated)]:
+                # An undated table is checked where the run finds it.
+                add(proposal.survey.tables[read.table], date, [] if dated else [*step.needs, *step.after])
+            step.needs += [
+                run for date, run in checks[read.table].items() if _reads(step.run, read, date, dated)
+            ]
+        drafts.append(step)
+    return drafts
+
+
+def _reads(run: Run, read: model.Read, date: dt.date, dated: bool) -> bool:
+    assert run.date
+    if dated:
+        return specs.in_window(read, run.date, date)
+    return run.stands.get(read.table, str(run.date)) == str(date)
+
+
+def _to_check(steps: list[Draft], proposal: Proposal, ask: Ask) -> dict[str, dict[dt.date, Message]]:
+    found, written = proposal.survey, proposal.survey.written
+    ruled = {name for pair in Rule.objects.values_list("table__name", "other") for name in pair} - written
+    loads = [(step.spec, step.run) for step in steps if step.spec]
+    dates = {run.date for _spec, run in loads if run.date}
+    results = Result.objects.current().filter(rule__table__name__in=ruled, date__in=dates)
+    checked = set(results.values_list("rule__table__name", "date"))
+    wanted: dict[str, dict[dt.date, Message]] = defaultdict(dict)
+    for spec, run in loads:
+        assert run.date
+        for name in (read.table for read in spec.reads if read.table in ruled):
+            there = name not in found.partitions or run.date in found.partitions[name]
+            if (name, run.date) not in checked and (there or [name, str(run.date)] in run.awaits):
+                wanted[name][run.date] = Message("It comes from outside, and its rules have not run.")
+    loading = {(write.table, run.date) for spec, run in loads for write in spec.writes}
+    for name, date in _unchecked() - loading:
+        wanted[name][date] = Message("It was loaded, but its rules did not run.")
+    blocking = Result.objects.holding().values_list("rule__table__name", "date")
+    for name, date in set(blocking) - loading:
+        wanted[name][date] = Message("A blocking rule on it has not passed.")
+    if ask.table and ask.table.name in ruled:
+        wanted[ask.table.name].update(dict.fromkeys(ask.dates, Message("It was reported wrong.")))
+    return wanted
+
+
+def _unchecked() -> set[tuple[str, dt.date]]:
+    """What a run wrote before it failed or was cancelled, and no later run has checked."""
+    since = Run.objects.filter(
+        pk__gt=OuterRef("pk"),
+        table=OuterRef("table"),
+        date=OuterRef("date"),
+        action__in=[Run.Action.LOAD, Run.Action.CHECK, Run.Action.REPORT],
+        state=Run.State.SUCCEEDED,
+    )
+    cut_short = Run.objects.filter(
+        ~Exists(since), written=True, state__in=[Run.State.FAILED, Run.State.CANCELLED]
+    )
+    return {(name, date) for name, date in cut_short.values_list("job__writes__name", "date") if date}
+
+
+def _wait_for(older: Run, drafts: list[Draft]) -> None:
+    """Keep new runs off the tables of a run from an older plan until it ends."""
+    changed = set(older.changes)
+    used = _uses(older, older.job.spec if older.job else None)
+    for each in drafts:
+        uses = _uses(each.run, each.spec)
+        if changed & uses.keys():
+            each.needs.append(older)
+        elif any(uses[name] or used[name] for name in uses.keys() & used.keys()):
+            each.after.append(older)
+
+
+def _uses(run: Run, spec: model.Job | None) -> dict[str, bool]:
+    """Each table that the run touches, and whether it must have it to itself."""
+    if not spec:
+        return {run.table.name: True}
+    alone = [*(write.table for write in spec.writes), *spec.scratch]
+    return {read.table: False for read in spec.reads} | dict.fromkeys(alone, True)

@@ -1,0 +1,87 @@
+"""Notices a database that was restored from a backup, and so is older than the warehouse.
+
+It would believe that a running total stands at an earlier date, and add the dates since then a second time.
+So writes are counted both here and in the warehouse, where each table's count is the name of a partition.
+"""
+
+import datetime as dt
+from collections.abc import Iterable
+
+from django.db import transaction
+from django.db.models import F
+
+from apps.accounts import audit
+from apps.catalog.models import Table
+from apps.runs import checkpoints, storage
+from apps.runs.executor import queue
+from apps.runs.locks import locked
+from apps.runs.models import Checkpoint, Run, Takeover, Version, WriteCount
+from apps.warehouses.models import Warehouse
+from apps.warehouses.session import Session
+from lineage.messages import Message
+
+WRITES = f"{checkpoints.DATABASE}.writes"
+
+
+def count_write(session: Session, tables: Iterable[Table], date: dt.date | None) -> None:
+    """Call it before the write, and after its start is recorded: a backup may be made at any moment."""
+    for table in tables:
+        earlier = storage.partitions_of(session, WRITES)
+        if not earlier:
+            session.execute(f"create database if not exists {checkpoints.DATABASE}")
+            session.execute(
+                f"create table if not exists {WRITES} (unused string) "
+                "partitioned by (name string, number string, day string) stored as textfile"
+            )
+        write = {"name": table.name, "number": str(_next_number(table)), "day": str(date or "-")}
+        storage.add_partitions(session, WRITES, [write])
+        for each in earlier:
+            if each["name"] == table.name and int(each["number"]) < int(write["number"]):
+                storage.drop_partition(session, WRITES, each)
+
+
+@transaction.atomic
+def _next_number(table: Table) -> int:
+    WriteCount.objects.get_or_create(table=table)
+    WriteCount.objects.filter(table=table).update(count=F("count") + 1)
+    return WriteCount.objects.get(table=table).count
+
+
+def catch_up(session: Session, warehouse: Warehouse, now: dt.datetime) -> None:
+    """If the warehouse has had writes that this database never knew, stop believing what they changed."""
+    writes = sorted(storage.partitions_of(session, WRITES), key=lambda each: int(each["number"]))
+    latest = {each["name"]: each for each in writes}
+    if not _behind(latest):
+        return
+    with locked(warehouse):
+        if not (tables := _behind(latest)):  # another worker has just seen to it
+            return
+        queue.cancel(Run.objects.unfinished().filter(plan__warehouse=warehouse), now)
+        # Those dates were probably loaded since, and the partitions will tell.
+        Version.objects.filter(stale_in__warehouse=warehouse, loaded_at=None, interrupted=False).delete()
+        for table in Table.objects.filter(name__in=tables):
+            _forget(table, latest[table.name])
+
+
+def _behind(latest: dict[str, dict[str, str]]) -> list[str]:
+    counts = Table.objects.filter(name__in=latest).values_list("name", "write_count__count")
+    return [name for name, count in counts if (count or 0) < int(latest[name]["number"])]
+
+
+def _forget(table: Table, write: dict[str, str]) -> None:
+    """An undated table becomes one that something else loaded, and waits for a steward's date."""
+    WriteCount.objects.update_or_create(table=table, defaults={"count": int(write["number"])})
+    jobs = table.writers.filter(active=True)
+    if any(each.table == table.name and each.mode.dated for job in jobs for each in job.spec.writes):
+        return
+    Table.objects.filter(pk=table.pk).update(stands_at=None)
+    Takeover.objects.filter(table=table, first=None).delete()
+    table.versions.all().delete()
+    table.checkpoints.update(state=Checkpoint.State.DISCARDED)
+    what = Message(
+        "Forgot the date of {table}, since this database is older than the warehouse. "
+        "Its last write began for {date}",
+        table=table,
+        date=write["day"],
+    )
+    audit.record(None, audit.Verb.CHANGED, what, table.get_absolute_url())

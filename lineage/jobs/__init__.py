@@ -1,0 +1,8 @@
+"""From traced statements to jobs.
+
+cutting      a script -> a draft for each table that it loads
+statements   the text that a draft sends
+refusals     why a draft cannot be run
+sharing      tables that several scripts fill between them
+choice       names the jobs, and picks each table's active one
+"""

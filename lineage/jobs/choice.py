@@ -1,0 +1,102 @@
+"""Names the repository's jobs, and chooses the active one where several write the same table."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from pathlib import PurePosixPath
+
+from lineage import dates
+from lineage.jobs.cutting import Draft
+from lineage.jobs.sharing import guard_unrun, join_parts
+from lineage.model import Table
+from lineage.sql.actions import Kind
+from lineage.sql.ddl import name_parts
+
+_INITIAL = re.compile(r"(?<![a-z])(?:init|initial|first.?load)[^a-z]*$|^init[_-]|首日|首次|初始化")
+_SPARE = re.compile(r"(?<![a-z])(?:bak|backup|old|his|test|copy|repair|fix)(?![a-z])|副本|备份")
+_FIRST = re.compile(r"(?<![a-z])(?:first|init|history)(?![a-z])")
+
+
+def settle(drafts: list[Draft], tables: Mapping[str, Table]) -> list[Draft]:
+    """One draft for each distinct job, in the order of the files, named and marked active or not."""
+    _mark_first_loads(drafts)
+    distinct: dict[object, Draft] = {}
+    for draft in sorted(drafts, key=_rank):
+        distinct.setdefault(draft.key, draft)
+    ranked = join_parts(list(distinct.values()), tables)
+    _activate(ranked)
+    guard_unrun(ranked)
+    ordered = sorted(ranked, key=lambda draft: (draft.job.file, draft.job.line))
+    _name(ordered)
+    return ordered
+
+
+def _mark_first_loads(drafts: list[Draft]) -> None:
+    """Goes by the script's name or argument. A vaguer word counts where another file loads the table too."""
+    files = defaultdict(set)
+    for draft in drafts:
+        files[draft.table].add(draft.job.file)
+    for draft in drafts:
+        call, table = draft.loads[0].call, draft.table
+        words = [PurePosixPath(path).stem for path in (call.script, draft.job.file)] + list(call.arguments)
+        signs = [_INITIAL, _FIRST] if len(files[table]) > 1 else [_INITIAL]
+        found = [match[0] for word in words for sign in signs if (match := sign.search(word.lower()))]
+        draft.job.first_load = "first" in call.arguments or any(word not in table for word in found)
+        draft.spare = any(word not in table for word in _SPARE.findall(call.script.lower()))
+
+
+def _rank(draft: Draft) -> tuple[bool | int | str, ...]:
+    """The likeliest daily job comes first."""
+    job = draft.job
+    dated = any(dates.PATTERN.search(statement.sql) for statement in job.statements)
+    standalone = draft.loads[0].call.standalone
+    attaches = all(load.kind is Kind.ATTACH for load in draft.loads)
+    doubts = (
+        job.first_load,
+        draft.one_off,
+        not draft.scheduled,
+        standalone,
+        attaches,
+        draft.spare,
+        not job.runnable,
+        not dated,
+    )
+    return *doubts, len(job.file), job.file
+
+
+def _activate(ranked: list[Draft]) -> None:
+    taken: set[str] = set()
+    for draft in ranked:
+        job = draft.job
+        names = {write.table for write in job.writes}
+        if not names & taken and all(write.mode.dated for write in job.writes):
+            job.first_load = False  # whatever it is called, nothing else brings each date
+        job.active = not (names & taken or job.first_load or draft.one_off)
+        if job.active:
+            taken |= names
+
+
+def _name(drafts: list[Draft]) -> None:
+    """Each job takes the shortest of its names that no other job could have."""
+    choices = [list(_names(draft)) for draft in drafts]
+    claims = Counter(name for names in choices for name in set(names))
+    repeats: Counter[str] = Counter()
+    for draft, names in zip(drafts, choices, strict=True):
+        name = next((name for name in names if claims[name] == 1), None)
+        if name is None:
+            shortest = next(name for name in names if claims[name] == claims[names[-1]])
+            repeats[shortest] += 1
+            name = shortest if repeats[shortest] == 1 else f"{shortest}:{repeats[shortest]}"
+        draft.job.name = name
+
+
+def _names(draft: Draft) -> Iterator[str]:
+    path = PurePosixPath(draft.job.file)
+    table = dates.UNKNOWN.sub(r"\1", draft.table)
+    bare = name_parts(table)[1]
+    yield f"{path.stem}:{bare}"
+    yield f"{path.stem}:{table}"
+    yield f"{path.name}:{bare}"
+    for depth in range(2, len(path.parts) + 1):
+        yield f"{'.'.join([*path.parts[-depth:-1], path.stem])}:{bare}"
+    yield f"{'.'.join(path.parts)}:{table}"

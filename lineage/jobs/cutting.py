@@ -1,0 +1,207 @@
+"""Cuts a script into jobs: one for each table that it loads, or for tables that cannot be loaded apart."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+import networkx
+
+from lineage import dates, windows
+from lineage.date_keys import written_format
+from lineage.jobs.refusals import refusal
+from lineage.jobs.statements import own_actions, rebuilds, statements, used_scratch, with_scratch
+from lineage.messages import Message
+from lineage.model import Job, Mode, Read, Table, Write
+from lineage.modes import write_of
+from lineage.sql.actions import Action, Kind, Target
+from lineage.tracing.schema import is_named
+from lineage.tracing.scratch import Sequence
+
+
+@dataclass(slots=True, eq=False)
+class Draft:
+    """A job before it is named and weighed against the others that write its tables."""
+
+    job: Job
+    table: str  # the one it is named after: the last of a cycle is the one that the others serve
+    loads: list[Action]
+    targets: list[Target]
+    one_off: bool  # running it every day makes no sense, even if nothing else loads its table
+    scheduled: bool = False  # the repository's scheduler runs it
+    spare: bool = False  # its path says that it is a backup, a trial or a repair
+    joined: list[object] = field(default_factory=list)  # the keys of the drafts that were made one in it
+
+    @property
+    def key(self) -> object:
+        """The same for the same SQL, which several arms or callers often reach."""
+        return tuple((load.place, load.source.text) for load in self.loads)
+
+
+class Cutter:
+    def __init__(
+        self, sequence: Sequence, tables: Mapping[str, Table], views: Mapping[str, set[str]]
+    ) -> None:
+        """`views` holds the tables behind each view."""
+        self.sequence = sequence
+        self.tables = tables
+        self.views = views
+        self.on_table: dict[str, list[Action]] = defaultdict(list)
+        for action in sequence.actions:
+            for name in sequence.lasting(action):
+                self.on_table[name].append(action)
+        self.needs = {
+            name: with_scratch(sequence, own_actions(self._table(name), actions))
+            for name, actions in self.on_table.items()
+            if any(action.loads for action in actions)
+        }
+        self.renamed = {a.definition.like for a in sequence.actions if a.kind is Kind.RENAME and a.definition}
+        self.reads = {action: self._reads(action) for action in set().union(*self.needs.values())}
+
+    def drafts(self) -> list[Draft]:
+        order = {name: index for index, name in enumerate(self.needs)}
+        groups = networkx.strongly_connected_components(networkx.DiGraph(self._ties()))
+        drafts = [self._draft(sorted(group, key=order.__getitem__)) for group in groups]
+        return sorted(drafts, key=lambda draft: self.sequence.position[draft.loads[0]])
+
+    def _ties(self) -> Iterator[tuple[str, str]]:
+        """Pairs of a table and one that it needs. Tables that need each other are one job."""
+        for name, actions in self.needs.items():
+            yield name, name
+            stages: dict[str, set[bool]] = defaultdict(set)
+            for action in actions:
+                for other in self.needs.keys() & self.sequence.lasting(action):
+                    yield from ((name, other), (other, name))
+                for read in self.reads[action]:
+                    if read.table in self.needs and not self._is_past(read):
+                        changes = [*self._loads(read.table), *self._clears(read.table)]
+                        stages[read.table] |= {self._is_before(action, change) for change in changes}
+            for other, seen in stages.items():
+                yield name, other
+                if len(seen) > 1:  # it sees the table both before and after a write
+                    yield other, name
+
+    def _draft(self, names: list[str]) -> Draft:
+        actions = sorted(
+            {action for name in names for action in self.needs[name]}, key=self.sequence.position.__getitem__
+        )
+        loads = [action for action in actions if action.loads and self.sequence.lasting(action)]
+        targets = [target for action in loads for target in action.targets if target.table in names]
+        job = Job("", *loads[0].place, loads[0].call.client, actions[0].database)
+        job.statements = statements(self.sequence, actions)
+        job.writes = [write_of(self._table(name), actions, self._earlier(name, actions)) for name in names]
+        job.reads = self._job_reads(job, actions)
+        scratch = {each for action in actions for each in used_scratch(self.sequence, action)}
+        job.scratch = sorted({each.table.name for each in scratch if not each.temporary})
+        keys = {key for name in job.tables & self.tables.keys() for key in self.tables[name].date_keys}
+        job.missing = (
+            refusal(job, actions, targets, keys) or self._unrepeatable(job) or self._moved(job, actions)
+        )
+        sets_up = any(self._sets_up(write, actions) for write in job.writes)
+        one_off = sets_up or _is_one_off(job, loads, targets)
+        job.writes = [write for write in job.writes if is_named(write.table)]
+        return Draft(job, names[-1], loads, targets, one_off or not job.writes)
+
+    def _table(self, name: str) -> Table:
+        return self.tables[name] if is_named(name) else Table(name)
+
+    def _reads(self, action: Action) -> list[Read]:
+        names = set(self.sequence.inputs(action))
+        known: dict[str, Read] = {}
+        if action.tree and any(self._is_dated(name) for name in names):
+            with suppress(RecursionError):  # a window that is not understood has no bounds
+                known = {
+                    read.table: read for read in windows.reads(action.tree, action.database, self.tables)
+                }
+        names = names.union(*(self.views.get(name, ()) for name in names))
+        return [known.get(name) or Read(name) for name in sorted(names) if is_named(name)]
+
+    def _is_dated(self, name: str) -> bool:
+        return name in self.views or bool(name in self.tables and self.tables[name].date_keys)
+
+    def _job_reads(self, job: Job, actions: list[Action]) -> list[Read]:
+        """What the job has just written itself is not an input."""
+        modes = {write.table: write.mode for write in job.writes}
+        reads, early = [], set()
+        for action in actions:
+            for read in self.reads[action]:
+                before = read.table in self.needs and self._is_before(action, self._loads(read.table)[0])
+                if read.table not in modes and before:
+                    early.add(read.table)
+                if read.table not in modes or before or (modes[read.table].dated and read.first != 0):
+                    reads.append(read)
+        return [replace(read, before_write=read.table in early) for read in windows.merge(reads)]
+
+    def _earlier(self, name: str, actions: list[Action]) -> Read | None:
+        first = self._loads(name)[0]
+        reads = [r for a in actions if self._is_before(a, first) for r in self.reads[a] if r.table == name]
+        own_date = [read for read in reads if read.first is not None and read.first >= 0]
+        return next(iter(own_date or reads), None)
+
+    def _loads(self, name: str) -> list[Action]:
+        """Adding a partition only prepares for an insert or a file load, where there is one."""
+        loads = [action for action in self.on_table[name] if action.loads]
+        return [action for action in loads if action.kind is not Kind.ATTACH] or loads
+
+    def _clears(self, name: str) -> list[Action]:
+        return [action for action in self.on_table.get(name, ()) if action.kind is Kind.CLEAR]
+
+    def _is_before(self, reader: Action, writer: Action) -> bool:
+        return self.sequence.position[reader] <= self.sequence.position[writer]
+
+    def _is_past(self, read: Read) -> bool:
+        """Whether it reads only earlier partitions, of a table that this script loads one date at a time."""
+        name = read.table
+        return (
+            read.last is not None
+            and read.last < 0
+            and write_of(self._table(name), self.needs[name], None).mode.dated
+        )
+
+    def _sets_up(self, write: Write, actions: list[Action]) -> bool:
+        """Whether the load counts on DDL that a second run would not repeat."""
+        load = self._loads(write.table)[0]
+        earlier = [action for action in self.on_table[write.table] if self._is_before(action, load)]
+        if load.definition:
+            replaces = (
+                re.match(r"create\s+or\s+replace", load.source.text, re.I) or write.table in self.renamed
+            )
+            return not replaces and not any(action.kind is Kind.DROP for action in earlier)
+        left_out = [each for each in earlier if each.place[0] == load.place[0] and each not in actions]
+        return write.mode is Mode.CUMULATIVE and rebuilds(left_out)
+
+    def _unrepeatable(self, job: Job) -> Message | None:
+        for write in job.writes:
+            if write.table in self.renamed:
+                return Message("The script renames {table}, which a rerun cannot undo.", table=write.table)
+        for name in (read.table for read in job.reads if read.table not in self.needs):
+            if any(not clear.targets[0].partition for clear in self._clears(name)):
+                return Message(
+                    "The script empties {table}, so a rerun would have nothing to read.", table=name
+                )
+        return None
+
+    def _moved(self, job: Job, actions: list[Action]) -> Message | None:
+        """A table that is pointed at the date's folder, but not by this job, may hold any date's files."""
+        made = {action.targets[0].table for action in actions if action.definition}
+        for name in sorted(job.tables):
+            folders = [each.value for each in self.on_table.get(name, ()) if each.kind is Kind.MOVE]
+            folders += [self.tables[name].location] if name in self.tables and name not in made else []
+            if any(map(dates.PATTERN.search, folders)):
+                return Message(
+                    "{table} is pointed at another folder each date, which a run would not do. "
+                    "Make each folder a partition.",
+                    table=name,
+                )
+        return None
+
+
+def _is_one_off(job: Job, loads: list[Action], targets: list[Target]) -> bool:
+    """Whether it is no daily load: a notebook's copy with its date written out, seed rows, or a repair."""
+    if all(load.kind is Kind.ATTACH for load in loads):
+        return not job.writes[0].mode.dated
+    if any(dates.PATTERN.search(statement.sql) for statement in job.statements):
+        return False
+    fixed = any(written_format(value or "") for target in targets for value in target.partition.values())
+    return fixed or (loads[0].call.standalone and not job.reads)

@@ -1,0 +1,49 @@
+"""Why a job cannot be run, going by its own text."""
+
+import re
+from collections.abc import Container
+
+from lineage import dates, passwords
+from lineage.date_keys import COMPARISON
+from lineage.messages import Message
+from lineage.model import Job
+from lineage.modes import is_hourly
+from lineage.sql.actions import Action, Target
+from lineage.sql.split import without_comments
+
+_COMPARED = re.compile(rf"{COMPARISON}['\"]([^'\"]{{1,80}})['\"]", re.I)
+_BLANK = re.compile(r"[{$#@%<]")
+
+
+def refusal(
+    job: Job, actions: list[Action], targets: list[Target], date_keys: Container[str]
+) -> Message | None:
+    doubtful = (each.sql for each in job.statements if dates.unknowns(each.sql) or passwords.MASK in each.sql)
+    code = "\n".join(map(without_comments, doubtful))
+    unknown = dates.unknowns(code)
+    if is_hourly(targets, unknown):
+        return Message("It loads by the hour, and runs are for whole dates.")
+    if unknown:
+        return Message(
+            "The value of {names} is not known. Give it as a variable, with --var.",
+            names=", ".join(unknown),
+        )
+    if blank := _blank(job, date_keys):
+        return Message("Another program must fill in {text}. Write it as a Hive variable.", text=blank)
+    if passwords.MASK in code:
+        return Message("It needs a password or secret, and those are not kept.")
+    if reason := next(filter(None, (action.error or action.call.doubt for action in actions)), None):
+        return reason
+    if len({action.call.client for action in actions}) > 1:
+        return Message("It uses both Hive and Spark, and a job runs on one engine.")
+    for name in sorted(job.tables):
+        if "${" in name:
+            return Message("The name of {table} changes with the date.", table=name)
+    return None
+
+
+def _blank(job: Job, date_keys: Container[str]) -> str:
+    """A template's mark where a date belongs, as in `dt = '{{ ds }}'`. Hive would take it for the date."""
+    pairs = (pair for each in job.statements for pair in _COMPARED.findall(without_comments(each.sql)))
+    values = (value for key, value in pairs if key.lower() in date_keys)
+    return next((value for value in values if _BLANK.search(dates.PATTERN.sub("", value))), "")

@@ -1,0 +1,172 @@
+"""Tables that several scripts load, where those scripts are not versions of each other.
+
+A table has one active job, so that job has to do the work of them all.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import combinations, product
+
+from lineage import windows
+from lineage.jobs.cutting import Draft
+from lineage.messages import Message
+from lineage.model import Job, Mode, Statement, Table
+from lineage.sql.actions import Kind
+from lineage.sql.split import without_comments
+
+Part = frozenset[tuple[str, str]]  # the partition keys that an insert fixes, other than the date's
+
+_SET = re.compile(r"set\s+([^=\s]+)", re.I)
+# These change how a query runs, or let it run, but not what it gives.
+_TUNING = re.compile(
+    r"mapred|tez\.|hive\.(?:exec\.(?:dynamic|max|parallel|reducers)|merge|auto\.convert)"
+    r"|spark\.sql\.(?:adaptive|shuffle|autobroadcast)"
+)
+_TEMPORARY = re.compile(r"create\s+(?:or\s+replace\s+)?(?:global\s+)?temp\w*\s|cache\s", re.I)
+
+
+def join_parts(ranked: list[Draft], tables: Mapping[str, Table]) -> list[Draft]:
+    """The drafts, with those that each fill their own partitions of a table joined, if that is safe."""
+    writers: dict[str, list[Draft]] = defaultdict(list)
+    for draft in filter(_is_daily_insert, ranked):
+        for write in draft.job.writes:
+            writers[write.table].append(draft)
+    result = dict.fromkeys(ranked)
+    for name, drafts in writers.items():
+        parts = {draft: _parts(draft, tables[name]) for draft in drafts}
+        everything = set().union(*parts.values())
+        partial = [draft for draft in drafts if parts[draft] != everything]
+        whole = len(partial) < len(drafts)
+        if not whole and (cover := _cover(parts)) and _can_join(cover):
+            partial, whole = [draft for draft in partial if draft not in cover], True
+            for draft in cover[1:]:
+                _append(cover[0], draft)
+                del result[draft]
+        for draft in partial:
+            message = Message("Other scripts load other partitions of {table} for the same date.", table=name)
+            draft.job.missing = draft.job.missing or message
+            draft.one_off |= whole
+    return list(result)
+
+
+def guard_unrun(drafts: list[Draft]) -> None:
+    """Stops the active jobs that would be wrong because another load of some table is not run."""
+    active = {write.table: draft for draft in drafts if draft.job.active for write in draft.job.writes}
+    idle = [draft for draft in drafts if _is_daily_insert(draft) and not (draft.job.active or draft.spare)]
+    for draft, table in ((each, write.table) for each in idle for write in each.job.writes):
+        if (chosen := active.get(table)) and not draft.loads[0].call.standalone and _unrelated(draft, chosen):
+            for stopped in _counting_on(draft, chosen, table, list(active.values())):
+                stopped.job.missing = stopped.job.missing or Message(
+                    "{one} and {other} load {table} with different data, and only one of them can be active. "
+                    "Give each its own table, or load it in one script.",
+                    one=chosen.job.file,
+                    other=draft.job.file,
+                    table=table,
+                )
+
+
+def _counting_on(idle: Draft, chosen: Draft, table: str, active: list[Draft]) -> list[Draft]:
+    """Two appends both belong in the table. A helper table is read by the script that has just filled it."""
+    if _only_adds(idle) or _only_adds(chosen):
+        return [chosen]
+    script = idle.loads[0].call.script
+    return [
+        draft
+        for draft in active
+        if draft.loads[0].call.script == script != chosen.loads[0].call.script
+        and any(read.table == table for read in draft.job.reads)
+    ]
+
+
+def _unrelated(one: Draft, other: Draft) -> bool:
+    """Versions of one load read the same tables. So may two scripts' helper tables of one name."""
+    if all(write.mode is Mode.SNAPSHOT for write in (*one.job.writes, *other.job.writes)):
+        return _words(one) != _words(other)
+    return {read.table for read in one.job.reads} != {read.table for read in other.job.reads}
+
+
+def _words(draft: Draft) -> list[str]:
+    return [word for load in draft.loads for word in without_comments(load.source.text).split()]
+
+
+def _only_adds(draft: Draft) -> bool:
+    inserts = all(load.kind is Kind.INSERT for load in draft.loads)
+    replaces = any(target.overwrite for target in draft.targets)
+    return inserts and not replaces and all(write.mode is not Mode.SNAPSHOT for write in draft.job.writes)
+
+
+def _is_daily_insert(draft: Draft) -> bool:
+    inserts = any(load.kind is not Kind.ATTACH for load in draft.loads)
+    return inserts and not (draft.job.first_load or draft.one_off)
+
+
+def _parts(draft: Draft, table: Table) -> set[Part]:
+    return {
+        frozenset(
+            (key, value)
+            for key, value in target.partition.items()
+            if value and "${" not in value and key not in table.date_keys
+        )
+        for target in draft.targets
+        if target.table == table.name
+    }
+
+
+def _cover(parts: Mapping[Draft, set[Part]]) -> list[Draft]:
+    """Drafts that write every part once between them. Empty if there are none such."""
+    cover: list[Draft] = []
+    taken: set[Part] = set()
+    for draft, own in parts.items():
+        if all(_apart(one, other) for one, other in product(own, taken)):
+            cover.append(draft)
+            taken |= own
+    complete = taken == set().union(*parts.values())
+    return sorted(cover, key=lambda draft: (draft.job.file, draft.job.line)) if complete else []
+
+
+def _apart(one: Part, other: Part) -> bool:
+    return any(dict(other).get(key, value) != value for key, value in one)
+
+
+def _can_join(drafts: list[Draft]) -> bool:
+    """Whether they give the same rows in any order, and in one session."""
+    jobs = [draft.job for draft in drafts]
+    modes = {write.mode for job in jobs for write in job.writes}
+    return (
+        all(job.runnable and len(job.writes) == 1 and not _needs_order(job) for job in jobs)
+        and (modes <= {Mode.PARTITION, Mode.APPEND} or modes == {Mode.CUMULATIVE})
+        and all(load.kind is Kind.INSERT for draft in drafts for load in draft.loads)
+        and len({job.client for job in jobs}) == 1
+        and not any(_leaks(first, later) for first, later in combinations(jobs, 2))
+    )
+
+
+def _needs_order(job: Job) -> bool:
+    """Whether what it reads could depend on which script comes first."""
+    own = (read for read in job.reads if read.table == job.writes[0].table)
+    return any(read.before_write for read in job.reads) or any(
+        read.last is None or read.last >= 0 for read in own
+    )
+
+
+def _leaks(first: Job, later: Job) -> bool:
+    """Whether `first` leaves something in the session that could change what `later` does."""
+    codes, others = ([without_comments(each.sql) for each in job.statements] for job in (first, later))
+    keys, reset = ({key[1].lower() for key in map(_SET.match, each) if key} for each in (codes, others))
+    return any(map(_TEMPORARY.match, codes)) or not all(map(_TUNING.match, keys - reset))
+
+
+def _append(draft: Draft, other: Draft) -> None:
+    job, more = draft.job, other.job
+    job.statements += [Statement(f"use `{more.database}`", more.file, more.line), *more.statements]
+    job.reads = windows.merge([*job.reads, *more.reads])
+    job.outside += more.outside
+    job.scratch = sorted({*job.scratch, *more.scratch})
+    [write], [added] = job.writes, more.writes
+    mode = Mode.APPEND if added.mode is Mode.APPEND else write.mode
+    job.writes = [replace(write, mode=mode, parts=write.parts + added.parts)]
+    draft.joined += [draft.key, other.key]
+    draft.loads = draft.loads + other.loads
+    draft.targets = draft.targets + other.targets

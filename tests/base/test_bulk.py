@@ -1,0 +1,18 @@
+import pytest
+
+from apps.base.bulk import among
+from apps.catalog.models import Table
+
+pytestmark = pytest.mark.django_db
+
+
+@pytest.mark.parametrize("others", [0, 300_000])  # more than any SQLite takes as values of one query
+def test_any_number_of_keys_go_in_one_query(others):
+    wanted, _left = (Table.objects.create(name=name) for name in ("shop.a", "shop.b"))
+    keys = [*range(2**40, 2**40 + others), wanted.pk]
+    assert list(Table.objects.filter(pk__in=among(keys))) == [wanted]
+
+
+def test_no_keys_match_nothing():
+    Table.objects.create(name="shop.a")
+    assert not Table.objects.filter(pk__in=among([])).exists()

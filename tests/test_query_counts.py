@@ -1,0 +1,106 @@
+"""Each page makes the numbers of queries in query_counts.txt, in a small warehouse and in a larger one."""
+
+import datetime as dt
+import os
+import re
+from pathlib import Path
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.urls import get_resolver, resolve
+from django.utils import timezone
+
+from apps.accounts.models import User
+from apps.alerts.models import Channel, Incident
+from apps.catalog.models import Layer, Table
+from apps.checks.models import Errand, Result
+from apps.etl.models import Finding, Import
+from apps.runs.models import Run
+from apps.warehouses.models import Warehouse
+from benchmarks.scale import filling
+from benchmarks.scale.inventing import HUB, SOURCE, WIDE, Size
+from tests.accounts.test_who_may import addresses
+
+PINS = Path(__file__).with_name("query_counts.txt")
+LINES = PINS.read_text().splitlines()
+ROWS = [line.split() for line in LINES if not line.startswith("#")]
+PINNED = {address: [int(small), int(larger)] for small, larger, address in ROWS}
+LEAD_ON = {"/setup/", "/login/language/"}  # these redirect
+LEEWAY = 2  # a graph may be a hop deeper, or a part of a page not empty
+SMALL = Size(tables=50, columns=400, edges=900, jobs=20, days=5, readers=6, widest=15)
+LARGER = Size(tables=120, columns=1200, edges=3000, jobs=45, days=10, readers=25, widest=60)
+
+
+def subjects(now):
+    """What the addresses name in braces."""
+    failed = Run.objects.filter(state="failed").earliest("date")
+    result = Result.objects.filter(outcome="failed").earliest("pk")
+    return {
+        "hub": HUB,
+        "wide": WIDE,
+        "source": SOURCE,
+        "undated": "dwt.dwt_user_0",
+        "date": failed.date,
+        "run": failed.pk,
+        "plan": failed.plan_id,
+        "incident": failed.incident_id,
+        "open": Incident.objects.unresolved().filter(kind="rule").earliest("pk").pk,
+        "result": result.pk,
+        "rule": result.rule_id,
+        "job": Table.objects.get(name=WIDE).writers.get().pk,
+        "finding": Finding.objects.earliest("pk").pk,
+        "layer": Layer.objects.get(name="DWD").pk,
+        "channel": Channel.objects.get().pk,
+        "user": User.objects.get(username="steward0").pk,
+        "import": Import.objects.create(origin="files", created_at=now, seen_at=now).pk,
+        "errand": Errand.objects.create(kind="check", table=result.rule.table, asked_at=now, seen_at=now).pk,
+        "load": Run.objects.create(
+            plan=failed.plan, action="report", table=result.rule.table, date=result.date - dt.timedelta(1)
+        ).pk,
+    }
+
+
+def count(client, address):
+    with CaptureQueriesContext(connection) as queries:
+        answer = client.get(address)
+        answer.getvalue()
+    assert answer.status_code // 100 == 2 or address in LEAD_ON, address
+    return len(queries)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("column", "size"), [(0, SMALL), (1, LARGER)], ids=["small", "larger"])
+def test_each_page_makes_its_pinned_number_of_queries(client, db, column, size):
+    now = timezone.now()
+    filling.fill(size, now)
+    client.force_login(User.objects.get(username=filling.USER))
+    Warehouse.objects.create(name="hive", url="hive://t@hive.invalid:10000/default")  # only for its form
+    names = subjects(now)
+    counts = {address: count(client, address.format_map(names)) for address in PINNED}
+    if os.environ.get("TIERLINE_TEST_PIN"):
+        pin(counts, column)
+    changed = [
+        f"{each}: {PINNED[each][column]} -> {n}" for each, n in counts.items() if n != PINNED[each][column]
+    ]
+    assert not changed, "\n".join([f"See the top of {PINS.name}.", *changed])
+
+
+def pin(counts, column):
+    for address, n in counts.items():
+        PINNED[address][column] = n
+    notes = [line for line in LINES if line.startswith("#")]
+    rows = [f"{small:3} {larger:3} {address}" for address, (small, larger) in PINNED.items()]
+    PINS.write_text("\n".join([*notes, *rows, ""]))
+
+
+def test_no_count_grows_with_the_data():
+    assert [address for address, (small, larger) in PINNED.items() if larger > small + LEEWAY] == []
+
+
+def test_every_page_is_pinned(admin_client):
+    examples = [re.sub(r"\{\w+\}", "9999", address.partition("?")[0]) for address in PINNED]
+    pinned = {resolve(example).route for example in examples}
+    others = [address.replace("*", "9999") for address, _ in addresses(get_resolver().url_patterns)]
+    others = [address for address in others if resolve(address).route not in pinned]
+    assert [address for address in others if admin_client.get(address).status_code != 405] == []
