@@ -136,7 +136,7 @@ def _steps(schedule: list[model.Node]) -> dict[str, list[dict[str, object]]]:
 
 
 def _text(job: model.Job) -> tuple[object, ...]:
-    return tuple(job.writes), tuple(statement.sql for statement in job.statements)
+    return repr(job.writes), tuple(statement.sql for statement in job.statements)
 
 
 def _store_edges(

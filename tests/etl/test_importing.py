@@ -15,8 +15,11 @@ from apps.etl.models import Edge, Finding, Job
 from apps.runs.models import Plan
 from apps.warehouses.models import Warehouse
 from lineage import model
+from lineage.files import Files
 from lineage.messages import InputError, Message
+from lineage.repository import read_files
 from tests.etl.repositories import job, repository, shop, table
+from tests.lineage.reading import script
 
 pytestmark = pytest.mark.django_db
 
@@ -113,6 +116,15 @@ def test_a_job_whose_script_was_renamed_keeps_its_row():
         "shop",
     )
     assert Job.objects.get(pk=before, active=True).name == "report"
+
+
+def test_a_job_that_keeps_to_some_partitions_can_be_renamed_or_removed():
+    load = script("insert overwrite table t partition (dt='$d', kind='a') select name from src")
+    first = store(read_files(Files.of({"old.sh": load})), "etl").jobs.get()
+    store(read_files(Files.of({"new.sh": load})), "etl")
+    assert Job.objects.get(pk=first.pk, active=True).name == "new:t"
+    store(read_files(Files.of({"new.sh": load.replace("table t", "table u")})), "etl")
+    assert names(Job.objects.filter(active=True)) == ["new:u"]
 
 
 def test_a_stewards_choice_outlasts_imports_but_not_its_job():
