@@ -28,8 +28,10 @@ class Source:
 
     def picks(self, date: dt.date) -> str:
         if self.date_column:  # a string, a number, a date or a timestamp
-            spellings = f"'{date:%Y-%m-%d}', '{date:%Y/%m/%d}', '{date:%Y%m%d}'"
-            return f"substr(cast({quoted(self.date_column)} as string), 1, 10) in ({spellings})"
+            start = f"substr(cast({quoted(self.date_column)} as string), 1"
+            return (
+                f"({start}, 10) in ('{date:%Y-%m-%d}', '{date:%Y/%m/%d}') or {start}, 8) = '{date:%Y%m%d}')"
+            )
         return partitions.matching(self.listed.get(date) or partitions.values_for(self.date_keys, date))
 
     def picks_any(self, dates: Collection[dt.date]) -> str:

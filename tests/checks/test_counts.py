@@ -128,10 +128,10 @@ def test_a_broken_rule_takes_no_other_with_it(either):
 
 
 def test_a_date_column_of_any_type(either):
-    either.create("t", "a string, b timestamp, c int, d date", dated=False)
+    either.create("t", "a string, b timestamp, c int, d date, e bigint", dated=False)
     rows = [(f"2024-03-0{n}", f"2024-03-0{n} 23:59:59", 20240300 + n, f"2024-03-0{n}") for n in (1, 2, 2)]
-    either.load("t", None, rows)
-    for column in "abcd":
+    either.load("t", None, [(*row, row[2] * 10**6 + 235959) for row in rows])
+    for column in "abcde":
         either.rules("t", "name: r, kind: row_count, day_over_day: {max: 100}", head=f"date_column: {column}")
         assert either.check("t", 2) == {"r": ("passed", 2)}
     assert either.check("t", 1) == {"r": ("not_evaluated", 1)}

@@ -61,7 +61,7 @@ def test_what_a_profile_suggests_passes_and_holds_no_personal_value(either, admi
 
 def test_a_date_column_picks_the_latest_real_date(shop, admin_client):
     table = shop.create("t", "id int, day string", dated=False)
-    shop.load("t", None, [(1, "2024-03-01"), (2, "2024-03-02 10:00"), (3, "20240302"), (4, "9999-12-31")])
+    shop.load("t", None, [(1, "2024-03-01"), (2, "2024-03-02 10:00"), (3, "202403021000"), (4, "9999-12-31")])
     shop.rules("t", "name: volume, kind: row_count, count: {min: 1}", head="date_column: day")
     found = admin_client.get(profile(admin_client, table)).context["offer"].profile
     assert (str(found.date), found.rows) == ("2024-03-02", 2)
