@@ -9,6 +9,7 @@ assembly         merges the paths; a call that only some of them make gets a `do
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from lineage import dates, passwords
 from lineage.files import Files
@@ -64,6 +65,10 @@ def _read(
     if arguments is not None:
         return follow([first])
     script = follow(usage.argument_lists(symbols.digits(usage.day)))
+    if usage.date and not script.calls and usage.day.format == dates.ISO:  # it may check the date's length
+        usage = replace(usage, day=dates.OpenDate(format=dates.COMPACT))
+        compact = follow(usage.argument_lists(symbols.digits(usage.day)))
+        script = compact if compact.calls else script
     if usage.date and _loads_the_day_before(script):
         reading.today = 1
         script = follow(usage.argument_lists(symbols.digits(usage.day.shifted(1))))

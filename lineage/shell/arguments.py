@@ -16,7 +16,7 @@ _DATE_NAME = (
 _DATE_FUNCTION = r"(?:date_(?:add|sub|format)|datediff|to_date|add_months|(?:last|next)_day)"
 _USED_AS_DATE = re.compile(
     rf"\b(?:{_DATE_NAME}`?\s*(?:[<>]?=|[<>]|between(?:\s+\S+\s+and)?)|{_DATE_FUNCTION}\s*\()"
-    rf"\s*['\"]?({SYMBOL.pattern})(?![\w-])",
+    rf"\s*['\"]?({SYMBOL.pattern})(?![\w-])|['\"]({SYMBOL.pattern})['\"]\s*(?:as\s+)?`?{_DATE_NAME}\b",
     re.IGNORECASE,
 )
 _NOT_A_DATE = re.compile(r"update|validate|candidate", re.IGNORECASE)
@@ -103,7 +103,9 @@ def _is_date(reading: Reading, argument: str, texts: set[str]) -> bool:
     names = [name for name in _names(reading, argument) if not _NOT_A_DATE.search(name)]
     if argument in reading.used_as_date or any(re.fullmatch(_DATE_NAME, name, re.I) for name in names):
         return True
-    return any(argument in _USED_AS_DATE.findall(text) for text in texts if argument in text)
+    return any(
+        argument in found for text in texts if argument in text for found in _USED_AS_DATE.findall(text)
+    )
 
 
 def _today(reading: Reading, texts: set[str]) -> int:

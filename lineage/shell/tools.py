@@ -84,7 +84,9 @@ def _getopt(state: State, arguments: list[str]) -> str:
     known, others = [], []
     for word in given:
         name, equals, value = word.partition("=")
-        if not word.startswith("-"):
+        if state.reading.probing and state.symbols.kind(word) == "argument":
+            known.append(word)  # so that the script shows which options it takes
+        elif not word.startswith("-"):
             others.append(word)
         elif equals or re.search(
             rf"(?:^|[\s,=]){name[2:]}:" if name[1] == "-" else f"{name[1:]}:", " ".join(own)

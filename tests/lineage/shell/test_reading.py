@@ -29,6 +29,13 @@ YESTERDAY = 'if [ -n "$%s" ]; then d=$%s; else d=`date -d "-1 day" +%%F`; fi\n'
         ('hive -e "$1 $(date -d $1 +%Y%m%d)"', "${date} ${date:%Y%m%d}", ("${date}",)),
         ('hive -e "partition (dt=$(date -d "$1 -1 day" +%F))"', "partition (dt=${date})", ("${date+1d}",)),
         ("d=$1; hive -e \"date_sub('$d', 1)\"", "date_sub('${date}', 1)", ("${date}",)),
+        ("hive -e \"select '$1' as dt\"", "select '${date}' as dt", ("${date}",)),
+        ('dt=$1; [ ${#dt} -eq 8 ] || exit 1; hive -e "$dt"', "${date:%Y%m%d}", ("${date:%Y%m%d}",)),
+        (
+            'eval set -- "$(getopt -o d: -- "$@")"; [ "$1" = -d ] && dt=$2; hive -e "${dt:?}"',
+            "${date}",
+            ("-d", "${date}"),
+        ),
         ('hive -e "from $1"', "from ${unknown:argument1}", ("${unknown:argument1}",)),
     ],
 )
