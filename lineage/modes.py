@@ -83,14 +83,20 @@ def _dated_mode(steps: list[tuple[Action, Target]], earlier: Read | None) -> Mod
 
 
 def _undated_mode(table: Table, steps: list[tuple[Action, Target]], earlier: Read | None) -> Mode:
-    action, target = next(step for step in steps if not _only_declares(step[0]))
-    emptied = (
-        action.kind in (Kind.DROP, Kind.CLEAR)
-        or action.definition
-        or (target.overwrite and not table.partitioned)
-    )
+    work = [step for step in steps if not _only_declares(step[0])]
+    action, target = next((step for step in work if not _may_do_nothing(step[0])), work[0])
+    if action.kind is Kind.DROP:  # before one date's load, it drops the old partitions
+        emptied = not any(format_of(value or "") for _, each in work for value in each.partition.values())
+    elif action.definition:
+        emptied = not _may_do_nothing(action)
+    else:
+        emptied = action.kind is Kind.CLEAR or (target.overwrite and not table.partitioned)
     return Mode.SNAPSHOT if emptied and not target.partition and earlier is None else Mode.CUMULATIVE
 
 
 def _only_declares(action: Action) -> bool:
     return action.kind is Kind.CREATE and not action.loads
+
+
+def _may_do_nothing(action: Action) -> bool:
+    return bool(action.definition and action.definition.if_not_exists)

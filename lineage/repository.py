@@ -14,7 +14,7 @@ from lineage.calls import find_calls, read_scripts
 from lineage.files import Files
 from lineage.findings import check
 from lineage.jobs.choice import settle
-from lineage.jobs.cutting import Cutter
+from lineage.jobs.cutting import Cutter, moved_tables
 from lineage.layers import DEFAULT_LAYERS
 from lineage.model import Edge, Finding, Repository, Table
 from lineage.sql.actions import Action
@@ -77,8 +77,8 @@ def read_files(
     date_keys.infer_all(tables, actions)
 
     views = [action for action in actions if _defines_view(action, tables)]
-    behind = _behind(views)
-    versions = [draft for each in sequences for draft in Cutter(each, tables, behind).drafts()]
+    behind, moved = _behind(views), moved_tables(actions)
+    versions = [draft for each in sequences for draft in Cutter(each, tables, behind, moved).drafts()]
     schedule.mark(versions)
     systems.record_steps(tables, actions, versions)
     drafts = settle(versions, tables)
@@ -88,7 +88,7 @@ def read_files(
     findings = one_for_each_file(findings, actions)
     repository = Repository(dict(sorted(tables.items())), [draft.job for draft in drafts], edges, findings)
     repository.schedule = schedule.nodes(versions, drafts)
-    systems.add_transfers(repository)
+    systems.add_transfers(repository, actions)
     repository.findings = check(repository, sequences, drafts, known, layers)
     progress(100, 100)
     return repository

@@ -60,6 +60,7 @@ def _rank(draft: Draft) -> tuple[bool | int | str, ...]:
         draft.spare,
         not job.runnable,
         not dated,
+        not all(write.mode.dated for write in job.writes),
     )
     return *doubts, len(job.file), job.file
 

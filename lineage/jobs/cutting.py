@@ -16,6 +16,7 @@ from lineage.messages import Message
 from lineage.model import Job, Mode, Read, Table, Write
 from lineage.modes import write_of
 from lineage.sql.actions import Action, Kind, Target
+from lineage.sql.ddl import keeps_files
 from lineage.tracing.schema import is_named
 from lineage.tracing.scratch import Sequence
 
@@ -41,9 +42,10 @@ class Draft:
 
 class Cutter:
     def __init__(
-        self, sequence: Sequence, tables: Mapping[str, Table], views: Mapping[str, set[str]]
+        self, sequence: Sequence, tables: Mapping[str, Table], views: Mapping[str, set[str]], moved: set[str]
     ) -> None:
-        """`views` holds the tables behind each view."""
+        """`views` holds the tables behind each view, and `moved` is from `moved_tables`."""
+        self.moved = moved
         self.sequence = sequence
         self.tables = tables
         self.views = views
@@ -167,7 +169,11 @@ class Cutter:
             replaces = (
                 re.match(r"create\s+or\s+replace", load.source.text, re.I) or write.table in self.renamed
             )
-            return not replaces and not any(action.kind is Kind.DROP for action in earlier)
+            repeats = replaces or (load.definition.if_not_exists and write.mode is Mode.SNAPSHOT)
+            return not repeats and not any(action.kind is Kind.DROP for action in earlier)
+        table = self._table(write.table)
+        if keeps_files(table) and not table.partitioned and dates.PATTERN.search(load.source.text):
+            return False  # to drop and make it changes no row
         left_out = [each for each in earlier if each.place[0] == load.place[0] and each not in actions]
         return write.mode is Mode.CUMULATIVE and rebuilds(left_out)
 
@@ -186,15 +192,24 @@ class Cutter:
         """A table that is pointed at the date's folder, but not by this job, may hold any date's files."""
         made = {action.targets[0].table for action in actions if action.definition}
         for name in sorted(job.tables):
-            folders = [each.value for each in self.on_table.get(name, ()) if each.kind is Kind.MOVE]
-            folders += [self.tables[name].location] if name in self.tables and name not in made else []
-            if any(map(dates.PATTERN.search, folders)):
+            folder = self.tables[name].location if name in self.tables and name not in made else ""
+            if name in self.moved or dates.PATTERN.search(folder):
                 return Message(
                     "{table} is pointed at another folder each date, which a run would not do. "
                     "Make each folder a partition.",
                     table=name,
                 )
         return None
+
+
+def moved_tables(actions: list[Action]) -> set[str]:
+    """Those that some script points at the date's folder, or at one that its argument names."""
+    moves = (action for action in actions if action.kind is Kind.MOVE)
+    return {
+        move.targets[0].table
+        for move in moves
+        if dates.PATTERN.search(move.value) or any("argument" in name for name in dates.unknowns(move.value))
+    }
 
 
 def _is_one_off(job: Job, loads: list[Action], targets: list[Target]) -> bool:

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Collection
 
+from lineage import dates
 from lineage.model import Statement, Table
 from lineage.sql.actions import Action, Kind
-from lineage.sql.ddl import quoted_table
+from lineage.sql.ddl import keeps_files, quoted_table
 from lineage.tracing.scratch import Scratch, Sequence
 
 
@@ -17,7 +18,7 @@ def own_actions(table: Table, actions: list[Action]) -> list[Action]:
     if loads[0].definition:  # made by a query or a rename, so it must go first
         chosen = [action for action in before if action.kind is Kind.DROP][-1:]
         chosen += (action for action in actions[len(before) :] if action.kind is Kind.ALTER)
-    elif rebuilds(beside) and not loads[0].call.standalone and not table.partitioned:
+    elif rebuilds(beside) and not loads[0].call.standalone and _starts_afresh(table, beside, loads):
         chosen = [action for action in beside if action.kind in (Kind.DROP, Kind.CREATE, Kind.ALTER)]
     else:
         chosen = [action for action in beside if _is_harmless_create(action)]
@@ -30,6 +31,15 @@ def own_actions(table: Table, actions: list[Action]) -> list[Action]:
 def rebuilds(actions: list[Action]) -> bool:
     kinds = [action.kind for action in actions]
     return Kind.DROP in kinds and Kind.CREATE in kinds[kinds.index(Kind.DROP) :]
+
+
+def _starts_afresh(table: Table, beside: list[Action], loads: list[Action]) -> bool:
+    """Whether a DROP and CREATE before the loads is part of each date's work, and takes the old rows."""
+    first = next(target for target in loads[0].targets if target.table == table.name)
+    if not first.overwrite and any(each.definition and keeps_files(each.definition.table) for each in beside):
+        return False
+    dated = any(dates.PATTERN.search(value or "") for value in first.partition.values())
+    return not table.partitioned or (dated and all(load.kind is not Kind.ATTACH for load in loads))
 
 
 def with_scratch(sequence: Sequence, actions: Collection[Action]) -> list[Action]:

@@ -47,6 +47,15 @@ class Target:
     columns: list[str] = field(default_factory=list)
 
 
+@dataclass(slots=True)
+class Directory:
+    """What an insert puts into files. Its edges have no target table, and their columns are positions."""
+
+    path: str
+    local: bool
+    edges: list[Edge] = field(default_factory=list)
+
+
 @dataclass(slots=True, eq=False)
 class Action:
     kind: Kind
@@ -63,6 +72,7 @@ class Action:
     views: frozenset[str] = frozenset()  # the session's temporary views before it, as written: `.name`
     reads: set[str] = field(default_factory=set)  # every table named, until it is traced; then those read
     edges: list[Edge] = field(default_factory=list)
+    directories: list[Directory] = field(default_factory=list)
 
     @property
     def place(self) -> tuple[str, int]:
@@ -227,6 +237,8 @@ def _query(source: Source, call: Call) -> Action:
         if not all(insert.expression or insert.args.get("source") for insert in inserts(tree)):
             raise SqlError(Message("The insert has no query or values."))
         action.targets = [target for insert in inserts(tree) if (target := _target(insert))]
+        folders = (insert.this for insert in inserts(tree) if isinstance(insert.this, exp.Directory))
+        action.directories = [Directory(each.name, bool(each.args.get("local"))) for each in folders]
     else:
         action.kind, action.tree = Kind.OTHER, None
     return action

@@ -28,6 +28,7 @@ _SPECIAL = {  # whatever else is in an expression has just the sources of its pa
     *(exp.Select, exp.Subquery, exp.Union, exp.Except, exp.Intersect),
 }
 _COUNTS = (exp.Count, exp.CountIf, exp.ApproxDistinct)
+_TIME_WINDOWS = {"window", "session_window"}  # grouping by one makes a column of that name, in Spark
 _NAMED = (exp.Alias, exp.Aliases)
 _LATE_CLAUSES = {"group", "having", "qualify", "limit"}
 
@@ -101,6 +102,9 @@ class Resolver:
         elif isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):
             relation = self._named(node)
         else:
+            call = node.this if isinstance(node, exp.Table) else None
+            if isinstance(call, exp.Anonymous) and call.name.lower() != "range":  # which reads no table
+                self._doubt(no_ddl(call.name), call)
             relation = Relation([Field(GAP, {})])
         if isinstance(node, exp.SetOperation | exp.Subquery) and node.args.get("limit"):
             around = Scope(outer)
@@ -159,6 +163,9 @@ class Resolver:
         self.windows |= {window.name.lower(): window for window in args.get("windows") or ()}
         if len(scope.relations) > 1 and args.get("group"):
             scope.grouped = _named_keys(args["group"], scope)
+        for key in args["group"].expressions if args.get("group") else ():
+            if isinstance(key, exp.Anonymous) and key.name.lower() in _TIME_WINDOWS:
+                scope.outputs[key.name.lower()] = self._value(key, scope)
         fields: list[Field] = []
         alone = len(select.expressions) == 1
         sees_earlier = self.client == "spark-sql" and not scope.gaps  # Spark's lateral column aliases
@@ -250,7 +257,7 @@ class Resolver:
         site = Site(self.excerpts, item)
         node = item.this if isinstance(item, _NAMED) else item
         if node is item and (expanded := self._expand(item, scope)) is not None:
-            return [each.renamed(each.name, site) for each in expanded]
+            return [replace(each, site=site) for each in expanded]
         value = self._value(node, scope)
         if isinstance(item, exp.Alias):
             return [value.renamed(item.alias.lower(), site)]
@@ -333,7 +340,8 @@ class Resolver:
                 continue
             elif isinstance(node, exp.Star | exp.Column):
                 if not isinstance(node.parent, exp.Count):
-                    take(self._expand(node, scope) or [], placed=False)
+                    starred = self._expand(node, scope) or []
+                    take([f for f in starred if not (f.is_key and self.client == "hive")], placed=False)
             elif isinstance(node, exp.Dot) and _is_member(node):
                 take([self._value(node, scope)])
             elif isinstance(node, _QUERIES):

@@ -21,6 +21,7 @@ CREATE = re.compile(
     re.I,
 )
 EXTERNAL = re.compile(r"\s*create\s+external\s", re.I)
+_PURGED = re.compile(r"external\.table\.purge['\"]\s*=\s*['\"]true", re.I)
 _PIECE = re.compile(rf"{QUOTED}|[(),<>]", re.S)
 _CLAUSE = re.compile(
     rf"{QUOTED}|(?P<partitions>\bpartitioned\s+by\s*)(?=\()|(?P<bracket>\()|\blike\s+(?P<like>{NAME})"
@@ -94,6 +95,11 @@ def read_definition(sql: str, database: str) -> Definition:
     if not (definition.query_at or table.kind == "view") and any(not c.type for c in table.columns):
         raise SqlError(Message("A column of {table} has no type.", table=table.name), head.end())
     return definition
+
+
+def keeps_files(table: Table) -> bool:
+    """Whether its rows outlive a DROP, and are there again after the next CREATE."""
+    return bool(EXTERNAL.match(table.ddl)) and not _PURGED.search(table.ddl)
 
 
 def read_columns(code: str, at: int, is_partition: bool = False) -> tuple[list[Column], int]:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
+from lineage.model import Column
 from lineage.sql.excerpts import Site
 
 GAP = "*"
@@ -35,6 +36,7 @@ class Field:
     table: str = ""
     copied: bool = False  # each value is one of a source's, unchanged
     counted: frozenset[Ref] = frozenset()  # the sources that reach it only through a count
+    is_key: bool = False  # a partition key that only a `*` has handed on, which Hive's `f(*)` leaves out
 
     @property
     def uncounted(self) -> set[Ref]:
@@ -62,10 +64,10 @@ class Relation:
         self.gaps = [each for each in self.fields if each.name == GAP] if GAP in self.by_name else []
 
     @classmethod
-    def of_table(cls, table: str, columns: Iterable[str] | None) -> "Relation":
+    def of_table(cls, table: str, columns: list[Column] | None) -> "Relation":
         if columns is None:
             return cls([Field(GAP, {}, table=table, copied=True)], {Ref(table): None})
-        return _declared(table, tuple(columns))
+        return _declared(table, tuple((column.name, column.is_partition) for column in columns))
 
     def fitted(self, width: int) -> list[Field] | None:
         """Exactly `width` fields, or None. A place that is not certain has no sources."""
@@ -89,10 +91,9 @@ class Relation:
 
 
 @lru_cache(maxsize=256)  # no relation is changed once it is made
-def _declared(table: str, columns: tuple[str, ...]) -> Relation:
-    return Relation(
-        [Field(name, {Ref(table, name): None}, copied=True) for name in columns], {Ref(table): None}, table
-    )
+def _declared(table: str, columns: tuple[tuple[str, bool], ...]) -> Relation:
+    fields = [Field(name, {Ref(table, name): None}, copied=True, is_key=key) for name, key in columns]
+    return Relation(fields, {Ref(table): None}, table)
 
 
 def either(one: Field, other: Field) -> Field:

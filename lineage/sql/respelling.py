@@ -19,6 +19,8 @@ def kinds(names: str) -> set[TokenType]:
 
 _TWO_NAMES = re.compile(r"[\w${}:]+\.(?!\d+$)[\w${}:]+")
 _BRACKETS = {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}
+_PROPERTIES = kinds("STRING EQ COMMA")
+_ONE_PERCENT = (TokenType.NUMBER, "1"), (TokenType.PERCENT, "PERCENT")
 _JOIN_WORDS = kinds("LEFT RIGHT FULL INNER OUTER SEMI ANTI CROSS NATURAL")
 _NEEDS_NO_ON = kinds("CROSS NATURAL")
 _AFTER_JOIN = kinds(
@@ -34,8 +36,7 @@ def respell(tokens: list[Token], sql: str, dialect: Dialect) -> tuple[list[Token
     counts = Counter(tokens[index].token_type for index in marked)
     joins, views = counts[TokenType.JOIN], counts[TokenType.LATERAL]
     for index in reversed(marked):
-        if rule := _RULES.get(tokens[index].token_type):
-            rule(tokens, index)
+        _RULES[tokens[index].token_type](tokens, index)
     misread = [*lossy_calls(tokens, dialect), *(_indexed_lists(tokens) if "[" in sql else ())]
     for token in misread:
         token.text += DISGUISE
@@ -73,6 +74,22 @@ def _plain_name(tokens: list[Token], index: int) -> None:
 def _clustered_window(tokens: list[Token], index: int) -> None:
     if tokens[index - 1].token_type is TokenType.L_PAREN:
         tokens[index] = _beside(tokens[index], TokenType.PARTITION_BY, "PARTITION BY")
+
+
+def _table_properties(tokens: list[Token], index: int) -> None:
+    """`FROM t ('key'='value')` would be taken for a call."""
+    start = index + (4 if _kind(tokens, index + 2) is TokenType.DOT else 2)
+    if _kind(tokens, start) is TokenType.L_PAREN and _kind(tokens, start + 1) is TokenType.STRING:
+        end = _closing(tokens, start)
+        if {token.token_type for token in tokens[start + 1 : end]} | {TokenType.COMMA} == _PROPERTIES:
+            del tokens[start : end + 1]
+
+
+def _sample_size(tokens: list[Token], index: int) -> None:
+    """`TABLESAMPLE (100M)` is in bytes. To lineage, one sample is like another."""
+    end = _closing(tokens, index + 1)
+    if re.fullmatch(r"\d+[bkmg]", "".join(token.text for token in tokens[index + 2 : end]), re.I):
+        tokens[index + 2 : end] = [_beside(tokens[end], *word) for word in _ONE_PERCENT]
 
 
 def _using(tokens: list[Token], index: int) -> None:
@@ -171,6 +188,8 @@ _RULES = {
     TokenType.LIST: _plain_name,
     TokenType.ANY: _plain_name,
     TokenType.CURRENT_USER: _plain_name,
-    TokenType.JOIN: None,
+    TokenType.FROM: _table_properties,
+    TokenType.JOIN: _table_properties,
+    TokenType.TABLE_SAMPLE: _sample_size,
     TokenType.LATERAL: _view_as_join,
 }

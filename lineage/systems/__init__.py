@@ -3,6 +3,7 @@
 commands       finds the Sqoop and DataX commands; `sqoop`, `datax` and `queries` read them into `copies`
 paths          which table a path belongs to
 transfers      joins each copy to a table, and gives the other system's tables and the edges
+directories    the edges through a directory that an insert fills
 outside        records every other command on its script's jobs
 """
 
@@ -15,6 +16,7 @@ from lineage.shell import Script
 from lineage.sql.actions import Action
 from lineage.systems import transfers
 from lineage.systems.commands import Finder
+from lineage.systems.directories import add_directories
 from lineage.systems.outside import OutsideSteps
 from lineage.systems.paths import Folders
 from lineage.tracing.databases import Databases
@@ -44,5 +46,6 @@ class Systems:
         steps = OutsideSteps(Folders(tables, actions), self.joined, self.findings)
         steps.record(self.scripts, actions, drafts)
 
-    def add_transfers(self, repository: Repository) -> None:
+    def add_transfers(self, repository: Repository, actions: list[Action]) -> None:
         transfers.add_transfers(self.joined, repository)
+        add_directories(Folders(repository.tables, actions), self.commands, repository)

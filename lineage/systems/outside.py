@@ -6,8 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from sqlglot import exp
-
 from lineage.jobs.cutting import Draft
 from lineage.messages import Message
 from lineage.model import Finding, Job, Mode, OutsideStep
@@ -84,8 +82,7 @@ class OutsideSteps:
 
     def _changed(self, words: Sequence[str]) -> set[str]:
         if tuple(words[:2]) == _INSERT:
-            path, local = words[-1], "local" in words[2:3]
-            return {*self.folders.loaded_from(path, local), *(() if local else self.folders.owners(path))}
+            return self.folders.takers(words[-1], local="local" in words[2:3])
         if not _FILE_TOOL.fullmatch(posixpath.basename(words[0])):
             return set()
         verbs = (word.lstrip("-") for word in words)
@@ -102,6 +99,5 @@ def _commands_in(action: Action) -> Iterator[tuple[str, ...]]:
     """What a statement does that is in no job: a shell or `dfs` command, or an insert into a directory."""
     if action.kind is Kind.OTHER and (found := _IN_SESSION.match(without_comments(action.source.text))):
         yield tuple(word.strip("'\"") for word in found[1].split()) or ("!",)
-    elif action.kind is Kind.INSERT and action.tree and not action.targets:
-        for directory in action.tree.find_all(exp.Directory):
-            yield *_INSERT, *(["local"] if directory.args.get("local") else []), "directory", directory.name
+    for directory in () if action.targets else action.directories:
+        yield *_INSERT, *(["local"] if directory.local else []), "directory", directory.path

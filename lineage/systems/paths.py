@@ -7,8 +7,9 @@ from fnmatch import fnmatchcase
 
 from lineage import dates
 from lineage.model import Table
-from lineage.sql.actions import Action, Kind
+from lineage.sql.actions import Action, Directory, Kind
 from lineage.sql.ddl import name_parts
+from lineage.systems.copies import Copy
 
 Path = tuple[str, ...]
 
@@ -31,9 +32,11 @@ class Folders:
         self.homes: dict[Path, set[str]] = defaultdict(set)
         # Where LOAD DATA takes its files from, and whether that is LOCAL.
         self.landings: dict[tuple[Path, bool], set[str]] = defaultdict(set)
+        self.directories: list[Directory] = []  # those that an insert fills
         for table in tables.values():
             self.homes[split(table.location)].add(table.name)
         for action in actions:
+            self.directories += action.directories
             if action.kind is Kind.LOAD:
                 self.landings[split(action.name), bool(action.value)].add(action.targets[0].table)
             elif action.kind is Kind.ATTACH:
@@ -54,6 +57,17 @@ class Folders:
 
     def loaded_from(self, path: str, local: bool = False) -> list[str]:
         return sorted(self.landings.get((split(path), local), set()) & self.tables.keys())
+
+    def takers(self, path: str, local: bool) -> set[str]:
+        """The tables that get the files which are put here."""
+        return {*self.loaded_from(path, local), *(() if local else self.owners(path))}
+
+    def exported(self, copy: Copy) -> list[Directory]:
+        """The directories that the copy sends out, and that are no table's."""
+        if copy.inward or copy.local.table or self.owners(copy.local.path):
+            return []
+        path = split(copy.local.path)
+        return [each for each in self.directories if path and split(each.path) == path and not each.local]
 
     def below(self, path: str) -> list[str]:
         """The tables that go when this folder does. The path may be a pattern."""

@@ -35,6 +35,8 @@ def join(
         own = _by_name(local, names) if local.table else folders.owners(local.path)
         staged = [table for table in folders.loaded_from(local.path) if copy.inward and table not in own]
         joined += [Joined(step, copy, table, table in staged) for table in own + staged]
+        if copy.remote.tables and folders.exported(copy):
+            continue
         if not own + staged:
             message = Message("No table is known for {place}.", place=local.table or local.path or "?")
         elif not copy.remote.tables:
@@ -91,7 +93,7 @@ def _by_name(local: Local, names: Databases) -> list[str]:
     return [] if "${" in name else [name]
 
 
-def _in_files(table: Table) -> list[str]:
+def in_files(table: Table) -> list[str]:
     """The columns in the order of the table's files. With no DDL, that order is not known."""
     return [column.name for column in table.columns if table.ddl and not column.is_partition]
 
@@ -108,7 +110,7 @@ def _imported(copy: Copy, table: Table) -> Iterator[Link]:
         declared = {column.name for column in table.columns}
         targets = [field.name if field.name in declared or not table.ddl else "" for field in fields]
     else:
-        targets = [field.name for field in local.fields] if local.table and local.fields else _in_files(table)
+        targets = [field.name for field in local.fields] if local.table and local.fields else in_files(table)
     yield from ((source, column, table.name, "") for source, column in remote.conditions)
     reached = set()
     for field, target in zip(fields, targets, strict=False):
@@ -132,7 +134,7 @@ def _read_columns(copy: Copy, table: Table) -> list[str]:
     if local.by_name:
         names = [field.name for field in copy.remote.fields] if copy.remote.fields else declared
         return [name if name in declared or not table.ddl else "" for name in names]
-    stored = _in_files(table)
+    stored = in_files(table)
     if local.fields is None:
         return stored
     positions: dict[int | None, str] = dict(enumerate(stored))

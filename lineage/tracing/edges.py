@@ -13,7 +13,7 @@ from lineage import dates
 from lineage.findings.columns import misplaced_columns
 from lineage.messages import Message
 from lineage.model import Column, Edge, Finding, Table
-from lineage.sql.actions import Action, Kind, Target, inserted_table, inserts, written_name
+from lineage.sql.actions import Action, Directory, Kind, Target, inserted_table, inserts, written_name
 from lineage.sql.columns import Resolver, no_ddl
 from lineage.sql.ddl import Definition
 from lineage.sql.excerpts import Excerpt, Site
@@ -22,7 +22,7 @@ from lineage.tracing.contents import Contents
 from lineage.tracing.databases import Databases
 from lineage.tracing.schema import alter, is_named
 from lineage.tracing.scratch import Scratch, Sequence
-from lineage.tracing.undeclared import Positions
+from lineage.tracing.undeclared import Positions, numbered
 
 _ERRORS = {"unknown_column", "ambiguous_column", "column_count", "parse_error"}
 
@@ -125,11 +125,13 @@ class _Tracer:
             columns = self._target_columns(action, action.targets[0]) or []
             self._write(action, action.targets[0], resolver.change(tree, [column.name for column in columns]))
         else:
-            targets = iter(action.targets)
+            targets, directories = iter(action.targets), iter(action.directories)
             for insert, relation in zip(inserts(tree), resolver.inserts(tree), strict=True):
                 if inserted_table(insert):
                     target = next(targets)
                     self._write(action, target, self._by_position(action, target, relation))
+                elif isinstance(insert.this, exp.Directory):
+                    self._write_files(action, next(directories), relation)
 
     def _columns(self, name: str, scratch: Scratch | None) -> list[Column] | None:
         table = scratch.table if scratch else self.own.get(name) or self.tables.get(name)
@@ -144,12 +146,12 @@ class _Tracer:
     def _relation(self, action: Action, name: str) -> Relation:
         action.reads.add(name)
         scratch = self.sequence.read(action, name)
-        names = [column.name for column in self._columns(name, scratch) or ()]
+        columns = self._columns(name, scratch)
         if not scratch:
-            return Relation.of_table(name, names or None)
+            return Relation.of_table(name, columns)
         if any(each in self.partial or each.error for each in scratch.actions):
             self.partial.add(action)
-        return self.contents[scratch].relation(names)
+        return self.contents[scratch].relation([column.name for column in columns or ()])
 
     def _copy(self, action: Action, definition: Definition) -> None:
         """LIKE takes the columns. A renamed scratch table brings its rows too, which makes it a load."""
@@ -244,6 +246,11 @@ class _Tracer:
             self.contents[scratch].add(target.partition, relation)
         elif is_named(target.table):
             action.edges += _edges(relation, target.table, Excerpt("", *action.place), action in self.partial)
+
+    def _write_files(self, action: Action, directory: Directory, relation: Relation) -> None:
+        placed = Relation(numbered(relation.fields), relation.conditions)
+        incomplete = bool(relation.gaps) or action in self.partial
+        directory.edges = _edges(placed, "", Excerpt("", *action.place), incomplete)
 
     def _report_count(self, action: Action, target: Target, given: int, wanted: int) -> None:
         message = Message(

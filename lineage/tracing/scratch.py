@@ -6,7 +6,7 @@ from lineage import dates
 from lineage.model import Table
 from lineage.source import Source
 from lineage.sql.actions import Action, Kind, Target
-from lineage.sql.ddl import EXTERNAL, quoted_table
+from lineage.sql.ddl import keeps_files, quoted_table
 
 
 @dataclass(slots=True, eq=False)
@@ -98,8 +98,7 @@ def _birth(action: Action, gone: set[str], remade: set[str]) -> Scratch | None:
         return Scratch(table, definition.temporary)
     if table.kind == "view" and dates.PATTERN.search(table.ddl):
         return Scratch(table, temporary=False, stays=True)
-    # Dropping a table that is not external would delete its files.
-    if table.name in remade and EXTERNAL.match(table.ddl) and dates.PATTERN.search(table.location):
+    if table.name in remade and keeps_files(table) and dates.PATTERN.search(table.location):
         return Scratch(table, temporary=False, stays=True)
     return None
 

@@ -19,11 +19,9 @@ class Positions:
         self.aliases: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
 
     def place(self, table: str, values: list[Field]) -> list[Field]:
-        """The values under positional names. After a `*` of unknown width, no position is certain."""
-        placed = []
-        for index, value in enumerate(takewhile(lambda value: value.name != GAP, values)):
-            self.aliases[table][f"_c{index}"].add(value.name)
-            placed.append(value.renamed(f"_c{index}", value.site))
+        placed = numbered(values)
+        for each, value in zip(placed, values, strict=False):
+            self.aliases[table][each.name].add(value.name)
         return placed
 
     def name(self, tables: dict[str, Table], actions: list[Action], used: Iterable[tuple[str, str]]) -> None:
@@ -43,6 +41,12 @@ class Positions:
             action.edges = [_renamed(edge, names.get(edge.target_table)) for edge in action.edges]
 
 
+def numbered(values: list[Field]) -> list[Field]:
+    """The values under positional names. After a `*` of unknown width, no position is certain."""
+    certain = takewhile(lambda value: value.name != GAP, values)
+    return [value.renamed(f"_c{index}", value.site) for index, value in enumerate(certain)]
+
+
 def add_mentioned(tables: dict[str, Table], sequences: list[Sequence]) -> set[str]:
     """Adds the tables that are only used, and the partition keys written. Gives those with no DDL."""
     keys: dict[str, dict[str, None]] = defaultdict(dict)
@@ -51,7 +55,7 @@ def add_mentioned(tables: dict[str, Table], sequences: list[Sequence]) -> set[st
             written = [target for target in action.targets if action.loads]
             used = [*(sequence.lasting(action) if action.loads else ()), *sequence.inputs(action)]
             for name in filter(is_named, used):
-                if action.targets and name not in tables:
+                if (action.targets or action.directories) and name not in tables:
                     tables[name] = Table(name, file=action.place[0], line=action.place[1])
             for target in written:
                 keys[target.table].update(dict.fromkeys(target.partition))

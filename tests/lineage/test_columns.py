@@ -19,6 +19,12 @@ INTO_TWO = "insert overwrite table two "
         (INTO_ONE + "select label from (src s join other o on s.id = o.id)", "one.a < other.label"),
         (INTO_ONE + "select default.src.name from default.src", "one.a < src.name"),
         (INTO_ONE + "select hash(*) from two", "one.a < two.a, one.a < two.b"),
+        (INTO_ONE + "select name from default.src ('k'='v', 'l'='w') s", "one.a < src.name"),
+        (INTO_ONE + "select label from src join other ('k'='v') on src.id = other.id", "one.a < other.label"),
+        (INTO_ONE + "select name from src tablesample (100M) s", "one.a < src.name"),
+        (INTO_ONE + "select window.start from src group by window(city, '5 minutes')", "one.a < src.city"),
+        (INTO_ONE + "select hash(*) from (select * from daily) t", "one.a < daily.a"),
+        (INTO_ONE + "select hash(*) from (select a, dt from daily) t", "one.a < daily.a, one.a < daily.dt"),
         (INTO_ONE + "select count(s.*) from src s", ""),
         (INTO_ONE + "select input__file__name from src", ""),
         (INTO_ONE + "values ('x')", ""),
@@ -348,3 +354,7 @@ def test_a_virtual_column_may_name_its_table():
 def test_a_column_may_be_called_current_user():
     read = sql("create table log (`current_user` string); insert into one select current_user from log")
     assert edges(read) == {"one.a < log.current_user"}
+
+
+def test_a_table_function_that_is_not_known_is_a_finding():
+    assert findings(sql(INTO_ONE + "select name from people(1)")) == [("missing_ddl", "info", 1)]

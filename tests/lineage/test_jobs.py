@@ -9,6 +9,10 @@ from tests.lineage.reading import SCHEMA, edges, repository, script, shell, sql
 
 TODAY = "table daily partition (dt='$d')"
 DAILY = f"insert overwrite {TODAY} select name from src where dt='$d'"
+EXTERNAL = "create external table e (a string) location '/e'"
+PURGED = "tblproperties ('external.table.purge'='true')"
+IF_NEW = "create table if not exists top as select name from src where false"
+REMADE = "drop table daily; create table daily (a string) partitioned by (dt string)"
 
 
 def texts(job):
@@ -32,6 +36,11 @@ def texts(job):
         ("truncate table one; insert into one select name from src", Mode.SNAPSHOT),
         ("drop table if exists top; create table top as select name from src", Mode.SNAPSHOT),
         ("drop table top; create table top (a string); insert into top select name from src", Mode.SNAPSHOT),
+        (f"drop table e; {EXTERNAL}; insert overwrite table e select name from src", Mode.SNAPSHOT),
+        (f"drop table e; {EXTERNAL} {PURGED}; insert into e select name from src", Mode.SNAPSHOT),
+        (f"{IF_NEW}; insert overwrite table top select name from src", Mode.SNAPSHOT),
+        (f"drop table e; {EXTERNAL}; insert into e select name from src where dt='$d'", Mode.CUMULATIVE),
+        (f"{REMADE}; {DAILY}", Mode.CUMULATIVE),
         ("insert into one select name from src", Mode.CUMULATIVE),
         ("insert overwrite table one select a from one", Mode.CUMULATIVE),
         ("insert overwrite table daily partition (dt) select name, dt from src", Mode.CUMULATIVE),
@@ -355,3 +364,23 @@ def test_a_template_that_another_program_fills_does_not_run(condition, runs):
     text = f"insert overwrite table one select name from src where {condition}"
     [job] = repository({"schema.sql": SCHEMA, "load.sql": text}).jobs
     assert job.runnable == runs
+
+
+def test_a_script_that_makes_its_partitioned_table_anew_each_date_is_the_last_choice():
+    files = {"schema.sql": SCHEMA, "a.sh": script(f"{REMADE}; {DAILY}")}
+    [alone] = repository(files).jobs
+    assert alone.active
+    assert [text.split()[0] for text in texts(alone)] == ["drop", "create", "insert"]
+    jobs = repository(files | {"longer.sh": script(DAILY)}).jobs
+    assert [job.file for job in jobs if job.active] == ["longer.sh"]
+
+
+def test_a_table_that_is_made_anew_over_its_partitions_files_keeps_its_dates():
+    [job] = shell(f"{REMADE}; {DAILY}; msck repair table daily").jobs
+    assert job.writes[0].mode is Mode.PARTITION
+    assert [text.split()[0] for text in texts(job)] == ["insert", "msck"]
+
+
+def test_rows_that_only_the_first_run_would_create_are_no_daily_load():
+    [job] = shell(f"{IF_NEW}; insert into top select name from src where dt='$d'").jobs
+    assert (job.active, job.writes[0].mode) == (False, Mode.CUMULATIVE)

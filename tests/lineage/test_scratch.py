@@ -3,7 +3,7 @@
 import pytest
 
 from lineage.limits import limit_job
-from tests.lineage.reading import SCHEMA, edges, repository, shell
+from tests.lineage.reading import SCHEMA, edges, repository, script, shell
 
 NAME, LABEL = "select name from src", "select label from other"
 
@@ -100,4 +100,10 @@ def test_a_table_that_is_made_anew_on_the_dates_folder_is_made_by_each_run():
 )
 def test_a_job_that_would_read_another_dates_folder_does_not_run(before):
     [job] = shell(f"{before}; {FROM_STAGE}").jobs
+    assert "default.stage is pointed at another folder" in str(job.missing)
+
+
+def test_another_script_may_point_the_table_at_the_dates_folder():
+    files = {"move.sh": script("alter table stage set location '/in/$d'"), "load.sh": script(FROM_STAGE)}
+    [job] = repository(files).jobs
     assert "default.stage is pointed at another folder" in str(job.missing)

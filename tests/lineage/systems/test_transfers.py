@@ -204,3 +204,36 @@ def test_a_datax_readers_condition_is_an_indirect_edge():
     reader["parameter"]["where"] = "day = '${day}'"
     found = read("", in_json=datax(reader, hdfs("writer", "/wh/ods", [])))
     assert edges(found, "indirect") == {"ods < mysql:shop.orders.day"}
+
+
+DUMP = (
+    """hive -e "insert overwrite directory '%s' select dt, sum(total) from ods where id > 0 group by dt"\n"""
+)
+
+
+@pytest.mark.parametrize(
+    ("columns", "direct", "indirect"),
+    [
+        ("--columns d,amount", {"mysql:shop.sales.d < ods.dt", "mysql:shop.sales.amount < ods.total"}, set()),
+        ("", set(), {"mysql:shop.sales < ods.total"}),
+    ],
+)
+def test_an_export_of_what_an_insert_left_in_a_directory(columns, direct, indirect):
+    found = read(DUMP % "/out/$d" + f"sqoop export {CONNECT} --table sales {columns} --export-dir /out/$d/")
+    assert edges(found) == direct
+    assert edges(found, "indirect") == {"mysql:shop.sales < ods.id", "mysql:shop.sales < ods.dt", *indirect}
+    assert pairs(found.exports) == [("default.ods", "mysql:shop.sales")]
+    assert "transfer_unread" not in repr(found.findings)
+
+
+@pytest.mark.parametrize(
+    "script", [DUMP % "/wh/report", DUMP % "/out" + "hive -e \"load data inpath '/out' into table report\""]
+)
+def test_a_table_takes_the_columns_of_a_directory_by_position(script):
+    found = read(script)
+    assert edges(found) == {"report.day < ods.dt", "report.sales < ods.total"}
+    assert edges(found, "indirect") == {"report < ods.id", "report < ods.dt"}
+
+
+def test_a_directory_that_nothing_takes_gives_no_edge():
+    assert not read(DUMP % "/out" + f"sqoop export {CONNECT} --table sales --export-dir /other").edges

@@ -129,7 +129,23 @@ VARIANTS = {
         "",
     ),
 }
-SHAPES = SOURCES | JOBS | VARIANTS
+# Scripts that hold their table's DDL.
+REMAKES = {
+    "remade": Shape(
+        (DATED,),
+        "drop table if exists {t}; create table {t} (who string, fee bigint)" + DATED + "; "
+        "insert overwrite table {t} " + TODAY + " {rows}",
+    ),
+    "external_remade": Shape(
+        (PLAIN,),
+        "drop table if exists {t}; create external table {t} (who string, fee bigint); "
+        "insert into {t} {rows}",
+    ),
+    "made_once": Shape(
+        (None,), "create table if not exists {t} as {rows}; insert overwrite table {t} {rows}", ""
+    ),
+}
+SHAPES = SOURCES | JOBS | VARIANTS | REMAKES
 WINDOWS = {
     "day": " where dt='$d'",
     "yesterday": " where dt='$y'",
@@ -159,7 +175,9 @@ class Repository:
         for table, keys in zip([name, second], SHAPES[shape].tables, strict=False):
             self.tables[table] = keys in (DATED, SHARED)
             if keys is not None:
-                external = "external " if len(self.tables) % 2 or shape.startswith("attach") else ""
+                external = (
+                    "external " if len(self.tables) % 2 or shape.startswith(("attach", "external")) else ""
+                )
                 self.ddl.append(f"create {external}table {table} (who string, fee bigint){keys}")
         if sql := SHAPES[shape].sql:
             self.scripts[name] = sql.format(t=name, u=second, rows=rows, inbox=self.inbox)

@@ -5,7 +5,7 @@ import datetime as dt
 import pytest
 
 from apps.runs import driving, plans
-from tests.runs.proof.repositories import JOBS, SOURCES, Repository
+from tests.runs.proof.repositories import JOBS, REMAKES, SOURCES, Repository
 from tests.runs.proof.sites import Site, clean_rows
 
 pytestmark = pytest.mark.slow
@@ -32,8 +32,16 @@ def every_shape(database, inbox):
     return repository, [(outside, D2), (files, D1), (attached, D2)]
 
 
-def assert_repaired(url, database, inbox):
-    repository, faults = every_shape(database, str(inbox))
+def remade_tables(database, inbox):
+    repository = Repository(database, inbox)
+    outside = repository.add("outside")
+    tables = [repository.add(shape, repository.read(outside)) for shape in REMAKES]
+    repository.add("overwrite", repository.read(tables[0], "all"))
+    return repository, [(outside, D1)]
+
+
+def assert_repaired(shapes, url, database, inbox):
+    repository, faults = shapes(database, str(inbox))
     clean = clean_rows(repository, [D1, D2])
     with Site(repository, "main", url) as site:
         site.import_repository()
@@ -55,11 +63,13 @@ def assert_succeeded(plan):
 
 
 @pytest.mark.django_db
-def test_every_shape_is_repaired_on_the_embedded_warehouse():
-    assert_repaired("embedded://", "shop", "/in")
+@pytest.mark.parametrize("shapes", [every_shape, remade_tables])
+def test_every_shape_is_repaired_on_the_embedded_warehouse(shapes):
+    assert_repaired(shapes, "embedded://", "shop", "/in")
 
 
 @pytest.mark.services
 @pytest.mark.django_db(transaction=True)
-def test_every_shape_is_repaired_on_hive(hive_url, database_name, tmp_path):
-    assert_repaired(hive_url, database_name, tmp_path / "in")
+@pytest.mark.parametrize("shapes", [every_shape, remade_tables])
+def test_every_shape_is_repaired_on_hive(shapes, hive_url, database_name, tmp_path):
+    assert_repaired(shapes, hive_url, database_name, tmp_path / "in")
