@@ -1,7 +1,8 @@
 from collections.abc import Callable
 
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.middleware.common import CommonMiddleware
+from django.utils.deprecation import MiddlewareMixin
 
 POLICY = (
     "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
@@ -25,3 +26,12 @@ class AppendSlash(CommonMiddleware):
 
     def should_redirect_with_slash(self, request: HttpRequest) -> bool:
         return request.method in ("GET", "HEAD") and super().should_redirect_with_slash(request)
+
+
+class RefuseNul(MiddlewareMixin):
+    """No name or text holds a NUL, and PostgreSQL refuses even to look for one."""
+
+    def process_view(self, request: HttpRequest, *view: object) -> None:
+        given = (value for _key, values in request.GET.lists() for value in values)
+        if request.user.is_authenticated and any("\0" in text for text in (request.path, *given)):
+            raise Http404

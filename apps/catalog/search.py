@@ -35,13 +35,13 @@ _FILTERS = {
 def narrow(tables: QuerySet[Table], query: Mapping[str, Any]) -> QuerySet[Table]:
     """By an address's `q`, `owner`, `area`, `tag` and `shape`."""
     for name, (lookup, unset) in _FILTERS.items():
-        if value := query.get(name, "").replace("\0", ""):
+        if value := query.get(name, ""):
             tables = tables.filter(unset if value == UNSET else Q(**{lookup: value}))
     return search(tables, query.get("q", ""))
 
 
 def in_layer(tables: QuerySet[Table], layer: str) -> QuerySet[Table]:
-    return tables.alias(place=PLACE).filter(place__iexact=layer.replace("\0", "")) if layer else tables
+    return tables.alias(place=PLACE).filter(place__iexact=layer) if layer else tables
 
 
 def search(tables: QuerySet[Table], text: str) -> QuerySet[Table]:
@@ -113,7 +113,7 @@ def _gather(rows: Iterable[tuple]) -> dict[int, str]:
 
 
 def _words(text: str) -> list[str]:
-    return normalise(text.replace("\0", " ")).split()[:MAX_WORDS]
+    return normalise(text).split()[:MAX_WORDS]
 
 
 def _is_about(word: str) -> Q:

@@ -78,7 +78,7 @@ def _filters(request: HttpRequest) -> list[tuple[str, str, str, object]]:
 
 def table_names(request: HttpRequest) -> HttpResponse:
     """What a field offers while a table's name is typed. Shortest first, so that an exact one is there."""
-    typed = normalise(request.GET.get("q", "")).replace("\0", "")
+    typed = normalise(request.GET.get("q", ""))
     tables = Table.objects.filter(retired=False, name__contains=typed)
     if "outside" not in request.GET:
         tables = tables.exclude(kind__in=Table.OUTSIDE)

@@ -36,7 +36,6 @@ def test_tables_are_listed_in_the_order_of_their_layers(admin_client):
         ("`shop`.`DWD_order`.fee", ["shop.dwd_order"]),
         ("ads_sales.fee", []),
         ("%", []),
-        ("a\0b", ["shop.ads_sales"]),
     ],
 )
 def test_search(admin_client, text, found):
@@ -103,7 +102,7 @@ def test_a_field_is_offered_a_few_names(admin_client):
     assert (len(offered(q="`DWD_order")), offered(q="dwd_order")[0]) == (20, "shop.dwd_order")
     assert offered(q="sales") == ["shop.ads_sales"]
     assert offered(q="sales", outside="") == ["shop.ads_sales", "mysql:shop.sales"]
-    assert offered(q="%") == offered(q="\0%") == []
+    assert offered(q="%") == []
 
 
 def test_copies_made_by_one_line_of_a_script_are_told_apart(admin_client):

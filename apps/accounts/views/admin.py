@@ -23,7 +23,7 @@ DATE = forms.DateInput({"type": "date"})
 
 @needs(Right.ADMINISTER)
 def users(request: HttpRequest) -> HttpResponse:
-    text = request.GET.get("q", "").replace("\0", "").strip()
+    text = request.GET.get("q", "").strip()
     found = User.objects.filter(Q(username__icontains=text) | Q(first_name__icontains=text))
     context = {"page": page_of(request, found.order_by("-is_active", "username")), "text": text}
     return render(request, "accounts/users.html", context)

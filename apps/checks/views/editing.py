@@ -20,7 +20,7 @@ from lineage.messages import InputError, Message
 
 @needs(Right.EDIT_RULES)
 def new(request: HttpRequest) -> HttpResponse:
-    typed, problem = request.GET.get("table", "").replace("\0", ""), ""
+    typed, problem = request.GET.get("table", ""), ""
     if typed:
         try:
             return _edit(request, Rule(table=find_table(typed)))

@@ -26,7 +26,7 @@ RESULTS = Result.objects.select_related("rule__table__date_column", "incident")
 
 
 def rules(request: HttpRequest) -> HttpResponse:
-    words = request.GET.get("q", "").replace("\0", "").strip()
+    words = request.GET.get("q", "").strip()
     found = _listed(RULES.filter(Q(name__icontains=words) | Q(table__name__icontains=words)))
     page = page_of(request, found)
     return render(request, "checks/rules.html", {"page": page, "rows": _with_latest(page), "words": words})

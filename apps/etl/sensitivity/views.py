@@ -48,7 +48,7 @@ def review(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
         _decide(request)
         return redirect(request.get_full_path())
-    text, name = (request.GET.get(key, "").replace("\0", "").strip() for key in ("q", "table"))
+    text, name = (request.GET.get(key, "").strip() for key in ("q", "table"))
     columns = Column.objects.filter(table__retired=False, **{"table__name": name} if name else {})
     if text:
         word = text.lower()

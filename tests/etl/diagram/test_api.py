@@ -171,7 +171,6 @@ def test_bad_input_names_its_cause(ask):
     assert "shop.gone" in ask(status=404, table="shop.gone")["detail"]
     assert "no column named gone" in ask(status=404, table="shop.dwd_order", column="gone")["detail"]
     assert "limit" in ask(status=400, table="shop.dwd_order", column="fee", limit=501)["fields"]
-    assert "table" in ask(status=400, table="a\0")["fields"]
     assert "table" in ask("reach/", status=400)["fields"]
 
 
