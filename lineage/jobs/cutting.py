@@ -172,7 +172,7 @@ class Cutter:
             repeats = replaces or (load.definition.if_not_exists and write.mode is Mode.SNAPSHOT)
             return not repeats and not any(action.kind is Kind.DROP for action in earlier)
         table = self._table(write.table)
-        if keeps_files(table) and not table.partitioned and dates.PATTERN.search(load.source.text):
+        if keeps_files(table) and not table.partitioned and not load.call.standalone:
             return False  # to drop and make it changes no row
         left_out = [each for each in earlier if each.place[0] == load.place[0] and each not in actions]
         return write.mode is Mode.CUMULATIVE and rebuilds(left_out)

@@ -39,7 +39,7 @@ def texts(job):
         (f"drop table e; {EXTERNAL}; insert overwrite table e select name from src", Mode.SNAPSHOT),
         (f"drop table e; {EXTERNAL} {PURGED}; insert into e select name from src", Mode.SNAPSHOT),
         (f"{IF_NEW}; insert overwrite table top select name from src", Mode.SNAPSHOT),
-        (f"drop table e; {EXTERNAL}; insert into e select name from src where dt='$d'", Mode.CUMULATIVE),
+        (f"drop table e; {EXTERNAL}; insert into e select name from src", Mode.CUMULATIVE),
         (f"{REMADE}; {DAILY}", Mode.CUMULATIVE),
         ("insert into one select name from src", Mode.CUMULATIVE),
         ("insert overwrite table one select a from one", Mode.CUMULATIVE),
