@@ -168,6 +168,11 @@ def _store_edges(
             )
         )
     Edge.objects.bulk_create(rows, batch_size=1000)
+    detach_retired()
+
+
+def detach_retired() -> None:
+    """An edge whose column has left its table joins only the tables, and leaves its target untraced."""
     retired = Column.with_retired.filter(retired=True)
     Edge.objects.filter(Q(source_column__in=retired) | Q(target_column__in=retired)).update(
         source_column=None, target_column=None, kind="indirect", partial=True

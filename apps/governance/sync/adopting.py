@@ -4,11 +4,11 @@ import datetime as dt
 from collections.abc import Sequence
 from dataclasses import replace
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, QuerySet
 
 from apps.base.bulk import save_all
 from apps.catalog.defining import define
-from apps.catalog.models import Column, Table
+from apps.catalog.models import Table
 from apps.catalog.sensitivity import marks
 from apps.etl import importing, own_edges
 from apps.etl.models import Edge, Repository
@@ -39,10 +39,7 @@ def adopt(rows: Sequence[Stored], now: dt.datetime) -> None:
         row.given, row.table.registered = row.columns, True  # which lends its columns to every import
     define([(row.table, spec) for row, spec in changed])
     save_all([row for row, _definition in changed], ["given", "given_at"])
-    gone = Column.with_retired.filter(retired=True)
-    Edge.objects.filter(Q(source_column__in=gone) | Q(target_column__in=gone)).update(
-        source_column=None, target_column=None, kind="indirect"
-    )
+    importing.detach_retired()
     own_edges.reattach()
 
 

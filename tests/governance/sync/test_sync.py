@@ -9,6 +9,7 @@ from apps.alerts.models import Incident
 from apps.base import work
 from apps.catalog.models import Table
 from apps.catalog.registering import register
+from apps.catalog.sensitivity import marks
 from apps.governance.models import Stored, Sync, SyncSetting
 from apps.governance.sync import adopting, reading, reviewing, syncs, tasks
 from apps.warehouses.embedded.session import EmbeddedSession
@@ -141,6 +142,19 @@ def test_a_synced_column_that_is_read_stays_until_a_steward_lets_it_go(scene, ad
     assert "shop.ods.fee is not in" in admin_client.get("/sync/", follow=True).text
     admin_client.post("/sync/accept/shop.ods/")
     assert (scene.columns("ods"), titles(), scene.edges("dwd")) == (["id"], [], [("id", "id")])
+
+
+def test_what_was_loaded_from_a_sensitive_column_stays_so_when_that_is_let_go(scene, admin_user):
+    scene.remake("ods", "id int, fee int")
+    scene.sync()
+    scene.imports(DWD + LOAD)
+    marks.decide(scene.table("ods").columns.filter(name="fee"), "sensitive", admin_user, timezone.now())
+    scene.remake("ods", "id int")
+    scene.sync()
+    reviewing.accept(scene.table("ods"), timezone.now())
+    assert list(marks.current().filter(table="shop.dwd").values_list("column", "reason")) == [
+        ("fee", "untraced")
+    ]
 
 
 @pytest.mark.parametrize("fault", [SqlError, Unreachable])
