@@ -66,8 +66,7 @@ def profiled(columns: Iterable[Column], source: Source, notes: Mapping[str, str]
 
 def latest_date(source: Source) -> str:
     """Gives the digits of the date column's latest date, short of those that only say "still open"."""
-    text = f"substr(cast({quoted(source.date_column)} as string), 1, 10)"
-    digits = f"substr(regexp_replace({text}, '[-/]', ''), 1, 8)"
+    digits = source.digits
     is_date = f"length({digits}) = 8 and {digits} > '1900' and {digits} < '{OPEN_YEAR}'"
     return f"select max({digits}) from {source.sql} where {is_date}"
 

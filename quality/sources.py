@@ -26,6 +26,12 @@ class Source:
     def sql(self) -> str:
         return quoted_name(self.table)
 
+    @property
+    def digits(self) -> str:
+        """The date column's date as yyyyMMdd, however it is spelled."""
+        text = f"substr(cast({quoted(self.date_column)} as string), 1, 10)"
+        return f"substr(regexp_replace({text}, '[-/]', ''), 1, 8)"
+
     def picks(self, date: dt.date) -> str:
         if self.date_column:  # a string, a number, a date or a timestamp
             start = f"substr(cast({quoted(self.date_column)} as string), 1"

@@ -100,7 +100,9 @@ def test_a_report_charts_by_partition_or_date_column(either, admin_client):  # n
     either.load("ads_parts", 2, [(3, 7)])
     either.create("ads_plain", "dt string, fee int", dated=False)
     either.load("ads_plain", None, [("2024-03-01", 3), ("2024-03-02", 7), ("9999-12-31", 1), (None, 2)])
-    for name, first in [("ads_parts", 3.5), ("ads_plain", 3)]:
+    either.create("ads_timed", "dt bigint, fee int", dated=False)
+    either.load("ads_timed", None, [(20240301000000, 1), (20240301235959, 3), (20240302080000, 7)])
+    for name, first in [("ads_parts", 3.5), ("ads_plain", 3), ("ads_timed", 4)]:
         report = admin_client.post(f"/preview/{either.database}.{name}/").context["report"]
         assert report.values == {day(1): first, day(2): 7}
         assert report.rows

@@ -78,11 +78,11 @@ def _rows(source: Source, columns: list[str], dates: list[dt.date], ordered: boo
 
 
 def _series(source: Source, metric: str, total: str, dates: list[dt.date]) -> str:
-    day = source.day(dates) if dates else f"substr(cast({quoted(source.date_column)} as string), 1, 10)"
+    digits = f"regexp_replace({source.day(dates)}, '-', '')" if dates else source.digits
     where = f" where {source.picks_any(dates)}" if dates else ""
     return f"""select digits, cast({total}(metric) as double) as total
 from (
-  select regexp_replace({day}, '[-/]', '') as digits, {quoted(metric)} as metric
+  select {digits} as digits, {quoted(metric)} as metric
   from {source.sql}{where}
 ) dated
 where length(digits) = 8 and digits < '{OPEN_YEAR}'
