@@ -13,8 +13,7 @@ from apps.alerts.models import Channel, Delivery, Incident
 from apps.alerts.reach import reached
 from apps.alerts.senders.base import Notice
 from apps.base.tags import say
-from apps.catalog.models import Table
-from apps.etl.impact.listing import REPORT_LAYER
+from apps.catalog.models import Layer, Table
 
 NAMES = 8  # of a list, so that all the lists fit the smallest bot
 DIGEST_LINES = 50
@@ -46,7 +45,8 @@ def of_delivery(delivery: Delivery) -> Notice:
     tables = reached(incident)
     exports = [table.name for table in tables if table.kind == Table.Kind.EXPORT]
     downstream = [table.name for table in tables if not table.outside]
-    reports = [table.name for table in tables if _is_report(table)]
+    layers = list(Layer.of_reports())
+    reports = [table.name for table in tables if table.layer in layers]
     owners = list(dict.fromkeys(str(table.owner) for table in [incident.table, *tables] if table.owner))
     facts = {
         "delivery": delivery.pk,
@@ -98,10 +98,6 @@ def _heading(delivery: Delivery) -> str:
 
 def _urgency(incident: Incident) -> tuple[bool, bool]:
     return bool(incident.resolved_at), incident.severity != Incident.Severity.CRITICAL
-
-
-def _is_report(table: Table) -> bool:
-    return table.layer is not None and table.layer.name.upper() == REPORT_LAYER
 
 
 def _some(names: Sequence[str]) -> str:

@@ -21,6 +21,13 @@ class Layer(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @classmethod
+    def of_reports(cls) -> models.QuerySet["Layer"]:
+        """ADS or, if no table is in it, whatever the last layer is called. It serves as a subquery."""
+        in_use = models.Exists(Table.objects.filter(layer=models.OuterRef("pk")))
+        ads_first = models.Case(models.When(in_use, name__iexact="ADS", then=0), default=1)
+        return cls.objects.order_by(ads_first, "-position")[:1]
+
 
 class Table(models.Model):
     class Kind(models.TextChoices):

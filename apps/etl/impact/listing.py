@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from django.db.models import Case, Value, When
 from django.utils.translation import gettext as _
 
 from apps.base.bulk import among, batches
-from apps.catalog.models import Column, Table
+from apps.catalog.models import Column, Layer, Table
 from apps.etl.impact.reach import Impact
-
-REPORT_LAYER = "ADS"
 
 
 class Reached(NamedTuple):
@@ -39,15 +38,15 @@ class Entry:
 def reached_tables(impact: Impact) -> list[Reached]:
     """Nearest first."""
     tables = Table.objects.filter(pk__in=among(impact.hops)).order_by()
-    fields = "pk", "name", "kind", "layer__name", "owner__username"
-    return sorted(
-        Reached(impact.hops[key], name, key, impact.kind(key), _role(kind, layer), owner or "")
-        for key, name, kind, layer, owner in tables.values_list(*fields)
+    roles = Case(
+        When(kind=Table.Kind.EXPORT, then=Value("export")),
+        When(layer__in=Layer.of_reports(), then=Value("report")),
+        default=Value("table"),
     )
-
-
-def _role(kind: str, layer: str | None) -> str:
-    return "export" if kind == "export" else "report" if (layer or "").upper() == REPORT_LAYER else "table"
+    return sorted(
+        Reached(impact.hops[key], name, key, impact.kind(key), role, owner or "")
+        for key, name, role, owner in tables.values_list("pk", "name", roles, "owner__username")
+    )
 
 
 def narrowed(tables: list[Reached], only: str, owner: str) -> list[Reached]:

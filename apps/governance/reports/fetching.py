@@ -35,9 +35,7 @@ class Report:
 
 
 def is_report(table: Table) -> bool:
-    """Whether it is in ADS, or in whatever the last layer is called."""
-    layer = table.layer
-    return bool(layer and (layer.name == "ADS" or layer == Layer.objects.last()))
+    return table.layer in Layer.of_reports()
 
 
 def fetch(table: Table, sight: Sight, metric: str, total: str, session: Session, watch: Watch) -> Report:

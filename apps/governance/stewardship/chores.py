@@ -18,7 +18,6 @@ from apps.accounts.rights import Right
 from apps.catalog.defining import layer_patterns
 from apps.catalog.models import Layer, Table
 from apps.checks.models import Rule
-from apps.etl.impact.listing import REPORT_LAYER
 from apps.etl.models import Edge, Job, Transfer
 from lineage.layers import layer_of
 from lineage.shapes import HELPER
@@ -165,7 +164,7 @@ def _unread(tables: Tables) -> Tables:
         ~Exists(Job.reads.through.objects.filter(~Exists(loads_it), table=this)),
         ~Exists(Edge.objects.filter(source_table=this).exclude(target_table=F("source_table"))),
         ~Exists(Transfer.objects.filter(source=this)),
-    ).exclude(layer__name__iexact=REPORT_LAYER)
+    ).exclude(layer__in=Layer.of_reports())
 
 
 def _overdue(tables: Tables, today: dt.date) -> Tables:

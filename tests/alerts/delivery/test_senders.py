@@ -10,6 +10,7 @@ from apps.alerts import notices, sending
 from apps.alerts.models import Delivery, Incident
 from apps.alerts.senders import SENDERS
 from apps.alerts.senders.base import Notice
+from apps.catalog.models import Layer, Table
 from lineage.messages import Message
 from tests.alerts.delivery.standins import BOTS, KINDS, SECRET
 from tests.services import free_port
@@ -26,6 +27,24 @@ def test_a_message_names_the_root_and_its_reach_but_no_row(kind, add, fail, cloc
     assert (reports, owners) == ("Reports: s.ads_c", "Owners: analyst")
     assert "daily_gmv" in exports
     assert link == f"https://tierline.example/incidents/{incident.pk}/"
+
+
+@pytest.mark.parametrize("name", ["ADS", "应用层"])
+def test_reports_are_named_whatever_their_layer_is_called(name, add, fail, clock):
+    server, _incident = add(), fail()
+    Layer.objects.filter(name="ADS").update(name=name)
+    clock.run()
+    assert server.bodies[0]["reports"] == ["s.ads_c"]
+
+
+def test_a_layer_after_ads_holds_the_reports_only_if_ads_is_empty(add, fail, clock):
+    server, _incident = add(), fail()
+    last = Layer.objects.create(name="APP", position=99)
+    Table.objects.filter(name="s.dwd_b").update(layer=last)
+    clock.run()
+    assert server.bodies[0]["reports"] == ["s.ads_c"]
+    Table.objects.filter(name="s.ads_c").update(layer=None)
+    assert list(Layer.of_reports()) == [last]
 
 
 def test_a_webhook_gets_the_facts_unchanged(add, fail, clock):
