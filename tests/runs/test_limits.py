@@ -1,6 +1,7 @@
 """Outages, the cap on queries, time-outs and cancelling."""
 
 import datetime as dt
+import json
 
 import pytest
 from django.utils import timezone
@@ -71,6 +72,17 @@ def test_a_retry_waits_out_its_pause_whatever_messages_come(shop, outage, monkey
     assert str(run.note) == "It waits for retry 1 of 7. Hive has gone."
     assert queue.take_to_send(Run.objects.all(), timezone.now()) == []
     assert queue.take_to_send(Run.objects.all(), run.ended_at + PAUSES[0]) == [run.pk]
+
+
+def test_a_report_tells_of_each_retry_apart_from_its_verdict(shop, outage, command, capsys):
+    outage("partitions", 2)
+
+    status, output = command("report_load", "ods_order", "--date", D1, "--format", "json")
+
+    assert (status, json.loads(output)["blocked"]) == (0, False)
+    assert capsys.readouterr().err.splitlines() == [
+        f"It waits for retry {number} of 2. Hive has gone." for number in (1, 2)
+    ]
 
 
 def test_an_sql_error_is_not_retried(shop):

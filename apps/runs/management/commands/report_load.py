@@ -2,6 +2,7 @@ import datetime as dt
 import json
 import time
 from argparse import ArgumentParser
+from collections.abc import Iterator
 from typing import Any
 
 from django.core.management import CommandError
@@ -18,6 +19,7 @@ from apps.runs.api.loads import LoadSerializer
 from apps.runs.driving import PAUSE_SECONDS
 from apps.runs.executor import queue, worker
 from apps.runs.models import Run
+from lineage.messages import Message
 
 
 class Command(commands.Command):
@@ -34,7 +36,8 @@ class Command(commands.Command):
         except reports.Conflict as error:
             raise CommandError(error.message.say(_)) from error
         audit.record(None, audit.Verb.RAN, reports.deed(run), run.get_absolute_url())
-        _finish(run)
+        for note in _finish(run):
+            self.stderr.write(note.say(_))
         incidents.review(timezone.now(), patience=dt.timedelta(0))
         send_due(timezone.now())
         load = LoadSerializer(run).data
@@ -48,11 +51,17 @@ class Command(commands.Command):
             raise CommandError(load["note"] or _("A rule failed or could not run."))
 
 
-def _finish(run: Run) -> None:
-    """Carry out the report and those before it, but none of the plan that may be running beside them."""
+def _finish(run: Run) -> Iterator[Message]:
+    """Carry out the report and those before it, but none of the plan that may be running beside them.
+
+    Gives each new reason for which it waits.
+    """
     unfinished = Run.objects.reports().unfinished().filter(pk__lte=run.pk, plan__warehouse=run.plan.warehouse)
     while run.unfinished:
         queue.recover_next(timezone.now())
         if not any(map(worker.look_at, unfinished.values_list("pk", flat=True))):
             time.sleep(PAUSE_SECONDS)
+        told = run.note
         run.refresh_from_db()
+        if run.unfinished and run.note and run.note != told:
+            yield run.note
