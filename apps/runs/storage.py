@@ -24,9 +24,8 @@ def partitions_of(session: Session, table: str) -> list[dict[str, str]]:
     try:
         return session.partitions(table)
     except SqlError:
-        if session.columns(table) is None:
-            return []
-        raise
+        # If it is there now, another run may have just made it.
+        return [] if session.columns(table) is None else session.partitions(table)
 
 
 def dates_of(

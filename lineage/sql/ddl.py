@@ -97,6 +97,13 @@ def read_definition(sql: str, database: str) -> Definition:
     return definition
 
 
+def after_columns(sql: str) -> str | None:
+    """The clauses of a CREATE that follow its list of columns, if it has one."""
+    code = without_comments(sql).strip()
+    head = CREATE.match(code)
+    return code[bracketed(code, head.end())[1] :] if head and code.startswith("(", head.end()) else None
+
+
 def keeps_files(table: Table) -> bool:
     """Whether its rows outlive a DROP, and are there again after the next CREATE."""
     return bool(EXTERNAL.match(table.ddl)) and not _PURGED.search(table.ddl)

@@ -61,13 +61,13 @@ class Shop:
         self.warehouse = Warehouse.objects.create(name="main", **{field: url})
         self.database = database
         self.orders = {}
-        self.tables = {name: self._table(name, dated) for name, dated in TABLES.items()}
+        self.tables = {name: self.define(name, dated) for name, dated in TABLES.items()}
         self.jobs = {name: self.job(name, *JOBS[name]) for name in jobs}
         self.sql(f"create database {database}", use=False)
         self.sql(self.tables["ods_order"].ddl)
         self.store()
 
-    def _table(self, name, dated):
+    def define(self, name, dated):
         columns = [Column("who", "string"), Column("fee", "bigint")]
         ddl = f"create external table {name} (who string, fee bigint)"
         if dated:
@@ -99,7 +99,7 @@ class Shop:
     def add_copies(self, *names):
         """Jobs that overwrite their date with its orders, and so depend on no other."""
         for name in names:
-            self.tables[name] = self._table(name, dated=True)
+            self.tables[name] = self.define(name, dated=True)
             self.sql(self.tables[name].ddl)
             into = f"insert overwrite table {name} partition (dt='${{date}}')"
             sql = into + " select who, fee from ods_order where dt='${date}'"

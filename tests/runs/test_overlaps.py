@@ -1,18 +1,22 @@
-"""People who press at the same moment, while workers run."""
+"""People who press at the same moment, and runs that start at the same moment."""
 
 import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 from django.db import connection
 from django.utils import timezone
 
-from apps.runs import driving, plans, proposals
+from apps.runs import driving, plans, proposals, storage
+from apps.runs.executor import worker
 from apps.runs.models import Plan
 from apps.runs.proposals import Ask
 from apps.runs.proposals.drafts import draft
-from tests.runs.shop import D1, D2
+from apps.warehouses.connections import connect
+from lineage.model import Mode
+from tests.runs.shop import D1, D2, Shop
 from tests.runs.test_faults import start
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -71,3 +75,31 @@ def test_two_reruns_that_overlap_leave_every_table_clean(shop):
 
     assert [type(answer) for answer in answers] == [Plan, Plan], answers
     shop.assert_clean()
+
+
+@pytest.mark.parametrize("attempt", range(3))
+def test_first_loads_that_start_together_share_what_they_create(attempt):
+    shop = Shop(jobs=[])
+    shop.deliver_days(D1)
+    for name in "abcd":
+        shop.tables[name] = shop.define(name, dated=False)
+        sql = f"insert into table {name} select who, fee from ods_order where dt='${{date}}'"
+        shop.jobs[name] = shop.job(name, Mode.CUMULATIVE, {"ods_order": 0, "ads_top": None}, sql)
+    shop.store()
+    runs = start(shop, D1).runs
+
+    at_once(*(partial(worker.look_at, run.pk) for run in runs.all()))
+
+    assert list(runs.values_list("state", "note")) == [("succeeded", None)] * 4
+
+
+def test_a_table_that_appears_while_its_partitions_are_asked_for_is_no_error(shop, monkeypatch):
+    with connect(shop.warehouse) as session:
+        columns = session.columns
+
+        def made_meanwhile(table):
+            shop.sql(shop.tables["dwd_order"].ddl, "alter table dwd_order add partition (dt='x')")
+            return columns(table)
+
+        monkeypatch.setattr(session, "columns", made_meanwhile)
+        assert storage.partitions_of(session, "shop.dwd_order") == [{"dt": "x"}]

@@ -1,12 +1,18 @@
 """The embedded warehouse starts with nothing, so it is given the tables that a job needs."""
 
 import re
+import threading
 
 from apps.catalog.models import Table
 from apps.etl.graph import upstream
 from apps.etl.models import Job
 from apps.warehouses.session import Session
-from lineage.partitions import quoted
+from lineage.partitions import literal, quoted, quoted_name
+from lineage.sql import ddl
+from lineage.sql.split import QUOTED
+
+LOCATION = re.compile(rf"\blocation\s*(?:{QUOTED})", re.I | re.S)
+_creating = threading.Lock()  # runs that start together may need the same table; they share a process
 
 
 def create_missing(session: Session, job: Job) -> None:
@@ -20,18 +26,26 @@ def create_missing(session: Session, job: Job) -> None:
         session.execute(f"create database if not exists {quoted(database)}")
     for table in sorted(needed, key=lambda table: table.kind == Table.Kind.VIEW):
         made_by_job = table in writes and any(_creates(each.sql, table) for each in spec.statements)
-        if table.ddl and not made_by_job and session.columns(table.name) is None:
-            _create(session, table)
+        with _creating:
+            if table.ddl and not made_by_job and session.columns(table.name) is None:
+                session.execute(f"use {quoted(table.name.partition('.')[0])}")
+                session.execute(table.ddl if table.kind == Table.Kind.VIEW else _restated(table))
 
 
-def _create(session: Session, table: Table) -> None:
-    database, _, name = table.name.partition(".")
-    session.execute(f"use {quoted(database)}")
-    session.execute(table.ddl)
-    made = {column.name for column in session.columns(table.name) or ()}
-    added = [f"{quoted(each.name)} {each.type}" for each in table.columns.exclude(name__in=made) if each.type]
-    if added:  # by an ALTER, which the DDL does not show
-        session.execute(f"alter table {quoted(name)} add columns ({', '.join(added)})")
+def _restated(table: Table) -> str:
+    """Its CREATE, with the name and the columns that any ALTER has given it since."""
+    definition = ddl.read_definition(table.ddl, table.name.partition(".")[0])
+    model = Table.objects.filter(name=definition.like).first() if definition.like else table
+    if definition.query_at or not model or (clauses := ddl.after_columns(model.ddl)) is None:
+        return table.ddl
+    if definition.like:
+        clauses = " ".join([LOCATION.sub("", clauses), *LOCATION.findall(table.ddl)])
+    columns = ", ".join(
+        f"{quoted(each.name)} {each.type}" + (each.comment and f" comment {literal(each.comment)}")
+        for each in table.columns.filter(is_partition=False).exclude(type="")
+    )
+    kind = "external table" if ddl.EXTERNAL.match(table.ddl) else "table"
+    return f"create {kind} {quoted_name(table.name)} ({columns}) {clauses}"
 
 
 def _creates(sql: str, table: Table) -> bool:
