@@ -3,7 +3,6 @@
 import datetime as dt
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from operator import itemgetter
 from typing import Any
 
 from django.urls import reverse
@@ -36,9 +35,8 @@ TROUBLE = ("failed", "rules_failed", "held")
 WITH_RUN = (*Run.State.values, "rules_failed")
 CHAIN_SHOWN = 3  # steps before the root
 
-# By layer and state, the values of each row from its table's name on.
-Groups = dict[tuple[int | None, str], list[tuple[Any, ...]]]
-Entry = tuple[int, str, tuple[Any, ...]]  # a row's table and state, and its values from its job on
+Entry = tuple[Any, ...]  # a row's values from its table on, with the table's key for its name
+Groups = dict[tuple[int | None, str], list[Entry]]  # by layer and state
 
 
 def tone(state: str) -> str:
@@ -96,33 +94,36 @@ class Row:
 class Day:
     """The rows by layer, and within one the most urgent first. Only those that are asked for are made."""
 
-    def __init__(self, groups: Groups, layers: dict[int, Layer]) -> None:
-        self._groups, self._layers = groups, layers
+    def __init__(self, groups: Groups, layers: dict[int, Layer], names: dict[int, str]) -> None:
+        self._groups, self._layers, self._names = groups, layers, names
         self._order = sorted((key for key in groups if groups[key]), key=self._place)
 
     @classmethod
     def of(cls, date: dt.date) -> "Day":
+        by_state = _with_runs(date)
+        by_state |= _without_runs(date, {entry[1] for some in by_state.values() for entry in some})
         # These are read from an index. A join would read thousands of wide rows, in no order.
-        tables = {row[0]: row for row in Table.objects.order_by().values_list("pk", "layer", "name")}
-        entries = _with_runs(date)
-        entries += _without_runs(date, {values[0] for _table, _state, values in entries})
+        layers, names = {}, {}
+        for table, layer, name in Table.objects.order_by().values_list("pk", "layer", "name"):
+            layers[table], names[table] = layer, name
         groups: Groups = defaultdict(list)
-        for table, state, values in entries:
-            if table in tables:  # or it was imported meanwhile
-                _key, layer, name = tables[table]
-                groups[layer, state].append((name, *values))
-        return cls(groups, Layer.objects.in_bulk())
+        for state, entries in by_state.items():
+            for entry in entries:
+                if entry[0] in layers:  # or an import has just removed it
+                    groups[layers[entry[0]], state].append(entry)
+        return cls(groups, Layer.objects.in_bulk(), names)
 
     def in_states(self, *states: str) -> "Day":
-        return Day({key: some for key, some in self._groups.items() if key[1] in states}, self._layers)
+        found = {key: some for key, some in self._groups.items() if key[1] in states}
+        return Day(found, self._layers, self._names)
 
     def matching(self, words: str) -> "Day":
         jobs = set(Job.objects.filter(name__icontains=words).order_by().values_list("pk", flat=True))
         found = {
-            key: [each for each in some if words in each[0] or each[1] in jobs]
+            key: [each for each in some if words in self._names[each[0]] or each[1] in jobs]
             for key, some in self._groups.items()
         }
-        return Day(found, self._layers)
+        return Day(found, self._layers, self._names)
 
     def by_state(self) -> Counter[str]:
         return sum((Counter({key[1]: len(some)}) for key, some in self._groups.items()), Counter())
@@ -139,8 +140,9 @@ class Day:
         for layer, state in self._order:
             some = self._groups[layer, state]
             if start < len(some) and stop > 0:
-                part = sorted(some, key=itemgetter(0))[max(start, 0) : stop]
-                rows += (Row(self._layers.get(layer or 0), state, *values) for values in part)
+                part = sorted(some, key=lambda each: self._names[each[0]])[max(start, 0) : stop]
+                place = self._layers.get(layer or 0)
+                rows += (Row(place, state, self._names[table], *rest) for table, *rest in part)
             start, stop = start - len(some), stop - len(some)
         return rows
 
@@ -178,32 +180,31 @@ def explain(rows: list[Row], date: dt.date) -> None:
         row.cause = cause if cause.note else None
 
 
-def _with_runs(date: dt.date) -> list[Entry]:
+def _with_runs(date: dt.date) -> dict[str, list[Entry]]:
     runs = Run.objects.filter(date=date, action__in=[Run.Action.LOAD, Run.Action.CHECK])
     runs = runs.exclude(state=Run.State.REPLACED)
-    latest: dict[int, dict[int | None, Entry]] = defaultdict(dict)  # by table and job
-    for table, state, failed_rules, job, *rest in runs.values_list(
-        "table", "state", "failed_rules", "job", "pk", "started_at", "ended_at"
-    ):
+    latest: dict[int, dict[int | None, tuple]] = defaultdict(dict)  # by table and job
+    for run in runs.values_list("state", "failed_rules", "table", "job", "pk", "started_at", "ended_at"):
+        table, job = run[2:4]
         if job:  # a load takes the place of its table's earlier runs
             latest[table].clear()
-        faulty = state == Run.State.SUCCEEDED and failed_rules
-        latest[table][job] = table, "rules_failed" if faulty else state, (job, *rest)
-    return [entry for some in latest.values() for entry in some.values()]
+        latest[table][job] = run
+    by_state = defaultdict(list)
+    for run in (each for some in latest.values() for each in some.values()):
+        state, failed_rules = run[:2]
+        by_state["rules_failed" if failed_rules and state == Run.State.SUCCEEDED else state].append(run[2:])
+    return by_state
 
 
-def _without_runs(date: dt.date, with_runs: set[int | None]) -> list[Entry]:
+def _without_runs(date: dt.date, with_runs: set[int | None]) -> dict[str, list[Entry]]:
     loaded = set(Version.objects.loaded().filter(date=date).values_list("table", flat=True))
     taken_over = Takeover.objects.filter(date__gte=date).values_list("table", "table__date_keys")
     loaded.update(table for table, date_keys in taken_over if not date_keys)
     unusual = dict(Job.objects.exclude(active=True, runnable=True).order_by().values_list("pk", "active"))
-    tables = dict(Job.writes.through.objects.values_list("job", "table"))  # one of each job
-    return [
-        (
-            table,
-            "elsewhere" if table in loaded else "not_runnable" if job in unusual else "not_planned",
-            (job,),
-        )
-        for job, table in tables.items()
-        if job not in with_runs and unusual.get(job, True)
-    ]
+    entries = {entry[1]: entry for entry in Job.writes.through.objects.values_list("table", "job")}
+    by_state = defaultdict(list)
+    for job, entry in entries.items():  # one of each job
+        if job not in with_runs and unusual.get(job, True):
+            state = "elsewhere" if entry[0] in loaded else "not_runnable" if job in unusual else "not_planned"
+            by_state[state].append(entry)
+    return by_state
