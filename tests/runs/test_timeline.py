@@ -37,3 +37,10 @@ def test_many_pauses_still_fit(length):
     bars = draw(*((day * DAY, day * DAY + length) for day in range(60))).bands[0].bars
     assert [bar.x for bar in bars] == sorted({bar.x for bar in bars})
     assert bars[-1].x + bars[-1].width <= 100
+
+
+def test_on_a_large_day_the_runs_that_succeeded_are_one_shape():
+    drawn = draw(*((minute, minute + 2) for minute in range(150)))
+    [band] = drawn.bands
+    assert (band.bars, band.path.count("M"), band.height) == ([], 150, 2 * timeline.LANE)
+    assert band.path in render_to_string("runs/day_timeline.html", {"timeline": drawn})

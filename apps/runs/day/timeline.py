@@ -26,20 +26,11 @@ class Bar(NamedTuple):
     y: int
 
 
-@dataclass(frozen=True)
-class Band:
+class Band(NamedTuple):
     layer: Layer | None
+    height: int
     bars: list[Bar]  # each is a link
-    others: list[Bar]
-
-    @property
-    def height(self) -> int:
-        return max(bar.y for bar in (*self.bars, *self.others)) + LANE
-
-    @property
-    def path(self) -> str:
-        """The other bars as one shape."""
-        return "".join(f"M{bar.x:.2f} {bar.y}h{bar.width:.2f}v14h-{bar.width:.2f}z" for bar in self.others)
+    path: str  # the other bars, as one shape
 
 
 class Stretch(NamedTuple):
@@ -104,7 +95,8 @@ def draw(rows: list[Row]) -> Timeline | None:
         bars = _bars(sorted(some, key=lambda span: span[1]), timeline)
         # On a large day, only the runs that are going or in trouble are links.
         plain = sum(bar.row.state == "succeeded" for bar in bars) if len(spans) > MOST_LINKS else 0
-        timeline.bands.append(Band(layer, bars[plain:], bars[:plain]))
+        path = "".join(f"M{bar.x:.2f} {bar.y}h{bar.width:.2f}v14h-{bar.width:.2f}z" for bar in bars[:plain])
+        timeline.bands.append(Band(layer, max(bar.y for bar in bars) + LANE, bars[plain:], path))
     return timeline
 
 
