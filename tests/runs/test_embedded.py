@@ -46,7 +46,8 @@ def test_a_table_like_another_reads_files_as_that_does_but_not_its_files(db, tmp
     (tmp_path / "etl.sql").write_text(
         "create external table model (a int, dt string) -- by hand\n"
         "row format delimited fields terminated by ',' location '/model';"
-        "create external table src like model location '/src'; create table t (a int, b string);"
+        "create external table src like model -- was: location '/model'\nlocation '/src' -- location '/old'\n"
+        "tblproperties ('k'='v'); create table t (a int, b string);"
     )
     (tmp_path / "load.sh").write_text(LOAD)
     warehouse = Warehouse.objects.create(name="main", url="embedded://")

@@ -39,7 +39,8 @@ def _restated(table: Table) -> str:
     if definition.query_at or not model or (clauses := ddl.after_columns(model.ddl)) is None:
         return table.ddl
     if definition.like:
-        clauses = " ".join([LOCATION.sub("", clauses), *LOCATION.findall(table.ddl)])
+        own = definition.table.location
+        clauses = LOCATION.sub("", clauses) + (own and f" location {literal(own)}")
     columns = ", ".join(
         f"{quoted(each.name)} {each.type}" + (each.comment and f" comment {literal(each.comment)}")
         for each in table.columns.filter(is_partition=False).exclude(type="")
