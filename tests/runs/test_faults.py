@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from apps.base import stopping
 from apps.runs import driving, plans, proposals, tasks
-from apps.runs.executor import leases, queue, worker
+from apps.runs.executor import queue, sessions, worker
 from apps.runs.models import Plan, Run
 from apps.runs.proposals import Ask
 from lineage.model import Mode
@@ -34,7 +34,7 @@ def expire_leases():
 @pytest.fixture
 def after_statement(monkeypatch):
     """Calls a function once, just after the next statement that passes the test."""
-    execute, hooks = leases.Watched.execute, []
+    execute, hooks = sessions.Watched.execute, []
 
     def hooked(self, sql, watch=None):
         rows = execute(self, sql, watch)
@@ -45,7 +45,7 @@ def after_statement(monkeypatch):
     def add(test, then):
         hooks[:] = [(test, then)]
 
-    monkeypatch.setattr(leases.Watched, "execute", hooked)
+    monkeypatch.setattr(sessions.Watched, "execute", hooked)
     return add
 
 

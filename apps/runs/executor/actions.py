@@ -11,6 +11,7 @@ from apps.checks.running import check_table
 from apps.runs import checkpoints, restored, specs, storage, takeover
 from apps.runs.executor import embedded, intake, queue, strays
 from apps.runs.executor.leases import Interrupted, Lease
+from apps.runs.executor.sessions import Watched
 from apps.runs.models import Run, Takeover, Version
 from apps.runs.proposals.catalog import Catalog
 from apps.runs.proposals.drafts import shape_of
@@ -32,7 +33,7 @@ def perform(lease: Lease) -> int:
         text = _("Making sure that an earlier query, of run {number}, has stopped.")
         lease.write(text.format(number=stray.attempt.run_id))
         strays.stop(stray)
-    with lease.session() as session:
+    with Watched(lease) as session:
         restored.catch_up(session, run.plan.warehouse, timezone.now())
         if queue.owned(lease.attempt).cancelling().exists():
             raise Interrupted
@@ -67,7 +68,7 @@ def _load(lease: Lease, session: Session, spec: model.Job, date: dt.date) -> Non
     statements = _statements(run, spec)
     tables = list(Table.objects.filter(name__in=run.changes))
     # Its own session, so that its `SET` and `USE` reach neither the checkpoints nor the rules.
-    with lease.session(spec.client) as own:
+    with Watched(lease, spec.client) as own:
         if run.plan.warehouse.embedded and run.job:
             embedded.create_missing(session, run.job)
         own.execute(f"use {partitions.quoted(spec.database)}")

@@ -4,7 +4,6 @@ from django.conf import settings
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from apps.alerts.models import Incident
@@ -13,61 +12,7 @@ from apps.catalog.models import Table
 from apps.checks.models import Result
 from apps.etl.models import Job
 from apps.runs import specs
-from apps.runs.schedules import models as schedule_models  # noqa: F401  # so that Django finds them
-from apps.warehouses.models import Warehouse
-from lineage.messages import Message
-
-
-class PlanQuerySet(models.QuerySet["Plan"]):
-    def followed(self) -> "PlanQuerySet":
-        """Loads and reruns. A report stands beside the plan that a warehouse follows."""
-        return self.exclude(kind=Plan.Kind.REPORT)
-
-
-class Plan(models.Model):
-    """A warehouse follows one plan at a time: a new one replaces the runs that have not started."""
-
-    class Kind(models.TextChoices):
-        LOAD = "load", _("Load")
-        RERUN = "rerun", _("Rerun")
-        REPORT = "report", _("Reported load")
-
-    warehouse = models.ForeignKey(Warehouse, models.CASCADE, related_name="plans")
-    kind = models.CharField(max_length=20, choices=Kind)
-    table = models.ForeignKey(Table, models.PROTECT, null=True, related_name="plans")  # the wrong one
-    first = models.DateField()
-    last = models.DateField()
-    key = models.UUIDField(unique=True)  # of the confirmation, so that a double click makes one plan
-    left_wrong = models.JSONField(default=list)  # tables that a refusal keeps out of it
-    replaced_by = models.ForeignKey("self", models.SET_NULL, null=True, related_name="replaces")
-    started_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True)
-    started_at = models.DateTimeField()
-    cancelled_at = models.DateTimeField(null=True)
-    cancelled_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
-
-    objects = PlanQuerySet.as_manager()
-
-    class Meta:
-        ordering = ["-pk"]
-
-    def __str__(self) -> str:
-        dates = str(self.first) if self.first == self.last else f"{self.first} – {self.last}"
-        if self.kind == self.Kind.REPORT:
-            return gettext("Reported load of {table} for {dates}").format(table=self.table, dates=dates)
-        if self.table:
-            return gettext("Rerun {table} for {dates}").format(table=self.table, dates=dates)
-        return gettext("Load {dates}").format(dates=dates)
-
-    def get_absolute_url(self) -> str:
-        return reverse("runs:plan", args=[self.pk])
-
-    @property
-    def told(self) -> Message:
-        """Its start, for the audit log."""
-        dates = {"first": self.first, "last": self.last}
-        if self.table:
-            return Message("Started a rerun of {table} from {first} to {last}", table=self.table, **dates)
-        return Message("Started a load of {name} from {first} to {last}", name=self.warehouse, **dates)
+from apps.runs.models.plans import Plan
 
 
 class RunQuerySet(models.QuerySet["Run"]):
@@ -235,84 +180,6 @@ class OpenSession(models.Model):
     look_at = models.DateTimeField(null=True)  # the sweep does not try to stop it before then
 
 
-class VersionQuerySet(models.QuerySet["Version"]):
-    def loaded(self) -> "VersionQuerySet":
-        return self.filter(loaded_at__isnull=False)
-
-    def touched(self) -> "VersionQuerySet":
-        """Loaded, or begun."""
-        return self.exclude(loaded_at=None, interrupted=False)
-
-    def stale(self) -> "VersionQuerySet":
-        return self.filter(stale_in__gt=0)  # unlike IS NOT NULL, SQLite answers this from the index
-
-
-class Version(models.Model):
-    """What is known of a table for a date."""
-
-    table = models.ForeignKey(Table, models.CASCADE, related_name="versions")
-    date = models.DateField()
-    loaded_at = models.DateTimeField(null=True)  # by a run, or when its partition was first seen
-    empty = models.BooleanField(default=False)  # its run succeeded and made no partition
-    interrupted = models.BooleanField(default=False)  # from the start of a write until one succeeds
-    # The stale mark. Only a run of this plan clears it: an older run may have read what is now known wrong.
-    stale_in = models.ForeignKey(Plan, models.RESTRICT, null=True, related_name="marks")
-
-    objects = VersionQuerySet.as_manager()
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["table", "date"], name="one_version_a_date")]
-        indexes = [
-            models.Index(fields=["table", "date", "loaded_at"]),  # planning counts a year from this alone
-            models.Index(fields=["date"]),
-            models.Index(fields=["loaded_at"]),
-            models.Index(fields=["table"], condition=models.Q(interrupted=True), name="interrupted_versions"),
-            models.Index(fields=["table", "date"], condition=models.Q(stale_in__gt=0), name="stale_versions"),
-            models.Index(fields=["table"], condition=models.Q(empty=True), name="empty_versions"),
-        ]
-
-
-class Checkpoint(models.Model):
-    """A copy of an undated table as of a date, inside the warehouse."""
-
-    class State(models.TextChoices):
-        MAKING = "making", _("Being made")
-        KEPT = "kept", _("Kept")
-        DISCARDED = "discarded", _("Discarded")  # its copy is dropped once no run can be using it
-
-    warehouse = models.ForeignKey(Warehouse, models.CASCADE, related_name="checkpoints")
-    table = models.ForeignKey(Table, models.CASCADE, related_name="checkpoints")
-    date = models.DateField()
-    copy = models.TextField()  # database.table
-    partitions = models.JSONField(default=list)  # the copy is flat, so it would forget the empty ones
-    state = models.CharField(max_length=20, choices=State, default=State.MAKING)
-    size = models.BigIntegerField(null=True)  # in bytes, where the warehouse tells
-    rows = models.BigIntegerField(null=True)
-    took = models.DurationField(null=True)
-
-    class Meta:
-        ordering = ["-date", "-pk"]
-
-
-class Retention(models.Model):
-    """How many checkpoints a table keeps, where a steward has said."""
-
-    table = models.OneToOneField(Table, models.CASCADE, related_name="retention")
-    kept = models.PositiveSmallIntegerField()
-
-
-class SetAside(models.Model):
-    """Rows that a file load replaced. They may be the only copy, so only a person drops them."""
-
-    warehouse = models.ForeignKey(Warehouse, models.CASCADE, related_name="set_aside")
-    table = models.ForeignKey(Table, models.PROTECT, related_name="set_aside")
-    date = models.DateField()
-    copy = models.TextField()  # database.table
-
-    class Meta:
-        ordering = ["-pk"]
-
-
 class Acceptance(models.Model):
     """A steward's word that a job may run without its outside steps that change files."""
 
@@ -320,22 +187,6 @@ class Acceptance(models.Model):
     steps = models.CharField(max_length=64)  # a digest, so that a changed step is not accepted
     accepted_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     accepted_at = models.DateTimeField()
-
-
-class Takeover(models.Model):
-    """Where Tierline's loading of a table begins."""
-
-    table = models.OneToOneField(Table, models.CASCADE, related_name="takeover")
-    date = models.DateField(null=True)  # the last that something else loaded; None if it was empty
-    first = models.DateField(null=True)  # of the daily job, where a first-load script comes before it
-    confirmed_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True)
-
-
-class WriteCount(models.Model):
-    """How many writes of a table this database knows of. The warehouse keeps the same count."""
-
-    table = models.OneToOneField(Table, models.CASCADE, related_name="write_count")
-    count = models.PositiveIntegerField(default=0)
 
 
 class Pulse(models.Model):

@@ -1,0 +1,61 @@
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from apps.catalog.models import Table
+from apps.warehouses.models import Warehouse
+from lineage.messages import Message
+
+
+class PlanQuerySet(models.QuerySet["Plan"]):
+    def followed(self) -> "PlanQuerySet":
+        """Loads and reruns. A report stands beside the plan that a warehouse follows."""
+        return self.exclude(kind=Plan.Kind.REPORT)
+
+
+class Plan(models.Model):
+    """A warehouse follows one plan at a time: a new one replaces the runs that have not started."""
+
+    class Kind(models.TextChoices):
+        LOAD = "load", _("Load")
+        RERUN = "rerun", _("Rerun")
+        REPORT = "report", _("Reported load")
+
+    warehouse = models.ForeignKey(Warehouse, models.CASCADE, related_name="plans")
+    kind = models.CharField(max_length=20, choices=Kind)
+    table = models.ForeignKey(Table, models.PROTECT, null=True, related_name="plans")  # the wrong one
+    first = models.DateField()
+    last = models.DateField()
+    key = models.UUIDField(unique=True)  # of the confirmation, so that a double click makes one plan
+    left_wrong = models.JSONField(default=list)  # tables that a refusal keeps out of it
+    replaced_by = models.ForeignKey("self", models.SET_NULL, null=True, related_name="replaces")
+    started_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True)
+    started_at = models.DateTimeField()
+    cancelled_at = models.DateTimeField(null=True)
+    cancelled_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+
+    objects = PlanQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-pk"]
+
+    def __str__(self) -> str:
+        dates = str(self.first) if self.first == self.last else f"{self.first} – {self.last}"
+        if self.kind == self.Kind.REPORT:
+            return gettext("Reported load of {table} for {dates}").format(table=self.table, dates=dates)
+        if self.table:
+            return gettext("Rerun {table} for {dates}").format(table=self.table, dates=dates)
+        return gettext("Load {dates}").format(dates=dates)
+
+    def get_absolute_url(self) -> str:
+        return reverse("runs:plan", args=[self.pk])
+
+    @property
+    def told(self) -> Message:
+        """Its start, for the audit log."""
+        dates = {"first": self.first, "last": self.last}
+        if self.table:
+            return Message("Started a rerun of {table} from {first} to {last}", table=self.table, **dates)
+        return Message("Started a load of {name} from {first} to {last}", name=self.warehouse, **dates)
