@@ -83,6 +83,8 @@ class Write:
     adds: bool = False  # a file load with no OVERWRITE, which keeps the rows already there
     # The partitions that it keeps to, by their fixed keys other than the date's. With none, all are its own.
     parts: tuple[dict[str, str], ...] = ()
+    dynamic: bool = False  # some partition key is dynamic, so an empty result replaces nothing
+    marker: bool = False  # Sqoop fills the folder that it loads, and ends by writing `_SUCCESS`
 
 
 @dataclass(frozen=True, slots=True)
