@@ -1,9 +1,11 @@
 """The `tierline` command, which is `python manage.py` in a checkout."""
 
+import contextlib
 import os
 import signal
 import sys
 from pathlib import Path
+from typing import NoReturn
 
 from console import __version__
 from console.usage import usage
@@ -20,8 +22,18 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
     except BrokenPipeError:  # as after `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it exits
-        sys.exit(128 + signal.SIGPIPE)
+        _leave(128 + signal.SIGPIPE)
+    except OSError as error:  # such as a full disk
+        print(_("Stopped by the system: {reason}").format(reason=error), file=sys.stderr)
+        _leave(2)
+
+
+def _leave(status: int) -> NoReturn:
+    """Exit, although the output may take no more."""
+    with contextlib.suppress(OSError):
+        sys.stdout.flush()
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it exits
+    sys.exit(status)
 
 
 def _choose() -> None:
@@ -45,6 +57,7 @@ def _run(command: str, arguments: list[str]) -> None:
 
     import django
     from django.core.management import execute_from_command_line, get_commands
+    from django.db import OperationalError
 
     os.environ["DJANGO_SETTINGS_MODULE"] = "console.settings"  # not another project's, from the shell
     if command == "demo":
@@ -62,4 +75,5 @@ def _run(command: str, arguments: list[str]) -> None:
         refuse(_("There is no command {command}. `--help` lists them.").format(command=command))
     if command not in NO_MIGRATION and not {"-h", "--help"} & set(arguments):
         database.prepare(check_key=command != "accept_secret_key")
-    execute_from_command_line([sys.argv[0], command, *arguments])
+    with database.refusing(OperationalError):
+        execute_from_command_line([sys.argv[0], command, *arguments])

@@ -18,12 +18,18 @@ MIGRATION_LOCK = int.from_bytes(b"tierline")
 
 
 def prepare(check_key: bool = True) -> None:
+    with refusing(DatabaseError), _in_turn():
+        migrate()
+        if check_key and connection.vendor != "sqlite":
+            _check_key()
+
+
+@contextlib.contextmanager
+def refusing(kind: type[DatabaseError]) -> Iterator[None]:
+    """Exit with the database's own reason, such as a full disk."""
     try:
-        with _in_turn():
-            migrate()
-            if check_key and connection.vendor != "sqlite":
-                _check_key()
-    except DatabaseError as error:
+        yield
+    except kind as error:
         name = "DATABASE_URL" if settings.DATABASE_URL else connection.settings_dict["NAME"]
         refuse(_("Cannot use the database in {name}: {reason}").format(name=name, reason=error))
 

@@ -77,13 +77,7 @@ def _behind_proxy() -> dict[str, Any]:
 def working() -> Iterator[None]:
     """Run Celery's tasks and its schedule in threads of this process."""
     stopping.event.clear()
-    worker = app.WorkController(
-        # Without an event loop, a worker that has reached its prefetch limit sleeps for two seconds.
-        prefetch_multiplier=0,
-        without_heartbeat=True,
-        without_mingle=True,
-        without_gossip=True,
-    )
+    worker = app.WorkController(without_heartbeat=True, without_mingle=True, without_gossip=True)
     threading.Thread(target=worker.start, name="worker", daemon=True).start()
     ticker = threading.Thread(target=tick, name="ticker", daemon=True)
     ticker.start()

@@ -160,8 +160,9 @@ CELERY_BROKER_TRANSPORT_OPTIONS = (
     {"socket_timeout": 5, "socket_connect_timeout": 5} if REDIS_URL else {"polling_interval": 0.02}
 )
 CELERY_TASK_IGNORE_RESULT = True  # the database is the queue of record
-CELERY_WORKER_POOL = "threads"
-CELERY_WORKER_CONCURRENCY = 32  # most of them wait on the warehouse, and some must be left for the sweeps
+CELERY_WORKER_POOL = "console.pools:TaskPool"
+CELERY_WORKER_CONCURRENCY = 32  # threads for each task; most of them wait on the warehouse
+CELERY_WORKER_PREFETCH_MULTIPLIER = 0  # with a limit, runs that wait for a thread would keep alerts out
 LEASE_SECONDS = number("TIERLINE_LEASE_SECONDS", 30, least=1)
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_WORKER_REDIRECT_STDOUTS = False  # or beat would not say why it cannot start
