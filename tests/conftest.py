@@ -4,7 +4,15 @@ from hypothesis import HealthCheck, settings
 
 import console.celery  # noqa: F401
 from apps.base import stopping
-from tests.services import database_name, hive_url, page, postgres_url, redis_url  # noqa: F401
+from tests.services import (  # noqa: F401
+    database_name,
+    guarded_hive_url,
+    hive_ports,
+    hive_url,
+    page,
+    postgres_url,
+    redis_url,
+)
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

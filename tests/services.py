@@ -15,6 +15,13 @@ from django.db import connections
 
 # Below those that the system gives to clients, which could take one before its server has started.
 PORTS = itertools.count(12_000 + os.getpid() % 50 * 400)
+SECURITY = "org.apache.hadoop.hive.ql.security"
+GUARDED = [
+    "hive.security.authorization.enabled=true",
+    f"hive.security.authorization.manager={SECURITY}.authorization.plugin.sqlstd.SQLStdHiveAuthorizerFactory",
+    f"hive.security.authenticator.manager={SECURITY}.SessionStateUserAuthenticator",
+    "hive.mapred.mode=strict",
+]
 
 
 def free_port():
@@ -41,8 +48,8 @@ def answers(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def hive_server(port, folder):
-    return listening([Path(__file__).parent / "hive/local-hive", port, folder], port, patience=600)
+def hive_server(port, folder, *more):
+    return listening([Path(__file__).parent / "hive/local-hive", port, folder, *more], port, patience=600)
 
 
 def redis_server(port, folder):
@@ -60,14 +67,28 @@ def until(test, patience=120):
 
 
 @pytest.fixture(scope="session")
-def hive_url(tmp_path_factory):
-    """A real HiveServer2: the one on `TIERLINE_TEST_HIVE_PORT`, or a new one."""
-    port = os.environ.get("TIERLINE_TEST_HIVE_PORT")
-    with contextlib.ExitStack() as stack:
-        if not port:
-            port = free_port()
-            stack.enter_context(hive_server(port, tmp_path_factory.mktemp("hive")))
-        yield f"hive://tierline@127.0.0.1:{port}/default"
+def hive_ports(tmp_path_factory):
+    """Three real HiveServer2s that share a metastore: a plain one, a guarded one, and another plain one.
+
+    They are new, or already on `TIERLINE_TEST_HIVE_PORT` and the two ports after it.
+    """
+    if first := int(os.environ.get("TIERLINE_TEST_HIVE_PORT", 0)):
+        yield first, first + 1, first + 2
+        return
+    first, guarded, second = free_port(), free_port(), free_port()
+    with hive_server(first, tmp_path_factory.mktemp("hive"), guarded, *GUARDED, second):
+        yield first, guarded, second
+
+
+@pytest.fixture(scope="session")
+def hive_url(hive_ports):
+    return f"hive://tierline@127.0.0.1:{hive_ports[0]}/default"
+
+
+@pytest.fixture(scope="session")
+def guarded_hive_url(hive_ports):
+    """With SQL-standard authorization and strict mode. Its user owns only what was created through it."""
+    return f"hive://tierline@127.0.0.1:{hive_ports[1]}/default"
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 import contextlib
 import http.client
 import json
-import posixpath
 import re
 import time
 from collections.abc import Iterator
@@ -16,8 +15,9 @@ from TCLIService import ttypes
 from TCLIService.ttypes import TOperationState as State
 from thrift.Thrift import TException
 
-from apps.warehouses import describing, handles
+from apps.warehouses import describing, handles, listings
 from apps.warehouses.address import HiveAddress
+from apps.warehouses.errors import error_of
 from apps.warehouses.session import Description, Session, SqlError, Unreachable, Usage, Watch
 from apps.warehouses.transports import explain, transport_to
 from lineage.model import Column
@@ -35,8 +35,6 @@ NO_TABLE = re.compile(
     r"table (or view )?not found|database (does not exist|\S+ not found)|TABLE_OR_VIEW_NOT_FOUND", re.I
 )
 NOT_PARTITIONED = re.compile(r"not (a )?partitioned", re.I)
-DFS_FAILED = re.compile(r"statement: null$")  # all that Hive says when a `dfs` command exits with 1
-LOST_SESSION = re.compile(r"Invalid (Session|Operation)Handle")
 SECRET_SETTING = re.compile(r"\s*set\s[^=]*(?:secret|password|token)[^=]*=\s*(\S.*)", re.I | re.S)
 
 
@@ -130,12 +128,8 @@ class HiveSession(Session):
         pairs = ([part.partition("=") for part in name.split("/")] for (name,) in rows)
         return [{unquote(key): unquote(value) for key, _equals, value in pair} for pair in pairs]
 
-    def has_files(self, path: str) -> bool:
-        lines = self._list(plain_path(path))
-        if lines is None:
-            self._check_missing(path)
-        names = [line.rpartition("/")[2] for line in lines or [] if line.startswith("-")]
-        return any(not name.startswith(("_", ".")) for name in names)
+    def files(self, path: str) -> list[str]:
+        return listings.names_at(self, path)
 
     @property
     def handle(self) -> str:
@@ -156,28 +150,6 @@ class HiveSession(Session):
             self.connection.close()
         self.wire.close()
 
-    def _list(self, arguments: str) -> list[str] | None:
-        try:
-            return [line for (line,) in self.execute(f"dfs -ls {arguments}")]
-        except SqlError as error:
-            if DFS_FAILED.search(str(error)):
-                return None
-            raise
-
-    def _check_missing(self, path: str) -> None:
-        """Hive fails alike for a missing path and a forbidden one. The nearest folder tells which."""
-        start = nearest = path.rstrip("/")
-        while not (seen := self._list(f"-d {nearest}")) and (parent := _parent(nearest)) != nearest:
-            nearest = parent
-        if seen and nearest != start:
-            open_to_all = seen[0][9] in "xt"
-            if open_to_all or self._list(nearest) is not None:
-                return
-        elif seen and self._list(path) is not None:
-            return  # it has just arrived
-        text = _("Cannot tell whether there are files at {path}: Hive may not read {folder}.")
-        raise SqlError(text.format(path=path, folder=nearest))
-
     def _wait(self, cursor: hive.Cursor, watch: Watch | None) -> None:
         while True:
             with self._errors():
@@ -187,7 +159,7 @@ class HiveSession(Session):
             if status.operationState == State.FINISHED_STATE:
                 return
             if status.operationState not in UNFINISHED:
-                raise SqlError(
+                raise error_of(
                     self._hidden(status.errorMessage or State._VALUES_TO_NAMES[status.operationState])
                 )
             time.sleep(POLL_SECONDS)
@@ -208,8 +180,7 @@ class HiveSession(Session):
         try:
             yield
         except exc.OperationalError as error:
-            reason = self._hidden(error.args[0].status.errorMessage or "")
-            raise (Unreachable if LOST_SESSION.search(reason) else SqlError)(reason) from None
+            raise error_of(self._hidden(error.args[0].status.errorMessage or "")) from None
         except (TException, OSError, EOFError, UnicodeError, http.client.HTTPException) as error:
             self.wire.close()  # a late reply would be taken for the next request's
             raise explain(error, self.address, opening) from None
@@ -218,16 +189,3 @@ class HiveSession(Session):
         for secret in self.secrets:
             text = text.replace(secret, "***")
         return text
-
-
-def plain_path(path: str) -> str:
-    """Hive splits a `dfs` command at spaces and expands variables, so such a path would become another."""
-    if re.search(r"[\s`]|\$\{|^-|^$", path):
-        raise SqlError(_("Cannot look for files at {path}").format(path=path))
-    return path
-
-
-def _parent(path: str) -> str:
-    server = match[0] if (match := re.match(r"\w+://[^/]*", path)) else ""
-    # A relative path starts in the user's home, which may not exist.
-    return server + (posixpath.dirname(path.removeprefix(server)) or "/")

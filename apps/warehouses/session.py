@@ -17,7 +17,23 @@ class WarehouseError(Exception):
 
 
 class SqlError(WarehouseError):
-    """The statement was refused or failed. Sending it again will not help."""
+    """The statement was refused or failed. Unless it is an `ExecutionError`, a retry will not help."""
+
+
+class ExecutionError(SqlError):
+    """It compiled, and failed while executing, as with a lost container. It may have written part."""
+
+
+class Denied(SqlError):
+    """The warehouse's user lacks a permission."""
+
+
+class ListingRefused(Denied):
+    """The server lets this user list no folder at all, as under Ranger or SQL-standard authorization."""
+
+
+class NoFiles(SqlError):
+    """`load data` found nothing at its path, and changed nothing."""
 
 
 class Unreachable(WarehouseError):
@@ -36,6 +52,11 @@ class Description:
 class Usage(NamedTuple):
     files: int
     size: int  # in bytes
+
+
+def data_files(names: list[str]) -> list[str]:
+    """Those of `Session.files` that `load data` would take."""
+    return [name for name in names if not name.startswith(("_", ".")) and not name.endswith("/")]
 
 
 class Session(ABC):
@@ -69,8 +90,15 @@ class Session(ABC):
         """Each partition's keys and values; none for a table that is not partitioned."""
 
     @abstractmethod
+    def files(self, path: str) -> list[str]:
+        """The sorted names at a load's path, hidden ones too. A folder's name ends with `/`.
+
+        The path is a file, a folder or a glob of either. If it is missing, there are none. It may raise
+        `ListingRefused`.
+        """
+
     def has_files(self, path: str) -> bool:
-        """Whether `load data inpath` would find anything at this path."""
+        return bool(data_files(self.files(path)))
 
     @property
     @abstractmethod

@@ -1,17 +1,21 @@
 """Spark Thrift Server, which speaks HiveServer2's protocol."""
 
 import contextlib
+import posixpath
 import re
 from dataclasses import replace
 from typing import Any
+from urllib.parse import unquote
 
-from apps.warehouses.hive import HiveSession, plain_path
+from apps.warehouses.hive import HiveSession
+from apps.warehouses.listings import plain_path
 from apps.warehouses.session import SqlError, Usage, Watch
 from lineage.model import Column
 from lineage.partitions import quoted_name
 
 READ_TABLE = re.compile(r"\b(?:from|join)\s+(`[^`]+`\.`[^`]+`)", re.I)  # as Tierline's own SQL spells it
 NO_PATH = re.compile(r"Path does not exist|PATH_NOT_FOUND")
+UNLISTED = ["_SUCCESS", "_temporary/", "*._COPYING_", "*.tmp"]
 
 
 class SparkSession(HiveSession):
@@ -46,11 +50,20 @@ class SparkSession(HiveSession):
         # A partition with no files under the table's folder may keep them somewhere else.
         return Usage(files, size or 0) if found >= partitions else None
 
-    def has_files(self, path: str) -> bool:
-        """Spark has no `dfs` command."""
+    def files(self, path: str) -> list[str]:
+        """Spark has no `dfs` command, and its own listing leaves out what is hidden, unfinished or empty.
+
+        It does say whether a glob matches anything, so the usual such names are given as their globs.
+        """
+        if (paths := self._paths(path)) is None:
+            return []
+        names = [unquote(posixpath.basename(each)) for each in paths]
+        return sorted(names + [name for name in UNLISTED if self._paths(f"{path}/{name}") is not None])
+
+    def _paths(self, path: str) -> list[str] | None:
         try:
-            return bool(self.execute(f"select path from binaryFile.`{plain_path(path)}` limit 1"))
+            return [each for (each,) in self.execute(f"select path from binaryFile.`{plain_path(path)}`")]
         except SqlError as error:
             if NO_PATH.search(str(error)):
-                return False
+                return None
             raise

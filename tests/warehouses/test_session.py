@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pytest
 
-from apps.warehouses.session import SqlError
+from apps.warehouses.session import NoFiles, SqlError, data_files
 from lineage.model import Column
 
 # Seconds of work and little memory, so that a failure to cancel costs little.
@@ -98,15 +98,17 @@ def test_load_moves_files(session, deliver):
         """create table t (n int, b boolean, d date, m map<string,int>, s struct<a:string,b:int>)
         partitioned by (dt string) row format delimited fields terminated by ','"""
     )
-    assert session.has_files(str(folder))
+    assert session.files(str(folder)) == ["_SUCCESS", "part"]
     session.execute(load)
     assert session.execute("select * from t") == [
         (1, True, "2020-01-01", '{"a":1,"b":null}', '{"a":"x","b":7}', "1"),
         (None, None, None, None, None, "1"),
         (None, None, None, None, '{"a":"y","b":null}', "1"),
     ]
-    assert not session.has_files(str(folder))
-    assert not session.has_files(f"{folder}/missing")
+    assert not data_files(session.files(str(folder)))
+    for path in (folder, folder / "missing"):
+        with pytest.raises(NoFiles):
+            session.execute(load.replace(str(folder), str(path)))
     deliver("in/part", b"3")
     session.execute(load)
     assert len(session.execute("select n from t")) == 4
@@ -115,6 +117,18 @@ def test_load_moves_files(session, deliver):
     assert session.execute("select n from t") == [(4,)]
     session.execute("truncate table t partition (dt='1')")
     assert (rows(session, "t"), session.execute("show partitions t")) == ([], [("dt=1",)])
+
+
+def test_files_are_listed_hidden_or_not(session, deliver):
+    for name in ("_temporary/0/part", ".a.tmp", "_SUCCESS", "b 1", "c._COPYING_"):
+        deliver(f"in/day1/{name}", b"1")
+    folder = deliver("in/day2/d", b"1").parent
+    names = session.files(f"{folder}/day1/")
+    assert names == [".a.tmp", "_SUCCESS", "_temporary/", "b 1", "c._COPYING_"]
+    assert data_files(names) == ["b 1", "c._COPYING_"]
+    assert session.files(f"{folder}/day*") == [*names, "d"]
+    assert session.files(f"file://{folder}/day2/d") == session.files(f"{folder}//day2/?") == ["d"]
+    assert session.files(f"{folder}/missing/day") == session.files(f"{folder}/x*") == []
 
 
 def test_an_external_table_keeps_its_files(session, deliver):

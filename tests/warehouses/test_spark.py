@@ -6,7 +6,7 @@ from apps.runs import driving, plans
 from apps.warehouses import hive
 from apps.warehouses.connections import connect
 from apps.warehouses.models import Warehouse
-from apps.warehouses.session import Unreachable
+from apps.warehouses.session import ExecutionError, NoFiles, SqlError, Unreachable
 from tests.hive.secured import LOCAL_HIVE
 from tests.runs.shop import D1, D2, Shop
 from tests.services import free_port, listening
@@ -39,11 +39,25 @@ def test_it_describes_tables_and_sees_what_another_session_wrote(spark_url, tmp_
         assert columns == [("n", "int", "c", False), ("dt", "string", "", True)]
         assert ours.partitions("default.t") == [{"dt": "1"}]
         assert ours.columns("default.missing") is ours.columns("missing.t") is None
-        (tmp_path / "_SUCCESS").write_text("1")
-        assert not ours.has_files(str(tmp_path))
-        assert not ours.has_files(f"{tmp_path}/missing")
-        (tmp_path / "part").write_text("1")
-        assert ours.has_files(str(tmp_path))
+        assert ours.files(str(tmp_path)) == ours.files(f"{tmp_path}/missing") == []
+        (tmp_path / "_temporary").mkdir()
+        for name in ("_SUCCESS", "a 1", "b._COPYING_"):
+            (tmp_path / name).write_text("1")
+        assert ours.files(str(tmp_path)) == ["*._COPYING_", "_SUCCESS", "_temporary/", "a 1"]
+        assert ours.files(f"{tmp_path}/a*") == ["a 1"]
+
+
+def test_errors_are_told_apart(spark_url):
+    with connect(Warehouse(name="main", spark_url=spark_url)) as session:
+        session.execute("create table e (n int) stored as textfile")
+        for sql, kind in [
+            ("select nope from e", SqlError),
+            ("load data inpath '/missing' into table e", NoFiles),
+            ("insert into e select assert_true(id > 1) from range(1)", ExecutionError),
+        ]:
+            with pytest.raises(SqlError) as caught:
+                session.execute(sql)
+            assert type(caught.value) is kind
 
 
 def test_one_session_stops_another(spark_url):

@@ -120,8 +120,8 @@ def test_a_forbidden_folder_is_not_an_empty_one(warehouse_at, tmp_path):
     (tmp_path / "closed/day").mkdir(parents=True)
     (tmp_path / "closed").chmod(0)
     with connections.connect(warehouse_at(MODES[0])) as session:
-        assert not session.has_files(f"{tmp_path}/missing/day")
+        assert not session.files(f"{tmp_path}/missing/day")
         for path in ("closed", "closed/day"):
             with pytest.raises(SqlError, match=r"may not read .*closed"):
-                session.has_files(f"{tmp_path}/{path}")
+                session.files(f"{tmp_path}/{path}")
     (tmp_path / "closed").chmod(0o700)

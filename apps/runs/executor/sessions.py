@@ -57,9 +57,9 @@ class Watched(Session):
         with self._reaching() as session:
             return session.partitions(table)
 
-    def has_files(self, path: str) -> bool:
+    def files(self, path: str) -> list[str]:
         with self._reaching() as session:
-            return session.has_files(path)
+            return session.files(path)
 
     @property
     def handle(self) -> str:

@@ -4,6 +4,7 @@ import glob
 import os
 import posixpath
 import re
+from itertools import chain
 from pathlib import Path
 
 from django.conf import settings
@@ -29,11 +30,18 @@ class Files:
 
     def matching(self, path: str) -> list[Path]:
         """The files that a `LOAD DATA` path names: one, a folder's, or those that a pattern matches."""
+        shown = (match for match in self._matches(path) if match.name[0] not in "._")
+        return [file for match in shown for file in self._visible(match)]
+
+    def names(self, path: str) -> list[str]:
+        """Also those of hidden files and of folders."""
+        found = (match.iterdir() if match.is_dir() else [match] for match in self._matches(path))
+        return sorted(each.name + ("/" if each.is_dir() else "") for each in chain.from_iterable(found))
+
+    def _matches(self, path: str) -> list[Path]:
         pattern = str(self.local(path).relative_to(self.root))
-        found = [
-            self._inside(self.root / name, path) for name in sorted(glob.glob(pattern, root_dir=self.root))
-        ]
-        return [file for match in found for file in self._visible(match)]
+        names = glob.glob(pattern, root_dir=self.root, include_hidden=True)
+        return [self._inside(self.root / name, path) for name in sorted(names)]
 
     def _visible(self, path: Path) -> list[Path]:
         """`path` is known to be inside, so only a link can lead out."""

@@ -69,8 +69,8 @@ class EmbeddedSession(Session):
         ordered = sorted(found.partitions, key=lambda partition: partitions.path(found, partition))
         return [dict(zip(found.key_names, partition, strict=True)) for partition in ordered]
 
-    def has_files(self, path: str) -> bool:
-        return bool(self.store.files.matching(path))
+    def files(self, path: str) -> list[str]:
+        return self.store.files.names(path)
 
     @property
     def handle(self) -> str:

@@ -20,7 +20,7 @@ from apps.warehouses.embedded.hiveql.types import STRING
 from apps.warehouses.embedded.hiveql.values import Value, build, text
 from apps.warehouses.embedded.store import Store
 from apps.warehouses.embedded.tables import DEFAULT_PARTITION, Partition, Table
-from apps.warehouses.session import SqlError
+from apps.warehouses.session import NoFiles, SqlError
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def load(store: Store, node: exp.LoadData) -> None:
     partition = partitions.whole(store, table, _spec(node))
     path = node.args["inpath"].name
     if not (files := store.files.matching(path)):
-        raise SqlError(_("No files match the path {path}").format(path=path))
+        raise NoFiles(_("No files match the path {path}").format(path=path))
     table = partitions.added(store, table, [partition])
     folder = store.files.local(table.folders[partition])
     for file in files:

@@ -1,0 +1,21 @@
+"""Which kind of error a HiveServer2's message is."""
+
+import re
+
+from apps.warehouses.session import Denied, ExecutionError, NoFiles, SqlError, Unreachable, WarehouseError
+
+QUERY_ID = re.compile(r"; Query ID: \S+\s*$")  # Hive 4.1 appends it
+# The first that matches counts. The message's start tells nothing: Hive 4 begins with "Error while
+# compiling statement" whenever a statement fails, and with async compile any error can come late.
+KINDS: list[tuple[str, type[WarehouseError]]] = [
+    (r"Invalid (Session|Operation)Handle", Unreachable),
+    (r"Permission denied|AccessControlException", Denied),
+    (r"No files matching path|LOAD DATA input path does not exist|LOAD_DATA_PATH_NOT_EXISTS", NoFiles),
+    (r"AlreadyExistsException|AnalysisException|ParseException", SqlError),
+    (r"Execution Error, return code|Error in acquiring locks|SparkException|Job aborted", ExecutionError),
+]
+
+
+def error_of(message: str) -> WarehouseError:
+    kind = next((kind for pattern, kind in KINDS if re.search(pattern, message)), SqlError)
+    return kind(QUERY_ID.sub("", message))
