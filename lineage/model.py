@@ -83,8 +83,9 @@ class Write:
     adds: bool = False  # a file load with no OVERWRITE, which keeps the rows already there
     # The partitions that it keeps to, by their fixed keys other than the date's. With none, all are its own.
     parts: tuple[dict[str, str], ...] = ()
-    dynamic: bool = False  # some partition key is dynamic, so an empty result replaces nothing
-    marker: bool = False  # Sqoop fills the folder that it loads, and ends by writing `_SUCCESS`
+    # Stored runs hold a digest of this class's repr, which these two must not change.
+    dynamic: bool = field(default=False, repr=False)  # some key is, so an empty result replaces nothing
+    marker: bool = field(default=False, repr=False)  # Sqoop fills the load's folder, and ends with `_SUCCESS`
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +96,15 @@ class OutsideStep:
     file: str
     line: int
     changes: tuple[str, ...] = ()  # the tables whose files it removes, moves or adds to
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    code: str
+    severity: str  # "error", "warning" or "info"
+    file: str
+    line: int
+    message: Message
 
 
 @dataclass(slots=True)
@@ -109,8 +119,11 @@ class Job:
     writes: list[Write] = field(default_factory=list)
     scratch: list[str] = field(default_factory=list)  # made in the warehouse: no two runs may share one
     missing: Message | None = None  # why it cannot be run
+    faults: list[Finding] = field(default_factory=list)  # the findings that stop it, where nothing else does
     active: bool = True  # the default choice among the jobs that write its table
+    why_inactive: Message | None = None  # by default, with what a person must decide
     first_load: bool = False
+    one_off: bool = False  # running it every day makes no sense, even if nothing else loads its table
     outside: list[OutsideStep] = field(default_factory=list)
 
     def parts_of(self, table: str) -> list[dict[str, str]]:
@@ -144,15 +157,6 @@ class Edge:
     copied: bool = False  # the target takes the source's values unchanged, through every inner step
     counted: bool = False  # the source reaches the target only through a count
     partial: bool = False  # its statement was not fully traced, so other edges may be missing
-
-
-@dataclass(frozen=True, slots=True)
-class Finding:
-    code: str
-    severity: str  # "error", "warning" or "info"
-    file: str
-    line: int
-    message: Message
 
 
 @dataclass(frozen=True, slots=True)

@@ -38,7 +38,7 @@ def appends(drafts: list[Draft], sequences: list[Sequence]) -> Iterator[Finding]
 
 def _is_repeated(draft: Draft) -> bool:
     """Seed rows, a first load and a file of notes with no date in it are run once."""
-    if draft.one_off or draft.job.first_load:
+    if draft.job.one_off or draft.job.first_load:
         return False
     dated = any("${" in load.source.text or CLOCK.search(load.source.text) for load in draft.loads)
     return dated or not draft.loads[0].call.standalone
@@ -79,7 +79,7 @@ class _Stamped(NamedTuple):
 
 def overwritten_history(drafts: list[Draft], tables: Mapping[str, Table]) -> Iterator[Finding]:
     """A snapshot may carry its date too. History shows in the name, or in how the like tables are loaded."""
-    daily = [draft for draft in drafts if not (draft.one_off or draft.job.first_load)]
+    daily = [draft for draft in drafts if not (draft.job.one_off or draft.job.first_load)]
     stamped = [each for draft in daily for each in _stamped(draft, tables)]
     kept = {each.table for each in stamped if each.keeps_history}
     is_custom = len(kept) > len({each.table for each in stamped} - kept)

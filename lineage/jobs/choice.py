@@ -53,7 +53,7 @@ def _rank(draft: Draft) -> tuple[bool | int | str, ...]:
     attaches = all(load.kind is Kind.ATTACH for load in draft.loads)
     doubts = (
         job.first_load,
-        draft.one_off,
+        draft.job.one_off,
         not draft.scheduled,
         standalone,
         attaches,
@@ -72,7 +72,7 @@ def _activate(ranked: list[Draft]) -> None:
         names = {write.table for write in job.writes}
         if not names & taken and all(write.mode.dated for write in job.writes):
             job.first_load = False  # whatever it is called, nothing else brings each date
-        job.active = not (names & taken or job.first_load or draft.one_off)
+        job.active = not (names & taken or job.first_load or draft.job.one_off)
         if job.active:
             taken |= names
 

@@ -29,7 +29,6 @@ class Draft:
     table: str  # the one it is named after: the last of a cycle is the one that the others serve
     loads: list[Action]
     targets: list[Target]
-    one_off: bool  # running it every day makes no sense, even if nothing else loads its table
     scheduled: bool = False  # the repository's scheduler runs it
     spare: bool = False  # its path says that it is a backup, a trial or a repair
     joined: list[object] = field(default_factory=list)  # the keys of the drafts that were made one in it
@@ -103,7 +102,8 @@ class Cutter:
         sets_up = any(self._sets_up(write, actions) for write in job.writes)
         one_off = sets_up or _is_one_off(job, loads, targets)
         job.writes = [write for write in job.writes if is_named(write.table)]
-        return Draft(job, names[-1], loads, targets, one_off or not job.writes)
+        job.one_off = one_off or not job.writes
+        return Draft(job, names[-1], loads, targets)
 
     def _table(self, name: str) -> Table:
         return self.tables[name] if is_named(name) else Table(name)

@@ -47,7 +47,7 @@ def join_parts(ranked: list[Draft], tables: Mapping[str, Table]) -> list[Draft]:
         for draft in partial:
             message = Message("Other scripts load other partitions of {table} for the same date.", table=name)
             draft.job.missing = draft.job.missing or message
-            draft.one_off |= whole
+            draft.job.one_off |= whole
     return list(result)
 
 
@@ -99,7 +99,7 @@ def _only_adds(draft: Draft) -> bool:
 
 def _is_daily_insert(draft: Draft) -> bool:
     inserts = any(load.kind is not Kind.ATTACH for load in draft.loads)
-    return inserts and not (draft.job.first_load or draft.one_off)
+    return inserts and not (draft.job.first_load or draft.job.one_off)
 
 
 def _parts(draft: Draft, table: Table) -> set[Part]:
