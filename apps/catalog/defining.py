@@ -3,15 +3,19 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from apps.base.bulk import batches, save_all
+from django.db.models import QuerySet
+
+from apps.base import rows
+from apps.base.bulk import among
 from apps.catalog.models import Column, Layer, Table
+from apps.catalog.placement import only_warehouse
 from apps.catalog.search import note_words
 from apps.catalog.sensitivity.marks import outdate
 from apps.catalog.shaping import reshape
 from lineage import layers, model
 
 DEFINITION = ["kind", "comment", "location", "date_keys", "ddl", "file", "line"]
-TABLES_A_QUERY = 500
+COLUMN = ["position", "type", "comment", "is_partition", "retired"]
 
 
 def all_layers() -> dict[str, Layer]:
@@ -45,51 +49,51 @@ def sort_into_layers(tables: Sequence[Table]) -> None:
             table.layer = known.get(layers.layer_of(table.name, patterns) or "")
 
 
+def specs_of(tables: QuerySet[Table]) -> dict[str, model.Table]:
+    """Each one's `Table.spec` by its name, without the cost of a model for every column."""
+    columns = defaultdict(list)
+    stored = Column.objects.filter(table__in=tables)
+    for table, *column in stored.values_list("table", "name", "type", "comment", "is_partition"):
+        columns[table].append(model.Column(*column))
+    return {
+        row["name"]: model.Table(columns=columns[row.pop("pk")], **row)
+        for row in tables.values("pk", "name", *DEFINITION)
+    }
+
+
 def define(definitions: Sequence[tuple[Table, model.Table]]) -> None:
     """Save each table, new or not, with the definition beside it."""
-    tables = [table for table, _ in definitions]
+    tables, only = [table for table, _ in definitions], only_warehouse()
     for table, spec in definitions:
         for field in DEFINITION:
             setattr(table, field, getattr(spec, field))
         table.retired = False
         if table.outside:
             table.warehouse = None
+        elif not table.warehouse_id:
+            table.warehouse = only
     sort_into_layers(tables)
-    save_all(tables, [*DEFINITION, "registered", "retired", "layer", "warehouse"])
-    for batch in batches(definitions, TABLES_A_QUERY):
-        columns = {table.pk: spec.columns for table, spec in batch}
-        _set_columns(columns)
-        note_words(columns)
-        reshape(Table.objects.filter(pk__in=columns))
+    rows.save_by_name(
+        Table.objects.all(), tables, [*DEFINITION, "registered", "retired", "layer", "warehouse"]
+    )
+    columns = {table.pk: spec.columns for table, spec in definitions}
+    _set_columns(columns)
+    note_words(columns)
+    reshape(Table.objects.filter(pk__in=among(columns)))
     outdate(*(table.name for table in tables))
 
 
 def _set_columns(wanted: Mapping[int, Sequence[model.Column]]) -> None:
-    stored: dict[int, dict[str, Column]] = defaultdict(dict)
-    for column in Column.with_retired.filter(table__in=wanted):
-        stored[column.table_id][column.name] = column
-    changed = [row for pk, specs in wanted.items() for row in _changed_columns(pk, stored[pk], specs)]
-    save_all(changed, ["position", "type", "comment", "is_partition", "retired"])
-
-
-def _changed_columns(table: int, stored: dict[str, Column], specs: Sequence[model.Column]) -> list[Column]:
+    specs = {
+        (table, spec.name): (position, spec.type, spec.comment, spec.is_partition, False)
+        for table, columns in wanted.items()
+        for position, spec in enumerate({spec.name: spec for spec in columns}.values())
+    }
     changed = []
-    for position, spec in enumerate({spec.name: spec for spec in specs}.values()):
-        old = stored.pop(spec.name, None)
-        if not old or old.retired or (old.position, old.spec) != (position, spec):
-            changed.append(
-                Column(
-                    pk=old.pk if old else None,
-                    table_id=table,
-                    position=position,
-                    name=spec.name,
-                    type=spec.type,
-                    comment=spec.comment,
-                    is_partition=spec.is_partition,
-                )
-            )
-    for gone in stored.values():
-        if not gone.retired:
-            gone.retired = True
-            changed.append(gone)
-    return changed
+    stored = Column.with_retired.filter(table__in=among(wanted)).order_by()
+    for row in stored.values_list("pk", "table", "name", *COLUMN):
+        old = row[3:]
+        if (new := specs.pop(row[1:3], None) or (*old[:-1], True)) != old:  # if it has gone, it is retired
+            changed.append((*new, row[0]))
+    rows.update(Column, COLUMN, changed)
+    rows.insert(Column, ["table", "name", *COLUMN], (place + values for place, values in specs.items()))

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.catalog.models import Table
 from apps.catalog.names import normalise
+from apps.warehouses.models import Warehouse
 from lineage.messages import InputError
 
 MAX_TAGS, MAX_TAG_LENGTH = 20, 50
@@ -75,4 +76,15 @@ class AreaField(forms.CharField):
         widget = forms.TextInput({"list": "subject-areas"})
         super().__init__(
             label=_("Subject area"), max_length=100, required=False, widget=widget, help_text=help_text
+        )
+
+
+class MoveFromField(forms.ModelChoiceField):
+    def __init__(self) -> None:
+        super().__init__(
+            Warehouse.objects.all(),
+            label=_("Move from"),
+            help_text=_("To change a table's warehouse, name the one it leaves. No rows are copied."),
+            required=False,
+            empty_label=_("Move nothing"),
         )

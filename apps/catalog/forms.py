@@ -11,9 +11,10 @@ from sqlglot.errors import SqlglotError
 
 from apps.accounts.models import User
 from apps.base.bulk import save_all
+from apps.catalog import placement
 from apps.catalog.curating import curate
-from apps.catalog.defining import all_layers, sort_into_layers
-from apps.catalog.fields import AreaField, DatabaseField, TagsField, code_box
+from apps.catalog.defining import all_layers, lock_catalog, sort_into_layers
+from apps.catalog.fields import AreaField, DatabaseField, MoveFromField, TagsField, code_box
 from apps.catalog.models import Layer, Table
 from apps.catalog.names import normalise
 from apps.catalog.registering import NAME, read_pasted, register
@@ -89,6 +90,7 @@ class TableForm(forms.Form):
     warehouse = forms.ModelChoiceField(
         Warehouse.objects.all(), label=_("Warehouse"), required=False, empty_label=_("Not chosen")
     )
+    move_from = MoveFromField()
     subject_area = AreaField()
     tags = TagsField(_("Tags"))
     shape = forms.ChoiceField(
@@ -105,6 +107,8 @@ class TableForm(forms.Form):
             for name in ("layer", "warehouse", "shape"):
                 self.fields[name].disabled = True
                 self.fields[name].widget = forms.HiddenInput()
+        if table and table.warehouse_id:
+            self.fields["warehouse"].empty_label = None  # type: ignore[attr-defined]
         rows = list(table.columns.values()) if table else []
         factory = forms.formset_factory(
             ColumnForm, BaseColumnForms, extra=0 if rows else 4, can_delete=True, max_num=MAX_COLUMNS
@@ -132,8 +136,14 @@ class TableForm(forms.Form):
     @transaction.atomic
     def save(self) -> Table:
         data = self.cleaned_data
+        lock_catalog()
+        if self.table:
+            self.table.refresh_from_db(fields=["warehouse"])
         table = self._save_definition()
-        table.warehouse = data["warehouse"]
+        if new := data["warehouse"]:
+            if table.warehouse_id not in (None, new.pk):
+                placement.move([table], new, data["move_from"])
+            table.warehouse = new
         table.layer_chosen = data["layer"] is not None
         table.layer = data["layer"]
         sort_into_layers([table])

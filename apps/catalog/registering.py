@@ -8,7 +8,7 @@ from dataclasses import replace
 from django.db import transaction
 
 from apps.base.bulk import unreferenced
-from apps.catalog.defining import define
+from apps.catalog.defining import define, lock_catalog
 from apps.catalog.models import Column, Table
 from apps.catalog.names import find_table
 from lineage import date_keys, model, passwords
@@ -35,6 +35,7 @@ class PastedError(InputError):
 @transaction.atomic
 def register(spec: model.Table) -> Table:
     """Give a table, new or not, this definition."""
+    lock_catalog()  # or this could write back the warehouse that an import is moving it from
     table = Table.objects.filter(name=spec.name).first() or Table(name=spec.name)
     _check_columns(table, spec)
     # What an import learnt from the jobs about the date's format is surer than the keys' names.

@@ -11,7 +11,8 @@ from django.db.models import Case, F, Q, QuerySet, Value, When
 from django.db.models.functions import Coalesce, StrIndex
 from django.db.models.lookups import GreaterThan
 
-from apps.base.bulk import among, save_all
+from apps.base.bulk import among
+from apps.base.rows import replace
 from apps.catalog.models import Column, Layer, Table, Words
 from apps.catalog.names import normalise
 
@@ -101,15 +102,17 @@ def note_words(tables: Collection[int]) -> None:
     labels = _gather(own.values_list("pk", "subject_area", "tags__name"))
     columns = Column.objects.filter(table__in=keys).order_by()
     said = _gather(columns.values_list("table", "name", "comment", "description"))
-    rows = [Words(pk=key, about=about[key], labels=labels[key], columns=said[key]) for key in about]
-    save_all(rows, ["about", "labels", "columns"])
+    rows = ((key, about[key], labels[key], said[key]) for key in about)
+    replace(Words.objects.filter(table__in=keys), ["table", "about", "labels", "columns"], rows)
 
 
 def _gather(rows: Iterable[tuple]) -> dict[int, str]:
     texts: dict[int, set[str]] = defaultdict(set)
-    for table, *said in rows:
-        texts[table].update(filter(None, said))
-    return defaultdict(str, {table: " ".join(each).lower() for table, each in texts.items()})
+    for row in rows:
+        texts[row[0]].update(row[1:])
+    return defaultdict(
+        str, {key: " ".join(sorted(filter(None, each))).lower() for key, each in texts.items()}
+    )
 
 
 def _words(text: str) -> list[str]:

@@ -21,17 +21,22 @@ class JobSerializer(serializers.ModelSerializer):
     reads: serializers.Field = serializers.StringRelatedField(many=True)
     writes: serializers.Field = serializers.StringRelatedField(many=True)
     missing = serializers.SerializerMethodField(help_text="Why it is not runnable")
+    why_inactive = serializers.SerializerMethodField(help_text="Why it is not active by default")
 
     class Meta:
         model = Job
         fields = [
             *("id", "name", "repository", "file", "line", "client", "reads", "writes"),
-            *("runnable", "missing", "active", "retired"),
+            *("runnable", "missing", "active", "why_inactive", "retired"),
         ]
 
     def get_missing(self, job: Job) -> str | None:
         missing = job.spec.missing
         return missing.say(gettext) if missing else None
+
+    def get_why_inactive(self, job: Job) -> str | None:
+        reason = None if job.active else job.spec.why_inactive
+        return reason.say(gettext) if reason else None
 
 
 class JobWithSqlSerializer(JobSerializer):

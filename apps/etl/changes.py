@@ -1,16 +1,24 @@
-"""What an import changes, found by comparing the catalog before and after it."""
+"""What an import would change, found by comparing the catalog with what was read. Nothing is written."""
 
 import hashlib
+import math
 from collections import Counter
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
+from django.db.models.expressions import RawSQL
 
-from apps.catalog.models import Column, Table
-from apps.etl import versions
+from apps.base.bulk import among
+from apps.catalog.defining import specs_of
+from apps.catalog.models import Table
+from apps.etl import election, versions
+from apps.etl.importing import fitted, match_jobs
 from apps.etl.models import Edge, Finding, Job, Repository
 from apps.etl.reading import Reading
+from apps.etl.tables import Tables, held_by_others
+from apps.warehouses.models import Warehouse
+from lineage import model
 from lineage.messages import Message
 
 SHOWN = 200  # of each kind of change to each part
@@ -46,22 +54,47 @@ class Preview:
     digest: str  # of every change, shown or not
 
 
-Snapshot = dict[str, dict[object, Item]]
+@dataclass
+class Snapshot:
+    """A repository, with what others have at its tables: their jobs may lose or gain, and their edges go."""
+
+    tables: dict[str, model.Table]
+    warehouses: dict[str, int | None]  # of each table
+    registered: set[str]
+    jobs: dict[Hashable, model.Job]  # by key; a new one by its name
+    edges: list[model.Edge]
+    findings: list[model.Finding]
+
+    def items(self) -> dict[str, dict[object, Item]]:
+        names = dict(Warehouse.objects.values_list("pk", "name"))
+        return {
+            "tables": {
+                name: _table(spec, names.get(self.warehouses.get(name) or 0, ""), name in self.registered)
+                for name, spec in self.tables.items()
+            },
+            "columns": {
+                (name, each.name): Item(
+                    f"{name}.{each.name}", f"{each.type} {each.comment}".strip(), table=name
+                )
+                for name, spec in self.tables.items()
+                for each in spec.columns
+            },
+            "jobs": {key: _job(spec) for key, spec in self.jobs.items()},
+            "edges": _edges(self.edges),
+            "findings": _findings(self.findings),
+        }
 
 
-def caused_by(store: Callable[[], object], reading: Reading) -> Preview:
-    """Call `store`, and say what it changed. Roll the transaction back to make that a preview."""
+def caused_by(reading: Reading, found: Tables) -> Preview:
     own = Table.objects.filter(repositories__name=reading.name).values_list("name", flat=True)
-    tables = {*own, *reading.repository.tables}
-    before = _snapshot(reading.name, tables)
-    store()
-    return _compare(before, _snapshot(reading.name, tables))
+    names = {*own, *found.specs}
+    before = stored(reading.name, names)
+    return compare(before, _imported(before, reading, found, names))
 
 
-def _compare(before: Snapshot, after: Snapshot) -> Preview:
+def compare(before: Snapshot, after: Snapshot) -> Preview:
     groups, digest = [], hashlib.sha256()
-    for part, old in before.items():
-        new = after[part]
+    for (part, old), new in zip(before.items().items(), after.items().values(), strict=True):
         found = {
             "removed": [(old[key], "") for key in old.keys() - new.keys()],
             "changed": [
@@ -85,62 +118,113 @@ def _diff(part: str, kind: str, old: str, new: str) -> list[str]:
     return versions.diff(old, new) if kind == "changed" or (part, kind) == ("jobs", "added") else []
 
 
-def _snapshot(repository: str, names: Collection[str]) -> Snapshot:
-    tables = Table.objects.filter(name__in=names, retired=False)
-    columns = Column.objects.filter(table__in=tables).values_list("table__name", "name", "type", "comment")
-    return {
-        "tables": {table.name: _table(table) for table in tables.prefetch_related("columns")},
-        "columns": {
-            (table, name): Item(f"{table}.{name}", " ".join(rest).strip(), table=table)
-            for table, name, *rest in columns
-        },
-        "jobs": _jobs(repository, names),
-        "edges": _edges(repository, names),
-        "findings": _findings(repository),
+def stored(repository: str, names: Collection[str]) -> Snapshot:
+    tables = Table.objects.filter(pk__in=_keys(names), retired=False)
+    near = Q(repository__name=repository) | Q(pk__in=Job.objects.filter(writes__in=_keys(names)))
+    findings = Finding.objects.filter(repository__name=repository)
+    return Snapshot(
+        specs_of(tables),
+        dict(tables.values_list("name", "warehouse")),
+        set(tables.filter(registered=True).values_list("name", flat=True)),
+        {job.pk: job.spec for job in Job.objects.filter(near, retired=False)},
+        [*_read(Edge.objects.filter(repository__name=repository)), *_read(_others_edges(repository, names))],
+        [model.Finding(*row) for row in findings.values_list("code", "severity", "file", "line", "message")],
+    )
+
+
+def _imported(before: Snapshot, reading: Reading, found: Tables, names: Collection[str]) -> Snapshot:
+    """What `stored` will give after `importing.store`."""
+    staying = set(held_by_others(reading.name).values_list("name", flat=True))
+    tables = {name: spec for name, spec in before.tables.items() if name in staying} | found.specs
+    home, moving = found.warehouse and found.warehouse.pk, {table.name for table in found.moving}
+    placed = {
+        name: None if found.specs[name].outside else home if name in moving else row.warehouse_id or home
+        for name, row in found.rows.items()
     }
+    registered = before.registered | {name for name, row in found.rows.items() if row.registered}
+    jobs = _jobs_after(before.jobs, reading)
+    edges = _edges_after(reading, found, names)
+    findings = list(dict.fromkeys(reading.repository.findings))
+    return Snapshot(tables, before.warehouses | placed, registered, jobs, edges, findings)
 
 
-def _table(table: Table) -> Item:
-    columns = [f"{each.name}{' (partition)' * each.is_partition}" for each in table.columns.all()]
-    if not table.defined:
+def _jobs_after(before: Mapping[Hashable, model.Job], reading: Reading) -> dict[Hashable, model.Job]:
+    specs = reading.repository.jobs
+    old = set(Job.objects.filter(repository__name=reading.name).values_list("pk", flat=True))
+    jobs = {key: spec for key, spec in before.items() if key not in old}
+    candidates = {each.job: each for each in election.candidates() if each.job not in old}
+    for row, spec in zip(match_jobs(reading.name, specs), specs, strict=True):
+        key, writes = row.pk or spec.name, [write.table for write in spec.writes]
+        row.spec = spec  # which heeds what a steward has overruled
+        jobs[key] = row.spec
+        candidates[key] = election.Candidate(key, writes, row.chosen_at, spec.active, row.active)
+    oldest_first = sorted(candidates, key=lambda key: key if isinstance(key, int) else math.inf)
+    winners = election.winners([candidates[key] for key in oldest_first])
+    return {key: replace(spec, active=key in winners) for key, spec in jobs.items()}
+
+
+def _edges_after(reading: Reading, found: Tables, names: Collection[str]) -> list[model.Edge]:
+    others = _others_edges(reading.name, names)
+    edges = [
+        *reading.repository.edges,
+        *_read(others.exclude(repository=None)),
+        *_read(others.filter(repository=None), "source_name", "target_name"),  # they return with a column
+    ]
+    far = {table for edge in edges for table in (edge.source_table, edge.target_table)} - found.specs.keys()
+    tables = specs_of(Table.objects.filter(pk__in=_keys(far))) | found.specs
+    return list(fitted(edges, {(name, each.name) for name, spec in tables.items() for each in spec.columns}))
+
+
+def _keys(names: Collection[str]) -> RawSQL:
+    return among(key for name, key in Table.objects.order_by().values_list("name", "pk") if name in names)
+
+
+def _others_edges(repository: str, names: Collection[str]) -> QuerySet[Edge]:
+    near = _keys(names)
+    edges = Edge.objects.filter(Q(source_table__in=near) | Q(target_table__in=near))
+    return edges.exclude(repository__in=Repository.objects.filter(name=repository))
+
+
+def _read(
+    edges: QuerySet[Edge], source: str = "source_column__name", target: str = "target_column__name"
+) -> Iterator[model.Edge]:
+    fields = "source_table__name", source, "target_table__name", target, "kind", "file", "line", "expression"
+    for row in edges.values_list(*fields):
+        yield model.Edge(row[0], row[1] or "", row[2], row[3] or "", *row[4:])
+
+
+def _table(spec: model.Table, warehouse: str, registered: bool) -> Item:
+    columns = [*dict.fromkeys(f"{each.name}{' (partition)' * each.is_partition}" for each in spec.columns)]
+    if not spec.ddl and not registered:
         columns.sort()  # the order in which they were seen means nothing
-    lines = [table.kind, table.comment, table.location, *columns]
-    return Item(table.name, "\n".join(filter(None, lines)), table=table.name)
+    lines = [spec.kind, warehouse and f"warehouse {warehouse}", spec.comment, spec.location, *columns]
+    return Item(spec.name, "\n".join(filter(None, lines)), table=spec.name)
 
 
-def _jobs(repository: str, tables: Collection[str]) -> dict[object, Item]:
-    """With other repositories' jobs for the same tables, since one may become active or stop being so."""
-    near = Q(repository__name=repository) | Q(pk__in=Job.objects.filter(writes__name__in=tables))
-    items: dict[object, Item] = {}
-    for job in Job.objects.filter(near, retired=False):
-        spec = job.spec
-        state = "-- active" if job.active else "-- not active"
-        steps = [f"-- {step.command}" for step in spec.outside]
-        items[job.pk] = Item(job.name, "\n".join([state, *steps, versions.sql_of(spec)]), spec.missing)
-    return items
+def _job(spec: model.Job) -> Item:
+    state = "-- active" if spec.active else "-- not active"
+    note = spec.missing or (None if spec.active else spec.why_inactive)
+    steps = [f"-- {step.command}" for step in spec.outside]
+    return Item(spec.name, "\n".join([state, *steps, versions.sql_of(spec)]), note)
 
 
-def _edges(repository: str, tables: Collection[str]) -> dict[object, Item]:
-    """With others' edges at the same tables, which a column takes along when it goes."""
-    near = Table.objects.filter(name__in=tables)
-    own = Repository.objects.filter(name=repository)
-    edges = Edge.objects.filter(Q(repository__in=own) | Q(source_table__in=near) | Q(target_table__in=near))
-    ends = ["source_table__name", "source_column__name", "target_table__name", "target_column__name"]
+def _edges(edges: Iterable[model.Edge]) -> dict[object, Item]:
     expressions: dict[tuple[str, str], set[str]] = {}
-    for *names, expression in edges.values_list(*ends, "expression").iterator():
-        source, target = (".".join(filter(None, end)) for end in (names[:2], names[2:]))
-        expressions.setdefault((f"{source} → {target}", names[2]), set()).add(expression)
+    for edge in edges:
+        source = ".".join(filter(None, [edge.source_table, edge.source_column]))
+        target = ".".join(filter(None, [edge.target_table, edge.target_column]))
+        expressions.setdefault((f"{source} → {target}", edge.target_table), set()).add(edge.expression)
     return {
         name: Item(name, "\n".join(sorted(texts)), table=table)
         for (name, table), texts in expressions.items()
     }
 
 
-def _findings(repository: str) -> dict[object, Item]:
+def _findings(findings: Iterable[model.Finding]) -> dict[object, Item]:
     """A finding that only moves to another line is the same one."""
     items: dict[object, Item] = {}
     seen: Counter[object] = Counter()
-    for each in Finding.objects.filter(repository__name=repository):
+    for each in sorted(findings, key=lambda each: each.line):
         key = each.code, each.file, each.message
         seen[key] += 1
         items[key, seen[key]] = Item(f"{each.file}:{each.line}", each.severity, each.message)

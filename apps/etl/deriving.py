@@ -5,10 +5,10 @@ from collections.abc import Collection
 
 from django.db.models import Count, F, Min, Q
 
-from apps.base.bulk import among, batches, save_all
+from apps.base import rows
+from apps.base.bulk import among
 from apps.catalog.models import Column, Table
 from apps.catalog.shaping import reshape
-from apps.etl.graph import Direction, neighbours
 from apps.etl.models import Edge, Job, Transfer
 from lineage import shapes
 
@@ -30,27 +30,21 @@ def note_loading() -> None:
 
 
 def note_copies(tables: Collection[int]) -> None:
-    """For these tables and their readers, which lose an edge when a column goes."""
-    readers = {far for _, far in neighbours(tables, Direction.DOWNSTREAM)}
-    for batch in batches({*tables, *readers}):
-        _note_copies(batch)
+    """For these tables and their readers, which lose an edge when a column goes.
 
-
-def _note_copies(tables: list[int]) -> None:
-    """A column is a copy if every job hands on the same source. Its own earlier rows do not count."""
+    A column is a copy if every job hands on the same source. Its own earlier rows do not count.
+    """
+    readers = Edge.objects.filter(source_table__in=among(tables)).values_list("target_table", flat=True)
+    near = among({*tables, *readers.distinct()})
     copies = dict(
-        Edge.objects.filter(target_table__in=tables, target_column__isnull=False, repository__isnull=False)
+        Edge.objects.filter(target_table__in=near, target_column__isnull=False, repository__isnull=False)
         .exclude(source_column=F("target_column"), copied=True)
         .values("target_column")
         .annotate(sources=Count("source_column", distinct=True), computed=Count("pk", filter=Q(copied=False)))
         .filter(sources=1, computed=0)
         .values_list("target_column", Min("source_column"))
     )
-    fields = "pk", "table", "name", "position", "copy_of"
-    stored = Column.with_retired.filter(table__in=tables).order_by()
-    changed = [
-        Column(pk=key, table_id=table, name=name, position=position, copy_of_id=copies.get(key))
-        for key, table, name, position, old in stored.values_list(*fields)
-        if old != copies.get(key)
-    ]
-    save_all(changed, ["copy_of"])
+    stored = Column.with_retired.filter(table__in=near).order_by().values_list("pk", "copy_of")
+    rows.update(
+        Column, ["copy_of"], [(copies.get(key), key) for key, old in stored if old != copies.get(key)]
+    )

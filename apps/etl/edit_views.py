@@ -28,21 +28,22 @@ def write_job(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     form.fields["name"].disabled = bool(job and job.written)
     context: dict[str, Any] = {"job": job, "form": form}
     if form.is_valid():
-        given = {name: form.cleaned_data[name] for name in ("name", "sql", "database", "client")}
+        data = form.cleaned_data
+        draft = writing.draft(data["name"], data["sql"], data["database"], data["client"])
         if "save" in request.POST:
             try:
-                saved = writing.save(
-                    **given, author=cast(User, request.user), edited=form.cleaned_data["edited"]
-                )
+                saved = writing.save(draft, data["database"], cast(User, request.user), data["edited"])
             except InputError as error:
                 form.add_error(None, error.message.say(_))
             else:
                 messages.success(request, _("Saved {name}.").format(name=saved.name))
+                if draft.unchecked:
+                    messages.warning(request, draft.unchecked.say(_))
                 what = Message("Saved the SQL of the job {name}", name=saved.name)
                 audit.record(request, audit.Verb.CHANGED, what, saved.get_absolute_url())
                 return redirect(saved)
         else:
-            context |= _checked(writing.draft(**given))
+            context |= _checked(draft)
     return render(request, "etl/job_edit.html", context)
 
 

@@ -5,7 +5,14 @@ from django import forms
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from apps.catalog.fields import ColumnField, DatabaseField, TableField, as_field_error, code_box
+from apps.catalog.fields import (
+    ColumnField,
+    DatabaseField,
+    MoveFromField,
+    TableField,
+    as_field_error,
+    code_box,
+)
 from apps.catalog.names import find_any_table
 from apps.etl.models import Repository
 from apps.warehouses.models import Warehouse
@@ -39,6 +46,7 @@ class ImportForm(forms.Form):
         required=False,
         empty_label=_("As before, or the only one"),
     )
+    move_from = MoveFromField()
     variables = forms.CharField(
         label=_("Variables"),
         help_text=_("Those set outside the code, as NAME=VALUE on a line each."),
@@ -51,6 +59,11 @@ class ImportForm(forms.Form):
         if Repository.objects.filter(name=name).exclude(origin=self.origin).exists():
             raise _taken(name)
         return name
+
+    def clean_move_from(self) -> Warehouse | None:
+        if self.cleaned_data["move_from"] and not self.cleaned_data.get("warehouse"):
+            raise forms.ValidationError(_("Also name the warehouse that the tables move to."))
+        return self.cleaned_data["move_from"]
 
     def clean_variables(self) -> dict[str, str]:
         lines = filter(None, map(str.strip, self.cleaned_data["variables"].splitlines()))

@@ -41,7 +41,7 @@ def start(request: HttpRequest, pasted: bool = False) -> HttpResponse:
     form = kind(request.POST or None, request.FILES or None, initial=request.GET.dict())
     if form.is_valid():
         filename, data = form.upload()
-        given = {name: form.cleaned_data[name] for name in ("name", "database", "warehouse")}
+        given = {name: form.cleaned_data[name] for name in ("name", "database", "warehouse", "move_from")}
         row = Import(origin=form.origin, filename=filename, author_id=request.user.pk, **given)
         uploads.receive(row, data, form.cleaned_data["variables"], timezone.now())
         what = Message("Uploaded import {number}", number=row.pk)

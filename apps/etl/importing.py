@@ -1,26 +1,32 @@
 """Stores what was read from a repository in place of its last import, keeping people's work."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import replace
+from operator import attrgetter
+from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, prefetch_related_objects
+from django.db.models import Exists, OuterRef, Q
 
 from apps.accounts.models import User
-from apps.base.bulk import link_all, save_all, unreferenced
+from apps.base import rows
+from apps.base.bulk import among, batches, unreferenced
+from apps.catalog import placement
 from apps.catalog.defining import define, lock_catalog
 from apps.catalog.models import Column, Table, Words
 from apps.etl import active, deriving, own_edges, versions
-from apps.etl.models import Edge, Finding, Job, JobVersion, Repository, Transfer
+from apps.etl.column_order import order_of
+from apps.etl.models import Edge, Finding, Job, JobVersion, Repository
+from apps.etl.tables import Tables, resolve
 from apps.warehouses.models import Warehouse
 from lineage import model
 from lineage.messages import InputError, Message
 
 JOB_LINKS = [Job.reads.through, Job.writes.through]
+DELETED_AT_ONCE = 200  # tables
 
 
-@transaction.atomic
 def store(
     repository: model.Repository,
     name: str,
@@ -30,100 +36,86 @@ def store(
     origin: str = Repository.Origin.FILES,
     author: User | None = None,
     database: str = "",
+    move_from: Warehouse | None = None,
+    guard: Callable[[], object] = lambda: None,
 ) -> Repository:
-    """Without a warehouse or a database, the repository keeps the one that it had."""
-    lock_catalog()
-    if Repository.objects.filter(name=name).exclude(origin=origin).exists():
-        raise InputError(Message("The name {name} is taken by something else. Give another.", name=name))
-    changes: dict[str, object] = {"path": path, "origin": origin}
-    changes |= {key: value for key, value in {"warehouse": warehouse, "database": database}.items() if value}
-    stored, _ = Repository.objects.update_or_create(name=name, defaults=changes)
-    before = set(stored.tables.values_list("pk", flat=True))
-    stored.edges.all().delete()
-    stored.findings.all().delete()
-    stored.transfers.all().delete()
-    tables = _store_tables(stored, _all_tables(repository), warehouse)
-    jobs = _store_jobs(stored, repository, tables)
-    versions.record(stored, {jobs[job.name]: job for job in repository.jobs}, author)
-    _store_edges(stored, repository.edges, tables, jobs)
-    own_edges.reattach()
-    _store_transfers(stored, [*repository.imports, *repository.exports], tables)
-    _store_findings(stored, repository, jobs)
+    """Without a warehouse or a database, the repository keeps the one that it had.
+
+    `guard` is called first in the transaction, and raises if what was read beforehand no longer holds.
+    On SQLite nothing else can write meanwhile, so all slow work belongs before this.
+    """
+    with transaction.atomic():
+        lock_catalog()
+        guard()
+        check_name(name, origin)
+        found = resolve(repository, name, origin, warehouse, move_from)
+        changes: dict[str, object] = {"path": path, "origin": origin}
+        kept = {"warehouse": found.warehouse, "database": database}
+        changes |= {key: value for key, value in kept.items() if value}
+        stored, _ = Repository.objects.update_or_create(name=name, defaults=changes)
+        before = set(stored.tables.values_list("pk", flat=True))
+        tables = _store_tables(stored, found)
+        jobs = _store_jobs(stored, repository, found)
+        versions.record(stored, {jobs[job.name]: job for job in repository.jobs}, author)
+        _store_edges(stored, repository.edges, tables, jobs)
+        own_edges.reattach()
+        _store_transfers(stored, [*repository.imports, *repository.exports], tables)
+        _store_findings(stored, repository, jobs)
+        active.elect()
+        deriving.note_copies(before | {*tables.values()})
+        if found.warehouse and found.moving:  # last, since the jobs that are now active must move whole
+            placement.move(found.moving, found.warehouse, move_from)
     _clear_away_tables()
-    active.elect()
-    deriving.note_copies(before | {*tables.values()})
     return stored
 
 
-def _all_tables(repository: model.Repository) -> list[model.Table]:
-    """With every table that a job, transfer or edge names and, where there is no DDL, every column."""
-    used: dict[str, list[str]] = defaultdict(list)
-    for job in repository.jobs:
-        used.update({name: [] for name in [*(r.table for r in job.reads), *(w.table for w in job.writes)]})
-    for transfer in [*repository.imports, *repository.exports]:
-        used.update({transfer.source: [], transfer.target: []})
-    for edge in repository.edges:
-        used[edge.source_table].append(edge.source_column)
-        used[edge.target_table].append(edge.target_column)
-    specs = {name: model.Table(name) for name in used} | repository.tables
-    return [
-        spec if spec.ddl else _with_columns(spec, [model.Column(name) for name in used[spec.name] if name])
-        for spec in specs.values()
-    ]
+def check_name(name: str, origin: str) -> None:
+    if Repository.objects.filter(name=name).exclude(origin=origin).exists():
+        raise InputError(Message("The name {name} is taken by something else. Give another.", name=name))
 
 
-def _with_columns(spec: model.Table, more: Iterable[model.Column]) -> model.Table:
-    columns = {column.name: column for column in spec.columns}
-    for column in more:
-        columns.setdefault(column.name, column)
-    return replace(spec, columns=sorted(columns.values(), key=lambda column: column.is_partition))
-
-
-def _store_tables(stored: Repository, specs: list[model.Table], move_to: Warehouse | None) -> dict[str, int]:
-    rows = Table.objects.in_bulk([spec.name for spec in specs], field_name="name")
-    elsewhere = Q(registered=True) | Q(repositories__in=Repository.objects.exclude(pk=stored.pk))
-    shared = set(Table.objects.filter(elsewhere).order_by().values_list("name", flat=True))
-    mentioned = {spec.name for spec in specs if spec.name in shared and not spec.ddl}
-    prefetch_related_objects([rows[name] for name in mentioned], "columns")
-    definitions = []
-    for spec in specs:
-        table = rows.get(spec.name) or Table(name=spec.name)
-        only_mentioned = spec.name in mentioned
-        if not table.warehouse_id or (move_to and not only_mentioned):
-            table.warehouse_id = stored.warehouse_id
-        definitions.append((table, _merge(table, spec) if only_mentioned else spec))
-    define(definitions)
-    Table.objects.filter(repositories=stored, registered=False).update(retired=True)
-    Repository.tables.through.objects.filter(repository=stored).delete()
-    link_all(Repository.tables, ((stored.pk, table.pk) for table, _ in definitions))
+def _store_tables(stored: Repository, found: Tables) -> dict[str, int]:
+    for table in found.rows.values():
+        table.warehouse_id = table.warehouse_id or stored.warehouse_id
+    define([(found.rows[name], spec) for name, spec in found.specs.items()])
+    keys = {name: table.pk for name, table in found.rows.items()}
+    stored.tables.filter(registered=False).exclude(pk__in=among(keys.values())).update(retired=True)
+    links = Repository.tables.through.objects.filter(repository=stored)
+    rows.replace(links, ["repository", "table"], ((stored.pk, key) for key in keys.values()))
     Table.objects.filter(retired=True, repositories__isnull=False).update(retired=False)
-    return {table.name: table.pk for table, _ in definitions}
+    return keys
 
 
-def _merge(table: Table, mention: model.Table) -> model.Table:
-    """A mention adds to what a person or another repository has said, and takes nothing away."""
-    spec = replace(table.spec, date_keys=mention.date_keys or table.date_keys)
-    return spec if table.defined else _with_columns(spec, mention.columns)
-
-
-def _store_jobs(stored: Repository, repository: model.Repository, tables: dict[str, int]) -> dict[str, int]:
-    specs, steps = repository.jobs, _steps(repository.schedule)
-    rows = {job.name: job for job in stored.jobs.all()}
+def match_jobs(name: str, specs: list[model.Job]) -> list[Job]:
+    """The stored job that each of these is, or else a new one. Nothing is saved."""
+    known = {job.name: job for job in Job.objects.filter(repository__name=name)}
     names = {spec.name for spec in specs}
     # A job whose script was only moved or renamed keeps its runs.
-    gone = {_text(job.spec): job for job in rows.values() if job.name not in names and not job.retired}
-    jobs = []
-    for spec in specs:
-        job = rows.get(spec.name) or gone.pop(_text(spec), None) or Job(repository=stored, active=False)
-        job.spec, job.retired, job.scheduled_by = spec, False, steps.get(spec.name, [])
-        jobs.append(job)
-    stored.jobs.update(retired=True)
-    save_all(jobs, ["name", "definition", "runnable", "retired", "scheduled_by"])
-    Job.reads.through.objects.filter(job__repository=stored).delete()
-    Job.writes.through.objects.filter(job__repository=stored, job__retired=False).delete()
+    gone = {_text(job.spec): job for job in known.values() if job.name not in names and not job.retired}
+    return [known.get(spec.name) or gone.pop(_text(spec), None) or Job(active=False) for spec in specs]
+
+
+def _store_jobs(stored: Repository, repository: model.Repository, found: Tables) -> dict[str, int]:
+    specs, steps = repository.jobs, _steps(repository.schedule)
+    jobs = match_jobs(stored.name, specs)
+    for job, spec in zip(jobs, specs, strict=True):
+        job.repository_id, job.spec, job.retired = stored.pk, spec, False
+        job.scheduled_by = steps.get(spec.name, [])
+        defined = (write.table for write in spec.writes if found.rows[write.table].defined)
+        job.column_order = {table: order_of(found.specs[table].columns) for table in defined}
+    fields = ["name", "definition", "runnable", "retired", "scheduled_by", "column_order"]
+    rows.save_by_name(stored.jobs.all(), jobs, fields)
     keys = {job.name: job.pk for job in jobs}
-    link_all(Job.reads, ((keys[spec.name], tables[read.table]) for spec in specs for read in spec.reads))
-    link_all(Job.writes, ((keys[spec.name], tables[write.table]) for spec in specs for write in spec.writes))
+    stored.jobs.exclude(pk__in=among(keys.values())).update(retired=True)
+
+    def link(links: Any, kind: str) -> None:
+        pairs = (
+            (keys[spec.name], found.rows[each.table].pk) for spec in specs for each in getattr(spec, kind)
+        )
+        rows.replace(links, ["job", "table"], pairs)
+
+    link(Job.reads.through.objects.filter(job__repository=stored), "reads")
+    link(Job.writes.through.objects.filter(job__repository=stored, job__retired=False), "writes")
     return keys
 
 
@@ -139,35 +131,38 @@ def _text(job: model.Job) -> tuple[object, ...]:
     return repr(job.writes), tuple(statement.sql for statement in job.statements)
 
 
+def fitted(edges: Iterable[model.Edge], columns: Container[tuple[str, str]]) -> Iterator[model.Edge]:
+    """With a column that its table's definition lacks, all that is certain is that the table is read."""
+    for edge in edges:
+        if (not edge.source_column or (edge.source_table, edge.source_column) in columns) and (
+            not edge.target_column or (edge.target_table, edge.target_column) in columns
+        ):
+            yield edge
+        else:
+            yield replace(edge, source_column="", target_column="", kind="indirect", partial=True)
+
+
 def _store_edges(
     stored: Repository, edges: list[model.Edge], tables: dict[str, int], jobs: dict[str, int]
 ) -> None:
-    known = Column.objects.filter(table__repositories=stored).order_by().values_list("table", "name", "pk")
-    columns = {(table, name): pk for table, name, pk in known}
-    rows = []
-    for edge in dict.fromkeys(edges):
-        source, target = tables[edge.source_table], tables[edge.target_table]
-        ends = [(source, edge.source_column), (target, edge.target_column)]
-        # With a column that the catalog's definition lacks, all that is certain is that the table is read.
-        sound = all(not name or (table, name) in columns for table, name in ends)
-        rows.append(
-            Edge(
-                repository_id=stored.pk,
-                job_id=jobs.get(edge.job),
-                source_table_id=source,
-                source_column_id=columns.get(ends[0]) if sound else None,
-                target_table_id=target,
-                target_column_id=columns.get(ends[1]) if sound else None,
-                kind=edge.kind if sound else "indirect",
-                expression=edge.expression,
-                copied=edge.copied,
-                counted=edge.counted,
-                partial=edge.partial or not sound,
-                file=edge.file,
-                line=edge.line,
-            )
+    known = Column.objects.filter(table__repositories=stored).order_by()
+    columns = {(table, name): pk for table, name, pk in known.values_list("table__name", "name", "pk")}
+    ends = ["repository", "job", "source_table", "source_column", "target_table", "target_column"]
+    plain = ["kind", "expression", "copied", "counted", "partial", "file", "line"]
+    values = attrgetter(*plain)
+    wanted = (
+        (
+            stored.pk,
+            jobs.get(edge.job),
+            tables[edge.source_table],
+            columns.get((edge.source_table, edge.source_column)),
+            tables[edge.target_table],
+            columns.get((edge.target_table, edge.target_column)),
+            *values(edge),
         )
-    Edge.objects.bulk_create(rows, batch_size=1000)
+        for edge in fitted(edges, columns)
+    )
+    rows.replace(stored.edges.all(), [*ends, *plain], wanted)
     detach_retired()
 
 
@@ -180,31 +175,25 @@ def detach_retired() -> None:
 
 
 def _store_transfers(stored: Repository, transfers: list[model.Transfer], tables: dict[str, int]) -> None:
-    Transfer.objects.bulk_create(
-        Transfer(
-            repository=stored,
-            source_id=tables[each.source],
-            target_id=tables[each.target],
-            command=each.command,
-            file=each.file,
-            line=each.line,
-        )
-        for each in dict.fromkeys(transfers)
+    rows.replace(
+        stored.transfers.all(),
+        ["repository", "source", "target", "command", "file", "line"],
+        ((stored.pk, tables[t.source], tables[t.target], t.command, t.file, t.line) for t in transfers),
     )
 
 
 def _store_findings(stored: Repository, repository: model.Repository, jobs: dict[str, int]) -> None:
-    rows = Finding.objects.bulk_create(
-        Finding(
-            repository=stored, code=f.code, severity=f.severity, file=f.file, line=f.line, message=f.message
-        )
-        for f in repository.findings
+    rows.replace(
+        stored.findings.all(),
+        ["repository", "code", "severity", "file", "line", "message"],
+        ((stored.pk, f.code, f.severity, f.file, f.line, f.message) for f in repository.findings),
     )
     at_line = defaultdict(list)
-    for row in rows:
-        at_line[row.file, row.line].append(row.pk)
-    link_all(
-        Finding.jobs,
+    for pk, file, number in stored.findings.order_by().values_list("pk", "file", "line"):
+        at_line[file, number].append(pk)
+    rows.replace(
+        Finding.jobs.through.objects.filter(finding__repository=stored),
+        ["finding", "job"],
         (
             (pk, jobs[job.name])
             for job in repository.jobs
@@ -229,4 +218,8 @@ def _clear_away_tables() -> None:
         .exclude(Exists(Column.with_retired.filter(table=OuterRef("pk")).exclude(description="")))
         .exclude(writers__in=Job.objects.exclude(pk__in=never_run))
     )
-    unreferenced(untouched, ignoring=[Column, Words, *JOB_LINKS]).delete()
+    unused = unreferenced(untouched, ignoring=[Column, Words, *JOB_LINKS])
+    for batch in batches(unused.values_list("pk", flat=True), DELETED_AT_ONCE):  # others write in between
+        with transaction.atomic():
+            lock_catalog()
+            unused.filter(pk__in=batch).delete()

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
@@ -48,6 +50,9 @@ class Job(models.Model):
     retired = models.BooleanField(default=False)  # gone from its repository, and kept for its runs
     # The steps of the repository's own scheduler that run it too, each as flow, name, file and line.
     scheduled_by = models.JSONField(default=list)
+    # For each table that it writes, the `column_order.Order` that it was checked against, if one was known.
+    column_order = models.JSONField(default=dict)
+    overruled = models.JSONField(default=list)  # in English, the `faults` that a steward found mistaken
     reads = models.ManyToManyField(Table, related_name="readers")
     writes = models.ManyToManyField(Table, related_name="writers")
 
@@ -73,6 +78,8 @@ class Job(models.Model):
 
     @spec.setter
     def spec(self, spec: model.Job) -> None:
+        if spec.faults and all(str(each.message) in self.overruled for each in spec.faults):
+            spec = replace(spec, missing=None)
         self.name = spec.name
         self.runnable = spec.runnable
         self.definition = JOB_AS_JSON.dump_python(spec, mode="json")
@@ -185,6 +192,7 @@ class Import(work.Work):
     name = models.TextField(blank=True)  # of the repository; if not given, it is set when the upload is read
     database = models.TextField()
     warehouse = models.ForeignKey(Warehouse, models.SET_NULL, null=True, related_name="+")
+    move_from = models.ForeignKey(Warehouse, models.SET_NULL, null=True, related_name="+")
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField()
     percent = models.PositiveSmallIntegerField(default=0)

@@ -7,7 +7,7 @@ from itertools import count
 import networkx
 from django.db.models import Q, QuerySet
 
-from apps.catalog.defining import layer_patterns
+from apps.catalog.defining import layer_patterns, specs_of
 from apps.catalog.models import Table
 from apps.etl.models import Edge, Repository
 from lineage import dates, model
@@ -22,10 +22,13 @@ class Reading:
     repository: model.Repository
     borrowed: dict[str, list[str]]  # the catalog's tables that it counts on, with their columns
 
-    def is_outdated(self) -> bool:
+    def check_current(self) -> None:
         """Values are matched to columns by position, so with other columns the edges would be wrong."""
-        tables = Table.objects.filter(name__in=self.borrowed).prefetch_related("columns")
-        return self.borrowed != {table.name: column_names(table.spec) for table in tables}
+        tables = specs_of(Table.objects.filter(name__in=self.borrowed))
+        if self.borrowed != {name: column_names(table) for name, table in tables.items()}:
+            raise InputError(
+                Message("Tables that this code uses have changed since it was read. Import it again.")
+            )
 
 
 @dataclass
@@ -34,6 +37,7 @@ class Code:
     files: Files
     database: str = "default"
     variables: Mapping[str, str] = field(default_factory=dict)
+    found: Mapping[str, model.Table] = field(default_factory=dict)  # in the warehouse, and defined nowhere
 
     @classmethod
     def typed(cls, file: str, sql: str, database: str, variables: Mapping[str, str]) -> "Code":
@@ -46,7 +50,7 @@ class Code:
         return cls(file, Files.of({file: sql}), database, {**variables, **bound})
 
     def read(self, name: str, progress: Progress = lambda done, total: None) -> Reading:
-        known = _Lent(name)
+        known = _Lent(name, self.found)
         read = read_files(
             self.files, self.database, self.variables, known=known, layers=layer_patterns(), progress=progress
         )
@@ -87,24 +91,26 @@ def lenders(name: str) -> QuerySet[Table]:
 class _Lent(Mapping[str, model.Table]):
     """The `lenders` by name. Only those that the code uses are fetched, and each only once."""
 
-    def __init__(self, repository: str) -> None:
-        self.keys_by_name = dict(lenders(repository).values_list("name", "pk"))
-        self.fetched: dict[str, model.Table] = {}
+    def __init__(self, repository: str, more: Mapping[str, model.Table]) -> None:
+        self.names = dict.fromkeys([*lenders(repository).values_list("name", flat=True), *more])
+        self.fetched = dict(more)
 
     def __getitem__(self, name: str) -> model.Table:
         if name not in self.fetched:
-            spec = Table.objects.get(pk=self.keys_by_name[name]).spec
+            if name not in self.names:
+                raise KeyError(name)
+            spec = Table.objects.get(name=name).spec
             self.fetched[name] = replace(spec, file="")  # to tell it from one that the code defines
         return self.fetched[name]
 
     def __contains__(self, name: object) -> bool:
-        return name in self.keys_by_name
+        return name in self.names
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.keys_by_name)
+        return iter(self.names)
 
     def __len__(self) -> int:
-        return len(self.keys_by_name)
+        return len(self.names)
 
 
 def column_names(table: model.Table) -> list[str]:

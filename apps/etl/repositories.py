@@ -3,8 +3,8 @@
 from itertools import count
 from pathlib import Path
 
-from apps.catalog.models import Table
 from apps.etl.models import Repository
+from apps.etl.tables import loaded_by
 from lineage import model
 from lineage.messages import InputError, Message
 
@@ -42,14 +42,14 @@ def free_name(wanted: str) -> str:
 
 def _likeness(read: model.Repository, stored: Repository) -> float:
     """How much of the stored one's work this one does. Teams share DDL, so jobs decide if there are any."""
-    before, now = _loaded_by(stored), _loaded(read)
+    before, now = loaded_by(stored), _loaded(read)
     if not before:
         before, now = _defined_in(stored), _defined(read)
     return len(before & now) / len(before) if before else 0
 
 
 def _shares_tables(read: model.Repository, stored: Repository) -> bool:
-    return bool(_loaded(read) & _loaded_by(stored) or _defined(read) & _defined_in(stored))
+    return bool(_loaded(read) & loaded_by(stored) or _defined(read) & _defined_in(stored))
 
 
 def _loaded(read: model.Repository) -> set[str]:
@@ -58,11 +58,6 @@ def _loaded(read: model.Repository) -> set[str]:
 
 def _defined(read: model.Repository) -> set[str]:
     return {name for name, table in read.tables.items() if table.ddl}
-
-
-def _loaded_by(stored: Repository) -> set[str]:
-    tables = Table.objects.filter(writers__repository=stored, writers__retired=False)
-    return set(tables.values_list("name", flat=True))
 
 
 def _defined_in(stored: Repository) -> set[str]:

@@ -16,12 +16,12 @@ from pydantic import TypeAdapter
 
 from apps.accounts.models import User
 from apps.base import work
-from apps.catalog.defining import lock_catalog
 from apps.etl import changes
-from apps.etl.importing import store
-from apps.etl.models import Import, Repository
+from apps.etl.importing import check_name, store
+from apps.etl.models import Import, Job, Repository
 from apps.etl.reading import Code, Reading
 from apps.etl.repositories import free_name, name_for
+from apps.etl.tables import resolve
 from lineage import archive
 from lineage.files import decode
 from lineage.messages import InputError, Message
@@ -59,9 +59,7 @@ def read(pk: int) -> None:
     try:
         reading = _read(row, lambda done, total: claim.beat(percent=95 * done // total))
         outcome = {"state": State.READY, "name": reading.name, "reading": READING.dump_json(reading).decode()}
-        with transaction.atomic():
-            outcome["preview"] = PREVIEW.dump_json(_store(row, reading, row.author)).decode()
-            transaction.set_rollback(True)
+        outcome["preview"] = PREVIEW.dump_json(_preview(row, reading)).decode()
     except work.Dropped:
         claim.give_back()
     except InputError as error:
@@ -87,38 +85,52 @@ def _read(row: Import, progress: Progress) -> Reading:
     return code.read_for_import(row.name, partial(name_for, path=Path(row.filename)), progress)
 
 
-def _store(row: Import, reading: Reading, author: User | None) -> changes.Preview:
-    lock_catalog()
-    given: dict = {"origin": row.origin, "author": author, "database": row.database}
-    return changes.caused_by(
-        partial(store, reading.repository, reading.name, row.warehouse, **given), reading
-    )
+def _preview(row: Import, reading: Reading) -> changes.Preview:
+    check_name(reading.name, row.origin)
+    found = resolve(reading.repository, reading.name, row.origin, row.warehouse, row.move_from)
+    return changes.caused_by(reading, found)
 
 
-@transaction.atomic
+class _Overtaken(Exception):
+    """Another import, or another click, came between the comparison and the transaction."""
+
+
 def confirm(pk: int, digest: str, author: User) -> Message | None:
     """Apply the import if it changes just what the preview with this digest showed. If not, say why."""
-    lock_catalog()
     ready = Import.objects.filter(pk=pk, state=State.READY)
-    if not (row := ready.select_for_update().first()):
-        return Message("This import is not waiting to be confirmed.")
-    reading = READING.validate_json(row.reading)
-    try:
-        if reading.is_outdated():
-            raise InputError(
-                Message("Tables that this code uses have changed since it was read. Import it again.")
-            )
-        with transaction.atomic():
-            preview = _store(row, reading, author)
-            transaction.set_rollback(preview.digest != digest)
-    except InputError as error:
-        _end(ready, State.FAILED, error.message)
-        return Message("Nothing was imported.")
-    if preview.digest != digest:
+    while row := ready.first():
+        try:
+            return _apply(row, ready, digest, author)
+        except _Overtaken:
+            continue
+        except InputError as error:
+            _end(ready, State.FAILED, error.message)
+            return Message("Nothing was imported.")
+    return Message("This import is not waiting to be confirmed.")
+
+
+def _apply(row: Import, ready: QuerySet[Import], digest: str, author: User) -> Message | None:
+    """Comparing is slow, so it comes before the transaction, which only checks that it still holds."""
+    reading, compared_with = READING.validate_json(row.reading), _revision()
+    reading.check_current()
+    if (preview := _preview(row, reading)).digest != digest:
         ready.update(preview=PREVIEW.dump_json(preview).decode())
         return Message("The catalog changed after that preview, so nothing was imported. Here is a new one.")
-    ready.update(state=State.APPLIED, reading="")
+
+    def guard() -> None:
+        if _revision() != compared_with or not ready.update(state=State.APPLIED, reading=""):
+            raise _Overtaken
+        reading.check_current()
+
+    given: dict = {"origin": row.origin, "database": row.database, "move_from": row.move_from}
+    store(reading.repository, reading.name, row.warehouse, **given, author=author, guard=guard)
     return None
+
+
+def _revision() -> object:
+    """It differs after any import, and any choice of an active job."""
+    active = Job.objects.filter(active=True).order_by().values_list("pk", flat=True)
+    return dict(Repository.objects.values_list("pk", "imported_at")), set(active)
 
 
 def discard(pk: int) -> None:

@@ -5,8 +5,10 @@ import difflib
 from collections.abc import Mapping
 
 from django.db.models import OuterRef, QuerySet, Subquery
+from django.utils import timezone
 
 from apps.accounts.models import User
+from apps.base import rows
 from apps.catalog.models import Table
 from apps.etl.models import JobVersion, Repository
 from lineage import model
@@ -21,13 +23,13 @@ def sql_of(job: model.Job) -> str:
 
 def record(repository: Repository, jobs: Mapping[int, model.Job], author: User | None) -> None:
     """Add a version to each of these jobs, by key, whose SQL is new."""
-    latest = {version.job_id: version for version in current(repository.name)}
-    added = []
+    latest = {row[0]: row[1:] for row in current(repository.name).values_list("job", "number", "sql")}
+    added, now = [], timezone.now()
     for pk, job in jobs.items():
-        last, sql = latest.get(pk), sql_of(job)
-        if not last or last.sql != sql:
-            added.append(JobVersion(job_id=pk, number=last.number + 1 if last else 1, sql=sql, author=author))
-    JobVersion.objects.bulk_create(added, batch_size=500)
+        number, last = latest.get(pk, (0, None))
+        if (sql := sql_of(job)) != last:
+            added.append((pk, number + 1, sql, author and author.pk, now))
+    rows.insert(JobVersion, ["job", "number", "sql", "author", "saved_at"], added)
 
 
 def current(repository: str) -> QuerySet[JobVersion]:

@@ -1,29 +1,26 @@
 """Jobs written in the browser. Each is stored as a repository of its own, so no import touches it."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from django.db import transaction
 
 from apps.accounts.models import User
 from apps.catalog.defining import lock_catalog
 from apps.catalog.models import Table
-from apps.catalog.names import normalise
+from apps.etl import column_order
 from apps.etl.importing import store
 from apps.etl.models import Job, Repository
-from apps.etl.reading import Code, column_names, lenders
+from apps.etl.reading import Code, Reading, column_names, lenders
+from apps.etl.tables import resolve
+from apps.warehouses.connections import TEST_SECONDS, connect
+from apps.warehouses.session import WarehouseError
 from lineage import model, passwords
 from lineage.messages import InputError, Message
 from lineage.source import Source
-from lineage.sql.split import split, without_comments
+from lineage.sql.split import split
 
 WRITTEN = Repository.Origin.WRITTEN
-_USE = re.compile(r"use\s+([\w`]+)", re.I)
-_DROP = re.compile(
-    r"drop\s+(?P<what>table|view|database|schema)\b\s*(?:if\s+exists\b\s*)?(?P<name>[^\s.]+(?:\s*\.\s*\S+)?)",
-    re.I,
-)
 
 
 @dataclass
@@ -32,8 +29,14 @@ class Draft:
 
     name: str
     text: str  # with no password
-    repository: model.Repository
-    refusal: Message | None
+    reading: Reading
+    refusal: Message | None = None
+    unchecked: Message | None = None  # why it was not compared with its tables in the warehouse
+    found: dict[str, model.Table] = field(default_factory=dict)  # as in `Code`
+
+    @property
+    def repository(self) -> model.Repository:
+        return self.reading.repository
 
     @property
     def job(self) -> model.Job:
@@ -41,22 +44,57 @@ class Draft:
 
 
 def draft(name: str, sql: str, database: str, client: str) -> Draft:
+    """It asks the warehouse, so call it outside any transaction."""
     sql = sql.removeprefix("\ufeff").replace("\r\n", "\n")
     # A file on its own is read as Spark SQL when it names that client.
     marked = f"{sql}\n;\n-- spark-sql" if client == "spark-sql" else sql
-    read = Code.typed(f"{name}.sql", marked, database, {}).read(name).repository
-    if (
-        refusal := _not_one_job(read)
-        or _drops_real_table(sql, database, read.jobs[0])
-        or _redefines(read, name)
-    ):
-        return Draft(name, passwords.mask(sql), read, refusal)
-    job = read.jobs[0]
+    code = Code.typed(f"{name}.sql", marked, database, {})
+    new = Draft(name, passwords.mask(sql), code.read(name))
+    read = new.repository
+    new.refusal = _not_one_job(read) or _drops_real_table(sql, database, new.job) or _redefines(read, name)
+    if not new.refusal:
+        _compare_with_warehouse(new)
+    if new.refusal:
+        return new
+    if new.found:
+        new.reading = replace(new.reading, repository=replace(code, found=new.found).read(name).repository)
+    read, job = new.repository, new.job
     if error := next((each for each in read.findings if each.severity == "error"), None):
         job.missing = job.missing or error.message
-    job.name, job.client, job.active = name, client, job.active and job.runnable
+    job.name, job.client = name, client
+    job.active = job.runnable and not (job.one_off or job.first_load)  # that a person wrote it is evidence
+    job.why_inactive = None if job.active else job.why_inactive
     read.edges = [replace(edge, job=name) if edge.job else edge for edge in read.edges]
-    return Draft(name, passwords.mask(sql), read, None)
+    return new
+
+
+def _compare_with_warehouse(new: Draft) -> None:
+    """Hive skips a CREATE of a table that exists, and the catalog may be out of date."""
+    tables = resolve(new.repository, new.name, WRITTEN)
+    if not tables.warehouse:
+        new.unchecked = Message(
+            "It is not known which warehouse this job's table is on, so its columns were not compared with "
+            "the real ones. The job cannot run until you choose one on the table's page."
+        )
+        return
+    try:
+        with connect(tables.warehouse, reply_seconds=TEST_SECONDS) as session:
+            there = {table: session.columns(table) for table in column_order.filled_by_position(new.job)}
+    except WarehouseError as error:
+        new.unchecked = Message(
+            "The warehouse {name} could not be asked, so the job's columns were not compared with the real "
+            "ones. Check again once it answers. It said: {reason}",
+            name=tables.warehouse,
+            reason=str(error),
+        )
+        return
+    for table, columns in there.items():
+        spec = tables.specs[table]
+        if columns and (spec.ddl or table in new.reading.borrowed):
+            expected = column_order.order_of(spec.columns)
+            new.refusal = new.refusal or column_order.mismatch(table, expected, columns)
+        elif columns:
+            new.found[table] = model.Table(table, columns=columns)
 
 
 def _not_one_job(read: model.Repository) -> Message | None:
@@ -72,7 +110,7 @@ def _drops_real_table(sql: str, database: str, job: model.Job) -> Message | None
     """A job may drop its scratch tables, and an undated table that it makes again from a query."""
     rebuilt = [write.table for write in job.writes if write.mode is model.Mode.SNAPSHOT]
     real = Table.objects.exclude(name__in=rebuilt, date_keys={}, kind=Table.Kind.TABLE)
-    for what, dropped in _drops(sql, database):
+    for what, dropped in column_order.drops((each.text for each in split(Source.at(sql, ""))), database):
         own = dropped in rebuilt or dropped in job.scratch or _is_temporary(dropped, sql)
         if what in ("database", "schema") or not own or real.filter(name=dropped).exists():
             return Message("This drops {name}, and a job runs every day. Take the DROP out.", name=dropped)
@@ -94,33 +132,26 @@ def _is_temporary(table: str, sql: str) -> bool:
     return bool(re.search(rf"\btemp(?:orary)?\s+(?:table|view)\s[\w\s.`]{{0,200}}?\b{bare}\b", sql, re.I))
 
 
-def _drops(sql: str, database: str) -> Iterator[tuple[str, str]]:
-    for statement in split(Source.at(sql, "")):
-        text = without_comments(statement.text).strip()
-        if use := _USE.match(text):
-            database = normalise(use[1])
-        elif drop := _DROP.match(text):
-            what, name = drop["what"].lower(), "".join(normalise(drop["name"]).split())
-            yield what, name if "." in name or what in ("database", "schema") else f"{database}.{name}"
-
-
 @transaction.atomic
-def save(name: str, sql: str, database: str, client: str, author: User, edited: int) -> Job:
+def save(new: Draft, database: str, author: User, edited: int) -> Job:
     """`edited` is the number of the version that the author started from, or 0 for a new job."""
     lock_catalog()
-    job = Job.objects.filter(repository__name=name, repository__origin=WRITTEN).first()
+    job = Job.objects.filter(repository__name=new.name, repository__origin=WRITTEN).first()
     if latest_number(job) != edited:
         raise InputError(
-            Message("Someone saved {name} meanwhile. Copy your SQL, and open it again.", name=name)
+            Message("Someone saved {name} meanwhile. Copy your SQL, and open it again.", name=new.name)
         )
-    new = draft(name, sql, database, client)
-    if new.refusal:
-        raise InputError(new.refusal)
+    if refusal := new.refusal or _redefines(new.repository, new.name):
+        raise InputError(refusal)
+    new.reading.check_current()
     if job and job.active:
         new.job.active = True  # a fault then holds its table's loads, where no job at all would skip them
-    stored = store(new.repository, name, origin=WRITTEN, author=author, database=database)
+    stored = store(new.repository, new.name, origin=WRITTEN, author=author, database=database)
     Repository.objects.filter(pk=stored.pk).update(text=new.text)
-    return stored.jobs.get()
+    job = stored.jobs.get()
+    job.column_order |= {name: column_order.order_of(table.columns) for name, table in new.found.items()}
+    job.save(update_fields=["column_order"])
+    return job
 
 
 def latest_number(job: Job | None) -> int:

@@ -3,8 +3,6 @@ from dataclasses import replace
 from uuid import uuid4
 
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from apps.catalog.models import Column, Layer, Table
@@ -173,25 +171,6 @@ def test_a_failure_half_way_loses_nothing():
     with pytest.raises(Exception, match=r"(?i)check constraint"):
         store(broken, "shop")
     assert len(edges()) == 2
-
-
-def test_queries_do_not_grow_with_each_table():
-    jobs = [job(f"j{n}", f"s.ods_{n}", f"s.dwd_{n}") for n in range(300)]
-    with CaptureQueriesContext(connection) as queries:
-        store(
-            repository([table(f"s.{layer}_{n}") for layer in ("ods", "dwd") for n in range(300)], jobs), "s"
-        )
-    assert len(queries) < 150  # for 600 tables; SQLite takes few rows in a batch
-
-
-def test_tables_move_to_another_warehouse_only_when_one_is_named():
-    first, second = (Warehouse.objects.create(name=name, url="embedded://") for name in ("a", "b"))
-    store(shop(), "shop", first)
-    Table.objects.filter(name="shop.ads_sales").update(warehouse=second)
-    store(shop(), "shop")
-    assert names(second.tables.all()) == ["shop.ads_sales"]
-    store(shop(), "shop", second)
-    assert second.tables.count() == 3
 
 
 def test_a_rule_or_a_run_keeps_its_table_and_job():

@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from django.dispatch import Signal
 
 from apps.accounts.models import User
+from apps.base import rows
 from apps.catalog.models import Column, Table
 from apps.catalog.sensitivity.models import Change, Decision, Mark
 
@@ -17,7 +18,7 @@ needed = Signal()  # answered by the app that has the edges, which this one may 
 
 def outdate(*tables: str) -> None:
     """Call this with any change to columns, edges or decisions. With no table named, it may be anywhere."""
-    Change.objects.bulk_create(Change(table=name) for name in tables or [""])
+    rows.insert(Change, ["table"], ((name,) for name in tables or [""]))
 
 
 def current() -> QuerySet[Mark]:

@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from apps.accounts import audit
 from apps.base import commands
 from apps.etl.importing import store
 from apps.etl.models import Repository
-from apps.etl.reading import Code
+from apps.etl.reading import Code, Reading
 from apps.etl.repositories import name_for
 from apps.warehouses.models import Warehouse
 from lineage.archive import files_at
@@ -25,6 +26,9 @@ class Command(commands.Command):
         parser.add_argument("path", type=Path, help=_("a folder, a zip or a file"))
         parser.add_argument("--warehouse", metavar="NAME", help=_("where its tables are"))
         parser.add_argument(
+            "--move-from", metavar="NAME", help=_("the warehouse that its tables leave for --warehouse")
+        )
+        parser.add_argument(
             "--database", metavar="NAME", default="default", help=_("for names that say none")
         )
         parser.add_argument(
@@ -38,7 +42,9 @@ class Command(commands.Command):
         parser.add_argument("--name", help=_("the repository to replace or add; by default it is recognised"))
 
     def handle(self, *args: Any, **options: Any) -> None:
-        warehouse = _warehouse(options["warehouse"]) if options["warehouse"] else None
+        warehouse, move_from = _warehouse(options["warehouse"]), _warehouse(options["move_from"])
+        if move_from and not warehouse:
+            raise InputError(Message("Also name the warehouse that the tables move to."))
         path = options["path"].resolve()
         code = Code(str(path), files_at(options["path"]), options["database"], dict(options["var"]))
         with tqdm(total=100, disable=None, leave=False, bar_format="{l_bar}{bar}| {elapsed}") as bar:
@@ -47,15 +53,33 @@ class Command(commands.Command):
                 partial(name_for, path=path),
                 lambda done, total: bar.update(100 * done // total - bar.n),
             )
-            stored = store(reading.repository, reading.name, warehouse, str(path), database=code.database)
+            stored = store(
+                reading.repository,
+                reading.name,
+                warehouse,
+                str(path),
+                database=code.database,
+                move_from=move_from,
+                guard=partial(_check_current, reading, None if options["name"] else path),
+            )
         audit.record(None, audit.Verb.CHANGED, Message("Imported the repository {name}", name=stored.name))
-        self.stdout.write("\n".join(_summary(stored)))
+        self.stdout.write("\n".join([*_summary(stored), *_idle_jobs(stored)]))
+        if not stored.warehouse and Warehouse.objects.exists():
+            self.stdout.write(_("No job runs until its table is on a warehouse. Name one with --warehouse."))
 
 
-def _warehouse(name: str) -> Warehouse:
-    if warehouse := Warehouse.objects.filter(name=name).first():
-        return warehouse
-    raise InputError(Message("There is no warehouse {name}. Add it with add_warehouse.", name=name))
+def _check_current(reading: Reading, recognised: Path | None) -> None:
+    """Another import may have ended while this one was read, and taken the name that was free."""
+    reading.check_current()
+    if recognised and name_for(reading.repository, recognised) != reading.name:
+        raise InputError(Message("Another import changed the catalog meanwhile. Import this again."))
+
+
+def _warehouse(name: str | None) -> Warehouse | None:
+    warehouse = Warehouse.objects.filter(name=name).first()
+    if name and not warehouse:
+        raise InputError(Message("There is no warehouse {name}. Add it with add_warehouse.", name=name))
+    return warehouse
 
 
 def _summary(stored: Repository) -> list[str]:
@@ -76,3 +100,12 @@ def _summary(stored: Repository) -> list[str]:
             warnings=stored.findings.filter(severity="warning").count(),
         ),
     ]
+
+
+def _idle_jobs(stored: Repository) -> Iterator[str]:
+    for job in stored.jobs.filter(retired=False).exclude(active=True, runnable=True):
+        spec = job.spec
+        if job.active and spec.missing:
+            yield _("{job} cannot be run: {reason}").format(job=job, reason=spec.missing.say(_))
+        elif spec.why_inactive and not spec.first_load:
+            yield _("{job} is not active: {reason}").format(job=job, reason=spec.why_inactive.say(_))

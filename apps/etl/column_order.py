@@ -1,0 +1,68 @@
+"""Hive fills a table's columns by position, so a job is right only while they are in the order it expects."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from apps.catalog.names import normalise
+from apps.etl.models import Job
+from apps.warehouses.session import Session
+from lineage import model
+from lineage.messages import InputError, Message
+from lineage.sql.split import without_comments
+
+Order = list[list[str]]  # the names of a table's ordinary columns, then those of its partition keys
+
+_USE = re.compile(r"use\s+([\w`]+)", re.I)
+_DROP = re.compile(
+    r"drop\s+(?P<what>table|view|database|schema)\b\s*(?:if\s+exists\b\s*)?(?P<name>[^\s.]+(?:\s*\.\s*\S+)?)",
+    re.I,
+)
+
+
+def check(session: Session, job: Job) -> None:
+    """Call it before a run writes anything. Raises `InputError` if values would land in other columns."""
+    for table in filled_by_position(job.spec):
+        expected = job.column_order.get(table)
+        if expected and (problem := mismatch(table, expected, session.columns(table) or [])):
+            raise InputError(problem)
+
+
+def order_of(columns: Sequence[model.Column]) -> Order:
+    return [[each.name for each in columns if each.is_partition == keys] for keys in (False, True)]
+
+
+def mismatch(table: str, expected: Order, found: Sequence[model.Column]) -> Message | None:
+    """A name on one side only was renamed, added or dropped. That matters only where it shifts another."""
+    for wanted, there in zip(expected, order_of(found), strict=True):
+        places = {name.lower(): position for position, name in enumerate(there, start=1)}
+        for position, name in enumerate(wanted, start=1):
+            if places.get(name, position) != position:
+                return Message(
+                    "The job expects {column} at position {expected} of {table}, but the warehouse has it at "
+                    "position {found}, so values would land in the wrong columns. "
+                    "Give the job and its DDL the warehouse's order ({columns}), or alter the table.",
+                    column=name,
+                    table=table,
+                    expected=position,
+                    found=places[name],
+                    columns=", ".join(there),
+                )
+    return None
+
+
+def filled_by_position(job: model.Job) -> list[str]:
+    """The tables that it writes as it finds them, and so not one that it drops and makes again."""
+    dropped = {name for _what, name in drops((each.sql for each in job.statements), job.database)}
+    written = dict.fromkeys(write.table for write in job.writes if write.mode is not model.Mode.ATTACH)
+    return [table for table in written if table not in dropped]
+
+
+def drops(statements: Iterable[str], database: str) -> Iterator[tuple[str, str]]:
+    """The kind and the full name of each thing that they drop."""
+    for statement in statements:
+        text = without_comments(statement).strip()
+        if use := _USE.match(text):
+            database = normalise(use[1])
+        elif drop := _DROP.match(text):
+            what, name = drop["what"].lower(), "".join(normalise(drop["name"]).split())
+            yield what, name if "." in name or what in ("database", "schema") else f"{database}.{name}"

@@ -1,0 +1,62 @@
+"""A table's move to another warehouse, where nothing that was recorded of its loads is true."""
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from apps.base.bulk import among
+from apps.catalog.models import Table
+from apps.catalog.placement import listed
+from apps.checks.models import Result
+from apps.etl.models import Job
+from apps.runs.executor import queue
+from apps.runs.locks import locked
+from apps.runs.models import Checkpoint, Run, SetAside, Takeover, Version
+from apps.warehouses.models import Warehouse
+from lineage.messages import InputError, Message
+
+
+def leave(tables: QuerySet[Table], old: Warehouse, **signal: object) -> None:
+    """The runs stay, as history. So does the count of writes, which only has to keep growing."""
+    now = timezone.now()
+    with locked(old):
+        _refuse_split(tables, old)
+        runs = Run.objects.touching(list(tables)).filter(plan__warehouse=old)
+        if busy := runs.under_way().first():
+            raise InputError(
+                Message(
+                    "Run {number} is using these tables on {old}. Move them once it has ended.",
+                    number=busy.pk,
+                    old=old,
+                )
+            )
+        queue.cancel(runs, now)
+        _release_checkpoints(tables, old)
+        Version.objects.filter(table__in=tables).delete()
+        Takeover.objects.filter(table__in=tables).delete()
+        Result.objects.current().filter(rule__table__in=tables).update(replaced_at=now)
+
+
+def _refuse_split(tables: QuerySet[Table], old: Warehouse) -> None:
+    """A job runs on one warehouse, and would write a table that is recorded as on the other."""
+    jobs = Job.objects.filter(active=True, writes__in=tables)
+    if left := list(old.tables.filter(writers__in=jobs).exclude(pk__in=tables).distinct()):
+        raise InputError(
+            Message(
+                "The same job also loads {tables}, which would stay on {old}. "
+                "Move them together, by importing its repository with --move-from.",
+                tables=listed(left),
+                old=old,
+            )
+        )
+
+
+def _release_checkpoints(tables: QuerySet[Table], old: Warehouse) -> None:
+    """The old table may be rewound or half written, so its latest checkpoint stays there as a backup."""
+    checkpoints = Checkpoint.objects.filter(table__in=tables)
+    kept = checkpoints.filter(state=Checkpoint.State.KEPT, warehouse=old).order_by("date", "pk")
+    latest = {each.table_id: each for each in kept}.values()
+    SetAside.objects.bulk_create(
+        SetAside(warehouse=old, table_id=each.table_id, date=each.date, copy=each.copy) for each in latest
+    )
+    checkpoints.filter(pk__in=among(each.pk for each in latest)).delete()
+    checkpoints.update(state=Checkpoint.State.DISCARDED)
