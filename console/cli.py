@@ -75,5 +75,6 @@ def _run(command: str, arguments: list[str]) -> None:
         refuse(_("There is no command {command}. `--help` lists them.").format(command=command))
     if command not in NO_MIGRATION and not {"-h", "--help"} & set(arguments):
         database.prepare(check_key=command != "accept_secret_key")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # as clean a stop as Ctrl-C
     with database.refusing(OperationalError):
         execute_from_command_line([sys.argv[0], command, *arguments])

@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import gc
-import signal
 import socket
 import threading
 import time
@@ -47,7 +46,6 @@ def serve(host: str, port: int, tell: Callable[[str], object], token: str = "") 
     gc.collect()
     gc.freeze()  # or each full collection walks all those modules, in the middle of a page
     gc.set_threshold(50_000)  # a page makes thousands of rows, and drops them by itself
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     work = contextlib.nullcontext() if settings.REDIS_URL else working()
     with contextlib.suppress(KeyboardInterrupt), work:  # which may come while the worker starts
         tell(_("Tierline is at {address}").format(address=address))

@@ -1,4 +1,3 @@
-import signal
 from argparse import ArgumentParser
 from typing import Any
 
@@ -24,7 +23,6 @@ class Command(commands.Command):
         demo = opening.claim_home(timezone.localdate(), scale)
         self.say(_("Opening the example shop…"))
         password = opening.new_password()
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             with opening.building(demo):
                 self.say(_("User: {user}\nPassword: {password}").format(user=opening.USER, password=password))
