@@ -12,7 +12,7 @@ from django.db.models.expressions import RawSQL
 from apps.base.bulk import among
 from apps.catalog.defining import specs_of
 from apps.catalog.models import Table
-from apps.etl import election, versions
+from apps.etl import active, versions
 from apps.etl.importing import fitted, match_jobs
 from apps.etl.models import Edge, Finding, Job, Repository
 from apps.etl.reading import Reading
@@ -152,14 +152,14 @@ def _jobs_after(before: Mapping[Hashable, model.Job], reading: Reading) -> dict[
     specs = reading.repository.jobs
     old = set(Job.objects.filter(repository__name=reading.name).values_list("pk", flat=True))
     jobs = {key: spec for key, spec in before.items() if key not in old}
-    candidates = {each.job: each for each in election.candidates() if each.job not in old}
+    candidates = {each.job: each for each in active.candidates() if each.job not in old}
     for row, spec in zip(match_jobs(reading.name, specs), specs, strict=True):
         key, writes = row.pk or spec.name, [write.table for write in spec.writes]
         row.spec = spec  # which heeds what a steward has overruled
         jobs[key] = row.spec
-        candidates[key] = election.Candidate(key, writes, row.chosen_at, spec.active, row.active)
+        candidates[key] = active.Candidate(key, writes, row.chosen_at, spec.active, row.active)
     oldest_first = sorted(candidates, key=lambda key: key if isinstance(key, int) else math.inf)
-    winners = election.winners([candidates[key] for key in oldest_first])
+    winners = active.winners([candidates[key] for key in oldest_first])
     return {key: replace(spec, active=key in winners) for key, spec in jobs.items()}
 
 

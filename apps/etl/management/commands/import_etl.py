@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 from apps.accounts import audit
 from apps.base import commands
+from apps.catalog.models import Table
 from apps.etl.importing import store
 from apps.etl.models import Repository
 from apps.etl.reading import Code, Reading
@@ -64,7 +65,8 @@ class Command(commands.Command):
             )
         audit.record(None, audit.Verb.CHANGED, Message("Imported the repository {name}", name=stored.name))
         self.stdout.write("\n".join([*_summary(stored), *_idle_jobs(stored)]))
-        if not stored.warehouse and Warehouse.objects.exists():
+        unplaced = stored.tables.filter(warehouse=None).exclude(kind__in=Table.OUTSIDE)
+        if unplaced.exists() and Warehouse.objects.exists():
             self.stdout.write(_("No job runs until its table is on a warehouse. Name one with --warehouse."))
 
 
