@@ -10,6 +10,7 @@ from copy import copy
 from itertools import takewhile
 from pathlib import Path
 
+from lineage.encodings import UTF_8, encoding_of
 from lineage.messages import InputError, Message
 from lineage.model import Finding
 
@@ -17,12 +18,9 @@ MAX_FILE_BYTES = 5_000_000
 SKIPPED_FOLDERS = {".git", ".hg", ".svn", ".idea", ".venv", "__MACOSX", "__pycache__", "node_modules"}
 
 
-def decode(data: bytes) -> str:
-    """UTF-8, or else GBK and its superset, with no byte order mark and with Unix line ends."""
-    try:
-        text = data.decode()
-    except UnicodeDecodeError:
-        text = data.decode("gb18030", errors="replace")
+def decode(data: bytes, encoding: str = "") -> str:
+    """With no byte order mark, and with Unix line ends."""
+    text = data.decode(encoding or encoding_of(data), errors="replace")
     return text.removeprefix("\ufeff").replace("\r\n" if "\n" in text else "\r", "\n")
 
 
@@ -35,6 +33,7 @@ class Files:
         """`load(path, size)` gives the first `size` bytes of a file."""
         self.paths = sorted(paths)
         self._load = load
+        self.assumed: dict[str, str] = {}  # the encoding of each file that was read, and is not UTF-8
         self._by_name: dict[str, list[str]] = defaultdict(list)
         self.folders: dict[str, list[str]] = {}  # the names of the files in each
         for path in self.paths:
@@ -75,7 +74,9 @@ class Files:
             raise InputError(Message("{path} is larger than {limit} MB.", path=path, limit=limit))
         if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
             raise InputError(Message("{path} is in UTF-16. Save it as UTF-8.", path=path))
-        return decode(data)
+        if (encoding := encoding_of(data)) != UTF_8:
+            self.assumed[path] = encoding
+        return decode(data, encoding)
 
     def read_or_report(self, path: str, findings: list[Finding]) -> str:
         """A file that cannot be read is empty, with a finding."""

@@ -86,6 +86,7 @@ def _job_json(job: Job) -> dict[str, object]:
         "runnable": job.runnable,
         "missing": job.missing,
         "active": job.active,
+        "why_inactive": job.why_inactive,
         "client": job.client,
         "modes": {write.table: write.mode for write in job.writes},
         "windows": job.reads,
@@ -128,6 +129,8 @@ def _job_lines(job: Job) -> Iterator[str]:
     yield "    " + _("writes  {tables}").format(tables=", ".join(f"{w.table} ({w.mode})" for w in job.writes))
     if job.reads:
         yield "    " + _("reads   {tables}").format(tables=", ".join(read.table for read in job.reads))
+    if job.why_inactive:
+        yield "    " + _("not active: {reason}").format(reason=job.why_inactive.say(_))
     if job.missing:
         yield "    " + _("cannot run: {reason}").format(reason=job.missing.say(_))
 

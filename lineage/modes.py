@@ -9,6 +9,8 @@ from lineage.model import Job, Mode, Read, Table, Write
 from lineage.sql.actions import Action, Kind, Target
 
 _HOUR = re.compile(r"(?:\w+_)?(?:hour|hr|hh|h)")
+# By default, a dynamic overwrite of one of Spark's own tables removes all its partitions.
+_USING = re.compile(r"\)\s*using\s+(?!hive\b)\w", re.I)
 _ADD = re.compile(r"\balter\s+table\s+\S+\s+add\s+(?=partition\b)", re.I)
 
 
@@ -22,11 +24,13 @@ def write_of(table: Table, actions: list[Action], earlier: Read | None) -> Write
     )
     files = next((action for action in actions if action.kind is Kind.LOAD), None)
     parts = _parts(table, steps, mode)
+    dynamic = any(_is_dynamic(table, target) for action, target in steps if action.kind is Kind.INSERT)
     if files is None:
-        return Write(table.name, mode, parts=parts)
+        return Write(table.name, mode, parts=parts, dynamic=dynamic)
     # Files that arrive through a scratch table are moved all the same, so the partition may be the only copy.
     adds = not any(target.overwrite for _, target in steps)
-    return Write(table.name, Mode.FILES if mode.dated else mode, files.name, bool(files.value), adds, parts)
+    mode = Mode.FILES if mode.dated else mode
+    return Write(table.name, mode, files.name, bool(files.value), adds, parts, dynamic)
 
 
 def repeatable(job: Job, sql: str) -> str:
@@ -39,19 +43,24 @@ def is_hourly(targets: Iterable[Target], unknown: Iterable[str]) -> bool:
     """Whether it writes some hours of a day and not all of them, or waits for a variable that is an hour."""
     if any(map(_HOUR.fullmatch, unknown)):
         return True
-    values = [(key, value) for target in targets for key, value in target.partition.items() if value]
+    values = [(key, value) for target in targets for key, value in target.values.items() if value]
     hours = {value for key, value in values if _HOUR.fullmatch(key)}
     return 0 < len(hours) < 24 or any("%H" in value for _, value in values)
+
+
+def _is_dynamic(table: Table, target: Target) -> bool:
+    keys = {*target.partition, *(column.name for column in table.columns if column.is_partition)}
+    return any(target.partition.get(key) is None for key in keys)
 
 
 def _parts(table: Table, steps: list[tuple[Action, Target]], mode: Mode) -> tuple[dict[str, str], ...]:
     def is_fixed(key: str, value: str) -> bool:
         return key not in table.date_keys and (mode.dated or not dates.PATTERN.search(value))
 
+    targets = (target for action, target in steps if not _only_declares(action))
+    written = (target.values if mode.dated else target.partition for target in targets)
     fixed = [
-        {key: value for key, value in target.partition.items() if value and is_fixed(key, value)}
-        for action, target in steps
-        if not _only_declares(action)
+        {key: value for key, value in values.items() if value and is_fixed(key, value)} for values in written
     ]
     return tuple(fixed) if all(fixed) else ()
 
@@ -60,9 +69,8 @@ def _only_its_date(table: Table, steps: list[tuple[Action, Target]]) -> bool:
     def is_own(action: Action, target: Target) -> bool:
         if not target.partition:
             return action.kind is Kind.ATTACH  # MSCK finds whichever partitions have files
-        return all(
-            _is_the_date(target.partition.get(key), spelling) for key, spelling in table.date_keys.items()
-        )
+        values = target.partition if _USING.search(table.ddl) else target.values
+        return all(_is_the_date(values.get(key), spelling) for key, spelling in table.date_keys.items())
 
     return bool(table.date_keys) and all(is_own(*step) for step in steps if not _only_declares(step[0]))
 

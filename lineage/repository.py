@@ -8,13 +8,15 @@ from typing import Any, TypeVar
 
 import networkx
 
-from lineage import date_keys
+from lineage import crontab, date_keys
 from lineage.azkaban import Schedule
 from lineage.calls import find_calls, read_scripts
 from lineage.files import Files
 from lineage.findings import check
 from lineage.jobs.choice import settle
 from lineage.jobs.cutting import Cutter, moved_tables
+from lineage.jobs.evidence import doubt
+from lineage.jobs.faults import stop_faulty
 from lineage.layers import DEFAULT_LAYERS
 from lineage.model import Edge, Finding, Repository, Table
 from lineage.sql.actions import Action
@@ -66,7 +68,7 @@ def read_files(
     actions = [action for script in scripts for action in script]
     names = name_tables(actions, database.lower(), known)
     sequences = [Sequence(script) for script in scripts]
-    tables = declare(sequences, findings)
+    tables = declare(sequences)
     tables |= borrow(known, tables, actions)
     systems.declare(tables, actions, names)
     positions = trace(_stage(progress, 70, 90, makers_first(sequences, tables)), tables, names, findings)
@@ -81,6 +83,9 @@ def read_files(
     versions = [draft for each in sequences for draft in Cutter(each, tables, behind, moved).drafts()]
     schedule.mark(versions)
     systems.record_steps(tables, actions, versions)
+    entries = crontab.read_entries(files)
+    for draft in versions:
+        draft.doubt = doubt(draft, entries, has_scripts=bool(shells or schedule.tasks))
     drafts = settle(versions, tables)
     edges = [edge for view in views for edge in view.edges]
     for draft in drafts:
@@ -88,8 +93,10 @@ def read_files(
     findings = one_for_each_file(findings, actions)
     repository = Repository(dict(sorted(tables.items())), [draft.job for draft in drafts], edges, findings)
     repository.schedule = schedule.nodes(versions, drafts)
+    systems.note_markers(repository.jobs)
     systems.add_transfers(repository, actions)
-    repository.findings = check(repository, sequences, drafts, known, layers)
+    repository.findings = check(repository, sequences, drafts, known, layers, files.assumed)
+    stop_faulty(drafts, repository.findings)
     progress(100, 100)
     return repository
 

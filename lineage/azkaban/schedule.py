@@ -9,7 +9,8 @@ from dataclasses import replace
 
 from lineage import dates
 from lineage.azkaban.commands import commands
-from lineage.azkaban.flows import read_tasks
+from lineage.azkaban.flows import Settings, read_tasks
+from lineage.azkaban.parameters import Parameters, is_given_at_start
 from lineage.files import Files
 from lineage.jobs.cutting import Draft
 from lineage.messages import Message
@@ -36,13 +37,15 @@ class Schedule:
     def read_scripts(self, scripts: dict[str, Script]) -> None:
         """Adds to `scripts`, which were read with no arguments given, each other way that one is run."""
         readings: dict[str, dict[tuple[str, ...], Script]] = defaultdict(dict)
+        parameters = Parameters(self.tasks, self.variables)
         for task in self.tasks:
             node = task.node
-            for words, line in commands(task.settings, self.variables):
+            for words, line in commands(task, parameters):
                 name, arguments = _script(words)
                 path = self.files.find(name, node.file) or ""
                 if path in scripts:
-                    self.calls[node.name] += self._run(path, scripts[path], arguments, readings[path])
+                    calls = self._run(path, scripts[path], arguments, task.settings, readings[path])
+                    self.calls[node.name] += calls
                 elif _TOOL.search(" ".join(words)) and words[0] != "echo":
                     script = scripts[f"{node.name}:{line}"] = self._inline(words, node.file, line)
                     self.calls[node.name] += script.calls
@@ -55,9 +58,12 @@ class Schedule:
                 scripts.update({shlex.join([path, *given]): script for given, script in others.items()})
 
     def mark(self, drafts: list[Draft]) -> None:
-        scheduled = {_call_key(call) for calls in self.calls.values() for call in calls}
+        flows = defaultdict(list)
+        for task in self.tasks:
+            for call in self.calls[task.node.name]:
+                flows[_call_key(call)].append(task.node.file)
         for draft in drafts:
-            draft.scheduled = _call_key(draft.loads[0].call) in scheduled
+            draft.flows = flows[_call_key(draft.loads[0].call)]
 
     def nodes(self, drafts: list[Draft], settled: list[Draft]) -> list[Node]:
         """`settled` are the drafts that became jobs. Each stands for all that have the same loads."""
@@ -72,14 +78,23 @@ class Schedule:
         return [task.node for task in self.tasks]
 
     def _run(
-        self, path: str, usual: Script, given: tuple[str, ...], readings: dict[tuple[str, ...], Script]
+        self,
+        path: str,
+        usual: Script,
+        given: tuple[str, ...],
+        settings: Settings,
+        readings: dict[tuple[str, ...], Script],
     ) -> list[Call]:
         """The script is read again only if the arguments can tell something new, and once for each list."""
-        if calls := [call for call in usual.calls if _literals(call.arguments) == _literals(given)]:
-            return calls
-        if not _may_load(usual) or any(_literals(step.arguments) == _literals(given) for step in usual.steps):
+        if not _may_load(usual):
             return []
-        given = _with_usual_date(given, usual)
+        if _has_one_date(given, settings, usual):
+            if calls := [call for call in usual.calls if _literals(call.arguments) == _literals(given)]:
+                return calls
+            if any(_literals(step.arguments) == _literals(given) for step in usual.steps):
+                return []
+        if set(dates.PATTERN.findall(" ".join(given))) == {dates.DATE}:
+            given = _with_usual_date(given, usual)
         if given not in readings:
             if len(readings) == MAX_FRUITLESS and all(map(_is_fruitless, readings.values())):
                 return []
@@ -111,6 +126,14 @@ def _literals(arguments: Sequence[str]) -> list[tuple[int, str]]:
         for position, argument in enumerate(arguments)
         if argument and not (dates.PATTERN.fullmatch(argument) or dates.UNKNOWN.fullmatch(argument))
     ]
+
+
+def _has_one_date(given: tuple[str, ...], settings: Settings, usual: Script) -> bool:
+    """Whether all that varies in the arguments is the date, as the script was already read with it."""
+    days = [each for each in given if dates.PATTERN.fullmatch(each)]
+    expected = {dates.DATE, *(each for event in (*usual.calls, *usual.steps) for each in event.arguments)}
+    left_open = all(is_given_at_start(name, settings) for name in dates.unknowns(" ".join(given)))
+    return left_open and len(days) < 2 and expected.issuperset(days)
 
 
 def _may_load(script: Script) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Container, Iterable, Mapping
 from lineage.findings.dates import unquoted_dates, wall_clock
 from lineage.findings.definitions import conflicting_definitions
 from lineage.findings.doubts import weighed
+from lineage.findings.literals import assumed_encodings
 from lineage.findings.order import missing_dependencies, upward_reads
 from lineage.findings.tables import never_written, unknown_tables
 from lineage.findings.usage import Usage
@@ -20,9 +21,12 @@ def check(
     drafts: list[Draft],
     known: Container[str],
     layers: Mapping[str, Iterable[str]],
+    encodings: Mapping[str, str],
 ) -> list[Finding]:
     """All the repository's findings, in the order of the files: those met while reading, and these."""
     usage = Usage(repository, sequences, known)
+    for action in usage.actions:
+        action.findings += [*unquoted_dates(action), *assumed_encodings(action, encodings)]
     findings = {
         *repository.findings,
         *unknown_tables(usage),
@@ -32,7 +36,7 @@ def check(
         *missing_dependencies(repository),
         *appends(drafts, sequences),
         *overwritten_history(drafts, repository.tables),
-        *(finding for action in usage.actions for finding in unquoted_dates(action)),
+        *(finding for action in usage.actions for finding in action.findings),
         *(finding for action in usage.actions for finding in wall_clock(action, repository.tables)),
     }
     ordered = sorted(weighed(findings, usage), key=lambda each: (each.file, each.line, str(each.message)))

@@ -35,9 +35,10 @@ def unknown_tables(usage: Usage) -> Iterator[Finding]:
         actions = usage.readers.get(name) or usage.writers[name]
         near = (other for outline in _outlines(name) for other in neighbours.get(outline, ()))
         if meant := next((other for other in near if _is_meant(name, other, usage, complete)), None):
-            yield from (
-                Finding("unknown_table", "error", *place_of(name, a), _unknown(name, meant)) for a in actions
-            )
+            for action in actions:
+                finding = Finding("unknown_table", "error", *place_of(name, action), _unknown(name, meant))
+                action.findings.append(finding)
+                yield finding
         elif complete:
             message = _unknown(name, *get_close_matches(name, declared, n=1, cutoff=0.85))
             yield Finding("unknown_table", "warning", *place_of(name, actions[0]), message)

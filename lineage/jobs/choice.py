@@ -8,7 +8,8 @@ from pathlib import PurePosixPath
 from lineage import dates
 from lineage.jobs.cutting import Draft
 from lineage.jobs.sharing import guard_unrun, join_parts
-from lineage.model import Table
+from lineage.messages import Message
+from lineage.model import Job, Table
 from lineage.sql.actions import Kind
 from lineage.sql.ddl import name_parts
 
@@ -54,10 +55,11 @@ def _rank(draft: Draft) -> tuple[bool | int | str, ...]:
     doubts = (
         job.first_load,
         draft.job.one_off,
-        not draft.scheduled,
+        not draft.flows,
         standalone,
         attaches,
         draft.spare,
+        bool(draft.doubt),
         not job.runnable,
         not dated,
         not all(write.mode.dated for write in job.writes),
@@ -66,15 +68,34 @@ def _rank(draft: Draft) -> tuple[bool | int | str, ...]:
 
 
 def _activate(ranked: list[Draft]) -> None:
-    taken: set[str] = set()
+    """A job in doubt keeps its tables from those ranked after it, which are no likelier to be daily."""
+    taken: dict[str, Job] = {}
     for draft in ranked:
         job = draft.job
         names = {write.table for write in job.writes}
-        if not names & taken and all(write.mode.dated for write in job.writes):
+        rival = next((taken[name] for name in sorted(names) if name in taken), None)
+        if not rival and all(write.mode.dated for write in job.writes):
             job.first_load = False  # whatever it is called, nothing else brings each date
-        job.active = not (names & taken or job.first_load or draft.job.one_off)
-        if job.active:
-            taken |= names
+        job.why_inactive = _why_inactive(draft, rival)
+        job.active = not job.why_inactive
+        if not (rival or job.first_load or job.one_off):
+            taken |= dict.fromkeys(names, job)
+
+
+def _why_inactive(draft: Draft, rival: Job | None) -> Message | None:
+    if draft.job.first_load:
+        return Message("It looks like a first load, which is run once. Make it active only if it is daily.")
+    if rival and not draft.doubt:
+        return Message(
+            "{file}:{line} loads the same table, and is likelier to be its daily job. Choose one of them.",
+            file=rival.file,
+            line=rival.line,
+        )
+    if draft.job.one_off and not draft.doubt:
+        return Message(
+            "It looks like a set-up, a repair or a part of another job. Make it active only if it is daily."
+        )
+    return draft.doubt
 
 
 def _name(drafts: list[Draft]) -> None:

@@ -16,9 +16,10 @@ from lineage.messages import Message
 from lineage.model import Job, Mode, Read, Table, Write
 from lineage.modes import write_of
 from lineage.sql.actions import Action, Kind, Target
-from lineage.sql.ddl import keeps_files
+from lineage.sql.ddl import keeps_files, name_parts
 from lineage.tracing.schema import is_named
 from lineage.tracing.scratch import Sequence
+from lineage.windows.constants import constant_keys
 
 
 @dataclass(slots=True, eq=False)
@@ -29,7 +30,9 @@ class Draft:
     table: str  # the one it is named after: the last of a cycle is the one that the others serve
     loads: list[Action]
     targets: list[Target]
-    scheduled: bool = False  # the repository's scheduler runs it
+    actions: list[Action]  # all that it sends, but for the session's settings
+    flows: list[str] = field(default_factory=list)  # the scheduler's files that run it
+    doubt: Message | None = None  # why it may not be a daily job
     spare: bool = False  # its path says that it is a backup, a trial or a repair
     joined: list[object] = field(default_factory=list)  # the keys of the drafts that were made one in it
 
@@ -57,6 +60,8 @@ class Cutter:
             for name, actions in self.on_table.items()
             if any(action.loads for action in actions)
         }
+        for action in sequence.actions:
+            self._prove_keys(action)
         self.renamed = {a.definition.like for a in sequence.actions if a.kind is Kind.RENAME and a.definition}
         self.reads = {action: self._reads(action) for action in set().union(*self.needs.values())}
 
@@ -103,7 +108,17 @@ class Cutter:
         one_off = sets_up or _is_one_off(job, loads, targets)
         job.writes = [write for write in job.writes if is_named(write.table)]
         job.one_off = one_off or not job.writes
-        return Draft(job, names[-1], loads, targets)
+        return Draft(job, names[-1], loads, targets, actions)
+
+    def _prove_keys(self, action: Action) -> None:
+        dynamic = any(None in target.partition.values() for target in action.targets)
+        if action.kind is Kind.INSERT and action.tree and dynamic and not action.error:
+            hidden = {name.lstrip(".") for name in action.views}
+            names = (n for n in action.tables & self.tables.keys() if n not in self.sequence.scratch[action])
+            tables = {name: self.tables[name] for name in names if name_parts(name)[1] not in hidden}
+            with suppress(RecursionError):
+                for target, keys in constant_keys(action.tree, action.targets, action.database, tables):
+                    target.constant = keys
 
     def _table(self, name: str) -> Table:
         return self.tables[name] if is_named(name) else Table(name)

@@ -99,14 +99,14 @@ def _only_adds(draft: Draft) -> bool:
 
 def _is_daily_insert(draft: Draft) -> bool:
     inserts = any(load.kind is not Kind.ATTACH for load in draft.loads)
-    return inserts and not (draft.job.first_load or draft.job.one_off)
+    return inserts and not (draft.job.first_load or draft.job.one_off or draft.doubt)
 
 
 def _parts(draft: Draft, table: Table) -> set[Part]:
     return {
         frozenset(
             (key, value)
-            for key, value in target.partition.items()
+            for key, value in target.values.items()
             if value and "${" not in value and key not in table.date_keys
         )
         for target in draft.targets
@@ -166,7 +166,10 @@ def _append(draft: Draft, other: Draft) -> None:
     job.scratch = sorted({*job.scratch, *more.scratch})
     [write], [added] = job.writes, more.writes
     mode = Mode.APPEND if added.mode is Mode.APPEND else write.mode
-    job.writes = [replace(write, mode=mode, parts=write.parts + added.parts)]
+    parts = write.parts + added.parts if write.parts and added.parts else ()
+    dynamic = write.dynamic or added.dynamic
+    job.writes = [replace(write, mode=mode, parts=parts, dynamic=dynamic)]
     draft.joined += [draft.key, other.key]
+    draft.actions = draft.actions + other.actions
     draft.loads = draft.loads + other.loads
     draft.targets = draft.targets + other.targets

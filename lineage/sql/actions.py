@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from lineage import dates
 from lineage.messages import Message
-from lineage.model import Edge, Table
+from lineage.model import Edge, Finding, Table
 from lineage.source import Call, Source
 from lineage.sql import ddl
 from lineage.sql.ddl import NAME, Definition
@@ -45,6 +45,14 @@ class Target:
     partition: dict[str, str | None] = field(default_factory=dict)  # None for a dynamic key
     overwrite: bool = False
     columns: list[str] = field(default_factory=list)
+    constant: dict[str, str] = field(
+        default_factory=dict
+    )  # the dynamic keys that have one value in every row
+
+    @property
+    def values(self) -> dict[str, str | None]:
+        """Each key's value, whether it is static or proved."""
+        return {**self.partition, **self.constant}
 
 
 @dataclass(slots=True)
@@ -73,6 +81,7 @@ class Action:
     reads: set[str] = field(default_factory=set)  # every table named, until it is traced; then those read
     edges: list[Edge] = field(default_factory=list)
     directories: list[Directory] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)  # what is wrong with this very statement
 
     @property
     def place(self) -> tuple[str, int]:

@@ -78,7 +78,10 @@ def _read(statement: Source, call: Call, findings: list[Finding]) -> list[Action
         actions = [_read_one(part, call, failures) for part in ours]
         if not failures:
             message = Message("A semicolon is missing before this statement. It is read as if it were there.")
-            findings.append(Finding("missing_semicolon", _severity(call), *parts[1].locate(0), message))
+            finding = Finding("missing_semicolon", _severity(call), *parts[1].locate(0), message)
+            findings.append(finding)
+            for each in actions:
+                each.findings.append(finding)
         findings += failures
         return actions
     findings += failures

@@ -7,18 +7,20 @@ directories    the edges through a directory that an insert fills
 outside        records every other command on its script's jobs
 """
 
+import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from lineage.files import Files
 from lineage.jobs.cutting import Draft
-from lineage.model import Finding, Repository, Table
+from lineage.model import Finding, Job, Repository, Table
 from lineage.shell import Script
 from lineage.sql.actions import Action
 from lineage.systems import transfers
 from lineage.systems.commands import Finder
 from lineage.systems.directories import add_directories
 from lineage.systems.outside import OutsideSteps
-from lineage.systems.paths import Folders
+from lineage.systems.paths import Folders, split
 from lineage.tracing.databases import Databases
 
 
@@ -45,6 +47,18 @@ class Systems:
     def record_steps(self, tables: dict[str, Table], actions: list[Action], drafts: list[Draft]) -> None:
         steps = OutsideSteps(Folders(tables, actions), self.joined, self.findings)
         steps.record(self.scripts, actions, drafts)
+
+    def note_markers(self, jobs: list[Job]) -> None:
+        """Marks the loads that can wait for `_SUCCESS`: every import into the folder leaves one there."""
+        if any("_SUCCESS" in line and re.search(r"\s-(?:rmr?|mv)\s", line) for line in self._command_lines()):
+            return
+        imports = [each.copy.local for each in self.joined if each.copy.inward and each.copy.local.path]
+        folders = {split(each.path) for each in imports} - {split(e.path) for e in imports if not e.marked}
+        for job in jobs:
+            job.writes = [replace(w, marker=not w.local and split(w.path) in folders) for w in job.writes]
+
+    def _command_lines(self) -> Iterator[str]:
+        return (" ".join(step.words) for script in self.scripts for step in script.steps)
 
     def add_transfers(self, repository: Repository, actions: list[Action]) -> None:
         transfers.add_transfers(self.joined, repository)

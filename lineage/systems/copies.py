@@ -36,6 +36,7 @@ class Local:
     creates: bool = False  # the table is made if it is not there
     partition: str = ""  # its key, if it is made
     fields: list[Field] | None = None  # those that are read, if not all
+    marked: bool = False  # an import ends by writing `_SUCCESS` in the folder
 
 
 @dataclass(slots=True)

@@ -57,9 +57,12 @@ def local_side(words: Sequence[str]) -> Local:
     if "hive-import" in options:
         name = _qualified(options.get("hive-database", ""), options.get("hive-table", table))
         return Local(name, creates=True, partition=options.get("hive-partition-key", "").lower())
+    # These write elsewhere first, and move only the data files.
+    unmarked = options.keys() & {"append", "incremental", "as-parquetfile"}
+    marked = not unmarked and not any("marksuccessfuljobs=false" in word for word in words)
     if folder := options.get("warehouse-dir"):
-        return Local(path=f"{folder}/{table}")
-    return Local(path=options.get("target-dir") or options.get("export-dir", ""))
+        return Local(path=f"{folder}/{table}", marked=marked)
+    return Local(path=options.get("target-dir") or options.get("export-dir", ""), marked=marked)
 
 
 def _qualified(database: str, table: str) -> str:

@@ -105,15 +105,18 @@ class _Tracer:
         place = (
             action.excerpts.source.locate(offset) if action.excerpts and offset is not None else action.place
         )
-        self.findings.append(Finding(code, "error" if code in _ERRORS else "info", *place, message))
+        if code in _ERRORS:
+            action.findings.append(Finding(code, "error", *place, message))
+        else:
+            self.findings.append(Finding(code, "info", *place, message))
 
     def _alter(self, action: Action, name: str) -> None:
         """Tables that list their columns were altered when they were declared."""
         maker = self.makers.get(name)
         if scratch := self.sequence.written(action, name):
-            self.contents[scratch].rename(alter(scratch.table, action, self.findings))
+            self.contents[scratch].rename(alter(scratch.table, action))
         elif maker and (made := maker.definition) and (made.like or made.query_at):
-            new = alter(made.table, action, self.findings)
+            new = alter(made.table, action)
             edges = (replace(e, target_column=new.get(e.target_column, e.target_column)) for e in maker.edges)
             kept = {"", *(column.name for column in made.table.columns)}
             maker.edges = [edge for edge in edges if edge.target_column in kept]
@@ -216,7 +219,7 @@ class _Tracer:
             self.partial.add(action)
         if unknown := [each.table for each in relation.gaps if each.table and is_named(each.table)]:
             self.report(action, "missing_ddl", no_ddl(unknown[0]))
-        self.findings += misplaced_columns(target.table, relation.fitted(len(names)) or [], names)
+        action.findings += misplaced_columns(target.table, relation.fitted(len(names)) or [], names)
         return relation.named(names)
 
     def _without_ddl(

@@ -12,7 +12,7 @@ from lineage.sql.parse import SqlError
 from lineage.tracing.scratch import Sequence
 
 
-def declare(sequences: list[Sequence], findings: list[Finding]) -> dict[str, Table]:
+def declare(sequences: list[Sequence]) -> dict[str, Table]:
     """One table for each name. Those made by a query or LIKE get their columns when that is traced."""
     versions: dict[str, list[Definition]] = defaultdict(list)
     changes: list[Action] = []
@@ -25,7 +25,7 @@ def declare(sequences: list[Sequence], findings: list[Finding]) -> dict[str, Tab
     for action in changes:
         for definition in versions.get(action.targets[0].table, ()):
             if definition.table.columns:
-                alter(definition.table, action, findings)
+                alter(definition.table, action)
     return {name: _latest(definitions) for name, definitions in versions.items()}
 
 
@@ -40,13 +40,13 @@ def borrow(
     }
 
 
-def alter(table: Table, action: Action, findings: list[Finding]) -> dict[str, str]:
+def alter(table: Table, action: Action) -> dict[str, str]:
     """Gives the new name of each column that it renames."""
     before = [column.name for column in table.columns]
     try:
         table.columns = alter_columns(table.columns, action.value)
     except SqlError as error:
-        findings.append(Finding("parse_error", "error", *action.place, error.message))
+        action.findings.append(Finding("parse_error", "error", *action.place, error.message))
     after = [column.name for column in table.columns]
     gone, come = (
         [name for name in before if name not in after],

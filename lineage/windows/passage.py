@@ -29,7 +29,7 @@ class Passage:
         self._outputs: dict[Label, list[tuple[int, exp.Expr]]] = defaultdict(list)
         where = select.args.get("where")
         for place, clause in enumerate([where and where.this, *(join.args.get("on") for join in joins)]):
-            for conjunct in _conjuncts(clause) if clause else ():
+            for conjunct in conjuncts(clause) if clause else ():
                 self._file(place, conjunct)
         for position, item in enumerate(select.expressions):
             for label in [(item.text("table").lower(), "*")] if is_star(item) else _labels(item):
@@ -109,7 +109,7 @@ def output_name(node: exp.Expr, position: int) -> str:
     return node.alias_or_name.lower() if isinstance(node, exp.Alias | exp.Column) else f"_c{position}"
 
 
-def _conjuncts(clause: exp.Expr) -> Iterable[exp.Expr]:
+def conjuncts(clause: exp.Expr) -> Iterable[exp.Expr]:
     bare = clause.unnest()
     return bare.flatten() if isinstance(bare, exp.And) else [bare]
 

@@ -79,9 +79,9 @@ class Scanner:
                 selects = (each.find(exp.Select) or exp.select("*") for each in node.expressions)
                 return _joined(self._select(select, node.args["source"], ctes) for select in selects)
             case exp.SetOperation():
-                first, *others = (self.relation(branch, ctes) for branch in _branches(node))
-                branches = [first, *(other.renamed(first.names) for other in others)]
-                return Relation(tuple(scan for branch in branches for scan in branch.scans), first.names)
+                first, *others = (self.relation(branch, ctes) for branch in branches(node))
+                parts = [first, *(other.renamed(first.names) for other in others)]
+                return Relation(tuple(scan for part in parts for scan in part.scans), first.names)
             case exp.Subquery() if not _opens_joins(node.this):
                 return _with_alias(self.relation(node.this, ctes), node)
             case exp.Subquery():  # joins in brackets
@@ -222,7 +222,7 @@ def _with_alias(relation: Relation, node: exp.Expr) -> Relation:
     return relation.renamed(names) if names else relation
 
 
-def _branches(node: exp.Expr) -> list[exp.Expr]:
+def branches(node: exp.Expr) -> list[exp.Expr]:
     """Without recursion, as a union may have hundreds."""
     found = [node.expression]
     while isinstance(node := node.this, exp.SetOperation) and not node.args.get("with_"):

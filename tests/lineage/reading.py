@@ -1,5 +1,7 @@
 """Reads small repositories that are written inside a test."""
 
+from pathlib import Path
+
 from lineage.files import Files
 from lineage.repository import read_files
 
@@ -42,3 +44,8 @@ def edges(read, kind="direct"):
 
 def findings(read):
     return [(finding.code, finding.severity, finding.line) for finding in read.findings]
+
+
+def sample(name):
+    """One of the repositories in `inputs/`."""
+    return read_files(Files.at(Path(__file__).with_name("inputs") / name))

@@ -1,7 +1,7 @@
 import pytest
 
 from lineage.azkaban import schedule
-from tests.lineage.reading import SCHEMA, findings, repository, script
+from tests.lineage.reading import SCHEMA, findings, repository, sample, script
 
 COPY = """t=$1; d=$2
 hive -e "insert overwrite table $t partition (dt='$d') select name from src where dt = '$d'"
@@ -136,3 +136,62 @@ def test_a_dependency_on_no_node_is_reported(files):
     found = read(files)
     assert findings(found) == [("missing_dependency", "warning", 3)]
     assert "gone" in str(found.findings[0].message)
+
+
+def test_two_dates_stay_two():
+    [job] = sample("azkaban-two-dates").jobs
+    assert job.runnable
+    assert "a.dt='${date}' and b.dt='${date-1d}'" in job.statements[0].sql
+
+
+def joda(steps, spelling="yyyy-MM-dd"):
+    return f'$(new("org.joda.time.DateTime"){steps}.toString("{spelling}"))'
+
+
+START = "${azkaban.flow.start.year}-${azkaban.flow.start.month}-${azkaban.flow.start.day}"
+YESTERDAY = joda(".minusDays(1)")
+
+
+@pytest.mark.parametrize(
+    "command", ["hive --hivevar a=${{{}}} --hivevar b=${{{}}} -f q.sql", "sh two.sh ${{{}}} ${{{}}}"]
+)
+@pytest.mark.parametrize(
+    ("given", "values"),
+    [
+        ({"dt": YESTERDAY, "pre_dt": joda(".minusDays(2)")}, "'${date}', '${date-1d}'"),
+        ({"pre_dt": YESTERDAY, "dt": joda(".minusWeeks(1).minusDays(1)")}, "'${date}', '${date-7d}'"),
+        ({"x": YESTERDAY, "date": joda("", "yyyyMMdd")}, "'${date}', '${date+1d:%Y%m%d}'"),
+        ({"dt": START, "day": "7"}, "'${date}', '7'"),
+        ({"dt": "2020-06-14", "pt": "2020-06-14"}, "'${date}', '${date}'"),
+        ({"dt": "2020-06-14", "pre_dt": "2020-06-13"}, "'${date}', '${unknown:pre_dt}'"),
+        ({"dt": None, "pre_dt": None}, "'${date}', '${unknown:pre_dt}'"),
+        ({"dt": None, "cur_date": None}, "'${unknown:dt}', '${unknown:cur_date}'"),
+        ({"dt": YESTERDAY, "pre_dt": joda(".minusHours(30)")}, "'${date}', '${unknown:pre_dt}'"),
+    ],
+)
+def test_the_value_decides_which_day_a_parameter_is(command, given, values):
+    lines = [f"{name}={value}" for name, value in given.items() if value]
+    files = {
+        "a.job": "\n".join(["type=command", *lines, "command=" + command.format(*given)]),
+        "q.sql": "insert overwrite table two select '${a}', '${b}' from src",
+        "two.sh": "dt=$1\nhive --hivevar a=$dt --hivevar b=${2:-x} -f q.sql",
+    }
+    [job] = (job for job in read(files).jobs if job.active)
+    assert values in job.statements[0].sql
+    assert job.runnable == ("unknown" not in values)
+
+
+@pytest.mark.parametrize(
+    ("value", "sent"), [(joda(".minusDays(2)"), "${date-1d}"), ("$(other())", "${unknown:dt}")]
+)
+def test_a_scripts_only_date_is_not_taken_for_granted(value, sent):
+    load = script("insert overwrite table daily partition (dt='$d') select name from src")
+    files = {"a.sh": load, "a.job": f"type=command\ndt={value}\ncommand=sh a.sh ${{dt}}"}
+    [job] = (job for job in read(files).jobs if job.active)
+    assert f"dt='{sent}'" in job.statements[0].sql
+
+
+def test_the_day_before_is_not_the_date_in_another_node_of_the_flow():
+    nodes = [f"- {{name: {n}, config: {{command: 'sh copy.sh {n} ${{{n}}}'}}}}" for n in ("dt", "pre_dt")]
+    jobs = read({"copy.sh": COPY, "f.flow": "\n".join(["nodes:", *nodes])}).jobs
+    assert {job.name: job.runnable for job in jobs} == {"copy:dt": True, "copy:pre_dt": False}
