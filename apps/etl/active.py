@@ -1,11 +1,14 @@
 """Of the jobs that write a table, one is active."""
 
 import datetime as dt
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Sequence
+from operator import attrgetter
+from typing import NamedTuple
 
 from django.db import transaction
 
 from apps.catalog.models import Table
-from apps.etl import election
 from apps.etl.deriving import note_loading
 from apps.etl.models import Job
 from lineage.messages import InputError, Message
@@ -34,8 +37,39 @@ def withdraw(job: Job) -> None:
     elect()
 
 
+class Candidate(NamedTuple):
+    job: Hashable  # its key
+    writes: Collection[str]
+    chosen_at: dt.datetime | None
+    by_default: bool
+    active: bool
+
+
+def candidates() -> list[Candidate]:
+    """The current jobs, oldest first."""
+    writes = defaultdict(set)
+    for job, table in Job.writes.through.objects.values_list("job", "table__name"):
+        writes[job].add(table)
+    current = Job.objects.filter(retired=False).order_by("pk")
+    rows = current.values_list("pk", "chosen_at", "definition__active", "active")
+    return [Candidate(key, writes[key], *rest) for key, *rest in rows]
+
+
+def winners(jobs: Sequence[Candidate]) -> set[Hashable]:
+    """A steward's choice comes first, then the defaults. Between repositories, the holder stays."""
+    chosen = sorted((each for each in jobs if each.chosen_at), key=attrgetter("chosen_at"), reverse=True)
+    defaults = (each for each in jobs if each.by_default and not each.chosen_at)
+    taken: set[str] = set()
+    won = set()
+    for each in [*chosen, *sorted(defaults, key=lambda each: not each.active)]:
+        if taken.isdisjoint(each.writes):
+            taken.update(each.writes)
+            won.add(each.job)
+    return won
+
+
 def elect() -> None:
-    winners = election.winners(election.candidates())
-    Job.objects.filter(active=True).exclude(pk__in=winners).update(active=False)
-    Job.objects.filter(active=False, pk__in=winners).update(active=True)
+    won = winners(candidates())
+    Job.objects.filter(active=True).exclude(pk__in=won).update(active=False)
+    Job.objects.filter(active=False, pk__in=won).update(active=True)
     note_loading()
