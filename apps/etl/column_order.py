@@ -14,16 +14,16 @@ Order = list[list[str]]  # the names of a table's ordinary columns, then those o
 
 _USE = re.compile(r"use\s+([\w`]+)", re.I)
 _DROP = re.compile(
-    r"drop\s+(?P<what>table|view|database|schema)\b\s*(?:if\s+exists\b\s*)?(?P<name>[^\s.]+(?:\s*\.\s*\S+)?)",
+    r"(?:drop|create\s+or\s+replace(?=\s+table\b))\s+(?P<what>table|view|database|schema)\b\s*"
+    r"(?:if\s+exists\b\s*)?(?P<name>[^\s.(]+(?:\s*\.\s*[^\s(]+)?)",
     re.I,
 )
 
 
 def check(session: Session, job: Job) -> None:
     """Call it before a run writes anything. Raises `InputError` if values would land in other columns."""
-    for table in filled_by_position(job.spec):
-        expected = job.column_order.get(table)
-        if expected and (problem := mismatch(table, expected, session.columns(table) or [])):
+    for table, expected in job.column_order.items():
+        if problem := mismatch(table, expected, session.columns(table) or []):
             raise InputError(problem)
 
 
@@ -50,11 +50,19 @@ def mismatch(table: str, expected: Order, found: Sequence[model.Column]) -> Mess
     return None
 
 
-def filled_by_position(job: model.Job) -> list[str]:
-    """The tables that it writes as it finds them, and so not one that it drops and makes again."""
+def relied_on(job: model.Job, edges: Iterable[model.Edge]) -> list[str]:
+    """The tables whose order matters to a job: those it fills, and those it fills them from with `*`.
+
+    It does not matter for a table that the job drops and makes again.
+    """
     dropped = {name for _what, name in drops((each.sql for each in job.statements), job.database)}
-    written = dict.fromkeys(write.table for write in job.writes if write.mode is not model.Mode.ATTACH)
-    return [table for table in written if table not in dropped]
+    filled = {write.table for write in job.writes if write.mode is not model.Mode.ATTACH} - dropped
+    starred = {
+        edge.source_table
+        for edge in edges
+        if edge.target_table in filled and edge.expression.partition("\n")[0].endswith("*")
+    }
+    return [*sorted(filled), *sorted(starred - filled - dropped)]
 
 
 def drops(statements: Iterable[str], database: str) -> Iterator[tuple[str, str]]:

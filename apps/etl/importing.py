@@ -16,7 +16,7 @@ from apps.catalog import placement
 from apps.catalog.defining import define, lock_catalog
 from apps.catalog.models import Column, Table, Words
 from apps.etl import active, deriving, own_edges, versions
-from apps.etl.column_order import order_of
+from apps.etl.column_order import order_of, relied_on
 from apps.etl.models import Edge, Finding, Job, JobVersion, Repository
 from apps.etl.tables import Tables, resolve
 from apps.warehouses.models import Warehouse
@@ -98,10 +98,13 @@ def match_jobs(name: str, specs: list[model.Job]) -> list[Job]:
 def _store_jobs(stored: Repository, repository: model.Repository, found: Tables) -> dict[str, int]:
     specs, steps = repository.jobs, _steps(repository.schedule)
     jobs = match_jobs(stored.name, specs)
+    edges = defaultdict(list)
+    for edge in repository.edges:
+        edges[edge.job].append(edge)
     for job, spec in zip(jobs, specs, strict=True):
         job.repository_id, job.spec, job.retired = stored.pk, spec, False
         job.scheduled_by = steps.get(spec.name, [])
-        defined = (write.table for write in spec.writes if found.rows[write.table].defined)
+        defined = (table for table in relied_on(spec, edges[spec.name]) if found.rows[table].defined)
         job.column_order = {table: order_of(found.specs[table].columns) for table in defined}
     fields = ["name", "definition", "runnable", "retired", "scheduled_by", "column_order"]
     rows.save_by_name(stored.jobs.all(), jobs, fields)

@@ -50,7 +50,7 @@ class Job(models.Model):
     retired = models.BooleanField(default=False)  # gone from its repository, and kept for its runs
     # The steps of the repository's own scheduler that run it too, each as flow, name, file and line.
     scheduled_by = models.JSONField(default=list)
-    # For each table that it writes, the `column_order.Order` that it was checked against, if one was known.
+    # The `column_order.Order` that it was checked against, of each table where that matters and was known.
     column_order = models.JSONField(default=dict)
     overruled = models.JSONField(default=list)  # in English, the `faults` that a steward found mistaken
     reads = models.ManyToManyField(Table, related_name="readers")

@@ -77,9 +77,10 @@ def _compare_with_warehouse(new: Draft) -> None:
             "the real ones. The job cannot run until you choose one on the table's page."
         )
         return
+    names = column_order.relied_on(new.job, new.repository.edges)
     try:
         with connect(tables.warehouse, reply_seconds=TEST_SECONDS) as session:
-            there = {table: session.columns(table) for table in column_order.filled_by_position(new.job)}
+            there = {table: session.columns(table) for table in names}
     except WarehouseError as error:
         new.unchecked = Message(
             "The warehouse {name} could not be asked, so the job's columns were not compared with the real "

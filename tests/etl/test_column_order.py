@@ -119,9 +119,20 @@ def test_correcting_the_catalog_does_not_make_an_old_job_right(site):
         site.check()
 
 
-def test_a_job_that_makes_its_table_again_may_reorder_it(site):
+def test_a_source_that_is_read_with_a_star_must_keep_its_order(site):
+    site.sql("create table one (a string, b string)", "create table two (a string, b string)")
+    register(model.Table("shop.one", columns=site.session.columns("shop.one")))
+    site.write("insert overwrite table two select * from one", save="")
+    site.check()
+    site.sql("drop table one", "create table one (b string, a string)")
+    with pytest.raises(InputError, match=r"expects a at position 1 of shop\.one"):
+        site.check()
+
+
+@pytest.mark.parametrize("making", ["drop table if exists top; create table", "create or replace table"])
+def test_a_job_that_makes_its_table_again_may_reorder_it(site, making):
     site.sql("create table top (buyer string, seller string)")
-    site.write("drop table if exists top; create table top as select seller, buyer from src", save="")
+    site.write(f"{making} top as select seller, buyer from src", save="")
     assert Job.objects.get().runnable
     site.check()
 

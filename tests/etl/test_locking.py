@@ -100,6 +100,7 @@ REPOSITORIES = st.builds(
 )
 
 
+@pytest.mark.slow
 class TestPreview(TestCase):
     @settings(max_examples=30)
     @given(

@@ -6,6 +6,9 @@ from django.db import migrations
 from django.db.models import Count, Max, Min
 
 from apps.base.bulk import among
+from apps.etl.column_order import relied_on
+from apps.etl.models import JOB_AS_JSON
+from lineage import model
 
 OUTSIDE = ["source", "export"]
 
@@ -56,12 +59,16 @@ def record_columns(apps, schema_editor):
     for table, name, is_partition in defined.values_list("table__name", "name", "is_partition"):
         orders[table][is_partition].append(name)
     jobs = apps.get_model("etl", "Job")
-    expected = defaultdict(dict)
-    for job, table in jobs.writes.through.objects.values_list("job", "table__name"):
-        if table in orders:
-            expected[job][table] = orders[table]
-    for job, order in expected.items():
-        jobs.objects.filter(pk=job).update(column_order=order)
+    starred = defaultdict(list)
+    edges = apps.get_model("etl", "Edge").objects.filter(expression__contains="*")
+    for job, source, target, expression in edges.values_list(
+        "job", "source_table__name", "target_table__name", "expression"
+    ):
+        starred[job].append(model.Edge(source, "", target, "", "direct", "", 0, expression))
+    for key, definition in list(jobs.objects.values_list("pk", "definition").exclude(definition={})):
+        tables = relied_on(JOB_AS_JSON.validate_python(definition), starred[key])
+        order = {table: orders[table] for table in tables if table in orders}
+        jobs.objects.filter(pk=key).update(column_order=order)
 
 
 class Migration(migrations.Migration):
