@@ -1,6 +1,6 @@
 """Writes rows as plain tuples, in one statement however many there are.
 
-`bulk_create` spends ten times as long on each row as the database does, all of it under SQLite's write lock.
+`bulk_create` spends longer on each row than the database does, all of it under SQLite's write lock.
 """
 
 from collections.abc import Iterable, Sequence
@@ -44,15 +44,15 @@ def replace(stored: models.QuerySet, names: Sequence[str], rows: Iterable[Row]) 
     insert(stored.model, names, wanted)
 
 
-def save_by_name(among_these: models.QuerySet, objects: Sequence[Any], names: Sequence[str]) -> None:
-    """Write the named fields of each object. A new one gets its key, which is found by its name."""
-    model = among_these.model
+def save_by_name(stored: models.QuerySet, objects: Sequence[Any], names: Sequence[str]) -> None:
+    """Write the named fields of each object. A new one gets its key, which its name finds in `stored`."""
+    model = stored.model
     values = attrgetter(*(field.attname for field in _fields(model, names)))
     update(model, names, ((*values(each), each.pk) for each in objects if each.pk))
     if new := [each for each in objects if not each.pk]:
         every = [field.attname for field in model._meta.concrete_fields if not field.primary_key]
         insert(model, every, map(attrgetter(*every), new))
-        keys = dict(among_these.order_by().values_list("name", "pk"))
+        keys = dict(stored.order_by().values_list("name", "pk"))
         for each in new:
             each.pk, each._state.adding = keys[each.name], False
 

@@ -53,12 +53,10 @@ def specs_of(tables: QuerySet[Table]) -> dict[str, model.Table]:
     """Each one's `Table.spec` by its name, without the cost of a model for every column."""
     columns = defaultdict(list)
     stored = Column.objects.filter(table__in=tables)
-    for table, *column in stored.values_list("table", "name", "type", "comment", "is_partition"):
-        columns[table].append(model.Column(*column))
-    return {
-        row["name"]: model.Table(columns=columns[row.pop("pk")], **row)
-        for row in tables.values("pk", "name", *DEFINITION)
-    }
+    for row in stored.values_list("table", "name", "type", "comment", "is_partition"):
+        columns[row[0]].append(model.Column(*row[1:]))
+    found = tables.values("pk", "name", *DEFINITION)
+    return {row["name"]: model.Table(columns=columns[row.pop("pk")], **row) for row in found}
 
 
 def define(definitions: Sequence[tuple[Table, model.Table]]) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from django.db import transaction
 from django.dispatch import Signal
 
+from apps.accounts import audit
 from apps.base.bulk import among
 from apps.catalog.models import Table
 from apps.warehouses.models import Warehouse
@@ -24,8 +25,9 @@ def only_warehouse() -> Warehouse | None:
 
 def place_on_first(created: bool, **signal: object) -> None:
     """Tables with no warehouse count as on the only one. Record that, or a second would strand them."""
-    if created and len(all_of_them := list(Warehouse.objects.order_by("pk")[:3])) <= 2:
-        Table.objects.filter(warehouse=None).exclude(kind__in=Table.OUTSIDE).update(warehouse=all_of_them[0])
+    if created and Warehouse.objects.count() <= 2:
+        first = Warehouse.objects.earliest("pk")
+        Table.objects.filter(warehouse=None).exclude(kind__in=Table.OUTSIDE).update(warehouse=first)
 
 
 def check_move(tables: Sequence[Table], new: Warehouse, move_from: Warehouse | None) -> None:
@@ -51,6 +53,8 @@ def move(tables: Sequence[Table], new: Warehouse, move_from: Warehouse | None) -
     rows.update(warehouse=new, stands_at=None)
     for table in tables:
         table.warehouse, table.stands_at = new, None
+    what = Message("Moved {tables} from {old} to {new}", tables=listed(tables), old=move_from, new=new)
+    audit.record(None, audit.Verb.CHANGED, what)
 
 
 def listed(tables: Sequence[Table]) -> str:

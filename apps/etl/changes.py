@@ -136,7 +136,8 @@ def _imported(before: Snapshot, reading: Reading, found: Tables, names: Collecti
     """What `stored` will give after `importing.store`."""
     staying = set(held_by_others(reading.name).values_list("name", flat=True))
     tables = {name: spec for name, spec in before.tables.items() if name in staying} | found.specs
-    home, moving = found.warehouse and found.warehouse.pk, {table.name for table in found.moving}
+    home = found.warehouse.pk if found.warehouse else None
+    moving = {table.name for table in found.moving}
     placed = {
         name: None if found.specs[name].outside else home if name in moving else row.warehouse_id or home
         for name, row in found.rows.items()

@@ -41,8 +41,9 @@ def resolve(
 
     loaded = {write.table for job in repository.jobs for write in job.writes}
     loaded |= {transfer.target for transfer in repository.imports}
+    # It claims all but what it only reads of others' tables.
     claimed = {table for table, spec in specs.items() if not spec.outside} - (mentioned - loaded)
-    # Only an import has a warehouse of its own. A written job follows its table, and sync reports.
+    # A written job or a sync takes each table where it is, and so moves none.
     imported = origin in (Repository.Origin.FILES, Repository.Origin.PASTED)
     stored = Repository.objects.filter(name=name).first() if imported else None
     if stored and not warehouse:  # a table that a steward has moved stays where it is
