@@ -8,6 +8,7 @@ urlpatterns = [
     path("jobs/<int:pk>/", views.job, name="job"),
     path("jobs/<int:pk>/choose/", views.choose_job, name="choose_job"),
     path("jobs/<int:pk>/withdraw/", views.withdraw_job, name="withdraw_job"),
+    path("jobs/<int:pk>/overrule/", views.overrule_findings, name="overrule_findings"),
     path("jobs/new/", edit_views.write_job, name="new_job"),
     path("jobs/<int:pk>/edit/", edit_views.write_job, name="edit_job"),
     path("jobs/<int:pk>/retire/", edit_views.retire_job, name="retire_job"),

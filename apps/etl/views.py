@@ -12,7 +12,7 @@ from apps.accounts.rights import Right, needs
 from apps.base.paging import page_of
 from apps.catalog.models import Table
 from apps.catalog.parts import table_of
-from apps.etl import active, own_edges, versions, wording
+from apps.etl import active, faults, own_edges, versions, wording
 from apps.etl.models import Finding, Job, Repository, Transfer
 from lineage.messages import InputError, Message
 
@@ -109,6 +109,23 @@ def withdraw_job(request: HttpRequest, pk: int) -> HttpResponse:
     what = Message("Undid the choice of the job {name}", name=job.name)
     audit.record(request, audit.Verb.CHANGED, what, job.get_absolute_url())
     messages.success(request, _("The repository decides again which job is active."))
+    return redirect(job)
+
+
+@needs(Right.CHANGE_SQL)
+@require_POST
+def overrule_findings(request: HttpRequest, pk: int) -> HttpResponse:
+    job = get_object_or_404(Job, pk=pk)
+    try:
+        faults.overrule(job, request.POST.getlist("finding"))
+    except InputError as error:
+        messages.error(request, error.message.say(_))
+        return redirect(job)
+    if job.runnable:
+        what = Message("Overruled the findings of the job {name}", name=job.name)
+    else:
+        what = Message("Let its findings stop the job {name} again", name=job.name)
+    audit.record(request, audit.Verb.CHANGED, what, job.get_absolute_url())
     return redirect(job)
 
 

@@ -1,0 +1,26 @@
+"""A steward's word on the findings that stop a job."""
+
+from dataclasses import replace
+
+from django.db import transaction
+
+from apps.catalog.defining import lock_catalog
+from apps.etl.models import JOB_AS_JSON, Job
+from lineage.jobs.faults import stopped_by
+from lineage.messages import InputError, Message
+
+
+@transaction.atomic
+def overrule(job: Job, findings: list[str]) -> None:
+    """Let the job run despite these findings, through later imports too. With none, they stop it again.
+
+    They are given in English, as the steward's page had them, since an import may have found others since.
+    """
+    lock_catalog()
+    job.refresh_from_db()
+    spec = JOB_AS_JSON.validate_python(job.definition)
+    if not spec.faults or (findings and set(findings) != {str(each.message) for each in spec.faults}):
+        raise InputError(Message("The job's findings have changed. Read them again."))
+    job.overruled = findings
+    job.spec = replace(spec, missing=stopped_by(spec.faults))
+    job.save(update_fields=["overruled", "definition", "runnable"])

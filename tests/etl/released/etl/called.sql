@@ -1,0 +1,1 @@
+insert overwrite table names select name from raw;

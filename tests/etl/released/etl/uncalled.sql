@@ -1,0 +1,1 @@
+insert overwrite table cities select city from raw;
