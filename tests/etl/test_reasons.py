@@ -32,7 +32,7 @@ def test_a_steward_can_choose_a_job_with_fixed_dates_and_imports_keep_that(admin
 
 def test_a_written_job_needs_no_other_evidence(admin_user):
     text = "insert into one select name from src where dt = '2020-09-28'"
-    assert writing.save("mine", text, "default", "hive", admin_user, 0).active
+    assert writing.save(writing.draft("mine", text, "default", "hive"), "default", admin_user, 0).active
 
 
 def test_an_overruled_finding_stays_so_until_there_is_a_new_one(admin_client):

@@ -55,8 +55,9 @@ class Source:
             return False
         if spec["file"] not in self.files:
             return not (takes_date and self.has_scripts)
-        named = re.search(rf"\b{re.escape(PurePosixPath(spec['file']).stem)}(?:\.\w|['\"\s;]|$)", self.scripts)
-        return not (named or (takes_date and ANY_SQL_FILE.search(self.scripts)))
+        file = PurePosixPath(spec["file"])
+        by_variable = ANY_SQL_FILE.search(self.scripts) and (takes_date or file.stem in self.scripts)
+        return not (by_variable or re.search(rf"(?<![\w.-]){re.escape(file.name)}", self.scripts))
 
 
 def code_of(job):
