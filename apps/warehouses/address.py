@@ -1,9 +1,11 @@
-"""A warehouse's address: `hive://user[:password]@host:port/database?options`, or `embedded://`."""
+"""A warehouse's address: `hive://user[:password]@host:port[,host:port]/database?options`, or `embedded://`."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
+from apps.warehouses import jdbc
 from lineage.messages import InputError, Message
 
 EMBEDDED = "embedded://"
@@ -14,7 +16,11 @@ CHOICES = {
     "transport": ["binary", "http"],
     "tls": ["false", "true", "unverified"],
 }
-OPTIONS = [*CHOICES, "path", "ca", "principal", "keytab"]
+OPTIONS = [*CHOICES, "path", "ca", "principal", "keytab", "zookeeper"]
+SETTING = re.compile(r"[\w-]+(\.[\w-]+)+|hivevar:[\w.-]+", re.ASCII)
+SECRET = re.compile(r"secret|passw|pwd|token|credential|\.key\b", re.I)
+
+Server = tuple[str, int]
 
 
 @dataclass(frozen=True)
@@ -32,10 +38,23 @@ class HiveAddress:
     ca: str = ""
     principal: str = ""  # the server's
     keytab: str = ""
+    zookeeper: str = ""  # the namespace in which servers register. The hosts are then ZooKeeper's
+    others: tuple[Server, ...] = ()  # the hosts after the first
+    settings: tuple[tuple[str, str], ...] = ()  # for every session
 
     @property
     def server(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+    @property
+    def each(self) -> list["HiveAddress"]:
+        """An address for each of its hosts."""
+        servers = [(self.host, self.port), *self.others]
+        return [replace(self, host=host, port=port, others=()) for host, port in servers]
+
+    @property
+    def servers(self) -> str:
+        return ",".join(each.server for each in self.each)
 
     @property
     def url(self) -> str:
@@ -46,10 +65,10 @@ class HiveAddress:
         return self._spelled("")
 
     def _spelled(self, password: str) -> str:
-        options = {name: value for name in OPTIONS if (value := getattr(self, name)) != DEFAULTS[name]}
-        query = urlencode(options, safe="/", quote_via=quote)
+        options = [(name, value) for name in OPTIONS if (value := getattr(self, name)) != DEFAULTS[name]]
+        query = urlencode([*options, *self.settings], safe="/", quote_via=quote)
         user = quote(self.user, safe="")
-        return f"{self.client}://{user}{password}@{self.server}/{self.database}?{query}".removesuffix("?")
+        return f"{self.client}://{user}{password}@{self.servers}/{self.database}?{query}".removesuffix("?")
 
 
 DEFAULTS = {name: getattr(HiveAddress, name) for name in OPTIONS}
@@ -57,46 +76,73 @@ DEFAULTS = {name: getattr(HiveAddress, name) for name in OPTIONS}
 
 def hive_address(url: str) -> HiveAddress:
     """No error quotes the address: a mistyped one can have its password in any part."""
+    if url.lower().startswith(jdbc.PREFIX):
+        url = jdbc.as_url(url, HIVE)
     client, _slashes, rest = url.partition("://")
     if client.lower() not in (HIVE, SPARK):
         raise InputError(
             Message(
-                "An address is hive://user@host:port/database, the same with spark-sql://, or embedded://"
+                "An address is hive://user@host:port/database, the same with spark-sql://, "
+                "a jdbc:hive2:// address, or embedded://"
             )
         )
     if re.search(r"[#\s]|[/?].*@", re.sub(r"(?<=[?&]principal=)[^&@]*@", "", rest)):
         raise InputError(Message("The address takes no spaces. In a password, write / ? # as %2F %3F %23."))
+    place, _mark, query = rest.partition("?")
+    authority, _slash, path = place.partition("/")
+    login, _at, hosts = authority.rpartition("@")
+    user, _colon, password = login.partition(":")
+    options, settings = _options(parse_qsl(query, keep_blank_values=True))
+    usual = default_port(options.get("transport", ""), options.get("zookeeper", ""))
+    (host, port), *others = servers_in(hosts, usual)
+    database = path.strip("/") or "default"
+    if not re.fullmatch(r"\w+", database, re.ASCII):
+        raise InputError(Message("A database name has only letters, digits and underscores."))
+    user, password = unquote(user or "tierline"), unquote(password)
+    address = HiveAddress(host, port, database.lower(), user, password, client.lower())
+    return _coherent(replace(address, others=tuple(others), settings=settings, **options))  # type: ignore[arg-type]
+
+
+def default_port(transport: str, zookeeper: str) -> int:
+    return 2181 if zookeeper else 10001 if transport == "http" else 10000
+
+
+def servers_in(hosts: str, usual_port: int) -> list[Server]:
+    """From `host[:port]`, or several with commas between."""
+    return [_server(each.strip(), usual_port) for each in hosts.split(",")]
+
+
+def _server(text: str, usual_port: int) -> Server:
     try:
-        parts = urlsplit(url)
+        parts = urlsplit(f"//{text}")
         port = parts.port
         host = (parts.hostname or "").encode("idna").decode()
     except ValueError:
         port, host = 0, ""
-    if port == 0 or not re.fullmatch(r"[\w.:-]+", host):
+    if port == 0 or not re.fullmatch(r"[\w.:-]+", host) or set(text) & {*"/?#@"}:
         raise InputError(Message("The address needs a host, and a port from 1 to 65535."))
-    database = parts.path.strip("/") or "default"
-    if not re.fullmatch(r"\w+", database, re.ASCII):
-        raise InputError(Message("A database name has only letters, digits and underscores."))
-    user, password = unquote(parts.username or "tierline"), unquote(parts.password or "")
-    options = _options(parts.query)
-    port = port or default_port(options.get("transport", ""))
-    return _coherent(HiveAddress(host, port, database.lower(), user, password, client.lower(), **options))
+    return host, port or usual_port
 
 
-def default_port(transport: str) -> int:
-    return 10001 if transport == "http" else 10000
-
-
-def _options(query: str) -> dict[str, str]:
-    options: dict[str, str] = {}
-    for name, value in parse_qsl(query, keep_blank_values=True):
-        if name not in OPTIONS or name in options or not value.isprintable():
-            raise InputError(Message("The options are {names}, each at most once.", names=", ".join(OPTIONS)))
+def _options(pairs: Iterable[tuple[str, str]]) -> tuple[dict[str, str], tuple[tuple[str, str], ...]]:
+    """Tierline's own options, and the session settings."""
+    found: dict[str, str] = {}
+    for name, value in pairs:
+        if not (name in OPTIONS or SETTING.fullmatch(name)) or name in found or not value.isprintable():
+            raise InputError(
+                Message(
+                    "The options are {names}, and settings such as tez.queue.name, each at most once.",
+                    names=", ".join(OPTIONS),
+                )
+            )
+        if SECRET.search(name):
+            raise InputError(Message("Session settings are shown on pages, so none may hold a secret."))
         if name in CHOICES and value.lower() not in CHOICES[name]:
             values = ", ".join(CHOICES[name])
             raise InputError(Message("The option {name} is one of {values}.", name=name, values=values))
-        options[name] = value.lower() if name in CHOICES else value
-    return options
+        found[name] = value.lower() if name in CHOICES else value
+    options = {name: found.pop(name) for name in OPTIONS if name in found}
+    return options, tuple(found.items())
 
 
 def _coherent(address: HiveAddress) -> HiveAddress:

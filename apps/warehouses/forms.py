@@ -1,3 +1,4 @@
+import re
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -6,7 +7,18 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from apps.base.fields import Unreadable
-from apps.warehouses.address import DEFAULTS, EMBEDDED, HIVE, SPARK, HiveAddress, default_port, hive_address
+from apps.warehouses import jdbc
+from apps.warehouses.address import (
+    DEFAULTS,
+    EMBEDDED,
+    HIVE,
+    SETTING,
+    SPARK,
+    HiveAddress,
+    default_port,
+    hive_address,
+    servers_in,
+)
 from apps.warehouses.models import Warehouse
 from lineage.messages import InputError
 
@@ -24,6 +36,12 @@ DEPENDS = {
 def _text(label: Any, help_text: Any = "", **options: Any) -> forms.CharField:
     options.setdefault("widget", forms.TextInput({"autocapitalize": "off", "autocomplete": "off"}))
     return forms.CharField(label=label, help_text=help_text, required=False, max_length=500, **options)
+
+
+class PastedAddress(forms.PasswordInput):
+    """It may hold a password, so it is never sent back. It can be read while it is typed."""
+
+    input_type = "text"
 
 
 class NameForm(forms.ModelForm):
@@ -45,13 +63,25 @@ class AddressForm(forms.Form):
     """An address, part by part. When it is valid, `cleaned_data["url"]` is the whole."""
 
     engine = forms.ChoiceField(label=_("Engine"))
-    host = _text(_("Host"), _("Such as hive.example.com"))
+    jdbc = forms.CharField(
+        label=_("JDBC address"),
+        help_text=_(
+            "Paste Beeline's jdbc:hive2:// address, and give only the login below. Or fill in the parts."
+        ),
+        required=False,
+        max_length=2000,
+        widget=PastedAddress({"autocapitalize": "off", "autocomplete": "off", "spellcheck": "false"}),
+    )
+    host = _text(_("Host"), _("Such as hive.example.com. For several, put commas between them."))
     port = forms.IntegerField(
         label=_("Port"),
-        help_text=_("10000 if empty, or 10001 for HTTP."),
+        help_text=_("10000 if empty, 10001 for HTTP, or 2181 for ZooKeeper."),
         required=False,
         min_value=1,
         max_value=65535,
+    )
+    zookeeper = _text(
+        _("ZooKeeper namespace"), _("Only if the hosts are ZooKeeper's. It is usually hiveserver2.")
     )
     database = _text(_("Database"), _("Where a session starts."), initial="default")
     auth = forms.ChoiceField(
@@ -79,6 +109,11 @@ class AddressForm(forms.Form):
         choices={"false": _("Off"), "true": _("On"), "unverified": _("On, trusting any certificate")},
     )
     ca = _text(_("CA file"), _("A PEM file on every Tierline machine. If empty, the system's authorities."))
+    settings = _text(
+        _("Session settings"),
+        _("One on each line, such as tez.queue.name=etl"),
+        widget=forms.Textarea({"rows": 2, "autocapitalize": "off", "spellcheck": "false"}),
+    )
 
     def __init__(self, data: Any, client: str | None = None, saved: str = "") -> None:
         """For a new warehouse, or for one client of a warehouse, which may have a `saved` address."""
@@ -86,7 +121,7 @@ class AddressForm(forms.Form):
         self.saved = hive_address(saved) if saved and not lost else None
         if self.saved and self.saved.password:
             self.saved = replace(self.saved, auth="ldap")  # NONE sends a password in just the same way
-        super().__init__(data, initial={**asdict(self.saved), "password": ""} if self.saved else None)
+        super().__init__(data, initial=self.saved and _parts(self.saved))
         engines = [client, *(["embedded"] if lost and client == HIVE else [])] if client else ENGINES
         self.fields["engine"].choices = [(each, ENGINES[each]) for each in engines]  # type: ignore[attr-defined]
         if self.saved and self.saved.password:
@@ -98,13 +133,25 @@ class AddressForm(forms.Form):
     def client(self) -> str:
         return SPARK if self.cleaned_data["engine"] == SPARK else HIVE
 
+    def clean_jdbc(self) -> str:
+        pasted = self.cleaned_data["jdbc"].strip("'\"")
+        if pasted and not pasted.lower().startswith(jdbc.PREFIX):
+            raise forms.ValidationError(gettext("A JDBC address starts with jdbc:hive2://"))
+        return pasted
+
     def clean_host(self) -> str:
-        host = self.cleaned_data["host"].strip("[]")
-        if self.data.get("engine") != "embedded" and (
-            not host or host.count(":") == 1 or set(host) & {*"/?#@ "}
-        ):
-            raise forms.ValidationError(gettext("Enter the host's name or IP address alone, with no port."))
-        return host
+        hosts = self.cleaned_data["host"]
+        if set(hosts) & {*"/?#@;"}:
+            self.data = {**dict(self.data.items()), "host": ""}  # a whole address, perhaps with its password
+        elif hosts or self.data.get("engine") == "embedded" or self.data.get("jdbc"):
+            return f"[{hosts}]" if re.fullmatch(r"[\w.]*(:[\w.]*){2,}", hosts) else hosts
+        raise forms.ValidationError(gettext("Enter the host's name or IP address, or paste a JDBC address."))
+
+    def clean_settings(self) -> tuple[tuple[str, str], ...]:
+        lines = [line.partition("=") for line in self.cleaned_data["settings"].splitlines() if line.strip()]
+        if not all(equals and SETTING.fullmatch(name.strip()) for name, equals, _value in lines):
+            raise forms.ValidationError(gettext("Write each setting as name=value, on a line of its own."))
+        return tuple((name.strip(), value.strip()) for name, _equals, value in lines)
 
     def clean_database(self) -> str:
         database = self.cleaned_data["database"]
@@ -123,17 +170,31 @@ class AddressForm(forms.Form):
 
     def _address(self) -> HiveAddress:
         data = self.cleaned_data
+        if data["jdbc"]:
+            files = {name: data[name] for name in ("ca", "keytab") if data[name]}
+            return hive_address(
+                jdbc.as_url(data["jdbc"], self.client, data["user"], data["password"], **files)
+            )
         unused = {name for name, (other, values) in DEPENDS.items() if data[other] not in values}
         options = {name: data[name] for name in [*DEFAULTS, "password"] if data[name] and name not in unused}
-        port = data["port"] or default_port(data["transport"])
-        return HiveAddress(data["host"], port, data["database"], data["user"], client=self.client, **options)
+        usual = data["port"] or default_port(data["transport"], data["zookeeper"])
+        (host, port), *others = servers_in(data["host"], usual)
+        address = HiveAddress(host, port, data["database"], data["user"], client=self.client, **options)
+        return replace(address, others=tuple(others), settings=data["settings"])
 
     def _with_password(self, address: HiveAddress) -> HiveAddress:
         """The saved password goes only where it went before, and as well protected."""
         if address.auth != "ldap" or address.password or not (self.saved and self.saved.password):
             return address
-        if replace(address, password=self.saved.password, database=self.saved.database) != self.saved:
+        kept = replace(address, password=self.saved.password)
+        if replace(kept, database=self.saved.database, settings=self.saved.settings) != self.saved:
             raise forms.ValidationError(
                 {"password": gettext("The connection has changed. Type the password again.")}
             )
-        return replace(address, password=self.saved.password)
+        return kept
+
+
+def _parts(address: HiveAddress) -> dict[str, Any]:
+    hosts = {"host": address.servers, "port": None} if address.others else {}
+    settings = "\n".join(f"{name}={value}" for name, value in address.settings)
+    return {**asdict(address), **hosts, "settings": settings, "password": ""}

@@ -1,30 +1,65 @@
-"""Stopping a HiveServer2 session from another connection, by the handles that the server gave it."""
+"""What another connection needs to find a HiveServer2 session and stop its statement."""
 
+import contextlib
+import json
 import re
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
 
 from TCLIService import ttypes
 
-UNKNOWN = re.compile(r"Invalid (Session|Operation)Handle|does not exist")
+HOSTS = ["hive.server2.thrift.bind.host", "env:HIVE_SERVER2_THRIFT_BIND_HOST", "env:HOSTNAME"]
+PORTS = [
+    "hive.server2.thrift.port",
+    "hive.server2.thrift.http.port",
+    "env:HIVE_SERVER2_THRIFT_PORT",
+    "env:HIVE_SERVER2_THRIFT_HTTP_PORT",
+]
+ANY_HOST = {"", "0.0.0.0", "::"}
+LOOPBACK = re.compile(r"localhost.*|127\..*|::1")
 
 
-def as_text(session: ttypes.TSessionHandle, operation: ttypes.TOperationHandle | None) -> str:
-    identifiers = [session.sessionId, operation.operationId] if operation else [session.sessionId]
-    return " ".join(f"{each.guid.hex()}:{each.secret.hex()}" for each in identifiers)
+@dataclass(frozen=True)
+class Handle:
+    session: str
+    server: str = ""  # the host and port that were connected to, which may be a load balancer's
+    identity: str = ""  # what the server calls itself, if no other can have that name
+    writing: bool = False  # a statement that changes data may have been sent, and has not been seen to end
+    operation: str = ""  # that statement, once the server has compiled it
+
+    def __str__(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def of(cls, text: str) -> "Handle":
+        with contextlib.suppress(ValueError):
+            return cls(**json.loads(text))
+        # The first release stored only the two identifiers.
+        session, _space, operation = text.partition(" ")
+        return cls(session, writing=True, operation=operation)
+
+    @property
+    def thrift_session(self) -> ttypes.TSessionHandle:
+        return ttypes.TSessionHandle(_identifier(self.session))
+
+    @property
+    def thrift_operation(self) -> ttypes.TOperationHandle:
+        kind = ttypes.TOperationType.EXECUTE_STATEMENT
+        return ttypes.TOperationHandle(_identifier(self.operation), kind, hasResultSet=False)
 
 
-def stop(client: Any, text: str) -> bool:
-    """Cancel the operation and close the session. Says whether the server then knows neither.
+def identity(settings: Mapping[str, str], connected_to: str) -> str:
+    """A server's name for itself, which outlasts a restart. It is "" unless no other server can have it."""
+    hosts = [host for key in HOSTS if (host := settings.get(key, "")) not in ANY_HOST]
+    if not LOOPBACK.fullmatch(connected_to):
+        hosts = [host for host in hosts if not LOOPBACK.fullmatch(host)]
+    ports = [port for key in PORTS if (port := settings.get(key))]
+    return ":".join(["/".join(dict.fromkeys(hosts)), *ports]) if hosts else ""
 
-    The session is what counts: closing it also ends a statement whose own handle was never stored.
-    """
-    first, *others = (ttypes.THandleIdentifier(*map(bytes.fromhex, each.split(":"))) for each in text.split())
-    session = ttypes.TSessionHandle(first)
-    kind = ttypes.TOperationType.EXECUTE_STATEMENT
-    operations = [ttypes.TOperationHandle(each, kind, hasResultSet=False) for each in others]
-    for operation in operations:
-        client.CancelOperation(ttypes.TCancelOperationReq(operation))
-    client.CloseSession(ttypes.TCloseSessionReq(session))
-    replies = [client.GetCatalogs(ttypes.TGetCatalogsReq(session))]
-    replies += [client.CloseOperation(ttypes.TCloseOperationReq(each)) for each in operations]
-    return all(UNKNOWN.search(reply.status.errorMessage or "") for reply in replies)
+
+def as_text(identifier: ttypes.THandleIdentifier) -> str:
+    return f"{identifier.guid.hex()}:{identifier.secret.hex()}"
+
+
+def _identifier(text: str) -> ttypes.THandleIdentifier:
+    return ttypes.THandleIdentifier(*map(bytes.fromhex, text.split(":")))

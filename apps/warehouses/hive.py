@@ -1,72 +1,80 @@
-"""HiveServer2, through PyHive."""
+"""A session on HiveServer2."""
 
 import contextlib
-import http.client
 import json
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator
+from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote
 
 from django.utils.translation import gettext as _
-from pyhive import exc, hive
 from TCLIService import ttypes
 from TCLIService.ttypes import TOperationState as State
-from thrift.Thrift import TException
 
-from apps.warehouses import describing, handles, listings
+from apps.warehouses import describing, handles, listings, statements
 from apps.warehouses.address import HiveAddress
-from apps.warehouses.errors import error_of
-from apps.warehouses.session import Description, Session, SqlError, Unreachable, Usage, Watch
-from apps.warehouses.transports import explain, transport_to
+from apps.warehouses.client import Client
+from apps.warehouses.discovery import servers_of
+from apps.warehouses.errors import UnknownHandle
+from apps.warehouses.handles import Handle
+from apps.warehouses.operations import ENDED, UNFINISHED, Operation
+from apps.warehouses.session import (
+    Description,
+    Session,
+    SqlError,
+    Unconfirmed,
+    Unreachable,
+    Usage,
+    WarehouseError,
+    Watch,
+)
 from lineage.model import Column
 from lineage.partitions import quoted_name
 
 CONNECT_SECONDS = 15
 REPLY_SECONDS = 300  # Hive compiles a statement before it replies, which can take minutes
 POLL_SECONDS = 0.05
-LAST_STEP_SECONDS = 2  # Hive interrupts a cancelled statement's thread, and does not wait for it
-UNFINISHED = {State.INITIALIZED_STATE, State.PENDING_STATE, State.RUNNING_STATE}
-# Hive would otherwise answer `count(*)` from statistics, which can be stale.
-SETTINGS = {"hive.compute.query.using.stats": "false"}
+SEARCHES = 16  # connections through a load balancer, to meet a certain server behind it
 
 NO_TABLE = re.compile(
     r"table (or view )?not found|database (does not exist|\S+ not found)|TABLE_OR_VIEW_NOT_FOUND", re.I
 )
 NOT_PARTITIONED = re.compile(r"not (a )?partitioned", re.I)
 SECRET_SETTING = re.compile(r"\s*set\s[^=]*(?:secret|password|token)[^=]*=\s*(\S.*)", re.I | re.S)
+JSON_OUTPUT = "hive.ddl.output.format"
 
 
 class HiveSession(Session):
     def __init__(self, address: HiveAddress, reply_seconds: float = REPLY_SECONDS) -> None:
-        self.address = address
-        self.operation: ttypes.TOperationHandle | None = None
-        self.secrets = [address.password] if address.password else []
-        transport, self.wire = transport_to(address, min(CONNECT_SECONDS, reply_seconds))
-        with self._errors(opening=True):
-            self.connection = hive.connect(
-                thrift_transport=transport,
-                username=address.user,
-                database=address.database,
-                configuration=SETTINGS,
-            )
-        self.wire.set_timeout(reply_seconds)
+        self.address, self._reply_seconds = address, reply_seconds
+        self.client = self._connect()
+        assert self.client.session
+        self._handle = Handle(handles.as_text(self.client.session.sessionId), self.client.address.server)
+        self._store: Callable[[str, bool], None] | None = None
+        self._compile_seconds = reply_seconds  # for a write
+        self._detached = False
+        try:
+            self._check_database()
+        except WarehouseError:
+            self.close()
+            raise
 
     def execute(self, sql: str, watch: Watch | None = None) -> list[tuple[Any, ...]]:
+        if self.in_doubt:
+            raise Unreachable(_("An earlier query has not stopped yet."))
         if secret := SECRET_SETTING.match(sql):
-            self.secrets.append(secret[1].strip())
-        cursor = self.connection.cursor()
-        try:
-            with self._errors():
-                cursor.execute(sql, async_=True)
-            self.operation = cursor._operationHandle
-            self._wait(cursor, watch)
-            with self._errors():
-                return cursor.fetchall() if cursor.description else []
-        finally:
-            with contextlib.suppress(SqlError, Unreachable), self._errors():
-                cursor.close()
+            self.client.secrets.append(secret[1].strip())
+        with self._running(sql) as operation:
+            status = self._wait(operation, watch)
+            if status.operationState in ENDED:
+                self._note(writing=False, operation="")
+            if status.operationState != State.FINISHED_STATE:
+                raise self.client.error(status.errorMessage or State._VALUES_TO_NAMES[status.operationState])
+            # With async compile, the handle is made before the server knows whether there will be rows.
+            has_rows = operation.handle.hasResultSet or status.hasResultSet or statements.is_query(sql)
+            return operation.rows() if has_rows else []
 
     def tables(self, database: str) -> list[str]:
         return [
@@ -83,27 +91,44 @@ class HiveSession(Session):
         return Description(columns, comment, details.get("Location", ""), describing.format_of(details))
 
     def _view(self, table: str, columns: list[Column], details: dict[str, str]) -> str:
-        """Hive's plain output cuts each line of the query at its first tab, so this asks for JSON."""
-        self.execute("set hive.ddl.output.format=json")
+        # To rename the columns, Hive wraps the query under an alias with a dot, which does not parse.
+        query = re.sub(r"\) `\w+\.(\w+)`$", r") `\1`", self._view_query(quoted_name(table)))
+        return f"create view {quoted_name(table)} as {query}"
+
+    def _view_query(self, view: str) -> str:
+        query = describing.view_query(self.execute(f"describe extended {view}"))
+        if query is None:
+            return self._view_query_from_json(view)
+        if "\\" in query and not set(query) & {*"\t\n"}:  # later versions write it as a Java string
+            created = "".join(line or "" for line, *_rest in self.execute(f"show create table {view}"))
+            return query if query in created else describing.unescaped(query)
+        return query
+
+    def _view_query_from_json(self, view: str) -> str:
+        allowed = self.setting("hive.security.authorization.sqlstd.confwhitelist")
+        if self.setting("hive.security.authorization.enabled") == "true" and not re.fullmatch(
+            allowed, JSON_OUTPUT
+        ):
+            text = _(
+                "Hive cuts this view's query at its tabs. Create it again with spaces, or add {key} to "
+                "hive.security.authorization.sqlstd.confwhitelist.append."
+            )
+            raise SqlError(text.format(key=JSON_OUTPUT))
+        self.execute(f"set {JSON_OUTPUT}=json")
         try:
-            rows = self.execute(f"describe extended {quoted_name(table)}")
-        finally:
-            self.execute("set hive.ddl.output.format=text")
-        try:
-            query = json.loads(rows[0][0])["tableInfo"]["viewExpandedText"]
+            return json.loads(self.execute(f"describe extended {view}")[0][0])["tableInfo"][
+                "viewExpandedText"
+            ]
         except (ValueError, LookupError):
             raise SqlError(_("Hive did not give the view's query.")) from None
-        # To rename the columns, Hive wraps the query under an alias with a dot, which does not parse.
-        query = re.sub(r"\) `\w+\.(\w+)`$", r") `\1`", query)
-        return f"create view {quoted_name(table)} as {query}"
+        finally:
+            self.execute(f"set {JSON_OUTPUT}=text")
 
     def usage(self, table: str, location: str, partitions: int, watch: Watch) -> Usage | None:
         # The server lists every partition's folder for this, wherever it is.
         database, name = table.split(".", 1)
         rows = self.execute(f"show table extended in {quoted_name(database)} like {quoted_name(name)}", watch)
-        facts = dict(line.partition(":")[::2] for line, *_rest in rows)
-        figures = [facts.get(key, "") for key in ("totalNumberFiles", "totalFileSize")]
-        return Usage(*map(int, figures)) if all(map(str.isdecimal, figures)) else None
+        return describing.usage(rows, name)
 
     def columns(self, table: str) -> list[Column] | None:
         try:
@@ -112,11 +137,7 @@ class HiveSession(Session):
             if NO_TABLE.search(str(error)):
                 return None
             raise
-        described = [[(cell or "").strip() for cell in row] for row in rows]
-        # All columns come first. After a heading, the partition keys are listed again.
-        end = next((n for n, row in enumerate(described) if row[0][:1] in ("", "#")), len(described))
-        keys = {row[0] for row in described[end:]}
-        return [Column(name, type_, comment, name in keys) for name, type_, comment in described[:end]]
+        return describing.columns(rows)
 
     def partitions(self, table: str) -> list[dict[str, str]]:
         try:
@@ -131,61 +152,144 @@ class HiveSession(Session):
     def files(self, path: str) -> list[str]:
         return listings.names_at(self, path)
 
+    def setting(self, key: str) -> str:
+        try:
+            [(line,)] = self.execute(f"set {key}")
+        except (SqlError, ValueError):
+            return ""
+        return line.partition("=")[2]
+
     @property
     def handle(self) -> str:
-        return handles.as_text(self.connection.sessionHandle, self.operation)
+        return str(self._handle)
 
-    def stop(self, handle: str) -> None:
-        # Older servers leave a statement running if its session is closed while it compiles. They compile
-        # one at a time, so this waits for that to end.
-        self.execute("select 1")
-        with self._errors():
-            gone = handles.stop(self.connection.client, handle)
-        if not gone:
-            raise Unreachable(_("An earlier query has not stopped yet."))
-        time.sleep(LAST_STEP_SECONDS)
+    def track(self, store: Callable[[str, bool], None], compile_seconds: float) -> None:
+        self._store, self._compile_seconds = store, max(compile_seconds, self._reply_seconds)
+        store(self.handle, True)
+
+    @property
+    def in_doubt(self) -> bool:
+        return self._handle.writing
+
+    def stop(self, handle: str, force: bool = False) -> None:
+        """No session is closed before its write has ended. So a server that has lost one has restarted."""
+        wanted = Handle.of(handle)
+        with contextlib.closing(self._sessions_at(wanted.server)) as sessions:
+            for session in sessions:
+                if session._knows(wanted):
+                    session._end(wanted, force)
+                    return
+                if wanted.identity and session._identity() == wanted.identity:
+                    return
+        if wanted.writing and not force:
+            raise Unconfirmed(_("The server that has the query cannot be found."))
 
     def close(self) -> None:
-        with contextlib.suppress(SqlError, Unreachable), self._errors():
-            self.connection.close()
-        self.wire.close()
+        if self.in_doubt:
+            self.client.disconnect()
+        else:
+            self.client.close()
 
-    def _wait(self, cursor: hive.Cursor, watch: Watch | None) -> None:
-        while True:
-            with self._errors():
-                status = cursor.poll(get_progress_update=False)
-            if watch:
-                self._report(cursor, watch)
-            if status.operationState == State.FINISHED_STATE:
-                return
-            if status.operationState not in UNFINISHED:
-                raise error_of(
-                    self._hidden(status.errorMessage or State._VALUES_TO_NAMES[status.operationState])
-                )
-            time.sleep(POLL_SECONDS)
+    def _connect(self) -> Client:
+        """A refused login is not tried on the next server, which could lock the account."""
+        failures = []
+        for server in servers_of(self.address, min(CONNECT_SECONDS, self._reply_seconds)):
+            try:
+                return Client(server, min(CONNECT_SECONDS, self._reply_seconds), self._reply_seconds)
+            except Unreachable as error:
+                failures.append(str(error))
+        raise Unreachable(" ".join(sorted(failures)))
 
-    def _report(self, cursor: hive.Cursor, watch: Watch) -> None:
-        lines = []
-        with contextlib.suppress(SqlError), self._errors():  # a server may keep no logs
-            lines = cursor.fetch_logs()
-        try:
-            watch([self._hidden(line) for line in lines])
-        except BaseException:
-            with contextlib.suppress(SqlError), self._errors():  # it may have just finished
-                cursor.cancel()
-            raise
+    def _check_database(self) -> None:
+        """Older servers start a session in a database without looking for it. This compiles nothing."""
+        if (name := self.address.database) != "default":
+            request = ttypes.TGetSchemasReq(self.client.session, schemaName=name)
+            found = Operation(self.client, self.client.call("GetSchemas", request).operationHandle)
+            if name not in (row[0].lower() for row in found.rows()):
+                raise SqlError(_("Database does not exist: {name}").format(name=name))
 
     @contextlib.contextmanager
-    def _errors(self, opening: bool = False) -> Iterator[None]:
+    def _running(self, sql: str) -> Iterator[Operation]:
+        operation = self._send(sql)
         try:
-            yield
-        except exc.OperationalError as error:
-            raise error_of(self._hidden(error.args[0].status.errorMessage or "")) from None
-        except (TException, OSError, EOFError, UnicodeError, http.client.HTTPException) as error:
-            self.wire.close()  # a late reply would be taken for the next request's
-            raise explain(error, self.address, opening) from None
+            if self._handle.writing:
+                self._note(operation=handles.as_text(operation.handle.operationId))
+            yield operation
+        except BaseException:
+            with contextlib.suppress(WarehouseError):
+                if self._handle.writing:
+                    operation.stop()
+                    self._note(writing=False, operation="")
+                else:
+                    operation.cancel()
+            raise
+        finally:
+            self.client.polling = False
+            if not self.in_doubt:
+                with contextlib.suppress(WarehouseError):
+                    operation.close()
 
-    def _hidden(self, text: str) -> str:
-        for secret in self.secrets:
-            text = text.replace(secret, "***")
-        return text
+    def _send(self, sql: str) -> Operation:
+        seconds = self._reply_seconds
+        if self._store and statements.writes(sql):
+            if not self._detached:
+                self._handle = replace(self._handle, identity=self._identity())
+                self.client.detach()
+                self._detached = True
+            self.client.ping()  # if the connection is already lost, nothing is in doubt
+            writing, seconds = replace(self._handle, writing=True), self._compile_seconds
+            self._store(str(writing), True)
+            self._handle = writing
+        request = ttypes.TExecuteStatementReq(self.client.session, sql, runAsync=True)
+        try:
+            reply = self.client.call("ExecuteStatement", request, seconds)
+        except (SqlError, UnknownHandle):
+            self._note(writing=False)
+            raise
+        self.client.polling = True
+        return Operation(self.client, reply.operationHandle)
+
+    def _note(self, **changes: Any) -> None:
+        before, self._handle = self._handle, replace(self._handle, **changes)
+        if self._store and self._handle != before:
+            self._store(self.handle, False)
+
+    def _wait(self, operation: Operation, watch: Watch | None) -> ttypes.TGetOperationStatusResp:
+        while True:
+            status = operation.status()
+            if watch:
+                watch(operation.log())
+            if status.operationState not in UNFINISHED:
+                return status
+            time.sleep(POLL_SECONDS)
+
+    def _identity(self) -> str:
+        found = dict("=".join(filter(None, row)).partition("=")[::2] for row in self.execute("set"))
+        return handles.identity(found, self.client.address.host)
+
+    def _sessions_at(self, server: str) -> Generator["HiveSession", None, None]:
+        """This one, then new ones at the server. They stay open, or a balancer might repeat its choice."""
+        yield self
+        listed = servers_of(self.address, CONNECT_SECONDS)
+        with contextlib.ExitStack() as sessions:
+            for address in [each for each in listed if each.server == server] or listed:
+                with contextlib.suppress(Unreachable):
+                    for _search in range(SEARCHES):
+                        yield sessions.enter_context(type(self)(address, self._reply_seconds))
+
+    def _knows(self, wanted: Handle) -> bool:
+        try:
+            reply = self.client.call("GetCatalogs", ttypes.TGetCatalogsReq(wanted.thrift_session))
+        except UnknownHandle:
+            return False
+        Operation(self.client, reply.operationHandle).close()
+        return True
+
+    def _end(self, wanted: Handle, force: bool) -> None:
+        if wanted.writing and not force:
+            if not wanted.operation:
+                raise Unconfirmed(_("The connection was lost before the server had given the query's id."))
+            with contextlib.suppress(UnknownHandle):  # its own session has seen it end, and closed it
+                Operation(self.client, wanted.thrift_operation).stop()
+        with contextlib.suppress(UnknownHandle):  # another has just done so
+            self.client.close_session(wanted.thrift_session)

@@ -32,12 +32,24 @@ class ListingRefused(Denied):
     """The server lets this user list no folder at all, as under Ranger or SQL-standard authorization."""
 
 
+class SettingRefused(Denied):
+    """The server does not let a session set that key."""
+
+
 class NoFiles(SqlError):
     """`load data` found nothing at its path, and changed nothing."""
 
 
 class Unreachable(WarehouseError):
     """The connection failed, which may pass. A statement already sent may still be running."""
+
+
+class Unconfirmed(WarehouseError):
+    """A statement may still write, and the warehouse cannot say whether it does."""
+
+
+class StillRunning(Unconfirmed):
+    """The warehouse says that a statement has not ended yet."""
 
 
 @dataclass(frozen=True)
@@ -100,14 +112,33 @@ class Session(ABC):
     def has_files(self, path: str) -> bool:
         return bool(data_files(self.files(path)))
 
+    def setting(self, key: str) -> str:
+        """Its value in this session, or "" if it has none."""
+        return ""
+
     @property
     @abstractmethod
     def handle(self) -> str:
-        """What another session needs to stop this one. It may change when a statement starts."""
+        """What another session needs to stop this one."""
+
+    def track(self, store: Callable[[str, bool], None], compile_seconds: float) -> None:
+        """From now on, give `store` each new handle, and whether a write is about to be sent.
+
+        A write then goes on if the connection breaks, until another session stops it.
+        """
+        store(self.handle, True)
+
+    @property
+    def in_doubt(self) -> bool:
+        """Whether it was left with a write that has not been seen to end. It then runs nothing more."""
+        return False
 
     @abstractmethod
-    def stop(self, handle: str) -> None:
-        """End another session and its statement, or raise `Unreachable` if that cannot be confirmed."""
+    def stop(self, handle: str, force: bool = False) -> None:
+        """End another session and its statement, or raise `Unconfirmed`.
+
+        `force` closes the session even so, after which the statement's end can never be seen.
+        """
 
     @abstractmethod
     def close(self) -> None: ...

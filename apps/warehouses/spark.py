@@ -26,6 +26,10 @@ class SparkSession(HiveSession):
                 super().execute(f"refresh table {table}")
         return super().execute(sql, *args, **kwargs)
 
+    def setting(self, key: str) -> str:
+        [(_key, value)] = self.execute(f"set {key}")
+        return "" if value == "<undefined>" else value
+
     def tables(self, database: str) -> list[str]:
         rows = self.execute(f"show tables in {quoted_name(database)}")
         return [f"{database}.{name.lower()}" for _database, name, temporary in rows if not temporary]

@@ -4,8 +4,11 @@ import base64
 import contextlib
 import http.client
 import io
+import selectors
 import socket
 import ssl
+import time
+from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
@@ -23,6 +26,8 @@ NO_PASSWORD = "none"  # Hive wants some password, even when it checks none
 
 
 class Socket(TSocket):
+    ping_seconds = 1.0
+
     def __init__(self, address: HiveAddress, seconds: float) -> None:
         super().__init__(address.host, address.port)
         self.address, self.seconds = address, seconds
@@ -34,11 +39,24 @@ class Socket(TSocket):
         return super().read(min(size, 1 << 20))  # another protocol's reply can read as a size in gigabytes
 
     def set_timeout(self, seconds: float) -> None:
+        self.seconds = seconds
         self.setTimeout(seconds * 1000)
+
+    def silences(self) -> Iterator[None]:
+        """Waits for a reply to begin, and yields whenever a ping is due."""
+        deadline = time.monotonic() + self.seconds
+        with selectors.DefaultSelector() as selector:
+            selector.register(self.handle, selectors.EVENT_READ)
+            while not selector.select(min(self.ping_seconds, self.seconds)):
+                if time.monotonic() >= deadline:
+                    raise TimeoutError
+                yield
 
 
 class Http(TTransportBase):
     """Each call has its own connection, so none goes stale while a session is idle."""
+
+    ping_seconds = 60.0  # only so that the server does not close an idle session
 
     def __init__(self, address: HiveAddress, seconds: float) -> None:
         self.address = address
@@ -56,6 +74,9 @@ class Http(TTransportBase):
 
     def set_timeout(self, seconds: float) -> None:
         self.seconds = seconds
+
+    def silences(self) -> Iterator[None]:
+        return iter(())  # `flush` has the reply already
 
     def read(self, size: int) -> bytes:
         return self.reply.read(size)

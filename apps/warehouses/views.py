@@ -19,7 +19,7 @@ def warehouses(request: HttpRequest) -> HttpResponse:
 
 
 @needs(Right.ADMINISTER)
-@sensitive_post_parameters("password")
+@sensitive_post_parameters("password", "jdbc", "host")
 def add(request: HttpRequest) -> HttpResponse:
     naming, form = NameForm(request.POST or None), AddressForm(request.POST or None)
     if "test" in request.POST:
@@ -34,7 +34,7 @@ def add(request: HttpRequest) -> HttpResponse:
 
 
 @needs(Right.ADMINISTER)
-@sensitive_post_parameters("password")
+@sensitive_post_parameters("password", "jdbc", "host")
 def edit(request: HttpRequest, name: str, client: str) -> HttpResponse:
     warehouse = get_object_or_404(Warehouse, name=name)
     if client not in URL_FIELDS or warehouse.embedded:

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from apps.checks.models import Result
 from apps.runs import driving, tasks
-from apps.runs.executor import leases, queue, strays, worker
+from apps.runs.executor import leases, orphans, queue, worker
 from apps.runs.models import OpenSession, Run, Version
 from apps.warehouses.connections import connect
 from apps.warehouses.embedded.session import EmbeddedSession
@@ -120,7 +120,7 @@ def test_nothing_writes_until_the_old_session_is_known_to_be_gone(shop):
         expire_leases()
         driving.drive(attempt.run.plan)
         later = driving.load(D1)[0].runs.get()
-        strays.stop_next(timezone.now())
+        orphans.stop_next(timezone.now())
 
         assert "has not stopped" in str(later.note)
         assert not Version.objects.filter(interrupted=True).exists()

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from apps.warehouses import connections, hive
+from apps.warehouses import connections
 from apps.warehouses.address import HiveAddress
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import SqlError, Unreachable
@@ -54,8 +54,7 @@ def test_each_way_in(warehouse_at, mode):
 
 
 @pytest.mark.parametrize("mode", [("kerberos", "binary", "true"), ("ldap", "http", "true")], ids="-".join)
-def test_one_session_stops_another(warehouse_at, monkeypatch, mode):
-    monkeypatch.setattr(hive, "LAST_STEP_SECONDS", 0)
+def test_one_session_stops_another(warehouse_at, mode):
     with connections.connect(warehouse_at(mode)) as first, connections.connect(warehouse_at(mode)) as second:
         second.stop(first.handle)
         with pytest.raises(Unreachable):

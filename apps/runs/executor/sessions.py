@@ -1,15 +1,27 @@
 """An attempt's sessions on the warehouse."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
-from apps.runs.executor import queue, strays
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from apps.runs.executor import orphans, queue
 from apps.runs.executor.leases import Interrupted, Lease, Outage
 from apps.runs.models import OpenSession
+from apps.warehouses import statements
 from apps.warehouses.connections import connect
-from apps.warehouses.session import Description, Session, SqlError, Unreachable, WarehouseError, Watch
+from apps.warehouses.session import (
+    Description,
+    Session,
+    SettingRefused,
+    Unreachable,
+    WarehouseError,
+    Watch,
+)
+from lineage.messages import InputError, Message
 from lineage.model import Column
 
 
@@ -18,28 +30,43 @@ class Watched(Session):
 
     def __init__(self, lease: Lease, client: str | None = None) -> None:
         self._lease = lease
-        self._client = client or lease.run.plan.warehouse.own_client
+        self._warehouse = lease.run.plan.warehouse
+        self._client = client
         self._record: OpenSession | None = None
-        self._in_doubt = False  # a statement was left before the warehouse had told of its end
+        self._broken = False  # the session may have outlived its connection
+        self._passed_over: set[tuple[str, str]] = set()
         self._closing = contextlib.ExitStack()
 
     @cached_property
     def _session(self) -> Session:
-        session = self._closing.enter_context(connect(self._lease.run.plan.warehouse, self._client))
-        # Stored before any statement, and only while the run is this attempt's. So whoever takes the run
-        # over can close every session it has, and a worker that was only paused wakes up with none.
-        with self._lease.recording():
-            self._record = self._lease.attempt.sessions.create(client=self._client, handle=session.handle)
+        session = self._closing.enter_context(connect(self._warehouse, self._client))
+        session.track(self._store, self._warehouse.timeout_minutes * 60)
         return session
 
+    def check_settings(self, script: Iterable[str]) -> None:
+        """Try a job's `SET`s in another session, so that a refusal comes before anything is written.
+
+        Scripts for the `hive` CLI set keys that a server with authorization refuses.
+        """
+        if not (settings := {each: sql for sql in script if (each := statements.setting_in(sql))}):
+            return
+        with self._errors(), connect(self._warehouse, self._client) as trial:
+            for (key, value), sql in settings.items():
+                try:
+                    trial.execute(sql)
+                except SettingRefused:
+                    if statements.may_change_rows(key) and trial.setting(key) != value:
+                        raise InputError(_refusal(key)) from None
+                    self._passed_over.add((key, value))
+
     def execute(self, sql: str, watch: Watch | None = None) -> list[tuple[Any, ...]]:
+        if (setting := statements.setting_in(sql)) and setting in self._passed_over:
+            text = _("The server refuses to set {key}. That changes no rows, so it is left out.")
+            self._lease.watch([text.format(key=setting[0])])
+            return []
         self._lease.watch([f"> {sql}"])
         with self._reaching() as session:
-            try:
-                return session.execute(sql, self._watch)
-            except BaseException as error:
-                self._in_doubt |= not isinstance(error, SqlError)
-                raise
+            return session.execute(sql, self._lease.watch)
 
     def tables(self, database: str) -> list[str]:
         with self._reaching() as session:
@@ -65,29 +92,53 @@ class Watched(Session):
     def handle(self) -> str:
         return self._session.handle
 
-    def stop(self, handle: str) -> None:
-        self._session.stop(handle)
+    def stop(self, handle: str, force: bool = False) -> None:
+        self._session.stop(handle, force)
 
     def close(self) -> None:
         self._closing.close()
-        if self._record and self._in_doubt:
-            strays.try_to_stop(self._record)
-        elif self._record:
-            OpenSession.objects.filter(pk=self._record.pk).delete()
+        if not (record := self._record):
+            return
+        self._record, stored = None, OpenSession.objects.filter(pk=record.pk)
+        if not (self._broken or self._session.in_doubt):
+            orphans.forget(record, timezone.now())
+        elif stored.update(look_at=timezone.now() + orphans.ASK_AGAIN):
+            orphans.try_to_stop(record)
 
-    def _watch(self, lines: list[str]) -> None:
-        if self._record and self._record.handle != self.handle:
-            self._record.handle = self.handle
-            OpenSession.objects.filter(pk=self._record.pk).update(handle=self.handle)
-        self._lease.watch(lines)
+    def _store(self, handle: str, before_write: bool) -> None:
+        """A write is sent only once that is recorded, and that only while the run is this attempt's.
+
+        So whoever takes the run over knows of every write, even that of a worker which was only paused.
+        """
+        with self._lease.recording() if before_write else contextlib.nullcontext():
+            if not self._record:
+                client = self._client or self._warehouse.own_client
+                self._record = self._lease.attempt.sessions.create(client=client, handle=handle)
+            else:
+                OpenSession.objects.filter(pk=self._record.pk).update(handle=handle)
+                self._record.handle = handle
 
     @contextlib.contextmanager
     def _reaching(self) -> Iterator[Session]:
-        try:
+        with self._errors():
             yield self._session
+
+    @contextlib.contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
         except WarehouseError as error:
+            self._broken |= isinstance(error, Unreachable)
             if not queue.owned(self._lease.attempt).exists():  # whoever took the run has closed this session
                 raise Interrupted from error
             if isinstance(error, Unreachable) and queue.may_retry(self._lease.run):
                 raise Outage(error) from error
             raise
+
+
+def _refusal(key: str) -> Message:
+    return Message(
+        "The warehouse refuses to set {key}, which may change the job's rows. Take it out of the script, "
+        "or have it added to hive.security.authorization.sqlstd.confwhitelist.append.",
+        key=key,
+    )

@@ -1,20 +1,41 @@
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
 
-from apps.runs.executor import strays
+from apps.accounts import audit
+from apps.accounts.rights import Right, needs
+from apps.runs.executor import orphans
 from apps.runs.models import Run
-from apps.runs.views import RECENT
+from apps.runs.views import RECENT, user_of
+from lineage.messages import Message
 
 
 def run(request: HttpRequest, pk: int) -> HttpResponse:
     run = get_object_or_404(
         Run.objects.shown().select_related("plan__table", "plan__warehouse", "incident"), pk=pk
     )
+    in_the_way = [] if run.state == Run.State.SUCCEEDED else orphans.in_the_way_of(run)
     context = {
         "run": run,
         "earlier": Run.objects.unfinished().filter(awaited_by__run=run).shown()[:RECENT],
         "results": run.failing_results() if run.failed_rules else [],
-        "in_doubt": run.state != Run.State.SUCCEEDED and strays.in_the_way_of(run),
+        "in_doubt": in_the_way,
+        "to_confirm": [(each, orphans.server_of(each)) for each in in_the_way if orphans.incident_of(each)],
         "attempts": run.attempts.all(),
     }
     return render(request, "runs/run.html", context)
+
+
+@needs(Right.RUN)
+@require_POST
+def confirm_ended(request: HttpRequest, pk: int, query: int) -> HttpResponse:
+    run = get_object_or_404(Run, pk=pk)
+    if orphan := next((each for each in orphans.in_the_way_of(run) if each.pk == query), None):
+        orphans.confirm(orphan, user_of(request), timezone.now())
+        what = Message("Confirmed that a query of run {number} has ended", number=orphan.attempt.run_id)
+        audit.record(request, audit.Verb.CHANGED, what, run.get_absolute_url())
+    messages.success(request, _("That query no longer holds the table."))
+    return redirect(run)

@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from apps.warehouses import describing
 from apps.warehouses.embedded import partitions, statements
 from apps.warehouses.embedded.store import Store
-from apps.warehouses.session import Description, Session, SqlError, Unreachable, Watch
+from apps.warehouses.session import Description, Session, SqlError, StillRunning, Watch
 from lineage.model import Column
 
 WATCH_SECONDS = 0.1
@@ -76,9 +76,9 @@ class EmbeddedSession(Session):
     def handle(self) -> str:
         return self._handle
 
-    def stop(self, handle: str) -> None:
+    def stop(self, handle: str, force: bool = False) -> None:
         if handle in _open:  # its own thread will stop it
-            raise Unreachable(_("An earlier query has not stopped yet."))
+            raise StillRunning(_("An earlier query has not stopped yet."))
 
     def close(self) -> None:
         if self._handle in _open:

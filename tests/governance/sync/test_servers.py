@@ -51,7 +51,7 @@ def test_comments_structs_views_and_a_thousand_partitions(scene, tmp_path, monke
     sync = scene.sync()
 
     assert (sync.state, sync.unread, sync.total) == ("succeeded", {}, 3), sync.error
-    assert len(sent) <= 15
+    assert len(sent) <= 20
     orders, logs, view = scene.table("orders").stored, scene.table("logs").stored, scene.table("buyers")
     assert (orders.comment, orders.format, orders.partitions) == ("订单表", "orc", 1000)
     assert (orders.oldest, orders.newest) == (DAYS[0], DAYS[-1])

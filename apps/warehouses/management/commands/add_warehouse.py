@@ -19,7 +19,10 @@ class Command(commands.Command):
             "urls",
             nargs="+",
             metavar="url",
-            help=_("hive://user[:password]@host:port/database, the same with spark-sql://, or embedded://"),
+            help=_(
+                "hive://user[:password]@host:port/database, the same with spark-sql://, "
+                "a jdbc:hive2:// address, or embedded://"
+            ),
         )
 
     def handle(self, *args: Any, name: str, urls: list[str], **options: Any) -> None:

@@ -1,0 +1,134 @@
+"""Orphaned queries: sessions that their attempt has left, whose last statement may still write."""
+
+import contextlib
+import datetime as dt
+import logging
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from apps.accounts.models import User
+from apps.alerts import incidents
+from apps.alerts.models import Incident
+from apps.runs.executor.holds import Hold
+from apps.runs.models import OpenSession, Run
+from apps.warehouses.connections import connect
+from apps.warehouses.handles import Handle
+from apps.warehouses.session import StillRunning, Unconfirmed, WarehouseError
+from lineage.messages import Message
+
+logger = logging.getLogger(__name__)
+
+ASK_AGAIN = dt.timedelta(minutes=1)
+PATIENCE = dt.timedelta(minutes=10)  # with a query that is known to be running, before a person is told
+
+
+def in_the_way_of(run: Run) -> list[OpenSession]:
+    """Those that could write to a table which this run changes."""
+    if run.written:  # its rules only read, and must give a result even if the warehouse stays away
+        return []
+    # There are few. Asked for those of a warehouse, SQLite would walk all of its attempts.
+    here = (each for each in orphans() if each.attempt.run.plan.warehouse_id == run.plan.warehouse_id)
+    return [orphan for orphan in here if _tables(orphan.attempt.run) & _tables(run)]
+
+
+def hold_on(run: Run) -> Hold | None:
+    """Stops those in its way. It raises `WarehouseError` if the warehouse cannot be asked."""
+    for orphan in in_the_way_of(run):
+        try:
+            stop(orphan)
+        except Unconfirmed:
+            note = Message("It waits until a query of run {number} has ended.", number=orphan.attempt.run_id)
+            return Hold(note, incident_of(orphan))
+    return None
+
+
+def all_ended(run: Run) -> bool:
+    """Stops those in its way, and says whether its tables may now be written or put back."""
+    return all(try_to_stop(orphan) for orphan in in_the_way_of(run))
+
+
+def stop(orphan: OpenSession) -> None:
+    """Raises `WarehouseError` unless the warehouse confirms it, and asks a person if it cannot."""
+    try:
+        with connect(orphan.attempt.run.plan.warehouse, orphan.client) as session:
+            session.stop(orphan.handle)
+    except Unconfirmed as error:
+        now = timezone.now()
+        if not isinstance(error, StillRunning) or now - (orphan.attempt.ended_at or now) > PATIENCE:
+            _ask(orphan, error, now)
+        raise
+    forget(orphan, timezone.now())
+
+
+def try_to_stop(orphan: OpenSession) -> bool:
+    try:
+        stop(orphan)
+    except WarehouseError as error:
+        logger.warning("A query of run %s may still be running: %s", orphan.attempt.run_id, error)
+        return False
+    return True
+
+
+def stop_next(now: dt.datetime) -> None:
+    """For those that no later run comes across."""
+    due = orphans().exclude(look_at__gt=now)
+    if (orphan := due.first()) and due.filter(pk=orphan.pk).update(look_at=now + ASK_AGAIN):
+        try_to_stop(orphan)
+
+
+def confirm(orphan: OpenSession, user: User, now: dt.datetime) -> None:
+    """Take a person's word that it has ended. Its session is closed, in case its worker is only paused."""
+    warehouse = orphan.attempt.run.plan.warehouse
+    with contextlib.suppress(WarehouseError), connect(warehouse, orphan.client) as session:
+        session.stop(orphan.handle, force=True)
+    if incident := incident_of(orphan):
+        incidents.note(incident, Message("Confirmed that the query has ended"), now, user)
+    forget(orphan, now)
+
+
+def forget(session: OpenSession, now: dt.datetime) -> None:
+    OpenSession.objects.filter(pk=session.pk).delete()
+    if incident := incident_of(session):
+        incidents.resolve_incident(incident.cause, now)
+        incident.runs.filter(state=Run.State.HELD).update(look_at=None)
+
+
+def incident_of(orphan: OpenSession) -> Incident | None:
+    return Incident.objects.filter(cause=_cause(orphan)).first()
+
+
+def server_of(orphan: OpenSession) -> str:
+    handle = Handle.of(orphan.handle)
+    return handle.identity or handle.server or orphan.attempt.run.plan.warehouse.name
+
+
+def orphans() -> QuerySet[OpenSession]:
+    """An attempt that is still at work leaves one by giving it a time to be looked at."""
+    left = OpenSession.objects.filter(Q(attempt__ended_at__isnull=False) | Q(look_at__isnull=False))
+    related = ["attempt__run__job", "attempt__run__table", "attempt__run__plan__warehouse"]
+    return left.select_related(*related).order_by("pk")
+
+
+def _ask(orphan: OpenSession, reason: Unconfirmed, now: dt.datetime) -> None:
+    run = orphan.attempt.run
+    title = Message("Check that a query on {table} has ended", table=run.table)
+    evidence = Message(
+        "{reason} Nothing writes to the table until its end is known. Look for the last statement of run "
+        "{number} in the web UI of {server} and in YARN. End it or let it finish, then confirm that on "
+        "the run's page.",
+        reason=reason,
+        number=run.pk,
+        server=server_of(orphan),
+    )
+    incidents.open_incident(_cause(orphan), run.table, run.date or run.plan.first, title, str(evidence), now)
+    if not OpenSession.objects.filter(pk=orphan.pk).exists():  # another has just seen it end
+        forget(orphan, now)
+
+
+def _cause(orphan: OpenSession) -> str:
+    return f"orphan:{orphan.attempt_id}:{orphan.pk}"
+
+
+def _tables(run: Run) -> set[str]:
+    return {*run.changes, *(run.job.spec.scratch if run.job else [])}

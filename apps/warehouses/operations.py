@@ -1,0 +1,98 @@
+"""A statement that a HiveServer2 has accepted: its state, its log, its rows and its end."""
+
+import contextlib
+import re
+import time
+from typing import Any
+
+from django.utils.translation import gettext as _
+from pyhive.hive import _unwrap_column
+from TCLIService import ttypes
+from TCLIService.ttypes import TFetchOrientation as Fetch
+from TCLIService.ttypes import TOperationState as State
+
+from apps.warehouses.client import Client
+from apps.warehouses.session import SqlError, StillRunning, Unconfirmed
+
+UNFINISHED = {State.INITIALIZED_STATE, State.PENDING_STATE, State.RUNNING_STATE}
+ENDED = {State.FINISHED_STATE, State.ERROR_STATE}  # the statement's own thread sets these, and no other
+STOP_SECONDS = 15
+ROWS, LOG = 0, 1  # what to fetch
+ROWS_AT_ONCE, ALL_LINES = 1000, 1_000_000
+
+STEP = re.compile(r"Starting task \[[^\]]*:(\w+)\]|(?:Compiling|Executing) command")
+# What Hive or Spark logs once it will start no further step and is in none.
+GAVE_UP = re.compile(
+    r"\b(?:ERROR|WARN|INFO)\b.*?: (?:FAILED: |Ended Job = \S+ with (?:errors|exception)|Completed executing"
+    r"|Executing command\S* has been interrupted|Ignore exception in terminal state|Error running hive query"
+    r"|Aborting job)"
+)
+
+
+class Operation:
+    def __init__(self, client: Client, handle: ttypes.TOperationHandle) -> None:
+        self.client, self.handle = client, handle
+
+    def status(self) -> ttypes.TGetOperationStatusResp:
+        """The server waits up to 5 s for it to end."""
+        return self.client.call("GetOperationStatus", ttypes.TGetOperationStatusReq(self.handle, False))
+
+    def log(self, start: int = Fetch.FETCH_NEXT) -> list[str]:
+        try:
+            columns = self._fetch(LOG, start, ALL_LINES)
+        except SqlError:  # a server may keep no logs
+            return []
+        return [self.client.hidden(line) for column in columns for line in _unwrap_column(column)]
+
+    def rows(self) -> list[tuple[Any, ...]]:
+        schema = self.client.call("GetResultSetMetadata", ttypes.TGetResultSetMetadataReq(self.handle)).schema
+        entries = [column.typeDesc.types[0].primitiveEntry for column in schema.columns]
+        types = [entry and ttypes.TTypeId._VALUES_TO_NAMES.get(entry.type) for entry in entries]
+        rows: list[tuple[Any, ...]] = []
+        while types and (more := list(zip(*map(_unwrap_column, self._fetch(ROWS), types), strict=True))):
+            rows += more
+        return rows
+
+    def cancel(self) -> None:
+        with contextlib.suppress(SqlError):  # it may have just finished
+            self.client.call("CancelOperation", ttypes.TCancelOperationReq(self.handle))
+
+    def stop(self) -> None:
+        """Return only once it is known to write nothing more.
+
+        A server calls a statement cancelled at once, though its last step, which moves files into the
+        table, goes on. So that step is left to finish, and after a cancel only the log can tell the end.
+        """
+        deadline = time.monotonic() + STOP_SECONDS
+        moving, _gave_up = progress(self.log(Fetch.FETCH_FIRST))
+        if not moving:
+            self.cancel()
+        while (state := self.status().operationState) not in ENDED:
+            moving, gave_up = progress(self.log(Fetch.FETCH_FIRST))
+            if gave_up and state not in UNFINISHED:
+                return
+            if state in UNFINISHED and not moving:
+                self.cancel()
+            if time.monotonic() > deadline:
+                if state in UNFINISHED:
+                    raise StillRunning(_("An earlier query has not stopped yet."))
+                raise Unconfirmed(_("The query was cancelled, but its log does not show that it has ended."))
+            time.sleep(0.2)
+
+    def close(self) -> None:
+        self.client.call("CloseOperation", ttypes.TCloseOperationReq(self.handle))
+
+    def _fetch(self, what: int, start: int = Fetch.FETCH_NEXT, most: int = ROWS_AT_ONCE) -> list[Any]:
+        reply = self.client.call("FetchResults", ttypes.TFetchResultsReq(self.handle, start, most, what))
+        return reply.results.columns or []
+
+
+def progress(log: list[str]) -> tuple[bool, bool]:
+    """Whether the latest step moves files, and whether the server has given the statement up since."""
+    moving = gave_up = False
+    for line in log:
+        if GAVE_UP.search(line):
+            gave_up = True
+        elif step := STEP.search(line):
+            moving, gave_up = step[1] == "MOVE", False
+    return moving, gave_up
