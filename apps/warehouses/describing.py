@@ -70,7 +70,7 @@ def details(rows: Iterable[Sequence[str | None]]) -> dict[str, str]:
     """The facts after the columns in `describe formatted`. Hive indents a table's parameters by one cell."""
     cells = ([(cell or "").strip() for cell in row] for row in rows)
     facts: dict[str, str] = {}
-    for first, second, third in dropwhile(lambda row: not row[0].startswith("# Detailed Table"), cells):
+    for first, second, third in dropwhile(lambda row: not row[0].startswith("# Detailed"), cells):
         facts.setdefault(first.removesuffix(":") or second, second if first else third)
     return facts
 

@@ -3,12 +3,14 @@
 import re
 from typing import Any
 
+from django.utils.translation import gettext as _
 from sqlglot import exp
 
 from apps.warehouses.embedded import definitions, partitions, results, writes
 from apps.warehouses.embedded.hiveql.errors import only, unsupported
 from apps.warehouses.embedded.hiveql.syntax import parse
 from apps.warehouses.embedded.store import Store
+from apps.warehouses.session import SqlError
 from lineage.sql.ddl import qualify
 from lineage.sql.split import without_comments
 
@@ -23,6 +25,7 @@ ALTER_PARTITIONS = re.compile(
     r"(?P<clauses>partition\b.*?)(?:\s+purge)?",
     re.I | re.S,
 )
+DESCRIBE = re.compile(rf"describe\s+formatted\s+{TABLE}(?:\s+partition\s*\((?P<spec>.*)\))?", re.I | re.S)
 REPAIR = re.compile(rf"msck\s+repair\s+table\s+{TABLE}", re.I)
 ANALYZE = re.compile(rf"analyze\s+table\s+{TABLE}.*\scompute\s+statistics\b.*", re.I | re.S)
 
@@ -43,6 +46,8 @@ def execute(store: Store, sql: str) -> Rows:
         _set(store, found["key"].removeprefix("hiveconf:"), found["value"].strip())
     elif found := SHOW.fullmatch(code):
         return _show(store, found["what"].lower(), found["table"] or "")
+    elif found := DESCRIBE.fullmatch(code):
+        return _describe(store, found["table"], found["spec"])
     elif found := ANALYZE.fullmatch(code):
         store.table(qualify(found["table"], store.database))
     elif found := ALTER_PARTITIONS.fullmatch(code) or REPAIR.fullmatch(code):
@@ -94,6 +99,19 @@ def _set(store: Store, key: str, value: str) -> None:
     if FIXED_SETTINGS.get(key, value.lower()) != value.lower():
         raise unsupported(f"SET {key}={value}")
     store.settings[key] = value
+
+
+def _describe(store: Store, name: str, spec: str | None) -> Rows:
+    """The part of Hive's answer that says what kind of table it is, and where its files are."""
+    table = store.table(qualify(name, store.database))
+    location = table.location
+    if spec:
+        partition = partitions.whole(store, table, parse(f"select {spec}").expressions)
+        if partition not in table.partitions:
+            raise SqlError(_("Partition not found in {name}.").format(name=table.name))
+        location = table.partitions[partition]
+    kind = "VIRTUAL_VIEW" if table.view else "EXTERNAL_TABLE" if table.external else "MANAGED_TABLE"
+    return [("# Detailed Information", "", ""), ("Location:", location, ""), ("Table Type:", kind, "")]
 
 
 def _show(store: Store, what: str, name: str) -> Rows:

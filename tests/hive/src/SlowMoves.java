@@ -2,7 +2,7 @@ import com.google.common.util.concurrent.Uninterruptibles;
 import java.io.IOException;
 import java.util.concurrent.TimeUnit;
 import org.apache.hadoop.fs.Path;
-import org.apache.hadoop.fs.ProxyLocalFileSystem;
+import org.apache.hadoop.hive.ql.io.ProxyLocalFileSystem;
 
 /**
  * Hive's local file system, with a move into a table as slow as on an object store, and as deaf to a
