@@ -2,9 +2,9 @@
 
 import datetime as dt
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Sequence
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import transaction
 
@@ -38,7 +38,7 @@ def withdraw(job: Job) -> None:
 
 
 class Candidate(NamedTuple):
-    job: Hashable  # its key
+    job: Any  # its key
     writes: Collection[str]
     chosen_at: dt.datetime | None
     by_default: bool
@@ -52,10 +52,10 @@ def candidates() -> list[Candidate]:
         writes[job].add(table)
     current = Job.objects.filter(retired=False).order_by("pk")
     rows = current.values_list("pk", "chosen_at", "definition__active", "active")
-    return [Candidate(key, writes[key], *rest) for key, *rest in rows]
+    return [Candidate(row[0], writes[row[0]], *row[1:]) for row in rows]
 
 
-def winners(jobs: Sequence[Candidate]) -> set[Hashable]:
+def winners(jobs: Sequence[Candidate]) -> set[Any]:
     """A steward's choice comes first, then the defaults. Between repositories, the holder stays."""
     chosen = sorted((each for each in jobs if each.chosen_at), key=attrgetter("chosen_at"), reverse=True)
     defaults = (each for each in jobs if each.by_default and not each.chosen_at)

@@ -28,7 +28,7 @@ class Parameters:
     def __init__(self, tasks: list[Task], variables: Mapping[str, str]) -> None:
         self.variables = variables
         self.used: dict[str, set[str]] = defaultdict(set)  # the date-like names in each flow
-        offsets = set()
+        offsets: set[int | None] = set()
         for task in tasks:
             for setting in task.settings.values():
                 offsets.update(_clock(found).days for found in _CLOCK.finditer(setting.value))

@@ -131,7 +131,7 @@ def _literals(arguments: Sequence[str]) -> list[tuple[int, str]]:
 def _has_one_date(given: tuple[str, ...], settings: Settings, usual: Script) -> bool:
     """Whether all that varies in the arguments is the date, as the script was already read with it."""
     days = [each for each in given if dates.PATTERN.fullmatch(each)]
-    expected = {dates.DATE, *(each for event in (*usual.calls, *usual.steps) for each in event.arguments)}
+    expected = {dates.DATE}.union(*(c.arguments for c in usual.calls), *(s.arguments for s in usual.steps))
     left_open = all(is_given_at_start(name, settings) for name in dates.unknowns(" ".join(given)))
     return left_open and len(days) < 2 and expected.issuperset(days)
 

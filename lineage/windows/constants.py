@@ -218,7 +218,7 @@ def _unknown(outputs: Outputs) -> Outputs:
 
 def _common(queries: list[Outputs]) -> Outputs:
     """What holds in every branch of a union. They are matched from the end, as far as all are known."""
-    common = []
+    common: Outputs = []
     for column in zip(*map(reversed, queries), strict=False):
         if GAP in column:
             return [GAP, *reversed(common)]
