@@ -63,7 +63,7 @@ def set_aside(
     copy = f"{copy_name(table, date)}_replaced"
     # Recorded first, so that no copy goes unlisted.
     SetAside.objects.create(warehouse=warehouse, table=table, date=date, copy=copy)
-    storage.copy(session, table.name, copy, partition)
+    storage.copy(session, table.name, copy, [partition])
     return copy
 
 
