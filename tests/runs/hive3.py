@@ -11,6 +11,7 @@ from apps.runs.storage.emptying import EMPTY_FILE
 from apps.warehouses.embedded.session import EmbeddedSession
 from apps.warehouses.hive import HiveSession
 from apps.warehouses.session import Denied
+from tests.runs.tested import really_test
 
 OVERWRITE = re.compile(r"\binsert\s+overwrite\s+table\b", re.I)
 MAKE_EMPTY_FILE = f"create temporary table {EMPTY_FILE}"
@@ -18,7 +19,10 @@ MAKE_EMPTY_FILE = f"create temporary table {EMPTY_FILE}"
 
 @contextlib.contextmanager
 def empty_overwrites_do_nothing(loads_refused=False):
-    """Every session drops such statements. With `loads_refused`, nothing can empty an external table."""
+    """Every session drops such statements. With `loads_refused`, nothing can empty an external table.
+
+    Enter it before the warehouse's first plan, whose test of the warehouse must meet the fault.
+    """
 
     def lossy(execute):
         def run(session, sql, *args, **kwargs):
@@ -33,6 +37,7 @@ def empty_overwrites_do_nothing(loads_refused=False):
         return run
 
     with pytest.MonkeyPatch.context() as patch:
+        really_test(patch)
         for kind in (EmbeddedSession, HiveSession):
             patch.setattr(kind, "execute", lossy(kind.execute))
         yield

@@ -16,7 +16,7 @@ DATABASE = "tierline_checkpoints"
 NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
-class Kind(enum.Enum):
+class Kind(enum.StrEnum):
     """Servers empty and overwrite each of these in a different way."""
 
     MANAGED = "managed"

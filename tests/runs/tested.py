@@ -1,0 +1,26 @@
+"""Spares each test's first plan the test of its warehouse."""
+
+import pytest
+
+from apps.runs.capabilities import results
+from apps.runs.capabilities.operations import Operation, Outcome
+from apps.runs.capabilities.trials import try_all
+from apps.runs.storage import Kind
+
+
+def known_outcomes(warehouse, *_rest):
+    """What `try_all` finds on the embedded warehouse, Hive 2.3 and Spark, as far as runs ask."""
+    return [
+        Outcome(Operation.EMPTY_OVERWRITE, kind, client)
+        for kind in (Kind.MANAGED, Kind.EXTERNAL)
+        for client in warehouse.urls
+    ]
+
+
+@pytest.fixture(autouse=True)
+def known_warehouses(monkeypatch):
+    monkeypatch.setattr(results, "try_all", known_outcomes)
+
+
+def really_test(patch):
+    patch.setattr(results, "try_all", try_all)
