@@ -166,7 +166,7 @@ CELERY_WORKER_PREFETCH_MULTIPLIER = 0  # with a limit, runs that wait for a thre
 LEASE_SECONDS = number("TIERLINE_LEASE_SECONDS", 30, least=1)
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_WORKER_REDIRECT_STDOUTS = False  # or beat would not say why it cannot start
-CELERY_IMPORTS = ["apps.runs.schedules.tasks", "apps.governance.sync.tasks"]
+CELERY_IMPORTS = ["apps.runs.schedules.tasks", "apps.runs.capabilities.tasks", "apps.governance.sync.tasks"]
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"  # it keeps no file, which two beats would fight over
 CELERY_BEAT_SCHEDULE: dict[str, dict] = {
     "sweep": {"task": "apps.runs.tasks.sweep", "schedule": 1, "options": {"expires": 10}},
@@ -176,6 +176,7 @@ CELERY_BEAT_SCHEDULE: dict[str, dict] = {
     "schedules": {"task": "apps.runs.schedules.tasks.tick", "schedule": 20, "options": {"expires": 20}},
     "deliver": {"task": "apps.alerts.tasks.deliver", "schedule": 2, "options": {"expires": 10}},
     "syncs": {"task": "apps.governance.sync.tasks.sweep", "schedule": 30, "options": {"expires": 30}},
+    "tests": {"task": "apps.runs.capabilities.tasks.sweep", "schedule": 30, "options": {"expires": 30}},
     "results": {"task": "apps.checks.tasks.expire", "schedule": 3600, "options": {"expires": 3600}},
     "logins": {"task": "apps.accounts.tasks.expire", "schedule": 3600, "options": {"expires": 3600}},
     "errands": {"task": "apps.checks.tasks.sweep", "schedule": 5, "options": {"expires": 10}},

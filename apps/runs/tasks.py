@@ -6,7 +6,7 @@ from django.utils import timezone
 from apps.alerts import incidents
 from apps.base import stopping, work
 from apps.runs import expiry, rewound
-from apps.runs.executor import queue, strays, worker
+from apps.runs.executor import orphans, queue, worker
 from apps.runs.models import Pulse, Run, RunQuerySet
 from apps.warehouses.models import Warehouse
 
@@ -23,7 +23,7 @@ def sweep() -> None:
     while queue.recover_next(timezone.now()):
         pass
     wake(Run.objects.all())
-    strays.stop_next(timezone.now())
+    orphans.stop_next(timezone.now())
 
 
 @shared_task
