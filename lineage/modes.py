@@ -43,7 +43,7 @@ def is_hourly(targets: Iterable[Target], unknown: Iterable[str]) -> bool:
     """Whether it writes some hours of a day and not all of them, or waits for a variable that is an hour."""
     if any(map(_HOUR.fullmatch, unknown)):
         return True
-    values = [(key, value) for target in targets for key, value in target.values.items() if value]
+    values = [(key, value) for target in targets for key, value in target.spec.items() if value]
     hours = {value for key, value in values if _HOUR.fullmatch(key)}
     return 0 < len(hours) < 24 or any("%H" in value for _, value in values)
 
@@ -58,7 +58,7 @@ def _parts(table: Table, steps: list[tuple[Action, Target]], mode: Mode) -> tupl
         return key not in table.date_keys and (mode.dated or not dates.PATTERN.search(value))
 
     targets = (target for action, target in steps if not _only_declares(action))
-    written = (target.values if mode.dated else target.partition for target in targets)
+    written = (target.spec if mode.dated else target.partition for target in targets)
     fixed = [
         {key: value for key, value in values.items() if value and is_fixed(key, value)} for values in written
     ]
@@ -69,7 +69,7 @@ def _only_its_date(table: Table, steps: list[tuple[Action, Target]]) -> bool:
     def is_own(action: Action, target: Target) -> bool:
         if not target.partition:
             return action.kind is Kind.ATTACH  # MSCK finds whichever partitions have files
-        values = target.partition if _USING.search(table.ddl) else target.values
+        values = target.partition if _USING.search(table.ddl) else target.spec
         return all(_is_the_date(values.get(key), spelling) for key, spelling in table.date_keys.items())
 
     return bool(table.date_keys) and all(is_own(*step) for step in steps if not _only_declares(step[0]))
@@ -94,7 +94,7 @@ def _undated_mode(table: Table, steps: list[tuple[Action, Target]], earlier: Rea
     work = [step for step in steps if not _only_declares(step[0])]
     action, target = next((step for step in work if not _may_do_nothing(step[0])), work[0])
     if action.kind is Kind.DROP:  # before one date's load, it drops the old partitions
-        emptied = not any(format_of(value or "") for _, each in work for value in each.partition.values())
+        emptied = not any(format_of(value or "") for _, each in work for value in each.spec.values())
     elif action.definition:
         emptied = not _may_do_nothing(action)
     else:

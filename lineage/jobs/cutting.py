@@ -53,6 +53,7 @@ class Cutter:
         self.views = views
         self.on_table: dict[str, list[Action]] = defaultdict(list)
         for action in sequence.actions:
+            self._prove_keys(action)
             for name in sequence.lasting(action):
                 self.on_table[name].append(action)
         self.needs = {
@@ -60,8 +61,6 @@ class Cutter:
             for name, actions in self.on_table.items()
             if any(action.loads for action in actions)
         }
-        for action in sequence.actions:
-            self._prove_keys(action)
         self.renamed = {a.definition.like for a in sequence.actions if a.kind is Kind.RENAME and a.definition}
         self.reads = {action: self._reads(action) for action in set().union(*self.needs.values())}
 

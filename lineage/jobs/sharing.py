@@ -106,7 +106,7 @@ def _parts(draft: Draft, table: Table) -> set[Part]:
     return {
         frozenset(
             (key, value)
-            for key, value in target.values.items()
+            for key, value in target.spec.items()
             if value and "${" not in value and key not in table.date_keys
         )
         for target in draft.targets

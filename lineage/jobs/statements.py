@@ -38,7 +38,7 @@ def _starts_afresh(table: Table, beside: list[Action], loads: list[Action]) -> b
     first = next(target for target in loads[0].targets if target.table == table.name)
     if not first.overwrite and any(each.definition and keeps_files(each.definition.table) for each in beside):
         return False
-    dated = any(dates.PATTERN.search(value or "") for value in first.partition.values())
+    dated = any(dates.PATTERN.search(value or "") for value in first.spec.values())
     return not table.partitioned or (dated and all(load.kind is not Kind.ATTACH for load in loads))
 
 

@@ -50,7 +50,7 @@ class Target:
     )  # the dynamic keys that have one value in every row
 
     @property
-    def values(self) -> dict[str, str | None]:
+    def spec(self) -> dict[str, str | None]:
         """Each key's value, whether it is static or proved."""
         return {**self.partition, **self.constant}
 

@@ -130,6 +130,11 @@ def test_the_whole_statement_counts(text, modes):
     assert [write.mode for write in job_of(text).writes] == modes.split()
 
 
+def test_a_script_that_remakes_the_table_each_day_still_does():
+    job = job_of(f"drop table t; {DDL.split(';')[2]}; {INTO} select id, '$d' from a")
+    assert (job.writes[0].mode, job.statements[0].sql) == (Mode.CUMULATIVE, "drop table t")
+
+
 def test_a_constant_beside_the_date_keeps_the_job_to_its_own_partitions():
     [write] = job_of("insert overwrite table kinds partition (dt, kind) select id, '$d', 'app' from a").writes
     assert (write.mode, write.parts) == (Mode.PARTITION, ({"kind": "app"},))
