@@ -4,6 +4,7 @@ from hypothesis import HealthCheck, settings
 
 import console.celery  # noqa: F401
 from apps.base import stopping
+from tests.runs.tested import known_warehouses  # noqa: F401
 from tests.services import (  # noqa: F401
     database_name,
     guarded_hive_url,

@@ -1,6 +1,7 @@
 """Fixtures for the real services. Each starts its own on loopback, and fails if it cannot."""
 
 import contextlib
+import getpass
 import itertools
 import os
 import shutil
@@ -87,8 +88,8 @@ def hive_url(hive_ports):
 
 @pytest.fixture(scope="session")
 def guarded_hive_url(hive_ports):
-    """With SQL-standard authorization and strict mode. Its user owns only what was created through it."""
-    return f"hive://tierline@127.0.0.1:{hive_ports[1]}/default"
+    """With SQL-standard authorization and strict mode. Its user owns the files, as a load needs."""
+    return f"hive://{getpass.getuser()}@127.0.0.1:{hive_ports[1]}/default"
 
 
 @pytest.fixture

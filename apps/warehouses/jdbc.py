@@ -24,6 +24,8 @@ OLD_NAMES = {"hive.server2.transport.mode": "transport", "hive.server2.thrift.ht
 
 def as_url(text: str, client: str, user: str = "", password: str = "", **more: str) -> str:
     """The same address as Tierline writes it. The login and `more` options count where it has none."""
+    if re.search(r"password=[^;?]*#", text, re.I):  # the rest of it would be shown as a variable
+        raise InputError(_malformed())
     parts = PARTS.fullmatch(text[len(PREFIX) :])
     assert parts
     hosts, database, driver, settings, variables = parts.groups()
@@ -42,10 +44,12 @@ def as_url(text: str, client: str, user: str = "", password: str = "", **more: s
 def _pairs(text: str) -> list[tuple[str, str]]:
     pairs = [each.partition("=") for each in text.split(";") if each]
     if not all(equals for _name, equals, _value in pairs):
-        raise InputError(
-            Message("Each option of a JDBC address is name=value. A password in it cannot have ; ? or #.")
-        )
+        raise InputError(_malformed())
     return [(name, value) for name, _equals, value in pairs]
+
+
+def _malformed() -> Message:
+    return Message("Each option of a JDBC address is name=value. A password in it cannot have ; ? or #.")
 
 
 def _discovery(given: dict[str, str]) -> dict[str, str]:

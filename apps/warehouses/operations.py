@@ -23,9 +23,9 @@ ROWS_AT_ONCE, ALL_LINES = 1000, 1_000_000
 STEP = re.compile(r"Starting task \[[^\]]*:(\w+)\]|(?:Compiling|Executing) command")
 # What Hive or Spark logs once it will start no further step and is in none.
 GAVE_UP = re.compile(
-    r"\b(?:ERROR|WARN|INFO)\b.*?: (?:FAILED: |Ended Job = \S+ with (?:errors|exception)|Completed executing"
-    r"|Executing command\S* has been interrupted|Ignore exception in terminal state|Error running hive query"
-    r"|Aborting job)"
+    r"[^']*?\b(?:ERROR|WARN|INFO)\b[\w .$\[\]-]*: (?:FAILED: |Ended Job = \S+ with (?:errors|exception)"
+    r"|Completed executing|Executing command\S* has been interrupted|Ignore exception in terminal state"
+    r"|Error running hive query|Aborting job)"
 )
 
 
@@ -91,7 +91,7 @@ def progress(log: list[str]) -> tuple[bool, bool]:
     """Whether the latest step moves files, and whether the server has given the statement up since."""
     moving = gave_up = False
     for line in log:
-        if GAVE_UP.search(line):
+        if GAVE_UP.match(line):
             gave_up = True
         elif step := STEP.search(line):
             moving, gave_up = step[1] == "MOVE", False

@@ -26,6 +26,14 @@ pytestmark = pytest.mark.django_db
         ("a", "hive://u@host/d?auth=ldap"),
         ("a", "hive://u:s3cret@host/d?auth=kerberos"),
         ("a", "hive://u:s3cret@host/d?ca=/ca.pem"),
+        ("a", "hive://u:s3cret@a,,b/d"),
+        ("a", "hive://u@host/d?fs.s3a.secret.key=s3cret"),
+        ("a", "jdbc:hive2://host/d;password=a;s3cret"),
+        ("a", "jdbc:hive2://host/d;password=a;s3cret=b"),
+        ("a", "jdbc:hive2://host/d;password=a#s3cret=b"),
+        ("a", "jdbc:hive2://host/d?user=u;password=s3cret"),
+        ("a", "jdbc:hive2://u:s3cret@host/d"),
+        ("a", "jdbc:hive2://host/d;ssl=true;sslTrustStore=/a.jks;trustStorePassword=s3cret"),
         ("../a", "embedded://"),
         ("MAIN", "embedded://"),
     ],
@@ -46,6 +54,48 @@ def test_a_warehouse_has_an_address_for_each_client():
     assert Warehouse.objects.get().addresses == {"hive": hive, "spark-sql": "spark-sql://u@h:10016/d"}
     with pytest.raises(CommandError, match="one address for each"):
         call_command("add_warehouse", "other", hive, hive)
+
+
+@pytest.mark.parametrize(
+    ("typed", "shown"),
+    [
+        ("hive://u@a,[::1]:2/d?tez.queue.name=a%20b", "hive://u@a:10000,[::1]:2/d?tez.queue.name=a%20b"),
+        ("jdbc:hive2://h:1", "hive://tierline@h:1/default"),
+        (
+            "jdbc:hive2://a,b:2/;serviceDiscoveryMode=zooKeeper;zooKeeperNamespace=hs2?tez.queue.name=q#v=1",
+            "hive://tierline@a:2181,b:2/default?zookeeper=hs2&tez.queue.name=q&hivevar%3Av=1",
+        ),
+        (
+            "jdbc:hive2://h/d;user=u;password=s3cret/@%;ssl=true;transportMode=http;httpPath=gw/hive",
+            "hive://u@h:10001/d?auth=ldap&transport=http&tls=true&path=gw/hive",
+        ),
+        (
+            "jdbc:hive2://h/d;principal=hive/_HOST@X;saslQop=auth-conf",
+            "hive://tierline@h:10000/d?auth=kerberos&principal=hive/_HOST%40X",
+        ),
+    ],
+)
+def test_several_servers_settings_and_jdbc_addresses(typed, shown, admin_client):
+    call_command("add_warehouse", "main", typed)
+    before = saved()
+    assert (str(before), before.password) == (shown, "s3cret/@%" if "s3cret" in typed else "")
+    form = admin_client.get(EDIT).context["form"]
+    unchanged = {field.name: field.value() or "" for field in form} | {"engine": "hive"}
+    assert admin_client.post(EDIT, unchanged).status_code == 302
+    assert saved() == before
+
+
+def test_a_pasted_address_takes_the_forms_login_and_is_never_sent_back(admin_client):
+    pasted = FORM | {"host": "", "jdbc": "jdbc:hive2://h/d?tez.queue.name=q"}
+    admin_client.post("/warehouses/new/", pasted)
+    assert (str(saved()), saved().password) == (
+        "hive://u@h:10000/d?auth=ldap&tez.queue.name=q",
+        FORM["password"],
+    )
+    for field in ("jdbc", "host"):
+        page = admin_client.post("/warehouses/new/", pasted | {field: "jdbc:hive2://h/d;password=s3cret"})
+        assert page.status_code == 200
+        assert "s3cret" not in page.text
 
 
 FORM = {
