@@ -80,7 +80,7 @@ def test_on_call_hears_of_it_once_and_can_resolve_it(hook, admin_client, admin_u
     stored()
     upgrade()
     incident = Incident.objects.get()
-    assert [line.split()[0] for line in incident.evidence.split("\n")] == sorted(INACTIVE)
+    assert [line.split()[0] for line in incident.evidence.split("\n")] == sorted(INACTIVE | STOPPED)
     page = admin_client.get(incident.get_absolute_url()).text
     assert all(name in page for name in [*INACTIVE, *STOPPED])
     sending.send_due(timezone.now())
@@ -89,7 +89,7 @@ def test_on_call_hears_of_it_once_and_can_resolve_it(hook, admin_client, admin_u
     assert [each["event"] for each in hook.received] == ["opened", "resolved"]
 
 
-def test_there_is_no_incident_if_no_job_became_inactive():
+def test_there_is_no_incident_if_no_job_was_stopped():
     stored(only=["daily:good", "called:names", "chosen:picked", "written"])
     upgrade()
     assert not Incident.objects.exists()

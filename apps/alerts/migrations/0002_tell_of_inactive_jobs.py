@@ -1,4 +1,4 @@
-"""Opens one incident for the jobs that the upgrade made inactive, and lists those that it stopped as well."""
+"""Opens one incident for the jobs that the upgrade made inactive, or not runnable."""
 
 import datetime as dt
 
@@ -25,20 +25,20 @@ def tell(apps, schema_editor):
     inactive = [job for job in jobs if job.definition.pop("upgrade") == "inactive"]
     for job in jobs:
         job.save(update_fields=["definition"])
-    if not inactive:
+    if not jobs:
         return
     now = timezone.now()
     incident = apps.get_model("alerts", "Incident").objects.create(
         cause="upgrade:inactive-jobs",
         kind="schedule",
-        table=inactive[0].writes.first(),
+        table=jobs[0].writes.first(),
         date=timezone.localdate(now),
-        title=Message("The upgrade made jobs inactive, and a steward must decide on each ({count})", count=len(inactive)),
-        evidence="\n".join(f"{job.name}  {job.definition['file']}" for job in inactive),
+        title=Message("The upgrade stopped jobs, and a steward must decide on each ({count})", count=len(jobs)),
+        evidence="\n".join(f"{job.name}  {job.definition['file']}" for job in jobs),
         opened_at=now,
     )
     advice = Message(
-        "Their tables are no longer loaded. Open each under Jobs, make it active if it should run every day, "
+        "Their tables are no longer loaded. Open each under Jobs, where its page says what to do, "
         "and then resolve this incident."
     )
     for what in [advice, *(line(job, job in inactive) for job in jobs)]:
