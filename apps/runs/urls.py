@@ -1,5 +1,6 @@
 from django.urls import path
 
+from apps.runs.capabilities.views import warehouse_test
 from apps.runs.schedules import views as schedules
 from apps.runs.views import copies, day, incident, job, plan, proposal, run, table
 
@@ -8,6 +9,7 @@ urlpatterns = [
     path("runs/load/", proposal.load, name="load"),
     path("runs/rerun/", proposal.rerun, name="rerun"),
     path("runs/<int:pk>/", run.run, name="run"),
+    path("runs/<int:pk>/orphaned-queries/<int:query>/ended/", run.confirm_ended, name="confirm_ended"),
     path("runs/plans/<int:pk>/", plan.plan, name="plan"),
     path("runs/plans/<int:pk>/cancel/", plan.cancel, name="cancel_plan"),
     path("runs/plans/<int:pk>/resume/", proposal.resume, name="resume"),
@@ -20,5 +22,6 @@ urlpatterns = [
     path("runs/of-job/<int:pk>/", job.job_runs, name="job_runs"),
     path("runs/of-incident/<int:pk>/", incident.incident_runs, name="incident_runs"),
     path("runs/schedules/<slug:name>/", schedules.schedule, name="schedule"),
+    path("runs/warehouses/<slug:name>/test/", warehouse_test, name="warehouse_test"),
     path("runs/timing/<path:name>/", schedules.timing, name="timing"),
 ]
