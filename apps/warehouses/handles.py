@@ -1,6 +1,5 @@
 """What another connection needs to find a HiveServer2 session and stop its statement."""
 
-import contextlib
 import json
 import re
 from collections.abc import Mapping
@@ -32,10 +31,10 @@ class Handle:
 
     @classmethod
     def of(cls, text: str) -> "Handle":
-        with contextlib.suppress(ValueError):
+        if text.startswith("{"):
             return cls(**json.loads(text))
-        # The first release stored only the two identifiers.
-        session, _space, operation = text.partition(" ")
+        # The first release stored only the identifiers. One stored with another secret key gives none.
+        session, operation, *_rest = [*re.findall(r"\b[0-9a-f]{32}:[0-9a-f]{32}\b", text), "", ""]
         return cls(session, writing=True, operation=operation)
 
     @property

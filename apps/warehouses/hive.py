@@ -176,7 +176,7 @@ class HiveSession(Session):
         wanted = Handle.of(handle)
         with contextlib.closing(self._sessions_at(wanted.server)) as sessions:
             for session in sessions:
-                if session._knows(wanted):
+                if wanted.session and session._knows(wanted):
                     session._end(wanted, force)
                     return
                 if wanted.identity and session._identity() == wanted.identity:

@@ -73,7 +73,7 @@ def test_strict_mode_binds_jobs_and_not_tierlines_own_queries(guarded, guarded_h
 
 def test_views_are_read_under_authorization_whole_or_not_at_all(guarded, database_name):
     guarded.execute("create table t as select 1 n")
-    for number, tail in enumerate(["'\\\\d', '甲'", "\n\t', viewExpandedText:',\n  ', tableType:'"]):
+    for number, tail in enumerate(["'\\\\d' x, '甲' y", "\n\t', viewExpandedText:' x,\n  ', tableType:' y"]):
         guarded.execute(f"create view v{number} (a, b) as select {tail} from t")
         rows = guarded.execute(f"select * from v{number}")
         script = guarded.describe(f"{database_name}.v{number}").view
@@ -144,7 +144,7 @@ def test_a_query_counts_as_ended_only_on_evidence(hive_url, database_name, monke
         session.stop(cancelled, force=True)
         session.stop(cancelled)  # its own server has lost it, as after a restart
         nameless = replace(Handle.of(cancelled), identity="")
-        for handle in (str(nameless), f"{nameless.session} {nameless.operation}"):
+        for handle in (str(nameless), f"{nameless.session} {nameless.operation}", "unreadable"):
             with pytest.raises(Unconfirmed, match="cannot be found"):
                 session.stop(handle)
 

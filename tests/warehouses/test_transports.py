@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from apps.warehouses import connections
+from apps.warehouses import connections, transports
 from apps.warehouses.address import HiveAddress
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import SqlError, Unreachable
@@ -39,6 +39,12 @@ def warehouse_at(ports, folder):
         return Warehouse(name="main", url=replace(right, **changes).url)
 
     return warehouse_at
+
+
+@pytest.fixture(autouse=True)
+def _many_pings(monkeypatch):
+    """So that pings cross replies on every kind of connection."""
+    monkeypatch.setattr(transports.Socket, "ping_seconds", 0.005)
 
 
 def assert_works(warehouse):

@@ -68,3 +68,19 @@ def test_comments_structs_views_and_a_thousand_partitions(scene, tmp_path, monke
     assert "甲" in view.ddl
     assert not Stored.objects.exclude(drift=[])
     assert scene.session.describe(f"{scene.database}.missing") is None
+
+
+@pytest.mark.services
+def test_views_and_partitions_are_read_under_authorization(db, guarded_hive_url, database_name):
+    warehouse = Warehouse.objects.create(name="main", url=guarded_hive_url)
+    with connect(warehouse) as session:
+        scene = Scene(warehouse, session, database_name)
+        view = "create view buyers (k, buyer) as select id,\n\twho.name -- 名\n  from orders"
+        scene.sql(ORDERS, f"alter table orders add partition (dt='{DAYS[0]}')", view)
+        scene.imports(ORDERS)
+
+        sync = scene.sync()
+
+    assert (sync.state, sync.unread) == ("succeeded", {}), sync.error
+    assert scene.table("orders").stored.partitions == 1
+    assert scene.edges("buyers") == [("id", "k"), ("who", "buyer")]
