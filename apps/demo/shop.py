@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime as dt
+import posixpath
 from collections.abc import Callable
 from pathlib import Path
 
@@ -9,7 +10,6 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from apps.alerts import incidents
 from apps.catalog.models import Table
 from apps.checks.editing import import_rules
 from apps.demo import history, stewardship, stories
@@ -19,7 +19,7 @@ from apps.etl.importing import store
 from apps.etl.models import Job
 from apps.runs import driving, plans, proposals, takeover
 from apps.runs.executor import embedded
-from apps.runs.models import Plan, Run, Version
+from apps.runs.models import Plan, Run
 from apps.runs.schedules import arrivals
 from apps.warehouses.embedded.files import folder_of, put_file
 from apps.warehouses.embedded.session import EmbeddedSession
@@ -74,6 +74,7 @@ def deliver(warehouse: Warehouse, rows: Rows) -> None:
     for date, tables in rows.items():
         for path, content in deliveries.files(date, tables).items():
             put_file(warehouse, path, content)
+            put_file(warehouse, f"{posixpath.dirname(path)}/_SUCCESS", b"")  # as Sqoop ends
 
 
 def _take_over(date: dt.date) -> None:
@@ -91,18 +92,6 @@ def _load_own(warehouse: Warehouse, sent: Rows, progress: Progress) -> None:
     # One open session saves each run from opening the file, but would lock out a worker in another process.
     with contextlib.nullcontext() if settings.REDIS_URL else EmbeddedSession(folder_of(warehouse)):
         driving.drive(warehouse.plans.first() or _start(warehouse, sent), tell)
-        if Run.objects.filter(state=Run.State.FAILED).exists():
-            _repeat_interrupted(warehouse, sent)
-
-
-def _repeat_interrupted(warehouse: Warehouse, sent: Rows) -> None:
-    """A load that was moving its files is not repeated until they are put back and someone asks."""
-    for version in Version.objects.filter(interrupted=True, table__layer__name="ODS"):
-        name = version.table.short_name.removeprefix("ods_")
-        deliver(warehouse, {version.date: {name: sent[version.date][name]}})
-        driving.rerun(version.table, version.date)
-    driving.load(min(sent), max(sent))
-    incidents.review(timezone.now(), patience=dt.timedelta(0))  # a story may have followed the failure
 
 
 def _start(warehouse: Warehouse, sent: Rows) -> Plan:

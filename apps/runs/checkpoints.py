@@ -12,11 +12,10 @@ from django.utils.translation import gettext as _
 from apps.catalog.models import Table
 from apps.runs import storage
 from apps.runs.locks import locked
-from apps.runs.models import Checkpoint, Retention, Run, SetAside, Version
+from apps.runs.models import Checkpoint, Retention, Run, Version
 from apps.warehouses.connections import connect
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import Session, SqlError
-from lineage.messages import InputError, Message
 
 DATABASE = "tierline_checkpoints"
 KEPT = 8  # the latest, and a week before it
@@ -54,27 +53,6 @@ def _measure(session: Session, warehouse: Warehouse, copy: str) -> tuple[int | N
         int(noted[key]) if noted.get(key, "").isdigit() else None for key in ("totalSize", "numRows")
     )
     return size, rows
-
-
-def set_aside(
-    session: Session, warehouse: Warehouse, table: Table, date: dt.date, partition: storage.Partition
-) -> str:
-    """Copy a partition that is about to be replaced, and give the copy's name."""
-    copy = f"{copy_name(table, date)}_replaced"
-    # Recorded first, so that no copy goes unlisted.
-    SetAside.objects.create(warehouse=warehouse, table=table, date=date, copy=copy)
-    storage.copy(session, table.name, copy, [partition])
-    return copy
-
-
-def drop_set_aside(aside: SetAside) -> None:
-    if aside.table.runs.filter(date=aside.date, state=Run.State.RUNNING).exists():
-        raise InputError(
-            Message("{table} is being loaded. Drop the copy once that has ended.", table=aside.table)
-        )
-    with connect(aside.warehouse) as session:
-        storage.drop_copy(session, aside.copy)
-    aside.delete()
 
 
 def keep(checkpoint: Checkpoint) -> None:

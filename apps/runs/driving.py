@@ -46,9 +46,12 @@ def drive(plan: Plan, tell: Tell = lambda run: None) -> Plan:
     unfinished = Run.objects.unfinished().filter(plan__warehouse=plan.warehouse)
     untold = set(plan.runs.values_list("pk", flat=True))
     looked_at: set[int] = set()  # a held run gets another look only once something else has ended
+    has_news = True
     while True:
         untold |= set(unfinished.values_list("pk", flat=True))
         before = len(untold)
+        if has_news:
+            worker.roll_back(Run.objects.filter(plan__warehouse=plan.warehouse))
         for run in _work(plan.warehouse, looked_at):
             if not run.unfinished:
                 untold.discard(run.pk)
@@ -59,7 +62,7 @@ def drive(plan: Plan, tell: Tell = lambda run: None) -> Plan:
         for number in sorted(untold - set(unfinished.values_list("pk", flat=True))):
             untold.remove(number)
             tell(Run.objects.shown().get(pk=number))
-        if len(untold) != before:
+        if has_news := len(untold) != before:
             looked_at.clear()
         elif goes_on:  # in another process, or after a pause
             time.sleep(PAUSE_SECONDS)

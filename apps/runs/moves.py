@@ -10,7 +10,7 @@ from apps.checks.models import Result
 from apps.etl.models import Job
 from apps.runs.executor import queue
 from apps.runs.locks import locked
-from apps.runs.models import Checkpoint, Run, SetAside, Takeover, Version
+from apps.runs.models import Backup, Checkpoint, FileMove, Run, Takeover, Version
 from apps.warehouses.models import Warehouse
 from lineage.messages import InputError, Message
 
@@ -29,7 +29,12 @@ def leave(tables: QuerySet[Table], old: Warehouse, **signal: object) -> None:
                     old=old,
                 )
             )
+        if backup := old.backups.needed().filter(table__in=tables).first():
+            raise InputError(
+                Message("{table} is not yet restored from its backup. Move it once it is.", table=backup)
+            )
         queue.cancel(runs, now)
+        FileMove.objects.filter(job__writes__in=tables).delete()
         _release_checkpoints(tables, old)
         Version.objects.filter(table__in=tables).delete()
         Takeover.objects.filter(table__in=tables).delete()
@@ -55,8 +60,9 @@ def _release_checkpoints(tables: QuerySet[Table], old: Warehouse) -> None:
     checkpoints = Checkpoint.objects.filter(table__in=tables)
     kept = checkpoints.filter(state=Checkpoint.State.KEPT, warehouse=old).order_by("date", "pk")
     latest = {each.table_id: each for each in kept}.values()
-    SetAside.objects.bulk_create(
-        SetAside(warehouse=old, table_id=each.table_id, date=each.date, copy=each.copy) for each in latest
+    Backup.objects.bulk_create(
+        Backup(warehouse=old, table_id=each.table_id, date=each.date, copy=each.copy, state=Backup.State.KEPT)
+        for each in latest
     )
     checkpoints.filter(pk__in=among(each.pk for each in latest)).delete()
     checkpoints.update(state=Checkpoint.State.DISCARDED)

@@ -29,6 +29,11 @@ def moves(job: Job) -> list[Write]:
     return [write for write in job.writes if write.path and not write.local]
 
 
+def attached(job: Job) -> set[str]:
+    """The tables to which it only adds partitions, over files that are in place."""
+    return {write.table for write in job.writes if write.mode is Mode.ATTACH}
+
+
 def in_window(read: Read, date: dt.date, other: dt.date) -> bool:
     """Whether a run for `date` reads the partition of `other`."""
     offset = (other - date).days

@@ -16,7 +16,7 @@ from apps.etl.importing import store
 from apps.etl.models import Import, Job, Repository
 from apps.governance.models import Stored
 from apps.runs import checkpoints
-from apps.runs.models import Checkpoint, Run, SetAside, Takeover, Version
+from apps.runs.models import Backup, Checkpoint, Run, Takeover, Version
 from apps.warehouses.connections import connect
 from apps.warehouses.models import Warehouse
 from lineage import model
@@ -188,7 +188,7 @@ def test_after_a_move_nothing_is_believed_of_the_old_warehouse(loaded):
     assert not any(each.exists() for each in [*known, Table.objects.exclude(stands_at=None)])
     checkpoints.expire(old)
     assert not Checkpoint.objects.exists()
-    backup = SetAside.objects.get(table=loaded.table("dwt_total"), warehouse=old)
+    backup = Backup.objects.get(table=loaded.table("dwt_total"), warehouse=old)
     assert loaded.rows(backup.copy) == loaded.rows("dwt_total") == totals
 
     loaded.warehouse, loaded.orders = new, {}

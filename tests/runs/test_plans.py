@@ -11,7 +11,7 @@ from apps.catalog.models import Layer, Table
 from apps.etl.models import Job, Repository, Transfer
 from apps.runs import checkpoints, driving, plans, tasks
 from apps.runs.executor import worker
-from apps.runs.models import Checkpoint, Plan, Run, SetAside
+from apps.runs.models import Checkpoint, Plan, Run
 from apps.runs.proposals import estimates
 from apps.runs.views.grid import Grid
 from apps.warehouses.connections import connect
@@ -209,19 +209,6 @@ def test_each_table_keeps_its_number_of_checkpoints_and_shows_their_cost(shop, c
     assert list(shop.table("dwt_total").checkpoints.values_list("date", "rows")) == [(D3, 2), (D2, 2)]
     assert "4 rows" in page(address)
     assert f"{Checkpoint.objects.count()} checkpoints" in page("/runs/checkpoints/")
-
-
-def test_a_copy_that_was_set_aside_is_listed_until_someone_drops_it(shop, client, page):
-    shop.deliver_days(D1)
-    with connect(shop.warehouse) as session:
-        copy = checkpoints.set_aside(session, shop.warehouse, shop.table("ods_order"), D1, {"dt": str(D1)})
-        driving.load(D1)
-        assert copy in page("/runs/checkpoints/")
-        assert session.columns(copy)
-
-        client.post(f"/runs/set-aside/{SetAside.objects.get().pk}/drop/")
-
-        assert (session.columns(copy), SetAside.objects.count()) == (None, 0)
 
 
 @pytest.mark.parametrize(("cap", "seconds"), [(1, 16), (2, 9), (9, 7)])

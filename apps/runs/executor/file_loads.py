@@ -1,23 +1,221 @@
-"""Loads that move files into a table."""
+"""Loads that move files into a table. The table may then hold the only copy, so they go on and never back."""
 
 import datetime as dt
+import enum
+from dataclasses import dataclass, field
 
-from apps.runs import specs
-from apps.runs.executor.holds import Hold
-from apps.runs.models import Run
+from django.db.models import Q
+from django.utils.translation import gettext as _
+
+from apps.catalog.models import Table
+from apps.etl.models import Job
+from apps.runs import folders, specs, statements, storage
+from apps.runs.executor.holds import Held, Hold
+from apps.runs.executor.leases import Lease
+from apps.runs.models import FileMove, Run, Version
 from apps.runs.schedules import arrivals
+from apps.runs.statements import Move
 from apps.warehouses.connections import connect
-from lineage.dates import render
-from lineage.messages import Message
+from apps.warehouses.session import ExecutionError, NoFiles, Session, SqlError
+from lineage import partitions
+from lineage.messages import InputError, Message
+
+
+class Moved(enum.Enum):
+    NONE = enum.auto()
+    SOME = enum.auto()
+    ALL = enum.auto()
+    UNKNOWN = enum.auto()  # there are files at the path and rows in the table, and no names to go by
+
+
+@dataclass
+class Progress:
+    """How far earlier attempts, of any run, got with a job's files for a date."""
+
+    moved: dict[Move, Moved] = field(default_factory=dict)
+    start: int = 0  # the first statement that is still to be sent
+    holders: set[str] = field(default_factory=set)  # tables that must be neither emptied nor restored
+    redelivered: bool = False  # the files are back at their path, so the job starts again
+
+    @property
+    def to_come(self) -> list[Move]:
+        return [move for move, moved in self.moved.items() if moved is Moved.NONE]
 
 
 def hold_on(run: Run, date: dt.date) -> Hold | None:
-    paths = [render(write.path, date) for write in specs.moves(run.job.spec)] if run.job else []
-    if not paths:
+    if not (run.job and (specs.moves(run.job.spec) or specs.attached(run.job.spec))):
         return None
     with connect(run.plan.warehouse) as session:
-        for path in paths:
-            if not session.has_files(path):
-                note = Message("It waits for files at {path}.", path=path)
-                return Hold(note, arrivals.incident_of(run.table.name))
-    return None
+        moves = look(session, run.job, date, run).to_come
+        notes = (folders.wait_for(session, run.job, date, move, _by_hand(run)) for move in moves)
+        note = next(filter(None, notes), None) or folders.wait_to_attach(session, run.job, date)
+    return Hold(note, arrivals.incident_of(run.table.name)) if note else None
+
+
+def look(session: Session, job: Job, date: dt.date, run: Run | None = None) -> Progress:
+    """Find where the files are. Only a `run` that is about to load them can start again."""
+    moves = statements.moves(job.spec, date)
+    records = {each.path: each for each in job.file_moves.filter(date=date)} if moves else {}
+    moved = {move: _moved(session, job, move, records.get(move.path)) for move in moves}
+    begun = [move for move in moves if moved[move] is not Moved.NONE]
+    if not begun:
+        return Progress(moved)
+    if run and all(_is_back(session, run, each, records[each.path], moved[each]) for each in begun):
+        return Progress(dict.fromkeys(moves, Moved.NONE), redelivered=True)
+    if any(record.applied for record in records.values()):
+        return Progress(moved, _last_write(job) + 1, {write.table for write in job.spec.writes})
+    start = begun[-1].position + (moved[begun[-1]] is Moved.ALL)
+    return Progress(moved, start, {move.table for move in begun if move.table})
+
+
+def take_up(lease: Lease, session: Session, job: Job, date: dt.date) -> Progress:
+    """Where this attempt begins."""
+    progress = look(session, job, date, lease.run)
+    for move, moved in progress.moved.items():
+        if moved is Moved.UNKNOWN:
+            raise InputError(
+                Message(
+                    "An interrupted load may have moved only some of the files at {path}. See that all of "
+                    "them are there, then rerun {table}. Its present rows will be kept in a backup.",
+                    path=move.path,
+                    table=lease.run.table,
+                )
+            )
+        if moved is Moved.ALL:
+            lease.write(_("The files at {path} have moved already.").format(path=move.path))
+    _check_repeatable(job, progress)
+    with lease.recording():
+        _claim_staging(job, date)
+        job.file_moves.filter(date=date, path__in=[move.path for move in progress.to_come]).delete()
+    return progress
+
+
+def send(lease: Lease, session: Session, own: Session, move: Move, moved: Moved) -> None:
+    """Send the statement through the job's `own` session. From here on, the attempt runs to its end."""
+    run = lease.run
+    assert run.job
+    assert run.date
+    # The backup may have taken minutes, in which a new file may have begun to arrive.
+    if moved is Moved.NONE and (note := folders.wait_for(session, run.job, run.date, move, _by_hand(run))):
+        raise Held(Hold(note))
+    names = folders.listing(session, move)
+    lease.watch([])
+    lease.finish_regardless()
+    with lease.recording():
+        record, _new = run.job.file_moves.get_or_create(
+            date=run.date, path=move.path, defaults={"run": run, "names": names}
+        )
+    try:
+        own.execute(move.appending if moved is Moved.SOME else move.sql)
+    except NoFiles as error:
+        record.delete()
+        raise Held(Hold(folders.no_files(move))) from error
+    except SqlError as error:
+        if record.names is None and not isinstance(error, ExecutionError):  # no later look could tell
+            record.delete()
+        raise
+    FileMove.objects.filter(pk=record.pk).update(done=True)
+
+
+def note_sent(job: Job, date: dt.date, position: int) -> None:
+    """What follows the last write may drop the staging table, after which there is no way back."""
+    if position == _last_write(job):
+        job.file_moves.filter(date=date).update(applied=True)
+
+
+def awaits_its_load(session: Session, restore: Run) -> bool:
+    """Whether the table holds moved files, and the next step finishes their load. Any other must wait."""
+    table = restore.table
+    for job_id, date in FileMove.objects.filter(job__writes=table).values_list("job", "date").distinct():
+        if table.name not in look(session, Job.objects.get(pk=job_id), date).holders:
+            continue
+        next_steps = Run.objects.filter(waits__earlier=restore, waits__needed=True)
+        if set(next_steps.exclude(action=Run.Action.CHECK).values_list("job", "date")) == {(job_id, date)}:
+            return True
+        raise InputError(
+            Message(
+                "{table} holds the only copy of the files for {date}, so it was not restored. "
+                "Load that date first.",
+                table=table,
+                date=date,
+            )
+        )
+    return False
+
+
+def _moved(session: Session, job: Job, move: Move, record: FileMove | None) -> Moved:
+    if not record:
+        return Moved.NONE
+    if record.done:
+        return Moved.ALL
+    names = folders.listing(session, move)
+    if names is not None and record.names is not None:
+        if left := set(record.names).intersection(names):
+            return Moved.NONE if len(left) == len(set(record.names)) else Moved.SOME
+    elif names or (names is None and folders.may_have_files(session, job, move)):
+        return Moved.UNKNOWN if move.table and _has_rows(session, move.table, record) else Moved.NONE
+    # They have left the path. If the table lacks them too, something else took them.
+    return Moved.ALL if not move.table or _has_rows(session, move.table, record) else Moved.NONE
+
+
+def _has_rows(session: Session, name: str, record: FileMove) -> bool:
+    keys = {} if name in specs.undated(record.job.spec) else Table.objects.get(name=name).date_keys
+    return storage.has_rows(session, name, partitions.values_for(keys, record.date))
+
+
+def _is_back(session: Session, run: Run, move: Move, record: FileMove, moved: Moved) -> bool:
+    """Whether the files were delivered again. One that merely came late must not replace the others."""
+    if moved is Moved.SOME:
+        return False
+    names, asked = folders.listing(session, move), _by_hand(run) and record.run_id != run.pk
+    if names is None:
+        return asked and folders.may_have_files(session, record.job, move)
+    return bool(names) and (asked or bool(record.names and set(record.names) <= set(names)))
+
+
+def _by_hand(run: Run) -> bool:
+    return bool(run.plan.table and run.plan.table.name in run.changes)
+
+
+def _last_write(job: Job) -> int:
+    return max(
+        (at for each in job.spec.writes for at in statements.changing(job.spec, each.table)), default=0
+    )
+
+
+def _check_repeatable(job: Job, progress: Progress) -> None:
+    """An `insert into` after the move may have been applied, and its table cannot be emptied."""
+    for table in progress.holders:
+        later = (sql for at, sql in statements.changing(job.spec, table).items() if at >= progress.start)
+        if any(map(statements.APPENDS.search, later)):
+            raise InputError(
+                Message(
+                    "{job} stopped after moving its files, and going on could add rows twice. Put the files "
+                    "back, then rerun {table}. Its present rows will be kept in a backup.",
+                    job=job,
+                    table=table,
+                )
+            )
+
+
+def _claim_staging(job: Job, date: dt.date) -> None:
+    """Refuse to overwrite a staging table that has another date's files, unless that date was given up."""
+    others = FileMove.objects.filter(applied=False).exclude(job=job, date=date) if job.spec.scratch else ()
+    for other in others:
+        spec = other.job.spec
+        staged = any(
+            not move.table and move.path == other.path for move in statements.moves(spec, other.date)
+        )
+        if not (staged and (shared := set(spec.scratch) & set(job.spec.scratch))):
+            continue
+        wanted = Q(stale_in__isnull=False) | Q(interrupted=True)
+        if Version.objects.filter(wanted, table__writers=other.job, date=other.date).exists():
+            raise InputError(
+                Message(
+                    "{table} holds the only copy of the files for {date}. Finish or skip that date of {job}.",
+                    table=min(shared),
+                    date=other.date,
+                    job=other.job,
+                )
+            )
+        other.delete()

@@ -1,11 +1,13 @@
-"""What holds a run whose turn has come: a blocking rule, or something that must arrive from outside."""
+"""What holds a run whose turn has come. A retry is asked too, since much can change in its pause."""
 
-from apps.runs.executor import file_loads, inputs
+from apps.runs.executor import file_loads, inputs, orphans, rollbacks
 from apps.runs.executor.holds import Hold
 from apps.runs.models import Run
 
 
 def hold_on(run: Run) -> Hold | None:
-    if run.tries or run.written or not run.date:  # it has passed already, or loads nothing
+    if run.written:  # only its rules are left
         return None
-    return inputs.hold_on(run, run.date) or file_loads.hold_on(run, run.date)
+    if hold := orphans.hold_on(run) or rollbacks.hold_on(run):
+        return hold
+    return run.date and (inputs.hold_on(run, run.date) or file_loads.hold_on(run, run.date))

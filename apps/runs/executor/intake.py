@@ -7,7 +7,7 @@ from django.utils import timezone
 from apps.catalog.models import Table
 from apps.runs import checkpoints, reports, restored, storage
 from apps.runs.executor.leases import Lease
-from apps.runs.models import Run, Takeover, Version
+from apps.runs.models import FileMove, Run, Takeover, Version
 from apps.warehouses.session import Session
 from lineage import partitions
 from lineage.messages import InputError, Message
@@ -70,8 +70,10 @@ def _checkpoint(lease: Lease, session: Session, table: Table, date: dt.date) -> 
 def _excuse_file_load(run: Run, date: dt.date) -> None:
     """A first load that waits for files would wait for ever, since the scheduler has moved them."""
     loads = Run.objects.filter(
-        action=Run.Action.LOAD, job=run.job, date=date, state__in=Run.STARTABLE, plan__table=None, tries=0
+        action=Run.Action.LOAD, job=run.job, date=date, state__in=Run.STARTABLE, plan__table=None
     )
+    FileMove.objects.filter(job=run.job, date=date).delete()
     for load in (each for each in loads if each.moves_files):
         Run.objects.filter(pk=load.pk).update(written=True)
+        load.backups.abandon()
         Version.objects.filter(table__writers=run.job, date=date, stale_in=load.plan).update(stale_in=None)

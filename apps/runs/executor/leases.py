@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 RENEW_SECONDS = queue.LEASE.total_seconds() / 6
 SAVE_SECONDS = 0.5
 LOG_LENGTH = 200_000  # characters; the end of a log says the most
+LEAST_TO_FINISH = 60  # minutes for a move or a rollback, however short the warehouse's time-out
 
 
 class Interrupted(Exception):
@@ -45,6 +46,7 @@ class Lease:
         self.run = attempt.run
         self._log = ""
         self._saved_at = 0.0
+        self._finishing = False
         self._started_at = self._renewed_at = time.monotonic()
         self._ended = threading.Event()
 
@@ -68,14 +70,21 @@ class Lease:
         self.write(*lines)
         if time.monotonic() - self._saved_at > SAVE_SECONDS:
             self._save()
-            if queue.owned(self.attempt).cancelling().exists():
+            if not self._finishing and queue.owned(self.attempt).cancelling().exists():
                 raise Interrupted
         spare = queue.LEASE.total_seconds() - RENEW_SECONDS
-        if stopping.event.is_set() or time.monotonic() - self._renewed_at > spare:
+        if (stopping.event.is_set() and not self._finishing) or time.monotonic() - self._renewed_at > spare:
             raise Interrupted
-        minutes = self.run.plan.warehouse.timeout_minutes
+        minutes = max(self.run.plan.warehouse.timeout_minutes, LEAST_TO_FINISH if self._finishing else 0)
         if time.monotonic() - self._started_at > minutes * 60:
             raise TimedOut(minutes)
+
+    def finish_regardless(self) -> None:
+        """What follows must not be left half done. Cancel and shutdown wait, and the time-out starts anew."""
+        self._finishing, self._started_at = True, time.monotonic()
+
+    def stop_as_usual(self) -> None:
+        self._finishing = False
 
     @contextlib.contextmanager
     def recording(self) -> Iterator[None]:

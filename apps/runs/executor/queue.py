@@ -5,14 +5,16 @@ import os
 import socket
 
 from django.conf import settings
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 
 from apps.alerts.incidents import open_incident, outage_title, resolve_incident
 from apps.alerts.models import Incident
 from apps.catalog.models import Table
 from apps.runs.executor import slots
 from apps.runs.locks import locked
-from apps.runs.models import Attempt, Run, RunQuerySet
+from apps.runs.models import Attempt, Backup, Run, RunQuerySet
+from apps.runs.quoting import RETRYING
+from apps.runs.schedules.models import Schedule
 from apps.warehouses.models import Warehouse
 from lineage.messages import Message
 
@@ -20,6 +22,8 @@ LEASE = dt.timedelta(seconds=settings.LEASE_SECONDS)
 RESEND = LEASE  # a message not acted on by then is taken for lost
 MOST_INTERRUPTIONS = 3  # a run that keeps killing its worker must not do so for ever
 PAUSES = [dt.timedelta(seconds=each) for each in (5, 10, 20, 40, 80, 160, 300)]  # after each outage
+FAILURE_PAUSES = [dt.timedelta(seconds=each) for each in (5, 15, 60)]  # the last repeats
+ROLLBACK_PAUSE = dt.timedelta(minutes=5)  # after a backup could not be restored
 
 
 def cause_of(action: str, table: Table, date: dt.date | None) -> str:
@@ -56,7 +60,7 @@ def cancel(runs: QuerySet[Run], now: dt.datetime) -> int:
             running = chosen.filter(state=Run.State.RUNNING).select_related("job")
             stoppable = [run.pk for run in running if not run.moves_files]
             count += chosen.filter(state__in=Run.STARTABLE).update(
-                state=Run.State.CANCELLED, note=None, incident=None, ended_at=now
+                state=Run.State.CANCELLED, note=None, incident=None, ended_at=now, look_at=None
             )
             count += Run.objects.filter(pk__in=stoppable).update(cancelled_at=now)
     return count
@@ -71,6 +75,7 @@ def claim(run: Run, now: dt.datetime) -> Attempt | None:
             _startable(run)
             .due()  # since it was looked at, a report may have come for it to wait for
             .exclude(retry_at__gt=now)
+            .exclude(leased_until__gt=now)  # it was held, and is being rolled back
             .update(
                 state=Run.State.RUNNING,
                 tries=F("tries") + 1,
@@ -81,16 +86,33 @@ def claim(run: Run, now: dt.datetime) -> Attempt | None:
                 incident=None,
             )
         )
-        if not won:
-            return None
-        run.refresh_from_db(fields=["state", "tries", "written", "outages"])
-        worker = f"{socket.gethostname()}:{os.getpid()}"
-        return Attempt.objects.create(run=run, number=run.tries, worker=worker, started_at=now)
+        return _new_attempt(run, now) if won else None
+
+
+def claim_rollback(run: Run, now: dt.datetime) -> Attempt | None:
+    """An attempt that only restores the run's backups. The run keeps its state."""
+    with locked(run.plan.warehouse):
+        free = Run.objects.filter(pk__in=run.backups.to_restore().values("run"), leased_until=None)
+        return _new_attempt(run, now) if free.update(tries=F("tries") + 1, leased_until=now + LEASE) else None
+
+
+def end_rollback(attempt: Attempt, now: dt.datetime) -> None:
+    Attempt.objects.filter(pk=attempt.pk).update(ended_at=now)
+    owned(attempt).update(leased_until=None, look_at=now + ROLLBACK_PAUSE)
+
+
+def recover_rollback(run: Run, now: dt.datetime) -> None:
+    """Take a rollback away from a worker that has stopped renewing its lease."""
+    with locked(run.plan.warehouse):
+        expired = Run.objects.filter(pk=run.pk, leased_until__lt=now).exclude(state=Run.State.RUNNING)
+        if expired.update(leased_until=None):
+            run.attempts.filter(ended_at=None).update(ended_at=now)
 
 
 def owned(attempt: Attempt) -> RunQuerySet:
     """The attempt's run, unless it has been taken away."""
-    return Run.objects.filter(pk=attempt.run_id, state=Run.State.RUNNING, tries=attempt.number)
+    leased = Q(state=Run.State.RUNNING) | Q(leased_until__isnull=False)
+    return Run.objects.filter(leased, pk=attempt.run_id, tries=attempt.number)
 
 
 def renew(attempt: Attempt, now: dt.datetime) -> bool:
@@ -123,13 +145,32 @@ def may_retry(run: Run) -> bool:
     return run.outages < len(PAUSES)
 
 
+def retries_left(run: Run) -> bool:
+    """Whether a statement that failed while executing gets another try."""
+    return run.failures < Schedule.of(run.plan.warehouse).retries
+
+
+def retry(attempt: Attempt, reason: Exception, now: dt.datetime) -> None:
+    run = attempt.run
+    until = now + FAILURE_PAUSES[min(run.failures, len(FAILURE_PAUSES) - 1)]
+    most = Schedule.of(run.plan.warehouse).retries
+    note = Message(RETRYING.template, number=run.failures + 1, most=most, reason=reason)
+    _give_back(
+        attempt, now, Run.State.WAITING, note=note, failures=run.failures + 1, retry_at=until, look_at=until
+    )
+
+
+def hold_again(attempt: Attempt, note: Message, until: dt.datetime, now: dt.datetime) -> None:
+    _give_back(attempt, now, Run.State.HELD, note=note, look_at=until)
+
+
 def put_off(run: Run, reason: Exception, now: dt.datetime) -> None:
     """The warehouse could not be asked whether the run may start."""
     _startable(run).filter(outages=run.outages).update(**_pause(run, reason, now))
 
 
-def release(attempt: Attempt, now: dt.datetime, outage: Exception | None = None) -> None:
-    """Give an interrupted run back, to start again from an emptied partition or a restored table."""
+def release(attempt: Attempt, now: dt.datetime, outage: Exception | None = None, clean: bool = False) -> None:
+    """Give an interrupted run back, to start again. A `clean` stop does not count against it."""
     with locked(attempt.run.plan.warehouse):
         run = Run.objects.get(pk=attempt.run_id)
         if run.cancelled_at and not run.written:
@@ -139,18 +180,12 @@ def release(attempt: Attempt, now: dt.datetime, outage: Exception | None = None)
                 _end(attempt, now, state=Run.State.WAITING, cancelled_at=None, look_at=None)
             else:
                 _end(attempt, now, state=Run.State.CANCELLED)
-        elif run.moves_files:
-            error = Message(
-                "It was interrupted while moving files, so the table may hold the only copy. "
-                "Check the files, then rerun the table."
-            )
-            fail(attempt, error, now)
         elif outage and may_retry(run):
             _end(attempt, now, **_pause(run, outage, now))
         elif outage:
             error = Message("It gave up after {count} retries. {reason}", count=run.outages, reason=outage)
             fail(attempt, error, now, unreachable=True)
-        elif (count := run.interruptions + 1) < MOST_INTERRUPTIONS:
+        elif (count := run.interruptions + (not clean)) < MOST_INTERRUPTIONS:
             note = Message("It was interrupted, and will start again.")
             _end(attempt, now, state=Run.State.WAITING, note=note, look_at=None, interruptions=count)
         else:
@@ -172,7 +207,11 @@ def recover_next(now: dt.datetime) -> bool:
 def take_to_send(runs: RunQuerySet, now: dt.datetime) -> list[int]:
     """Those of these runs that are due and that no message is on its way for, and any whose slot is free."""
     due = runs.due().filter(wants_slot=False).exclude(look_at__gt=now)
+    to_roll_back = Run.objects.filter(pk__in=Backup.objects.to_restore().values("run")).exclude(
+        look_at__gt=now
+    )
     numbers = [*slots.next_in_line(), *due.values_list("pk", flat=True)[:500]]
+    numbers += to_roll_back.exclude(pk__in=numbers).values_list("pk", flat=True)
     Run.objects.filter(pk__in=numbers).update(look_at=now + RESEND, wants_slot=False)
     return numbers
 
@@ -192,6 +231,21 @@ def _pause(run: Run, reason: Exception, now: dt.datetime) -> dict[str, object]:
         "retry_at": until,
         "look_at": until,
     }
+
+
+def _new_attempt(run: Run, now: dt.datetime) -> Attempt:
+    run.refresh_from_db(fields=["state", "tries", "written", "outages", "failures"])
+    run.attempts.filter(ended_at=None).update(ended_at=now)
+    worker = f"{socket.gethostname()}:{os.getpid()}"
+    return Attempt.objects.create(run=run, number=run.tries, worker=worker, started_at=now)
+
+
+def _give_back(attempt: Attempt, now: dt.datetime, state: str, **changes: object) -> None:
+    with locked(attempt.run.plan.warehouse):
+        if owned(attempt).cancelling().exists():
+            release(attempt, now)
+        else:
+            _end(attempt, now, state=state, **changes)
 
 
 def _startable(run: Run) -> RunQuerySet:

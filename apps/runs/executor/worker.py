@@ -3,14 +3,17 @@
 import contextlib
 import logging
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from apps.runs import checkpoints
-from apps.runs.executor import actions, gates, queue, slots
+from apps.base import stopping
+from apps.runs import backups, checkpoints
+from apps.runs.executor import actions, gates, queue, rollbacks, slots
+from apps.runs.executor.holds import Held
 from apps.runs.executor.leases import Interrupted, Lease, Outage, TimedOut
-from apps.runs.models import Attempt, Run
+from apps.runs.models import Attempt, Backup, Run
 from apps.runs.quoting import SAID, UNEXPECTED
-from apps.warehouses.session import Unreachable, WarehouseError
+from apps.warehouses.session import ExecutionError, Unreachable, WarehouseError
 from lineage.messages import InputError, Message
 
 logger = logging.getLogger(__name__)
@@ -18,13 +21,26 @@ logger = logging.getLogger(__name__)
 
 def look_at(number: int) -> bool:
     """Run it, skip it or hold it, if its turn has come. Says whether it ended."""
+    roll_back(Run.objects.filter(pk=number))
     due = Run.objects.due().exclude(retry_at__gt=timezone.now())
     run = due.filter(pk=number).select_related("plan__warehouse", "job", "table").first()
     if not run or not _advance(run):
         return False
-    with contextlib.suppress(WarehouseError):  # the copies are still listed, so the next plan drops them
-        checkpoints.expire(run.plan.warehouse)
+    _drop_copies(run)
     return True
+
+
+def roll_back(runs: QuerySet[Run]) -> None:
+    """Restore the backups that these runs were left with."""
+    for run in runs.filter(pk__in=Backup.objects.to_restore().values("run")):
+        if rollbacks.roll_back_later(run):
+            _drop_copies(run)
+
+
+def _drop_copies(run: Run) -> None:
+    with contextlib.suppress(WarehouseError):  # the copies are still listed, so the next plan drops them
+        backups.expire(run.plan.warehouse)
+        checkpoints.expire(run.plan.warehouse)
 
 
 def _advance(run: Run) -> bool:
@@ -44,6 +60,7 @@ def _advance(run: Run) -> bool:
         return bool(attempt)
     if hold:
         queue.hold(run, hold.note, hold.incident, timezone.now() + hold.patience)
+        roll_back(Run.objects.filter(pk=run.pk))  # a retry may be held for long
         return False
     if attempt := queue.claim(run, timezone.now()):
         _carry_out(attempt)
@@ -53,18 +70,39 @@ def _advance(run: Run) -> bool:
 def _carry_out(attempt: Attempt) -> None:
     try:
         with Lease(attempt) as lease:
-            failed_rules = actions.perform(lease)
+            failed_rules = _perform(lease)
     except Interrupted:
-        queue.release(attempt, timezone.now())
+        queue.release(attempt, timezone.now(), clean=stopping.event.is_set())
     except (Outage, Unreachable) as error:
         queue.release(attempt, timezone.now(), outage=error)
     except KeyboardInterrupt:
-        queue.release(attempt, timezone.now())
+        queue.release(attempt, timezone.now(), clean=True)
         raise
+    except Held as held:
+        queue.hold_again(attempt, held.hold.note, timezone.now() + held.hold.patience, timezone.now())
     except Exception as error:  # whatever it is, on-call must hear that the run failed
-        queue.fail(attempt, _explain(error), timezone.now())
+        if _is_retried(attempt.run, error):
+            queue.retry(attempt, error, timezone.now())
+        else:
+            queue.fail(attempt, _explain(error), timezone.now())
     else:
         queue.succeed(attempt, failed_rules, timezone.now())
+
+
+def _perform(lease: Lease) -> int:
+    """Its tables are restored before the run is seen to end. A retry that comes soon reuses the backups."""
+    try:
+        return actions.perform(lease)
+    except (Outage, Unreachable):
+        raise
+    except (Exception, KeyboardInterrupt) as error:
+        if not _is_retried(lease.run, error):
+            rollbacks.roll_back(lease)
+        raise
+
+
+def _is_retried(run: Run, error: BaseException) -> bool:
+    return isinstance(error, ExecutionError) and queue.retries_left(run)
 
 
 def _explain(error: Exception) -> Message:

@@ -1,4 +1,5 @@
-from apps.runs.models.backups import SetAside
+from apps.runs.models.backups import Backup, FileMove
+from apps.runs.models.capabilities import WarehouseTest
 from apps.runs.models.plans import Plan
 from apps.runs.models.runs import Acceptance, Attempt, OpenSession, Pulse, Run, RunQuerySet, Wait
 from apps.runs.models.versions import Checkpoint, Retention, Takeover, Version, WriteCount
@@ -7,16 +8,18 @@ from apps.runs.schedules import models as schedule_models  # noqa: F401  # so th
 __all__ = [
     "Acceptance",
     "Attempt",
+    "Backup",
     "Checkpoint",
+    "FileMove",
     "OpenSession",
     "Plan",
     "Pulse",
     "Retention",
     "Run",
     "RunQuerySet",
-    "SetAside",
     "Takeover",
     "Version",
     "Wait",
+    "WarehouseTest",
     "WriteCount",
 ]

@@ -92,9 +92,10 @@ class Run(models.Model):
     look_at = models.DateTimeField(null=True)  # the sweep sends no message about it before then
     tries = models.PositiveIntegerField(default=0)  # the number of the only attempt that may change it
     leased_until = models.DateTimeField(null=True)
-    interruptions = models.PositiveIntegerField(default=0)  # times that its worker died or shut down
+    interruptions = models.PositiveIntegerField(default=0)  # times that its worker died
     outages = models.PositiveIntegerField(default=0)  # times that it could not reach the warehouse
-    retry_at = models.DateTimeField(null=True)  # the end of its pause after an outage
+    failures = models.PositiveIntegerField(default=0)  # retries after it failed while executing
+    retry_at = models.DateTimeField(null=True)  # the end of its pause before a retry
     wants_slot = models.BooleanField(default=False)  # only the warehouse's cap on queries keeps it back
     cancelled_at = models.DateTimeField(null=True)  # while running, which it stays until its query stops
     written = models.BooleanField(default=False)  # its data is in place, and only its rules remain

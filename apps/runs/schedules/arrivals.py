@@ -9,13 +9,13 @@ from django.db.models import Exists, OuterRef, Q
 from apps.alerts.incidents import open_incident, resolve_incident
 from apps.alerts.models import Incident
 from apps.catalog.models import Table
-from apps.runs import specs, storage
+from apps.etl.models import Job
+from apps.runs import folders, specs, statements, storage
 from apps.runs.models import Run
 from apps.runs.schedules.models import Schedule, Timing, table_in
 from apps.warehouses.connections import connect
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import Session
-from lineage.dates import render
 from lineage.messages import Message
 
 LATE = "late:"
@@ -60,10 +60,12 @@ def _overdue(warehouse: Warehouse, now: dt.datetime) -> dict[str, dict[dt.date, 
     deadlines = Timing.objects.values_list("table__name", "deadline")
     own = {name: minutes for name, minutes in deadlines if minutes is not None}
     found: dict[str, dict[dt.date, list[int]]] = defaultdict(lambda: defaultdict(list))
-    runs = Run.objects.filter(plan__warehouse=warehouse, state__in=Run.STARTABLE, tries=0)
+    runs = Run.objects.filter(plan__warehouse=warehouse, state__in=Run.STARTABLE, written=False)
     for run in runs.filter(Q(state=Run.State.HELD) | ~Q(awaits=[])).select_related("plan", "job"):
         for name, date in _awaited(run):
             began = max(run.plan.started_at, schedule.clock.opens(date))
+            if run.job and name in run.changes:  # files are not late before a steward expects them
+                began = max(began, folders.complete_at(run.job, date) or began)
             if now >= began + dt.timedelta(minutes=own.get(name, schedule.deadline)):
                 found[name][date].append(run.pk)
     return found
@@ -73,13 +75,24 @@ def _awaited(run: Run) -> Iterator[tuple[str, dt.date]]:
     for name, date in run.awaits:
         yield name, dt.date.fromisoformat(date)
     if run.job and run.date and run.state == Run.State.HELD:
-        for write in specs.moves(run.job.spec):
-            yield write.table, run.date
+        for name in _from_files(run.job):
+            yield name, run.date
+
+
+def _from_files(job: Job) -> set[str]:
+    return specs.attached(job.spec) | {write.table for write in specs.moves(job.spec)}
 
 
 def _missing(session: Session, table: Table, dates: list[dt.date]) -> list[dt.date]:
     loaders = table.writers.filter(active=True, runnable=True)
-    if paths := [each.path for job in loaders for each in specs.moves(job.spec) if each.table == table.name]:
-        return [date for date in dates if not all(session.has_files(render(path, date)) for path in paths)]
+    if jobs := [job for job in loaders if table.name in _from_files(job)]:
+        return [date for date in dates if any(_lacks_files(session, job, date) for job in jobs)]
     there = storage.dates_of(session, table.name, table.date_keys) if dates else set()
     return [date for date in dates if date not in there]
+
+
+def _lacks_files(session: Session, job: Job, date: dt.date) -> bool:
+    moved = set(job.file_moves.filter(date=date, done=True).values_list("path", flat=True))
+    moves = (move for move in statements.moves(job.spec, date) if move.path not in moved)
+    waits = any(folders.wait_for(session, job, date, move) for move in moves)
+    return waits or bool(folders.wait_to_attach(session, job, date))

@@ -21,12 +21,17 @@ class ScheduleForm(forms.ModelForm):
 
     class Meta:
         model = Schedule
-        fields = ["on", "cron", "time_zone", "days_back", "deadline"]
+        fields = ["on", "cron", "time_zone", "days_back", "deadline", "retries"]
         help_texts = {
             "cron": _("Minute, hour, day of the month, month and day of the week. 0 2 * * * is 02:00 daily."),
             "days_back": _("Which business date a firing loads. 1 is the day before."),
             "deadline": _("A partition or file that is awaited for longer opens an incident."),
+            "retries": _("For SQL that fails while executing, as with a lost container."),
         }
+
+    def clean_retries(self) -> int:
+        given = self.cleaned_data["retries"]
+        return self.instance.retries if given is None else given
 
     def clean_cron(self) -> str:
         fields = self.cleaned_data["cron"].split()
@@ -52,9 +57,10 @@ class LimitsForm(forms.ModelForm):
 class TimingForm(forms.ModelForm):
     class Meta:
         model = Timing
-        fields = ["ready_by", "days_after", "deadline"]
-        widgets = {"ready_by": forms.TimeInput({"type": "time"}, format="%H:%M")}
+        fields = ["ready_by", "days_after", "deadline", "files_at"]
+        widgets = dict.fromkeys(["ready_by", "files_at"], forms.TimeInput({"type": "time"}, format="%H:%M"))
         help_texts = {
             "ready_by": _("If it is not loaded and through its blocking rules by then, an incident opens."),
             "deadline": _("For this table's own partitions or files. Empty means the warehouse's deadline."),
+            "files_at": _("Where the warehouse lets no folder be listed, a file load waits until this time."),
         }

@@ -35,6 +35,9 @@ class Schedule(models.Model):
     deadline = models.PositiveSmallIntegerField(
         _("Deadline for outside data, in minutes"), default=120, validators=[MOST_MINUTES]
     )
+    retries = models.PositiveSmallIntegerField(
+        _("Retries"), default=2, blank=True, validators=[MaxValueValidator(10)]
+    )
 
     since = models.DateTimeField(null=True)  # when it was turned on or retimed: earlier firings do not count
     next_date = models.DateField(null=True)  # the first that no plan has been given
@@ -66,11 +69,16 @@ class Timing(models.Model):
     deadline = models.PositiveSmallIntegerField(
         _("Deadline for outside data, in minutes"), null=True, blank=True, validators=[MOST_MINUTES]
     )
+    files_at = models.TimeField(_("Files complete at"), null=True, blank=True)
     judged_until = models.DateTimeField()  # each ready-by time up to then has its `Readiness`
 
     def due_at(self, date: dt.date, clock: Clock) -> dt.datetime:
         assert self.ready_by is not None
         return clock.moment(date + self.days_after * DAY, self.ready_by)
+
+    def files_due(self, date: dt.date, clock: Clock) -> dt.datetime:
+        assert self.files_at is not None
+        return clock.moment(date + self.days_after * DAY, self.files_at)
 
 
 class Readiness(models.Model):

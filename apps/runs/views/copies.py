@@ -8,14 +8,13 @@ from django.views.decorators.http import require_POST
 from apps.accounts import audit
 from apps.accounts.rights import Right, changes_need, needs
 from apps.base.paging import page_of
-from apps.base.tags import say
 from apps.catalog.models import Table
-from apps.runs import checkpoints
-from apps.runs.models import Checkpoint, Retention, SetAside
+from apps.runs import backups, checkpoints
+from apps.runs.models import Backup, Checkpoint, Retention
 from apps.runs.views import MOST_SHOWN
 from apps.runs.views.forms import RetentionForm
 from apps.warehouses.session import WarehouseError
-from lineage.messages import InputError, Message
+from lineage.messages import Message
 
 KEPT = Checkpoint.objects.filter(state=Checkpoint.State.KEPT)
 COST = {"count": Count("pk"), "bytes": Sum("size"), "all_rows": Sum("rows"), "time": Sum("took")}
@@ -30,7 +29,7 @@ def costs(request: HttpRequest) -> HttpResponse:
         "total": KEPT.aggregate(**COST),
         "page": page_of(request, tables.order_by(*largest)),
         "usual": checkpoints.KEPT,
-        "set_aside": SetAside.objects.select_related("table")[:MOST_SHOWN],
+        "backups": Backup.objects.listed().select_related("table", "run")[:MOST_SHOWN],
     }
     return render(request, "runs/checkpoints.html", context)
 
@@ -54,15 +53,29 @@ def of_table(request: HttpRequest, name: str) -> HttpResponse:
 @needs(Right.MANAGE_LOADS)
 @require_POST
 def drop(request: HttpRequest, pk: int) -> HttpResponse:
-    if aside := SetAside.objects.filter(pk=pk).first():  # a second click finds it gone
+    if backup := Backup.objects.filter(
+        pk=pk, state=Backup.State.KEPT
+    ).first():  # a second click finds it gone
         try:
-            checkpoints.drop_set_aside(aside)
-        except InputError as error:
-            messages.error(request, say(error.message))
+            backups.drop(backup)
         except WarehouseError as error:
             messages.error(request, str(error))
         else:
-            messages.success(request, _("{copy} is dropped.").format(copy=aside.copy))
-            what = Message("Dropped the copy {copy}", copy=aside.copy)
+            messages.success(request, _("{copy} is dropped.").format(copy=backup.copy))
+            what = Message("Dropped the copy {copy}", copy=backup.copy)
             audit.record(request, audit.Verb.CHANGED, what)
+    return redirect("runs:checkpoints")
+
+
+@needs(Right.MANAGE_LOADS)
+@require_POST
+def abandon(request: HttpRequest, pk: int) -> HttpResponse:
+    """The way out when a backup can never be restored."""
+    if backup := Backup.objects.to_restore().filter(pk=pk).first():
+        backups.abandon(backup)
+        messages.success(
+            request, _("{table} will not be restored. The next plan loads it again.").format(table=backup)
+        )
+        what = Message("Gave up restoring {table} from its backup", table=backup)
+        audit.record(request, audit.Verb.CHANGED, what, backup.table.get_absolute_url())
     return redirect("runs:checkpoints")

@@ -1,0 +1,101 @@
+"""Copies of what a run is about to replace, so that a run which does not succeed can be undone."""
+
+import datetime as dt
+
+from django.db.models import Q
+from django.utils import timezone
+
+from apps.alerts.incidents import resolve_incident
+from apps.catalog.models import Table
+from apps.runs import checkpoints, statements, storage
+from apps.runs.locks import locked
+from apps.runs.models import Backup, Checkpoint, Run
+from apps.warehouses.connections import connect
+from apps.warehouses.models import Warehouse
+from apps.warehouses.session import Session
+
+
+def make(
+    session: Session, run: Run, table: Table, date: dt.date | None, parts: list[dict[str, str]]
+) -> Backup:
+    """Copy the date's partition or, with no date, the table. It does not count until `rely_on`."""
+    name = f"{checkpoints.copy_name(table, run.date or run.plan.first)}_backup"
+    kept = table.checkpoints.filter(date=table.stands_at, state=Checkpoint.State.KEPT)
+    # Recorded first, so that a copy which is left half made is cleared away.
+    backup = run.backups.create(
+        warehouse=run.plan.warehouse,
+        table=table,
+        date=date,
+        copy=name,
+        checkpoint=None if date else kept.first(),
+        loaded_through=table.stands_at,
+        interrupted=table.versions.filter(date=run.date, interrupted=True).exists(),
+        made_at=timezone.now(),
+    )
+    at_hand = backup.checkpoint.copy if backup.checkpoint else ""
+    if date:
+        backup.contents = storage.back_up(session, table.name, name, table.date_keys, date, parts)
+    else:
+        redefined = bool(run.job and statements.redefines(run.job.spec, table.name))
+        backup.contents = storage.back_up_table(session, table.name, name, parts, at_hand, redefined)
+    if not (backup.has_own_rows or backup.contents.get("definition")):
+        backup.copy = ""
+    if backup.contents["copy"] != at_hand:
+        backup.checkpoint = None
+    return backup
+
+
+def rely_on(backup: Backup) -> None:
+    """From here on the table may change."""
+    backup.state = Backup.State.NEEDED
+    backup.save(update_fields=["state", "copy", "checkpoint", "contents", "only_copy"])
+
+
+def release(run: Run) -> None:
+    """The run has written its tables, so none of them will be restored."""
+    for backup in run.backups.needed():
+        _end(backup, keep=backup.only_copy)
+
+
+def record_restored(backup: Backup) -> None:
+    """The table is as the run found it, and so is what is known of it."""
+    if not (now := Backup.objects.needed().filter(pk=backup.pk).first()):  # abandoned meanwhile
+        return
+    assert backup.run
+    Table.objects.filter(pk=backup.table_id).update(stands_at=now.loaded_through)
+    backup.table.versions.filter(date=backup.run.date).update(interrupted=backup.interrupted)
+    _end(backup, keep=False)
+
+
+def abandon(backup: Backup) -> None:
+    """Leave the table as it is. It stays marked as partly written, so the next plan loads it again."""
+    _end(backup, keep=True)
+
+
+def cause_of(backup: Backup) -> str:
+    """The key of the incident that is open while it cannot be restored."""
+    return f"backup:{backup.pk}"
+
+
+def drop(backup: Backup) -> None:
+    with connect(backup.warehouse) as session:
+        storage.drop_copy(session, backup.copy)
+    backup.delete()
+
+
+def expire(warehouse: Warehouse) -> None:
+    """Drop those that are discarded, and those that were left half made."""
+    left = Q(state=Backup.State.MAKING) & ~Q(run__state=Run.State.RUNNING)
+    useless = warehouse.backups.filter(left | Q(state=Backup.State.DISCARDED))
+    if not useless.exists():
+        return
+    with locked(warehouse):
+        useless.filter(copy="").delete()
+        copies = list(useless)
+    for backup in copies:
+        drop(backup)
+
+
+def _end(backup: Backup, keep: bool) -> None:
+    backup.end(keep)
+    resolve_incident(cause_of(backup), timezone.now())

@@ -1,0 +1,253 @@
+"""Running a job for a date: back up, empty, write, and record."""
+
+import contextlib
+import datetime as dt
+import re
+from collections.abc import Iterator
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from apps.catalog.models import Table
+from apps.etl import column_order
+from apps.etl.models import Job
+from apps.runs import backups, capabilities, checkpoints, restored, specs, statements, storage, takeover
+from apps.runs.executor import embedded, file_loads, queue
+from apps.runs.executor.leases import Lease
+from apps.runs.executor.sessions import Watched
+from apps.runs.models import Backup, Takeover, Version
+from apps.runs.proposals.catalog import Catalog
+from apps.runs.proposals.drafts import shape_of
+from apps.warehouses.session import Session, SqlError
+from lineage import limits, model, partitions
+from lineage.dates import render
+from lineage.messages import InputError, Message
+from lineage.modes import repeatable
+
+# Hive's tasks that run once an overwrite has begun to replace the old files.
+AFTER_THE_QUERY = re.compile(r"MoveTask|Stats\w*Task")
+
+
+class Load:
+    """One attempt. It can be repeated from any point at which it stops."""
+
+    def __init__(self, lease: Lease, session: Session, job: Job, date: dt.date) -> None:
+        self.lease, self.session, self.job, self.date = lease, session, job, date
+        self.run, self.spec, self.warehouse = lease.run, job.spec, lease.run.plan.warehouse
+        self.tables = list(Table.objects.filter(name__in=self.run.changes))
+        self.undated = specs.undated(self.spec)
+
+    def carry_out(self) -> None:
+        script = self._script()
+        # Its own session, so that its `SET` and `USE` reach neither the checkpoints nor the rules.
+        with Watched(self.lease, self.spec.client) as own:
+            own.check_settings(render(each.sql, self.date) for each in script)
+            if self.warehouse.embedded:
+                embedded.create_missing(self.session, self.job)
+            column_order.check(self.session, self.job)
+            own.execute(f"use {partitions.quoted(self.spec.database)}")
+            progress = file_loads.take_up(self.lease, self.session, self.job, self.date)
+            unsaved = self._prepare(progress)
+            self._send(own, script, progress, unsaved)
+        self._finish()
+        self.lease.stop_as_usual()
+
+    def _script(self) -> list[model.Statement]:
+        spec, run = self.spec, self.run
+        moved = any(each.warehouse_id not in (None, self.warehouse.pk) for each in self.tables)
+        if moved or not (spec.active and spec.runnable and shape_of(spec) == run.shape):
+            raise InputError(Message("The job changed after this plan was made. Make a new plan."))
+        return limits.limit_job(spec, run.limits, Catalog([spec])) if run.limits else spec.statements
+
+    def _prepare(self, progress: file_loads.Progress) -> list[Table]:
+        """Back up and empty the tables. Gives those that need neither."""
+        tables = [each for each in self.tables if each.name not in progress.holders]
+        for table in tables:
+            self._check_start(table)
+        plain = [each for each in tables if self._is_plain(each)]
+        earlier = {each.table_id: each for each in self.run.backups.needed()}
+        unsaved = [
+            each for each in tables if each.pk not in earlier and self._needs_none(each, each in plain)
+        ]
+        saved = {
+            each: earlier.get(each.pk) or self._back_up(each, progress.redelivered)
+            for each in tables
+            if each not in unsaved
+        }
+        to_empty = [each for each in saved if each not in plain and self._can_empty(each)]
+        for table in to_empty:
+            if saved[table].contents["copy"]:
+                capabilities.require_restore(self.session, self.warehouse, table.name)
+        with self.lease.recording():
+            for table, backup in saved.items():
+                backups.rely_on(backup)
+                self._mark(table, interrupted=True)
+        counted = [each for each in self.tables if not self._repeats_alike(each)]
+        restored.count_write(self.session, counted, self.date)
+        for table, backup in saved.items():
+            if table.name in self.undated:
+                self._reset_table(backup, retry=table.pk in earlier, empty=table in to_empty)
+            else:
+                self._empty_date(table, overwritten=table in plain)
+        return unsaved
+
+    def _check_start(self, table: Table) -> None:
+        if table.name not in self.undated and not table.date_keys and not self._attaches(table):
+            raise InputError(
+                Message("It is not known which partition key of {table} is the date.", table=table)
+            )
+        if table.name in self.run.stands and not Takeover.objects.filter(table=table).exists():
+            # Something else may have loaded it since the plan was made.
+            if storage.has_own_rows(self.session, table.name, self.spec.parts_of(table.name)):
+                raise InputError(takeover.needs_date(table.name))
+            Takeover.objects.create(table=table)
+
+    def _is_plain(self, table: Table) -> bool:
+        """Whether the job gives the same rows if what it replaces is not emptied first."""
+        own_reads = [read for read in self.spec.reads if read.table == table.name]
+        if not (
+            statements.only_overwrites(self.spec, table.name)
+            and not any(write.dynamic or write.mode is model.Mode.CUMULATIVE for write in self._writes(table))
+            and all(read.last is not None and read.last < 0 for read in own_reads)
+        ):
+            return False
+        if all(sql.lower().startswith("load") for sql in self._changing(table).values()):
+            return True  # with no files it fails, so it has no empty result
+        # The warehouse was tested on its default engine.
+        return not statements.sets_engine(self.spec) and capabilities.overwrite_empties(
+            self.session, self.warehouse, table.name, self.spec.client
+        )
+
+    def _needs_none(self, table: Table, plain: bool) -> bool:
+        """Whether a backup is needless, because the job ends by replacing one partition in one step.
+
+        Hive does that only once the query has succeeded. Spark may delete the old files first.
+        """
+        if self._attaches(table):  # its files are not the job's to copy or to remove
+            return True
+        parts = self.spec.parts_of(table.name)
+        return (
+            plain
+            and self.spec.client == "hive"
+            and [write.mode for write in self.spec.writes] == [model.Mode.PARTITION]
+            and len(parts) <= 1
+            and list(self._changing(table)) == [len(self.spec.statements) - 1]
+            and self.date in storage.dates_of(self.session, table.name, table.date_keys, parts)
+        )
+
+    def _can_empty(self, table: Table) -> bool:
+        """A cumulative job reads its table, and a job that drops or truncates its own empties it."""
+        snapshot = table.name not in specs.cumulative(self.spec)
+        return table.name not in self.undated or (snapshot and self._begins_by_overwriting(table))
+
+    def _begins_by_overwriting(self, table: Table) -> bool:
+        return bool(statements.OVERWRITES.match(next(iter(self._changing(table).values()), "")))
+
+    def _back_up(self, table: Table, redelivered: bool) -> Backup:
+        date = None if table.name in self.undated else self.date
+        backup = backups.make(self.session, self.run, table, date, self.spec.parts_of(table.name))
+        if date:
+            backup.only_copy = redelivered or any(write.adds for write in self._writes(table))
+        else:  # the rows are another scheduler's, and no checkpoint has them
+            backup.only_copy = redelivered or not table.versions.loaded().exists()
+        if backup.only_copy and backup.has_own_rows:
+            text = _("The rows being replaced stay in {copy} until someone drops it.")
+            self.lease.write(text.format(copy=backup.copy))
+        return backup
+
+    def _reset_table(self, backup: Backup, retry: bool, empty: bool) -> None:
+        table = backup.table
+        if table.name in self.run.stands and backup.interrupted and not backup.loaded_through:
+            previous = self.run.stands[table.name]  # the run found it partly written
+            checkpoints.restore(self.session, table, previous and dt.date.fromisoformat(previous))
+        elif empty:
+            storage.clear(self.session, table.name, self.spec.parts_of(table.name))
+        elif retry:
+            storage.put_back(self.session, table.name, backup.contents)
+
+    def _empty_date(self, table: Table, overwritten: bool) -> None:
+        parts, unregister = (
+            self.spec.parts_of(table.name),
+            statements.needs_no_partition(self.spec, table.name),
+        )
+        storage.empty_date(
+            self.session, table.name, table.date_keys, self.date, parts, overwritten, unregister
+        )
+
+    def _send(
+        self, own: Session, script: list[model.Statement], progress: file_loads.Progress, unsaved: list[Table]
+    ) -> None:
+        moves = {move.position: move for move in progress.moved}
+        for position, statement in enumerate(script):
+            if position < progress.start and not statements.is_setting(statement.sql):
+                continue
+            self.lease.write(f"{statement.file}:{statement.line}")
+            with self._marking([each for each in unsaved if position in self._changing(each)]):
+                if move := moves.get(position):
+                    file_loads.send(self.lease, self.session, own, move, progress.moved[move])
+                else:
+                    own.execute(render(repeatable(self.spec, statement.sql), self.date))
+            if moves:
+                file_loads.note_sent(self.job, self.date, position)
+
+    @contextlib.contextmanager
+    def _marking(self, tables: list[Table]) -> Iterator[None]:
+        """Tables with no backup count as partly written from this statement on, unless it fails cleanly."""
+        whole = [
+            each for each in tables if not each.versions.filter(date=self.date, interrupted=True).exists()
+        ]
+        self._mark_all(whole, interrupted=True)
+        try:
+            yield
+        except SqlError as error:
+            if not AFTER_THE_QUERY.search(str(error)):
+                self._mark_all(whole, interrupted=False)
+            raise
+
+    def _mark_all(self, tables: list[Table], interrupted: bool) -> None:
+        for table in tables:
+            with self.lease.recording():
+                self._mark(table, interrupted)
+
+    def _mark(self, table: Table, interrupted: bool) -> None:
+        Version.objects.update_or_create(table=table, date=self.date, defaults={"interrupted": interrupted})
+        Table.objects.filter(pk=table.pk).update(stands_at=None)
+
+    def _finish(self) -> None:
+        session, date = self.session, self.date
+        dated = [table for table in self.tables if table.name not in self.undated]
+        empty = [
+            table
+            for table in dated
+            if date
+            not in storage.dates_of(session, table.name, table.date_keys, self.spec.parts_of(table.name))
+        ]
+        made = [
+            checkpoints.make(session, self.warehouse, each, date) for each in self.tables if each not in dated
+        ]
+        with self.lease.recording():
+            for checkpoint in made:
+                checkpoints.keep(checkpoint)
+                Table.objects.filter(pk=checkpoint.table_id).update(stands_at=date)
+            for table in self.tables:
+                loaded = {"loaded_at": timezone.now(), "interrupted": False, "empty": table in empty}
+                Version.objects.update_or_create(table=table, date=date, defaults=loaded)
+                table.versions.filter(date=date, stale_in=self.run.plan).update(stale_in=None)
+            backups.release(self.run)
+            self.job.file_moves.filter(date=date).delete()
+            queue.owned(self.lease.attempt).update(written=True)
+
+    def _repeats_alike(self, table: Table) -> bool:
+        """Whether loading a date again gives the same rows, whatever later dates were loaded meanwhile."""
+        return table.name not in self.undated and all(
+            read.last is not None and read.last <= 0 for read in self.spec.reads
+        )
+
+    def _attaches(self, table: Table) -> bool:
+        return table.name in specs.attached(self.spec)
+
+    def _writes(self, table: Table) -> list[model.Write]:
+        return [write for write in self.spec.writes if write.table == table.name]
+
+    def _changing(self, table: Table) -> dict[int, str]:
+        return statements.changing(self.spec, table.name)

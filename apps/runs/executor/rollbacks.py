@@ -1,0 +1,123 @@
+"""Restoring a run's backups when it does not succeed: at once if that can be done, and else later."""
+
+import datetime as dt
+import logging
+
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from apps.alerts.incidents import open_incident
+from apps.alerts.models import Incident
+from apps.runs import backups, restored, specs, storage
+from apps.runs.executor import file_loads, orphans, queue
+from apps.runs.executor.holds import Hold
+from apps.runs.executor.leases import Interrupted, Lease, Outage
+from apps.runs.executor.sessions import Watched
+from apps.runs.models import Backup, Run
+from apps.warehouses.connections import connect
+from apps.warehouses.session import Session, Unreachable, WarehouseError
+from lineage.messages import Message
+
+logger = logging.getLogger(__name__)
+
+PATIENCE = dt.timedelta(seconds=5)
+
+
+def hold_on(run: Run) -> Hold | None:
+    """Nothing reads or writes rows that another run has yet to restore."""
+    spec = run.job.spec if run.job else None
+    tables = spec.tables if spec else {run.table.name}
+    for backup in Backup.objects.needed().filter(table__name__in=tables).exclude(run=run):
+        if _uses(run, backup):
+            note = Message("It waits until {table} is restored from its backup.", table=backup)
+            incident = Incident.objects.unresolved().filter(cause=backups.cause_of(backup)).first()
+            return Hold(note, incident, PATIENCE)
+    return None
+
+
+def roll_back(lease: Lease) -> None:
+    """Restore what can be restored now. The rest stays recorded, for `roll_back_later`."""
+    run = lease.run
+    if not (run.backups.needed().exists() and orphans.all_ended(run)):
+        return
+    lease.finish_regardless()
+    for backup in run.backups.needed():
+        try:
+            with Watched(lease) as session:
+                _restore(lease, session, backup)
+        except Interrupted:
+            return
+        except (WarehouseError, Outage) as error:
+            lease.write(str(error))
+            _alert(backup, error)
+        except Exception as error:  # the run's own error must still reach on-call
+            logger.exception("Could not restore backup %s", backup.pk)
+            _alert(backup, error)
+
+
+def roll_back_later(run: Run) -> bool:
+    """For a run that was left with a backup to restore. Says whether its tables are now back."""
+    if not (waiting := list(run.backups.to_restore())):
+        return False
+    queue.recover_rollback(run, timezone.now())
+    try:
+        # Asked first, so that a long outage does not fill the run with attempts.
+        with connect(run.plan.warehouse) as session:
+            restored.catch_up(session, run.plan.warehouse, timezone.now())
+    except WarehouseError as error:
+        for backup in waiting:
+            _alert(backup, error)
+        return False
+    if not (orphans.all_ended(run) and (attempt := queue.claim_rollback(run, timezone.now()))):
+        return False
+    try:
+        with Lease(attempt) as lease:
+            roll_back(lease)
+    finally:
+        queue.end_rollback(attempt, timezone.now())
+    return not run.backups.needed().exists()
+
+
+def _restore(lease: Lease, session: Session, backup: Backup) -> None:
+    run, table = lease.run, backup.table
+    moved = run.job and run.date and table.name in file_loads.look(session, run.job, run.date).holders
+    if moved or _reported_since(backup):
+        lease.write(
+            _("{table} has newer rows that may be the only copy, so it is not restored.").format(table=table)
+        )
+        with lease.recording():
+            backups.abandon(backup)
+        return
+    lease.write(_("Restoring {table} from its backup.").format(table=backup))
+    storage.put_back(session, table.name, backup.contents)
+    with lease.recording():
+        backups.record_restored(backup)
+
+
+def _reported_since(backup: Backup) -> bool:
+    """Whether another scheduler has loaded the same rows meanwhile."""
+    reports = Run.objects.reports().filter(
+        Q(table=backup.table) | Q(job__writes=backup.table), plan__started_at__gt=backup.made_at
+    )
+    return (reports.filter(date=backup.date) if backup.date else reports).exists()
+
+
+def _uses(run: Run, backup: Backup) -> bool:
+    if not (backup.date and run.date) or backup.date == run.date:
+        return True
+    reads = (read for read in run.job.spec.reads if read.table == backup.table.name) if run.job else ()
+    return any(specs.in_window(read, run.date, backup.date) for read in reads)
+
+
+def _alert(backup: Backup, error: Exception) -> None:
+    assert backup.run
+    open_incident(
+        backups.cause_of(backup),
+        backup.table,
+        backup.run.date or backup.run.plan.first,
+        Message("{table} is not yet restored from its backup", table=backup),
+        str(error),
+        timezone.now(),
+        outage=backup.warehouse if isinstance(error, Outage | Unreachable) else None,
+    )
