@@ -8,12 +8,14 @@ from apps.catalog.registering import register
 from apps.etl import column_order
 from apps.etl.importing import store
 from apps.etl.models import Job
+from apps.runs import driving
 from apps.warehouses.connections import connect
 from apps.warehouses.models import Warehouse
 from lineage import model
 from lineage.files import Files
 from lineage.messages import InputError
 from lineage.repository import read_files
+from tests.runs.shop import D1, D2, Shop
 from tests.services import free_port
 
 pytestmark = pytest.mark.django_db
@@ -151,3 +153,15 @@ def test_a_job_that_makes_its_table_again_may_reorder_it(site, making):
 def test_only_a_column_in_another_place_stops_a_job(columns, keys, fits):
     found = [model.Column(name, is_partition=name in keys.split()) for name in f"{columns} {keys}".split()]
     assert (column_order.mismatch("s.t", [["a", "b", "c"], ["x", "y"]], found) is None) == fits
+
+
+def test_a_run_fails_before_it_writes_into_a_reordered_table():
+    shop = Shop(jobs=["dwd_order"])
+    shop.deliver_days(D1)
+    shop.sql(
+        "create table dwd_order (fee string, who string) partitioned by (dt string)",
+        f"insert into table dwd_order partition (dt='{D2}') select '1', 'ann'",
+    )
+    driving.load(D1)
+    assert "wrong columns" in str(shop.latest("dwd_order", D1).note)
+    assert shop.rows("dwd_order") == [("1", "ann", str(D2))]
