@@ -93,8 +93,6 @@ def _perform(lease: Lease) -> int:
     """Its tables are restored before the run is seen to end. A retry that comes soon reuses the backups."""
     try:
         return actions.perform(lease)
-    except (Outage, Unreachable):
-        raise
     except (Exception, KeyboardInterrupt) as error:
         if not _is_retried(lease.run, error):
             rollbacks.roll_back(lease)
@@ -102,6 +100,8 @@ def _perform(lease: Lease) -> int:
 
 
 def _is_retried(run: Run, error: BaseException) -> bool:
+    if isinstance(error, Outage | Unreachable):
+        return queue.may_retry(run)
     return isinstance(error, ExecutionError) and queue.retries_left(run)
 
 
