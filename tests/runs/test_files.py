@@ -2,6 +2,7 @@
 
 import dataclasses
 import datetime as dt
+from unittest.mock import Mock
 
 import pytest
 from django.utils import timezone
@@ -11,9 +12,10 @@ from apps.runs import driving, plans, reports
 from apps.runs.executor import queue, worker
 from apps.runs.models import Backup, FileMove
 from apps.runs.schedules.models import Timing
+from apps.warehouses.embedded import writes
 from apps.warehouses.embedded.files import Files, folder_of, put_file
 from apps.warehouses.embedded.session import EmbeddedSession
-from apps.warehouses.session import ListingRefused
+from apps.warehouses.session import ListingRefused, SqlError
 from lineage.model import Mode
 from tests.runs.shop import D1, D2, Shop
 from tests.runs.test_faults import Killed, after_statement, expire_leases, kill, start  # noqa: F401
@@ -235,6 +237,43 @@ def test_a_staging_table_keeps_its_files_until_the_job_is_mended():
     driving.load(D1, D2)
 
     shop.assert_clean()
+
+
+def test_so_does_a_staging_table_that_is_in_the_catalog():
+    shop = loading()
+
+    def script(columns):
+        load = "load data inpath '/in/${date}' overwrite into table ads_top"
+        fill = f"insert into table ods_order {DAY} select {columns} from ads_top"
+        job = shop.jobs["ods_order"] = shop.job("ods_order", Mode.FILES, {}, load, fill, path="/in/${date}")
+        job.writes.append(dataclasses.replace(job.writes[0], table="shop.ads_top", mode=Mode.SNAPSHOT))
+        shop.store()
+
+    script("who, fees")
+    deliver(shop, 1)
+    deliver(shop, 2, date=D2)
+    driving.load(D1, D2)
+    assert shop.rows("ads_top") == [("ann", 1)]
+
+    script("who, fee")
+    driving.load(D1, D2)
+
+    shop.assert_clean()
+
+
+def test_files_taken_away_after_a_failed_load_do_not_count_as_moved(monkeypatch):
+    shop = loading()
+    deliver(shop, 1)
+    driving.load(D1)
+    deliver(shop, 2)
+    with monkeypatch.context() as patch:
+        patch.setattr(writes, "load", Mock(side_effect=SqlError("The format does not match.")))
+        driving.rerun(shop.table("ods_order"), D1)
+    local(shop, "orders0").unlink()
+
+    driving.load(D1)
+
+    assert ("waits for files" in note(shop), shop.rows("ods_order")) == (True, [("ann", 1, str(D1))])
 
 
 def test_files_that_moved_into_an_undated_table_are_not_restored_over(killed):

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import enum
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from django.db.models import Q
@@ -35,6 +36,7 @@ class Progress:
     moved: dict[Move, Moved] = field(default_factory=dict)
     start: int = 0  # the first statement that is still to be sent
     holders: set[str] = field(default_factory=set)  # tables that must be neither emptied nor restored
+    staged: bool = False  # the job's scratch tables have files that it has yet to write to its own
     redelivered: bool = False  # the files are back at their path, so the job starts again
 
     @property
@@ -65,7 +67,12 @@ def look(session: Session, job: Job, date: dt.date, run: Run | None = None) -> P
     if any(record.applied for record in records.values()):
         return Progress(moved, _last_write(job) + 1, {write.table for write in job.spec.writes})
     start = begun[-1].position + (moved[begun[-1]] is Moved.ALL)
-    return Progress(moved, start, {move.table for move in begun if move.table})
+    return Progress(
+        moved,
+        start,
+        {move.table for move in begun if move.table},
+        staged=any(not move.table for move in begun),
+    )
 
 
 def take_up(lease: Lease, session: Session, job: Job, date: dt.date) -> Progress:
@@ -84,10 +91,17 @@ def take_up(lease: Lease, session: Session, job: Job, date: dt.date) -> Progress
         if moved is Moved.ALL:
             lease.write(_("The files at {path} have moved already.").format(path=move.path))
     _check_repeatable(job, progress)
+    used = specs.undated(job.spec) | set(job.spec.scratch)
+    for other, other_date, table in _occupied(session, used, (job.pk, date)):
+        raise _only_copy(table, other, other_date)
     with lease.recording():
-        _claim_staging(job, date)
-        job.file_moves.filter(date=date, path__in=[move.path for move in progress.to_come]).delete()
+        forget_unmoved(job, date, progress)
     return progress
+
+
+def forget_unmoved(job: Job, date: dt.date, progress: Progress) -> None:
+    """Or files that someone later takes away would count as moved."""
+    job.file_moves.filter(date=date, path__in=[move.path for move in progress.to_come]).delete()
 
 
 def send(lease: Lease, session: Session, own: Session, move: Move, moved: Moved) -> None:
@@ -125,21 +139,11 @@ def note_sent(job: Job, date: dt.date, position: int) -> None:
 
 def awaits_its_load(session: Session, restore: Run) -> bool:
     """Whether the table holds moved files, and the next step finishes their load. Any other must wait."""
-    table = restore.table
-    for job_id, date in FileMove.objects.filter(job__writes=table).values_list("job", "date").distinct():
-        if table.name not in look(session, Job.objects.get(pk=job_id), date).holders:
-            continue
+    for job, date, table in _occupied(session, {restore.table.name}):
         next_steps = Run.objects.filter(waits__earlier=restore, waits__needed=True)
-        if set(next_steps.exclude(action=Run.Action.CHECK).values_list("job", "date")) == {(job_id, date)}:
-            return True
-        raise InputError(
-            Message(
-                "{table} holds the only copy of the files for {date}, so it was not restored. "
-                "Load that date first.",
-                table=table,
-                date=date,
-            )
-        )
+        if set(next_steps.exclude(action=Run.Action.CHECK).values_list("job", "date")) != {(job.pk, date)}:
+            raise _only_copy(table, job, date)
+        return True
     return False
 
 
@@ -198,24 +202,30 @@ def _check_repeatable(job: Job, progress: Progress) -> None:
             )
 
 
-def _claim_staging(job: Job, date: dt.date) -> None:
-    """Refuse to overwrite a staging table that has another date's files, unless that date was given up."""
-    others = FileMove.objects.filter(applied=False).exclude(job=job, date=date) if job.spec.scratch else ()
-    for other in others:
-        spec = other.job.spec
-        staged = any(
-            not move.table and move.path == other.path for move in statements.moves(spec, other.date)
-        )
-        if not (staged and (shared := set(spec.scratch) & set(job.spec.scratch))):
+def _occupied(
+    session: Session, tables: set[str], own: tuple[int, dt.date] | None = None
+) -> Iterator[tuple[Job, dt.date, str]]:
+    """Which of these undated or scratch tables hold the files of an unfinished load that is still wanted."""
+    unfinished = set(FileMove.objects.values_list("job", "date")) - {own} if tables else set()
+    for job_id, date in sorted(unfinished):
+        job = Job.objects.get(pk=job_id)
+        if not tables & {*job.spec.scratch, *specs.undated(job.spec)}:
             continue
         wanted = Q(stale_in__isnull=False) | Q(interrupted=True)
-        if Version.objects.filter(wanted, table__writers=other.job, date=other.date).exists():
-            raise InputError(
-                Message(
-                    "{table} holds the only copy of the files for {date}. Finish or skip that date of {job}.",
-                    table=min(shared),
-                    date=other.date,
-                    job=other.job,
-                )
-            )
-        other.delete()
+        if not Version.objects.filter(wanted, table__writers=job, date=date).exists():
+            job.file_moves.filter(date=date).delete()  # a person gave the date up
+            continue
+        progress = look(session, job, date)
+        if held := tables & progress.holders.union(job.spec.scratch if progress.staged else ()):
+            yield job, date, min(held)
+
+
+def _only_copy(table: str, job: Job, date: dt.date) -> InputError:
+    return InputError(
+        Message(
+            "{table} holds the only copy of the files for {date}. Finish or skip that date of {job}.",
+            table=table,
+            date=date,
+            job=job,
+        )
+    )

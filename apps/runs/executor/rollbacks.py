@@ -81,8 +81,12 @@ def roll_back_later(run: Run) -> bool:
 
 def _restore(lease: Lease, session: Session, backup: Backup) -> None:
     run, table = lease.run, backup.table
-    moved = run.job and run.date and table.name in file_loads.look(session, run.job, run.date).holders
-    if moved or _reported_since(backup):
+    progress = file_loads.Progress()
+    if run.job and run.date:
+        progress = file_loads.look(session, run.job, run.date)
+        with lease.recording():
+            file_loads.forget_unmoved(run.job, run.date, progress)
+    if table.name in progress.holders or _reported_since(backup):
         lease.write(
             _("{table} has newer rows that may be the only copy, so it is not restored.").format(table=table)
         )
