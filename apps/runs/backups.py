@@ -2,14 +2,14 @@
 
 import datetime as dt
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from apps.alerts.incidents import resolve_incident
 from apps.catalog.models import Table
-from apps.runs import checkpoints, statements, storage
+from apps.runs import checkpoints, specs, statements, storage
 from apps.runs.locks import locked
-from apps.runs.models import Backup, Checkpoint, Run
+from apps.runs.models import Backup, Checkpoint, Run, Version
 from apps.warehouses.connections import connect
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import Session
@@ -20,16 +20,16 @@ def make(
 ) -> Backup:
     """Copy the date's partition or, with no date, the table. It does not count until `rely_on`."""
     name = f"{checkpoints.copy_name(table, run.date or run.plan.first)}_backup"
-    kept = table.checkpoints.filter(date=table.stands_at, state=Checkpoint.State.KEPT)
     # Recorded first, so that a copy which is left half made is cleared away.
     backup = run.backups.create(
         warehouse=run.plan.warehouse,
         table=table,
         date=date,
         copy=name,
-        checkpoint=None if date else kept.first(),
+        checkpoint=None if date else _current_checkpoint(table),
         loaded_through=table.stands_at,
-        interrupted=table.versions.filter(date=run.date, interrupted=True).exists(),
+        interrupted=_version(run, table).filter(interrupted=True).exists(),
+        only_copy=not date and _has_rows_from_elsewhere(table),
         made_at=timezone.now(),
     )
     at_hand = backup.checkpoint.copy if backup.checkpoint else ""
@@ -63,7 +63,7 @@ def record_restored(backup: Backup) -> None:
         return
     assert backup.run
     Table.objects.filter(pk=backup.table_id).update(stands_at=now.loaded_through)
-    backup.table.versions.filter(date=backup.run.date).update(interrupted=backup.interrupted)
+    _version(backup.run, backup.table).update(interrupted=backup.interrupted)
     _end(backup, keep=False)
 
 
@@ -94,6 +94,22 @@ def expire(warehouse: Warehouse) -> None:
         copies = list(useless)
     for backup in copies:
         drop(backup)
+
+
+def _current_checkpoint(table: Table) -> Checkpoint | None:
+    kept = table.checkpoints.filter(state=Checkpoint.State.KEPT)
+    return kept.filter(date=table.stands_at).first() if table.stands_at else None
+
+
+def _has_rows_from_elsewhere(table: Table) -> bool:
+    """Whether another scheduler filled this undated table, or an unfinished load moved files into it."""
+    if not table.versions.loaded().exists():
+        return True
+    return not table.stands_at and any(specs.moves(job.spec) for job in table.writers.all())
+
+
+def _version(run: Run, table: Table) -> QuerySet[Version]:
+    return table.versions.filter(date=run.date) if run.date else table.versions.none()
 
 
 def _end(backup: Backup, keep: bool) -> None:

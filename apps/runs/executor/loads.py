@@ -40,7 +40,8 @@ class Load:
     def carry_out(self) -> None:
         script = self._script()
         # Its own session, so that its `SET` and `USE` reach neither the checkpoints nor the rules.
-        with Watched(self.lease, self.spec.client) as own:
+        own = Watched(self.lease, self.spec.client)
+        with own:
             own.check_settings(render(each.sql, self.date) for each in script)
             if self.warehouse.embedded:
                 embedded.create_missing(self.session, self.job)
@@ -146,10 +147,8 @@ class Load:
     def _back_up(self, table: Table, redelivered: bool) -> Backup:
         date = None if table.name in self.undated else self.date
         backup = backups.make(self.session, self.run, table, date, self.spec.parts_of(table.name))
-        if date:
-            backup.only_copy = redelivered or any(write.adds for write in self._writes(table))
-        else:  # the rows are another scheduler's, and no checkpoint has them
-            backup.only_copy = redelivered or not table.versions.loaded().exists()
+        appends_files = bool(date) and any(write.adds for write in self._writes(table))
+        backup.only_copy |= redelivered or appends_files
         if backup.only_copy and backup.has_own_rows:
             text = _("The rows being replaced stay in {copy} until someone drops it.")
             self.lease.write(text.format(copy=backup.copy))

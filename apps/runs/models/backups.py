@@ -17,7 +17,7 @@ class BackupQuerySet(models.QuerySet["Backup"]):
 
     def listed(self) -> "BackupQuerySet":
         """Those that a person should know of."""
-        return self.filter(state=Backup.State.KEPT) | self.to_restore()
+        return self.filter(models.Q(state=Backup.State.KEPT) | models.Q(pk__in=self.to_restore()))
 
     def abandon(self) -> None:
         """Never restore them. Their copies stay until a person drops them."""
