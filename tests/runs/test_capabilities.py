@@ -13,7 +13,7 @@ from apps.warehouses.models import Warehouse
 from apps.warehouses.session import Denied
 from lineage.messages import InputError
 from tests.runs.hive3 import empty_overwrites_do_nothing
-from tests.runs.tested import known_outcomes, known_warehouses, really_test  # noqa: F401
+from tests.runs.tested import known_outcomes, really_test
 from tests.services import free_port
 from tests.warehouses.test_spark import spark_url  # noqa: F401
 
@@ -198,12 +198,7 @@ def test_on_hive_with_authorization_only_folders_are_closed(db, monkeypatch, gua
     status, output = command("test_warehouse", "main")
 
     assert status == 0, output
-    # The server's own user owns the test's file, so authorization does not let this login move it.
-    assert failures(warehouse) == {
-        ("create_kind", "transactional", ""),
-        ("list", None, ""),
-        ("load", None, ""),
-    }
+    assert failures(warehouse) == {("create_kind", "transactional", ""), ("list", None, "")}
     assert set(known_outcomes(warehouse)) <= set(results.result_of(warehouse).outcomes)
     assert left_behind(warehouse) == []
 

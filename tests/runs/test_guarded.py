@@ -33,7 +33,9 @@ rules:
 """
 
 
-def test_files_an_append_a_total_and_rules_are_loaded_and_rerun(guarded_hive_url, database_name, tmp_path, command):
+def test_files_an_append_a_total_and_rules_are_loaded_and_rerun(
+    guarded_hive_url, database_name, tmp_path, command
+):
     """It also loses empty overwrites, as Hive 3.1 does, and the first plan has to find that out."""
     db, inbox, etl = database_name, tmp_path / "in", tmp_path / "etl"
     etl.mkdir()

@@ -2,7 +2,6 @@
 
 import contextlib
 import datetime as dt
-import getpass
 import json
 
 import pytest
@@ -56,11 +55,7 @@ class Site:
 def site(request, database_name, tmp_path):
     warehouse, folder = Warehouse(name="main", url="embedded://"), "/data"
     if request.param == "hive":
-        # Authorization lets only a folder's owner name it, and the server writes as this user.
-        warehouse.url = request.getfixturevalue("guarded_hive_url").replace(
-            "tierline@", f"{getpass.getuser()}@"
-        )
-        folder = tmp_path
+        warehouse.url, folder = request.getfixturevalue("guarded_hive_url"), tmp_path
     elif request.param == "spark":
         warehouse, folder = Warehouse(name="main", spark_url=request.getfixturevalue("spark_url")), tmp_path
     with connect(warehouse) as session:

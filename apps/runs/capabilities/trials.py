@@ -31,9 +31,13 @@ def try_all(warehouse: Warehouse, owner: str, number: int, watch: Watch) -> list
         trials = Trials(warehouse, session, f"{DATABASE}.test_{owner}_{number}_", watch)
         try:
             trials.run()
-        finally:
-            dropped = _drop_tables(warehouse, owner, number)
-    return [*trials.outcomes, dropped]
+            trials.attempt(Outcome(Operation.DROP), _drop_tables, session, owner, number)
+        except BaseException:
+            # In a session that nothing interrupts. What it misses, the next test drops.
+            with contextlib.suppress(WarehouseError), connect(warehouse) as other:
+                _drop_tables(other, owner, number)
+            raise
+    return trials.outcomes
 
 
 class Trials:
@@ -207,16 +211,11 @@ def _watched(warehouse: Warehouse, client: str | None, watch: Watch) -> Iterator
         yield cast(Session, _Watched(session, watch))
 
 
-def _drop_tables(warehouse: Warehouse, owner: str, number: int) -> Outcome:
+def _drop_tables(session: Session, owner: str, number: int) -> None:
     name = re.compile(rf"{DATABASE}\.test_{owner}_(\d+)_\w+")
-    try:
-        with connect(warehouse) as session:
-            for table in session.tables(DATABASE) if DATABASE in session.databases() else []:
-                if (ours := name.fullmatch(table)) and int(ours[1]) <= number:
-                    _drop(session, table)
-    except WarehouseError as error:
-        return Outcome(Operation.DROP, passed=False, reason=str(error)[:1000])
-    return Outcome(Operation.DROP)
+    for table in session.tables(DATABASE) if DATABASE in session.databases() else []:
+        if (ours := name.fullmatch(table)) and int(ours[1]) <= number:
+            _drop(session, table)
 
 
 def _drop(session: Session, table: str) -> None:

@@ -104,8 +104,8 @@ def empty(session: Session, table: str, columns: list[Column], partition: Partit
         if not any_rows(session, table, [partition]):
             return
     text = _(
-        "Tierline could not empty {table}, so it has written nothing there. "
-        "Delete those rows or their files yourself, then try again."
+        "Tierline could not empty {table}, so it stopped before writing there. "
+        "Move its files away yourself and try again, or run test_warehouse to see what works here."
     )
     kind = ExecutionError if any(isinstance(each, ExecutionError) for each in errors) else SqlError
     raise kind("\n".join([text.format(table=table + clause(partition)), *map(str, errors)]))
