@@ -7,14 +7,21 @@ import json
 import pytest
 
 from apps.runs import storage
+from apps.runs.capabilities.trials import TRANSACTIONAL
 from apps.warehouses.connections import connect
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import SqlError
 from tests.runs.hive3 import empty_overwrites_do_nothing
+from tests.services import free_port, hive_server
 from tests.warehouses.test_spark import spark_url  # noqa: F401
 
 D1, D2 = dt.date(2024, 3, 1), dt.date(2024, 3, 2)
 KEYS = {"dt": "%Y-%m-%d"}
+TRANSACTIONS = [
+    "hive.support.concurrency=true",
+    "hive.txn.manager=org.apache.hadoop.hive.ql.lockmgr.DbTxnManager",
+    "hive.in.test=true",  # so that the metastore makes the tables that they need
+]
 ON_HIVE = pytest.param("hive", marks=pytest.mark.services)
 ON_SPARK = pytest.param("spark", marks=pytest.mark.spark)
 
@@ -274,3 +281,22 @@ def test_rows_that_were_not_touched_are_not_rewritten(site):
         site.put_back(contents)
 
     assert {sql.split()[0] for sql in sent} == {"select", "describe"}
+
+
+@pytest.mark.services
+def test_a_transactional_date_is_put_back_although_hive_2_cannot_overwrite_it(tmp_path):
+    port = free_port()
+    with (
+        hive_server(port, tmp_path, *TRANSACTIONS),
+        connect(Warehouse(name="main", url=f"hive://tierline@127.0.0.1:{port}/default")) as session,
+    ):
+        site = Site(session, "hive", "shop", tmp_path)
+        site.create("", f"partitioned by (dt string) {TRANSACTIONAL}")
+        site.add(f"dt='{D1}'")
+        contents = site.back_up()
+        site.empty()
+        site.add(f"dt='{D1}'", "bo")
+
+        site.put_back(contents)
+
+        assert site.state() == ([("ann", 1, str(D1))], [{"dt": str(D1)}])

@@ -57,7 +57,10 @@ TEXTS = {
     ),
     Operation.EMPTY: (
         _("Empty a partition"),
-        _("A run that must empty such a table first fails, before it writes anything."),
+        _(
+            "A run that must empty such a table fails before it writes anything. "
+            "Let this login set hive.merge.tezfiles, and use load data."
+        ),
     ),
     Operation.PUT_BACK: (
         _("Back up a date and put it back"),

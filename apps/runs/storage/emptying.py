@@ -105,7 +105,7 @@ def empty(session: Session, table: str, columns: list[Column], partition: Partit
             return
     text = _(
         "Tierline could not empty {table}, so it stopped before writing there. "
-        "Move its files away yourself and try again, or run test_warehouse to see what works here."
+        "Move its files away yourself, then try again."
     )
     kind = ExecutionError if any(isinstance(each, ExecutionError) for each in errors) else SqlError
     raise kind("\n".join([text.format(table=table + clause(partition)), *map(str, errors)]))
