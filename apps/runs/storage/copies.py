@@ -88,8 +88,8 @@ def restore_partitions(
             emptying.remove(session, table, columns, partition)
     # Overwriting a partition that is not registered would add to an external table's leftover files.
     add_partitions(session, table, [each for each in had if each not in there and not is_null(each)])
-    for partition in to_empty:
-        emptying.empty(session, table, columns, partition)
+    for each in to_empty:
+        emptying.empty(session, table, columns, each)
 
 
 def _filled(session: Session, source: str, keys: list[str], parts: Sequence[Partition]) -> list[Partition]:
