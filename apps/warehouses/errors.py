@@ -25,8 +25,9 @@ KINDS: list[tuple[str, type[WarehouseError]]] = [
     (r"Cannot modify \S+ at runtime|Cannot modify the value of", SettingRefused),
     (r"Permission denied|AccessControlException", Denied),
     (r"No files matching path|LOAD DATA input path does not exist|LOAD_DATA_PATH_NOT_EXISTS", NoFiles),
-    (r"AlreadyExistsException|AnalysisException|ParseException", SqlError),
-    (r"Execution Error, return code|Error in acquiring locks|SparkException|Job aborted", ExecutionError),
+    (r"AlreadyExistsException|AnalysisException|ParseException|catalyst\.analysis\.", SqlError),
+    (r"Execution Error, return code|Error in acquiring locks", ExecutionError),
+    (r"Error running query|SparkException", ExecutionError),  # Spark may give only the root cause
 ]
 
 

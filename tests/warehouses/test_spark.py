@@ -1,5 +1,7 @@
 """A warehouse whose only address is a real Spark Thrift Server."""
 
+import time
+
 import pytest
 
 from apps.runs import driving, plans
@@ -68,15 +70,31 @@ def test_one_session_stops_another(spark_url):
             first.execute("select 1")
 
 
+def test_a_cancelled_write_is_seen_to_end(spark_url):
+    def give_up(lines):
+        if time.monotonic() > deadline:
+            raise TimeoutError
+
+    with connect(Warehouse(name="main", spark_url=spark_url)) as session:
+        session.execute("create table slow (s string) stored as parquet")
+        session.track(lambda handle, before_write: None, 60)
+        deadline = time.monotonic() + 3
+        nap = "java_method('java.lang.Thread', 'sleep', id + 8000)"
+        with pytest.raises(TimeoutError):
+            session.execute(f"insert into slow select {nap} from range(1)", give_up)
+        assert not session.in_doubt
+        assert session.execute("select * from slow") == []
+
+
 def test_a_rerun_equals_a_clean_run(spark_url, tmp_path, monkeypatch):
-    table = Shop._table
+    table = Shop.define
 
     def located(shop, name, dated):  # Spark wants a location for an external table
         made = table(shop, name, dated)
         made.ddl += f" stored as {'parquet' if dated else 'textfile'} location '{tmp_path}/{name}'"
         return made
 
-    monkeypatch.setattr(Shop, "_table", located)
+    monkeypatch.setattr(Shop, "define", located)
     shop = Shop(spark_url, jobs=["dwd_order", "dwt_total"])
     for job in shop.jobs.values():
         job.client = "spark-sql"
