@@ -58,7 +58,7 @@ def test_an_outage_is_retried_a_bounded_number_of_times(shop, outage, times, sta
     run = driving.load(D1)[0].runs.get()
 
     assert (run.state, run.tries, bool(run.incident)) == (state, 3, state == "failed")
-    shop.assert_clean()
+    assert shop.rows("dwd_order") == (shop.clean()["dwd_order"] if state == "succeeded" else [])
 
 
 def test_a_retry_waits_out_its_pause_whatever_messages_come(shop, outage, monkeypatch):
@@ -122,7 +122,7 @@ def test_nothing_writes_until_the_old_session_is_known_to_be_gone(shop):
         later = driving.load(D1)[0].runs.get()
         orphans.stop_next(timezone.now())
 
-        assert "has not stopped" in str(later.note)
+        assert "It waits until a query of run" in str(later.note)
         assert not Version.objects.filter(interrupted=True).exists()
     driving.load(D1)
 
