@@ -5,14 +5,18 @@ import itertools
 import re
 import secrets
 import time
+from collections import defaultdict
+from typing import NamedTuple
 
-from django.db.models import Min
+from django.db.models import Count, Exists, OuterRef, Q
+from django.db.models.functions import Coalesce
 from django.utils.translation import gettext as _
 
 from apps.catalog.models import Table
+from apps.etl.models import Job
 from apps.runs import storage
 from apps.runs.locks import locked
-from apps.runs.models import Checkpoint, Retention, Run, Version
+from apps.runs.models import Backup, Checkpoint, Run, Takeover, Version
 from apps.warehouses.connections import connect
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import Session, SqlError
@@ -84,10 +88,12 @@ def restore(session: Session, table: Table, date: dt.date | None) -> None:
 def expire(warehouse: Warehouse) -> bool:
     """Drop the copies that no plan can need, and say whether there were any."""
     with locked(warehouse):
-        if Run.objects.unfinished().filter(plan__warehouse=warehouse).exists():
-            return False
-        warehouse.checkpoints.filter(pk__in=_too_old(warehouse)).update(state=Checkpoint.State.DISCARDED)
-        useless = list(warehouse.checkpoints.exclude(state=Checkpoint.State.KEPT))
+        if Run.objects.filter(plan__warehouse=warehouse, state=Run.State.RUNNING).exists():
+            return False  # the last run to end does it
+        useless = _useless(warehouse)
+        warehouse.checkpoints.filter(pk__in=[each.pk for each in useless]).update(
+            state=Checkpoint.State.MAKING  # which no plan counts on, even if dropping it fails
+        )
     if useless:
         with connect(warehouse) as session:
             for checkpoint in useless:
@@ -96,16 +102,62 @@ def expire(warehouse: Warehouse) -> bool:
     return bool(useless)
 
 
-def _too_old(warehouse: Warehouse) -> list[int]:
-    """A plan that failed is taken up again from its oldest mark, and needs the checkpoint before that."""
-    oldest_mark = (
-        Version.objects.stale().filter(stale_in__warehouse=warehouse).aggregate(date=Min("date"))["date"]
+def _useless(warehouse: Warehouse) -> list[Checkpoint]:
+    tables = warehouse.checkpoints.order_by().values_list("table", Coalesce("table__retention__kept", KEPT))
+    counts = tables.annotate(kept=Count("pk", filter=Q(state=Checkpoint.State.KEPT)), copies=Count("pk"))
+    most = {table: most for table, most, kept, copies in counts if kept < copies or kept > most}
+    if not most:
+        return []
+    wanted = _wanted_dates(warehouse, set(most))
+    copies = (
+        warehouse.checkpoints.filter(table__in=most).defer("partitions").order_by("table_id", "-date", "-pk")
     )
-    kept = warehouse.checkpoints.filter(state=Checkpoint.State.KEPT).order_by("table_id", "-date")
-    chosen = dict(Retention.objects.values_list("table", "kept"))
-    old = []
-    for table, rows in itertools.groupby(kept.values_list("table", "date", "pk"), lambda row: row[0]):
-        newest_first = list(rows)
-        needed = sum(date >= oldest_mark for _t, date, _pk in newest_first) + 1 if oldest_mark else 0
-        old += [pk for _t, _date, pk in newest_first[max(chosen.get(table, KEPT), needed) :]]
-    return old
+    backups = set(Backup.objects.filter(checkpoint__isnull=False).values_list("checkpoint", flat=True))
+    return [
+        each
+        for table, newest_first in itertools.groupby(copies, lambda each: each.table_id)
+        for each in _spare(list(newest_first), most[table], wanted[table])
+        if each.pk not in backups
+    ]
+
+
+class Wanted(NamedTuple):
+    """The dates of one table that may yet be restored."""
+
+    exactly: set[dt.date]  # even from a discarded copy
+    as_of: set[dt.date]  # from the newest checkpoint that is no later
+
+
+def _wanted_dates(warehouse: Warehouse, tables: set[int]) -> dict[int, Wanted]:
+    wanted = {table: Wanted(set(), set()) for table in tables}
+    unfinished = Run.objects.unfinished().filter(plan__warehouse=warehouse).order_by()
+    later = Version.objects.loaded().filter(table=OuterRef("table"), date__gt=OuterRef("date"))
+    # The rows of a stale latest date are all that the table has to return to if its replay fails.
+    latest = Version.objects.stale().loaded().filter(~Exists(later))
+    for rows in (latest, unfinished.filter(action=Run.Action.RESTORE)):
+        for table, date in rows.filter(table__in=tables).values_list("table", "date"):
+            wanted[table].exactly.add(date)
+    # Nothing can make again what a table held when it was taken over.
+    for table, date in Takeover.objects.filter(table__in=tables, date__isnull=False).values_list(
+        "table", "date"
+    ):
+        wanted[table].as_of.add(date)
+    pending = defaultdict(set)
+    marks = Version.objects.stale().filter(stale_in__warehouse=warehouse, table__writers__active=True)
+    for job, date in {*marks.values_list("table__writers", "date"), *unfinished.values_list("job", "date")}:
+        pending[job].add(date)
+    for uses in (Job.reads.through, Job.writes.through):
+        for job, table in uses.objects.filter(table__in=tables, job__active=True).values_list("job", "table"):
+            wanted[table].as_of.update(pending[job], (date - dt.timedelta(1) for date in pending[job]))
+    return wanted
+
+
+def _spare(newest_first: list[Checkpoint], most: int, wanted: Wanted) -> list[Checkpoint]:
+    kept = [each for each in newest_first if each.state == Checkpoint.State.KEPT]
+    whole = kept + [each for each in newest_first if each.state == Checkpoint.State.DISCARDED]
+    needed = [
+        *kept[:most],
+        *(next((each for each in kept if each.date <= date), None) for date in wanted.as_of),
+        *(next((each for each in whole if each.date == date), None) for date in wanted.exactly),
+    ]
+    return [each for each in newest_first if each not in needed]

@@ -113,6 +113,7 @@ def _ready(warehouse: Warehouse, looked_at: set[int]) -> "QuerySet[Run, int]":
     while queue.recover_next(now):
         pass
     due = Run.objects.due().filter(plan__warehouse=warehouse).exclude(retry_at__gt=now)
+    due = due.exclude(job__in=slots.excluded_jobs(warehouse))
     held = due.filter(state=Run.State.HELD).values_list("pk", flat=True)
     return due.exclude(pk__in=looked_at.intersection(held)).values_list("pk", flat=True)
 

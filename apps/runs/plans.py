@@ -3,24 +3,22 @@
 import datetime as dt
 import hashlib
 import uuid
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 
-from django.db.models import Count, Max, QuerySet
+from django.db.models import Count, F, Max, QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from apps.accounts.models import User
-from apps.alerts.incidents import resolve_incident
 from apps.catalog.models import Table
-from apps.runs import checkpoints, planner, proposals, rewound
+from apps.runs import checkpoints, planner, proposals, rewound, versions
 from apps.runs.executor import queue
 from apps.runs.locks import locked
 from apps.runs.models import Plan, Run, Takeover, Version, Wait
-from apps.runs.proposals import Ask, Proposal, history, survey
+from apps.runs.proposals import Ask, Proposal, conversions, history, survey
 from apps.runs.proposals.drafts import Draft, draft
-from apps.warehouses.models import Warehouse
-from lineage.messages import InputError, Message
+from lineage.messages import Message
 
 STATES = {
     "running": _("Running"),
@@ -30,6 +28,7 @@ STATES = {
     "rules_failed": _("Done, but rules failed"),
     "partial": _("Safe part done"),
     "cancelled": _("Cancelled"),
+    "discarded": _("Discarded"),
     "replaced": _("Replaced"),
 }
 
@@ -71,11 +70,10 @@ def start(
             raise Changed
         if refusal and not safe_part:
             raise Refused(refusal)
-        _check_engines(warehouse, [each.run for each in drafts])
         plan = Plan.objects.create(
             warehouse=warehouse,
-            kind=Plan.Kind.RERUN if ask.table else Plan.Kind.LOAD,
-            table=ask.table,
+            kind=ask.kind,
+            table=ask.table if ask.kind == Plan.Kind.RERUN else None,
             first=ask.first,
             last=ask.last,
             key=key,
@@ -84,11 +82,17 @@ def start(
             started_at=now,
         )
         _replace_unstarted(plan, now)
+        _drop_repeats(plan)
+        for name in found.converted:
+            conversions.record(found.tables[name], proposal.state.tables[name])
         _remember_partitions(proposal)
-        _mark(plan, proposal, now)
+        _record_skips(proposal, now)
+        _mark(plan, proposal, ask, now)
         _store(plan, drafts)
         if ask.resumes:
             Plan.objects.filter(pk=ask.resumes.pk, replaced_by=None).update(replaced_by=plan)
+        if ask.resumes and not ask.resumes.discarded_at:
+            ask.resumes.asked_for.stale().update(asked_in=plan)
     return plan, refusal
 
 
@@ -125,7 +129,7 @@ def cancelled(plan: Plan) -> Message:
 
 def _left_wrong(refusal: planner.Refusal | None, ask: Ask) -> list[str]:
     """A resumed rerun does not ask again for the part that was refused, so that part stays wrong."""
-    earlier = ask.resumes.left_wrong if ask.resumes and ask.table else []
+    earlier = ask.resumes.left_wrong if ask.resumes and ask.kind == Plan.Kind.RERUN else []
     return sorted({*earlier, *(refusal.wrong if refusal else ())})
 
 
@@ -135,6 +139,13 @@ def _replace_unstarted(plan: Plan, now: dt.datetime) -> None:
     runs.update(state=Run.State.REPLACED, ended_at=now, note=None, incident=None)
 
 
+def _drop_repeats(plan: Plan) -> None:
+    """Every plan takes up each unfinished date. Of the runs that never began, only the last are kept."""
+    older = plan.warehouse.plans.filter(kind=Plan.Kind.LOAD, pk__lt=plan.pk)[1:]
+    unstarted = Run.objects.filter(state__in=[Run.State.SKIPPED, Run.State.REPLACED], tries=0)
+    unstarted.filter(plan__in=older, date__lt=F("plan__first")).delete()
+
+
 def _remember_partitions(proposal: Proposal) -> None:
     """So that one which retention drops later is known to be gone, and not taken for a day with no data."""
     found = proposal.survey
@@ -142,43 +153,46 @@ def _remember_partitions(proposal: Proposal) -> None:
     new = []
     for name, dates in found.partitions.items():
         table, state = found.tables[name], proposal.state.tables[name]
+        if state.stands_at:  # it was undated until its job was removed, and may be so again
+            continue
         fresh = dates - seen[table.pk] - state.interrupted
         new += [Version(table=table, date=date, loaded_at=found.taken_at) for date in fresh]
         if fresh and state.takeover:
             Takeover.objects.update_or_create(table=table, defaults={"date": state.takeover})
-    _upsert(new, "loaded_at")
+    versions.upsert(new, "loaded_at")
 
 
-def _mark(plan: Plan, proposal: Proposal, now: dt.datetime) -> None:
+def _record_skips(proposal: Proposal, now: dt.datetime) -> None:
+    tables, states, skipped = proposal.survey.tables, proposal.state.tables, proposal.plan.skipped
+    for name, state in states.items():
+        if state.skipped:
+            recorded = tables[name].versions.filter(skipped=True)
+            recorded.filter(date__in=state.skipped - state.given_up).update(given_up=False)
+            recorded.filter(date__in=[d for d in state.skipped if (name, d) not in skipped]).update(
+                skipped=False
+            )
+    fresh = [each for each in skipped if each.date not in states[each.table].skipped]
+    versions.upsert([Version(table=tables[name], date=date, skipped=True) for name, date in fresh], "skipped")
+    for name, dates in versions.by_table(fresh).items():
+        versions.give_up(tables[name], dates, now)
+
+
+def _mark(plan: Plan, proposal: Proposal, ask: Ask, now: dt.datetime) -> None:
     tables, made = proposal.survey.tables, proposal.plan
     # What an older run is still making would arrive unmarked, so its mark must stay.
     arriving = {(name, run.date) for run in survey.under_way(plan.warehouse) for name in run.changes}
     stale = made.stale | {version for version in made.discard if version in arriving}
-    for name, dates in _by_table(made.discard).items():
+    for name, dates in versions.by_table(made.discard).items():
         checkpoints.discard(tables[name], dates)
-    for name, dates in _by_table(made.discard - stale).items():
-        tables[name].versions.filter(date__in=dates).update(stale_in=None)
+    for name, dates in versions.by_table(made.discard - stale).items():
+        versions.forget_marks(tables[name], dates, now)
         Table.objects.filter(name=name, stands_at__in=dates).update(stands_at=None)
-        for date in dates:
-            resolve_incident(queue.cause_of(Run.Action.LOAD, tables[name], date), now)
-    _upsert([Version(table=tables[name], date=date, stale_in=plan) for name, date in stale], "stale_in")
-
-
-def _by_table(versions: Iterable[planner.Version]) -> dict[str, list[dt.date]]:
-    dates = defaultdict(list)
-    for name, date in versions:
-        dates[name].append(date)
-    return dates
-
-
-def _upsert(versions: list[Version], field: str) -> None:
-    Version.objects.bulk_create(
-        versions,
-        update_conflicts=True,
-        unique_fields=["table", "date"],
-        update_fields=[field],
-        batch_size=1000,
-    )
+        tables[name].backups.filter(loaded_through__in=dates).update(loaded_through=None)
+    asked = set(ask.dates) if ask.kind == Plan.Kind.LOAD else set()
+    taken_up = {each for each in stale & proposal.state.stale if each.date not in asked}
+    for some, fields in ((taken_up, ["stale_in"]), (stale - taken_up, ["stale_in", "asked_in"])):
+        marks = [Version(table=tables[name], date=date, stale_in=plan, asked_in=plan) for name, date in some]
+        versions.upsert(marks, *fields)
 
 
 def _store(plan: Plan, drafts: list[Draft]) -> None:
@@ -236,7 +250,9 @@ def progress(plan: Plan) -> Progress:
 
 
 def _progress(plan: Plan, count: Counter[str], moving: bool, faulty: bool) -> Progress:
-    if count["running"] or moving or (count["waiting"] and not count["held"]):
+    if plan.discarded_at and not count["running"]:
+        state = "discarded"
+    elif count["running"] or moving or (count["waiting"] and not count["held"]):
         state = "running"
     elif count["held"]:
         state = "held"
@@ -253,19 +269,3 @@ def _progress(plan: Plan, count: Counter[str], moving: bool, faulty: bool) -> Pr
     else:
         state = "succeeded"
     return Progress(state, count["succeeded"], count.total())
-
-
-def _check_engines(warehouse: Warehouse, runs: list[Run]) -> None:
-    """Rewind nothing that a job with no address would leave rewound."""
-    if not any(run.action == Run.Action.RESTORE for run in runs):
-        return
-    for job in {run.job for run in runs if run.job}:
-        if job.spec.client not in warehouse.urls:
-            raise InputError(
-                Message(
-                    "The warehouse {name} has no address for {client}, which {job} needs.",
-                    name=warehouse.name,
-                    client=job.spec.client,
-                    job=job,
-                )
-            )

@@ -4,8 +4,9 @@ It would believe that a running total stands at an earlier date, and add the dat
 So writes are counted both here and in the warehouse, where each table's count is the name of a partition.
 """
 
+import contextlib
 import datetime as dt
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from django.db import transaction
 from django.db.models import F
@@ -16,6 +17,7 @@ from apps.runs import checkpoints, storage
 from apps.runs.executor import queue
 from apps.runs.locks import locked
 from apps.runs.models import Checkpoint, Run, Takeover, Version, WriteCount
+from apps.warehouses.connections import connect
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import Session
 from lineage.messages import Message
@@ -49,18 +51,39 @@ def _next_number(table: Table) -> int:
 
 def catch_up(session: Session, warehouse: Warehouse, now: dt.datetime) -> None:
     """If the warehouse has had writes that this database never knew, stop believing what they changed."""
-    writes = sorted(storage.partitions_of(session, WRITES), key=lambda each: int(each["number"]))
-    latest = {each["name"]: each for each in writes}
+    latest = _latest_writes(session)
     if not _behind(latest):
         return
     with locked(warehouse):
         if not (tables := _behind(latest)):  # another worker has just seen to it
             return
         queue.cancel(Run.objects.unfinished().filter(plan__warehouse=warehouse), now)
+        warehouse.backups.abandon()  # or they would be restored over newer rows
         # Those dates were probably loaded since, and the partitions will tell.
         Version.objects.filter(stale_in__warehouse=warehouse, loaded_at=None, interrupted=False).delete()
         for table in Table.objects.filter(name__in=tables):
             _forget(table, latest[table.name])
+
+
+@contextlib.contextmanager
+def unrecorded(warehouses: Iterable[Warehouse]) -> Iterator[None]:
+    """For a preview, which must show the plan that would follow `catch_up`, and yet change nothing."""
+    if not any(map(_is_ahead, warehouses)):  # nearly always, and then no lock is held while it is asked
+        yield
+        return
+    with transaction.atomic():
+        yield
+        transaction.set_rollback(True)
+
+
+def _is_ahead(warehouse: Warehouse) -> bool:
+    with connect(warehouse) as session:
+        return bool(_behind(_latest_writes(session)))
+
+
+def _latest_writes(session: Session) -> dict[str, dict[str, str]]:
+    writes = sorted(storage.partitions_of(session, WRITES), key=lambda each: int(each["number"]))
+    return {each["name"]: each for each in writes}
 
 
 def _behind(latest: dict[str, dict[str, str]]) -> list[str]:

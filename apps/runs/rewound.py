@@ -2,14 +2,15 @@
 
 import datetime as dt
 
-from django.db.models import Exists, Max, OuterRef
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 
 from apps.alerts.incidents import open_incident, resolve_incident
 from apps.alerts.models import Incident
 from apps.catalog.models import Table
+from apps.etl.models import Job
 from apps.runs import specs
 from apps.runs.locks import locked
-from apps.runs.models import Run, Takeover, Version
+from apps.runs.models import Checkpoint, Run, Takeover, Version
 from apps.warehouses.models import Warehouse
 from lineage.messages import Message
 
@@ -32,23 +33,49 @@ def review(warehouse: Warehouse, now: dt.datetime) -> None:
             _open(cause, away[cause], now)
 
 
-def _away(warehouse: Warehouse) -> list[Table]:
+def behind() -> QuerySet[Table]:
+    """The tables that stand at an earlier date than their latest."""
     later = Version.objects.loaded().filter(table=OuterRef("pk"), date__gt=OuterRef("stands_at"))
+    return Table.objects.filter(Exists(later), stands_at__gt=dt.date.min)  # a range, which the index serves
+
+
+def abandoned() -> QuerySet[Table]:
+    """The undated tables that lost their job while they were rewound, partly written or stale."""
+    versions = Version.objects.loaded().filter(table=OuterRef("pk"))
+    jobs = Job.objects.filter(writes=OuterRef("pk"), active=True)
+    return Table.objects.filter(
+        Q(pk__in=behind())
+        | Exists(versions.stale().filter(date=OuterRef("stands_at")))
+        | Q(Exists(versions), stands_at=None),
+        ~Exists(jobs),
+        Q(stands_at__isnull=False) | Q(pk__in=Checkpoint.objects.values("table")),
+    )
+
+
+def unreadable(name: str) -> Message:
+    return Message(
+        "{table} was being repaired when its job was removed, so nothing may read it. "
+        "Import its job again, or take the table over as it is.",
+        table=name,
+    )
+
+
+def _away(warehouse: Warehouse) -> list[Table]:
     interrupted = Version.objects.filter(interrupted=True).values_list("table", flat=True)
     restores = Run.objects.filter(action=Run.Action.RESTORE, tries__gt=0).order_by()
     restored = restores.values_list("table", flat=True)
     ran_here = Run.objects.filter(job__writes=OuterRef("pk"), plan__warehouse=warehouse)
     keys = Table.objects.order_by().values_list("pk", flat=True)
-    behind = keys.filter(Exists(later), stands_at__gt=dt.date.min)  # a range, which the index serves
     unknown = keys.filter(pk__in={*interrupted, *restored}, stands_at=None)
-    suspects = Table.objects.filter(pk__in={*behind, *unknown})
+    suspects = Table.objects.filter(pk__in={*behind().order_by().values_list("pk", flat=True), *unknown})
     return [
         table for table in suspects.filter(Exists(ran_here)).prefetch_related("writers") if _is_undated(table)
     ]
 
 
 def _is_undated(table: Table) -> bool:
-    return table.name in specs.undated(*(job.spec for job in table.writers.all() if job.active))
+    jobs = [job.spec for job in table.writers.all() if job.active]
+    return table.name in specs.undated(*jobs) if jobs else abandoned().filter(pk=table.pk).exists()
 
 
 def _open(cause: str, table: Table, now: dt.datetime) -> None:

@@ -4,11 +4,12 @@ import datetime as dt
 from collections.abc import Collection
 
 from django.db import transaction
+from django.utils import timezone
 
 from apps.accounts.models import User
 from apps.catalog.models import Table
 from apps.etl.models import Job
-from apps.runs import specs
+from apps.runs import rewound, specs
 from apps.runs.locks import locked
 from apps.runs.models import Checkpoint, Run, Takeover
 from lineage import model
@@ -54,14 +55,40 @@ def needs_date(table: str) -> Message:
 
 def confirm(table: Table, date: dt.date, user: User | None) -> None:
     """Give the date that a cumulative table stands at, or on which another table's daily job begins."""
-    if not table.writers.filter(active=True).exists():
-        raise InputError(Message("No job here loads {table}.", table=table))
+    if date > timezone.now().date() + dt.timedelta(1):  # some time zones are a day ahead
+        raise InputError(Message("{date} is in the future.", date=date))
     warehouse = table.find_warehouse()
     with locked(warehouse) if warehouse else transaction.atomic():
-        if is_cumulative(table):
+        if is_abandoned(table):
+            _accept_as_it_is(table, date)
+        elif not table.writers.filter(active=True).exists():
+            raise InputError(Message("No job here loads {table}.", table=table))
+        elif is_cumulative(table):
             _stand_at(table, date, user)
         else:
             Takeover.objects.update_or_create(table=table, defaults={"first": date, "confirmed_by": user})
+
+
+def is_abandoned(table: Table) -> bool:
+    return rewound.abandoned().filter(pk=table.pk).exists()
+
+
+def date_to_correct(table: Table) -> dt.date | None:
+    """The date that a steward gave, if it can still be changed."""
+    given = Takeover.objects.filter(table=table).first()
+    if not given or given.first:
+        return given and given.first
+    return None if table.versions.touched().exists() else given.date
+
+
+def _accept_as_it_is(table: Table, date: dt.date) -> None:
+    if Run.objects.unfinished().filter(table=table).exists():
+        raise InputError(Message("A plan is about to use {table}, so its date cannot change.", table=table))
+    table.versions.filter(date__gt=date).delete()
+    table.versions.update(stale_in=None, interrupted=False)
+    table.versions.update_or_create(date=date, defaults={"loaded_at": timezone.now()})
+    table.checkpoints.filter(date__gte=date).update(state=Checkpoint.State.DISCARDED)
+    Table.objects.filter(pk=table.pk).update(stands_at=date)
 
 
 def _stand_at(table: Table, date: dt.date, user: User | None) -> None:

@@ -10,7 +10,7 @@ from apps.alerts.models import Incident
 from apps.catalog.models import Layer, Table
 from apps.etl.models import Job, Repository, Transfer
 from apps.runs import checkpoints, driving, plans, tasks
-from apps.runs.executor import worker
+from apps.runs.executor import slots, worker
 from apps.runs.models import Checkpoint, Plan, Run
 from apps.runs.proposals import estimates
 from apps.runs.views.grid import Grid
@@ -113,7 +113,7 @@ def test_resuming_brings_a_table_forward_although_nothing_is_stale(wrong, client
 def test_a_failed_plan_resumes_from_the_failure(wrong, client, page, command):
     wrong.change("dwt_total", "select nothing from nowhere")
     assert command("rerun", "ods_order", "--date", D2, "--yes")[0] == 1
-    assert Incident.objects.filter(cause__startswith="rewound", table=wrong.table("dwt_total")).exists()
+    assert wrong.table("dwt_total").stands_at == D3
     wrong.change("dwt_total")
 
     confirm(client, f"/runs/plans/{Plan.objects.first().pk}/resume/")
@@ -173,12 +173,16 @@ def test_runs_that_share_a_scratch_table_take_turns_even_across_plans(shop):
     shop.store()
     shop.deliver_days(D1)
     worker.look_at(start(shop, D1).runs.first().pk)
-    [first] = Run.objects.due()
+    first = Run.objects.due().get(table=shop.table("dws_so_far"))
     Run.objects.filter(pk=first.pk).update(state="running")
 
     start(shop, D1)
 
-    assert not Run.objects.due().filter(table__name__in=["shop.dws_so_far", "shop.dwt_total"])
+    other = Run.objects.due().get(table=shop.table("dwt_total"))
+    assert not worker.look_at(other.pk)
+    assert other.pk not in slots.next_in_line()
+    Run.objects.filter(pk=first.pk).update(state="succeeded")
+    assert other.pk in slots.next_in_line()
 
 
 def test_a_failed_rule_does_not_make_a_plan_failed(shop):

@@ -126,6 +126,24 @@ def test_a_backup_that_missed_no_write_goes_on_by_itself(shop, command):
     shop.assert_clean()
 
 
+@pytest.mark.slow
+def test_a_preview_changes_nothing_and_shows_the_plan_that_would_start(shop, command, admin_client):
+    shop.deliver_days(D1, D2)
+    command("run_jobs", "--date", D1)
+    caught = plan(shop, D2)
+    with lost():
+        command("run_jobs", "--date", D2)
+
+    shown = admin_client.get(f"/api/v1/plans/preview/?date={D2}").json()
+    assert "did not load" in admin_client.get(f"/runs/load/?date={D2}").text
+    command("rerun", "dwd_order", "--date", D1)
+
+    assert plans.progress(caught).state == "running"
+    assert shop.table("dwt_total").checkpoints.get().state == "kept"
+    given = {"date": D2, "safe_part": True, "fingerprint": shown["fingerprint"]}
+    assert admin_client.post("/api/v1/plans/", given, content_type="application/json").status_code == 201
+
+
 @pytest.mark.services
 def test_hive_keeps_the_count(db, hive_url, database_name):
     warehouse = Warehouse.objects.create(name="main", url=hive_url)

@@ -1,3 +1,5 @@
+import contextlib
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -15,13 +17,14 @@ from apps.accounts.rights import Right, changes_need, needs
 from apps.base.api import Conflict, Unavailable, read_exactly
 from apps.base.tags import say
 from apps.catalog.names import find_table
-from apps.runs import plans, proposals, tasks
+from apps.runs import discards, plans, proposals, restored, tasks
 from apps.runs.api.runs import RunSerializer, TableFilter
 from apps.runs.models import Plan, Run
 from apps.runs.proposals import Ask, briefing
 from apps.runs.proposals.drafts import draft
 from apps.runs.proposals.survey import Survey
 from apps.runs.views import user_of
+from apps.warehouses.models import Warehouse
 from apps.warehouses.session import WarehouseError
 
 
@@ -34,7 +37,7 @@ class PlanSerializer(serializers.ModelSerializer):
         model = Plan
         fields = [
             *("id", "kind", "warehouse", "table", "first", "last"),
-            *("state", "left_wrong", "replaced_by", "started_at", "cancelled_at"),
+            *("state", "left_wrong", "replaced_by", "started_at", "cancelled_at", "discarded_at"),
         ]
 
     @cached_property
@@ -100,7 +103,11 @@ class Plans(viewsets.ReadOnlyModelViewSet):
     @action(detail=False, filterset_class=None, pagination_class=None)
     def preview(self, request: Request) -> Response:
         """The plan for a load or, with `table`, a rerun. Nothing is changed."""
-        found, ask = _look(read_exactly(AskSerializer, request.query_params))
+        warehouse, ask = _read(read_exactly(AskSerializer, request.query_params))
+        with _warehouse_errors(), restored.unrecorded([warehouse]):
+            return self._preview(proposals.look(warehouse, ask, timezone.now()), ask)
+
+    def _preview(self, found: Survey, ask: Ask) -> Response:
         proposal = proposals.propose(found, ask)
         drafts, refusal = draft(proposal, ask), proposal.plan.refusal
         preview = {
@@ -120,7 +127,9 @@ class Plans(viewsets.ReadOnlyModelViewSet):
     def create(self, request: Request) -> Response:
         """Start a load or, with `table`, a rerun. A plan that is refused or has changed gets 409."""
         given = read_exactly(StartSerializer, request.data)
-        found, ask = _look(given)
+        warehouse, ask = _read(given)
+        with _warehouse_errors():
+            found = proposals.look(warehouse, ask, timezone.now())
         try:
             plan, _refusal = plans.start(
                 found,
@@ -147,8 +156,20 @@ class Plans(viewsets.ReadOnlyModelViewSet):
         audit.record(request, audit.Verb.RAN, plans.cancelled(plan), plan.get_absolute_url())
         return self.retrieve(request)
 
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def discard(self, request: Request, pk: str) -> Response:
+        """Forget what it only asked for. `replaced_by` is then the plan that restores its tables."""
+        plan = self.get_object()
+        with _warehouse_errors():
+            recovery = discards.discard(plan, user_of(request), timezone.now())
+        audit.record(request, audit.Verb.RAN, discards.deed(plan), plan.get_absolute_url())
+        if recovery:
+            tasks.wake(recovery.runs.all())
+        return self.retrieve(request)
 
-def _look(given: dict[str, Any]) -> tuple[Survey, Ask]:
+
+def _read(given: dict[str, Any]) -> tuple[Warehouse, Ask]:
     table = find_table(given["table"]) if "table" in given else None
     ask = Ask(given["date"], given.get("to", given["date"]), table)
     candidates = proposals.warehouses_for(ask)
@@ -156,7 +177,12 @@ def _look(given: dict[str, Any]) -> tuple[Survey, Ask]:
     if len(chosen) != 1:
         names = ", ".join(each.name for each in candidates)
         raise exceptions.ValidationError({"warehouse": _("Give one of: {names}.").format(names=names)})
+    return chosen[0], ask
+
+
+@contextlib.contextmanager
+def _warehouse_errors() -> Iterator[None]:
     try:
-        return proposals.look(chosen[0], ask, timezone.now()), ask
+        yield
     except WarehouseError as error:
         raise Unavailable(str(error)) from error

@@ -8,6 +8,6 @@ from apps.runs.models import Run
 def hold_on(run: Run) -> Hold | None:
     if run.written:  # only its rules are left
         return None
-    if hold := orphans.hold_on(run) or rollbacks.hold_on(run):
+    if hold := orphans.hold_on(run) or rollbacks.hold_on(run) or inputs.hold_on(run):
         return hold
-    return run.date and (inputs.hold_on(run, run.date) or file_loads.hold_on(run, run.date))
+    return run.date and file_loads.hold_on(run, run.date)

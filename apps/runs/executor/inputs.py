@@ -2,25 +2,74 @@
 
 import datetime as dt
 
+from django.db.models import Exists, OuterRef, Q
+
 from apps.catalog.models import Table
 from apps.checks.models import Result
-from apps.runs import specs, storage
+from apps.runs import rewound, specs, storage
 from apps.runs.executor.holds import Hold
 from apps.runs.models import Run
+from apps.runs.proposals.drafts import shape_of
 from apps.runs.schedules import arrivals
 from apps.warehouses.connections import connect
 from lineage import model
 from lineage.messages import Message
 
 
-def hold_on(run: Run, date: dt.date) -> Hold | None:
-    return (run.job and _blocking_rule(run, run.job.spec, date)) or _missing_partition(run)
+def hold_on(run: Run) -> Hold | None:
+    if run.action == Run.Action.RESTORE:
+        return _replay_not_ready(run)
+    if run.job and run.date and (hold := _rewound_input(run) or _blocking_rule(run, run.job.spec, run.date)):
+        return hold
+    return _missing_partition(run)
 
 
-def _blocking_rule(run: Run, spec: model.Job, date: dt.date) -> Hold | None:
+def _replay_not_ready(restore: Run) -> Hold | None:
+    """A table is not rewound while something from outside would keep it so."""
+    table = Table.objects.get(pk=restore.table_id)
+    if not table.stands_at or (restore.date and restore.date >= table.stands_at):
+        return None
+    loads = restore.plan.runs.unfinished().filter(action=Run.Action.LOAD).select_related("job", "plan")
+    readers = loads.filter(waits__earlier=restore, waits__needed=True)
+    replay = (
+        loads.filter(job__writes=table, date__lte=table.stands_at)
+        if readers.filter(job__writes=table)
+        else ()
+    )
+    for run in (*readers, *replay):
+        assert run.job
+        assert run.date
+        spec = run.job.spec
+        if not (spec.active and spec.runnable and shape_of(spec) == run.shape):
+            return Hold(Message("The job changed after this plan was made. Make a new plan."))
+        if hold := _blocking_rule(run, spec, run.date, final=True) or _missing_partition(run):
+            return hold
+    return None
+
+
+def _rewound_input(run: Run) -> Hold | None:
+    """An import may have removed the job that was to bring an input forward."""
+    assert run.job
+    inputs = run.job.reads.exclude(name__in=run.changes)
+    planned = inputs.filter(name__in=[name for name, date in run.stands.items() if date])
+    astray = [table for table in planned if str(table.stands_at) != run.stands[table.name]]
+    others = inputs.exclude(name__in=run.stands)
+    astray += rewound.behind().filter(pk__in=others) | rewound.abandoned().filter(pk__in=others)
+    if not astray:
+        return None
+    note = Message("{table} does not hold the date that this run needs. Make a new plan.", table=astray[0])
+    return Hold(note, astray[0].incidents.filter(cause__startswith=rewound.CAUSE, resolved_at=None).first())
+
+
+def _blocking_rule(run: Run, spec: model.Job, date: dt.date, final: bool = False) -> Hold | None:
+    """With `final`, only a result counts that no unfinished run is going to replace."""
     reads = {read.table: read for read in spec.reads}
     own = {write.table for write in spec.writes}
     results = Result.objects.holding().filter(rule__table__name__in={*reads, *run.stands}, date__lte=date)
+    if final:
+        again = Q(table=OuterRef("rule__table")) | Q(job__writes=OuterRef("rule__table"))
+        runs = Run.objects.unfinished().exclude(action=Run.Action.RESTORE)
+        results = results.filter(~Exists(runs.filter(again, date=OuterRef("date"))))
     for result in results.select_related("rule__table", "incident").order_by("date"):
         table = result.rule.table
         if table.name in run.stands:

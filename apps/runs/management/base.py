@@ -1,4 +1,4 @@
-"""What `run_jobs` and `rerun` share: their dates, and how they tell of a plan as it runs."""
+"""What the commands that start a plan share: their dates, and how they tell of it as it runs."""
 
 import datetime as dt
 from argparse import ArgumentParser
@@ -20,10 +20,6 @@ from apps.warehouses.session import WarehouseError
 
 
 class PlanCommand(Command):
-    def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("--date", type=date_argument, required=True, help=_("the business date"))
-        parser.add_argument("--to", type=date_argument, help=_("the last date of a range"))
-
     def execute(self, *args: Any, **options: Any) -> Any:
         try:
             return super().execute(*args, **options)
@@ -37,11 +33,13 @@ class PlanCommand(Command):
             last = driving.drive(plan, self.tell)
         finally:
             rewound.review(plan.warehouse, timezone.now())
-            incidents.review(timezone.now(), patience=dt.timedelta(0))
-            send_due(timezone.now())
+            self.send_alerts()
         runs = Run.objects.filter(plan__warehouse=plan.warehouse, plan__gte=plan.pk, plan__lte=last.pk)
         for run in runs.unfinished().shown():
             self.tell(run)
+        if runs.filter(state=Run.State.HELD).exists():
+            text = _("Plan {number} goes on when its data comes. To give up, use skip or discard_plan.")
+            self.stdout.write(text.format(number=last.pk))
         if not runs:
             self.stdout.write(_("There was nothing to run."))
         # A later date that still awaits its first load was taken up from an older plan, not asked for.
@@ -53,6 +51,10 @@ class PlanCommand(Command):
             state__in=[Run.State.FAILED, Run.State.SKIPPED, Run.State.CANCELLED]
         ) | runs.filter(failed_rules__gt=0)
         return not (waiting.exists() or faulty.exists())
+
+    def send_alerts(self) -> None:
+        incidents.review(timezone.now(), patience=dt.timedelta(0))
+        send_due(timezone.now())
 
     def tell(self, run: Run) -> None:
         if run.state != Run.State.REPLACED:
@@ -76,3 +78,9 @@ class PlanCommand(Command):
         if refusal.wrong:
             tables = ", ".join(refusal.wrong)
             self.stdout.write(_("These tables would stay wrong or unloaded: {tables}").format(tables=tables))
+
+
+class DatesCommand(PlanCommand):
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--date", type=date_argument, required=True, help=_("the business date"))
+        parser.add_argument("--to", type=date_argument, help=_("the last date of a range"))

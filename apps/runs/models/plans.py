@@ -22,6 +22,7 @@ class Plan(models.Model):
         LOAD = "load", _("Load")
         RERUN = "rerun", _("Rerun")
         REPORT = "report", _("Reported load")
+        RECOVERY = "recovery", _("Recovery")  # after a discard; it asks for nothing of its own
 
     warehouse = models.ForeignKey(Warehouse, models.CASCADE, related_name="plans")
     kind = models.CharField(max_length=20, choices=Kind)
@@ -35,6 +36,7 @@ class Plan(models.Model):
     started_at = models.DateTimeField()
     cancelled_at = models.DateTimeField(null=True)
     cancelled_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    discarded_at = models.DateTimeField(null=True)  # which cancels it too
 
     objects = PlanQuerySet.as_manager()
 
@@ -45,6 +47,8 @@ class Plan(models.Model):
         dates = str(self.first) if self.first == self.last else f"{self.first} – {self.last}"
         if self.kind == self.Kind.REPORT:
             return gettext("Reported load of {table} for {dates}").format(table=self.table, dates=dates)
+        if self.kind == self.Kind.RECOVERY:
+            return gettext("Recovery after discarding {dates}").format(dates=dates)
         if self.table:
             return gettext("Rerun {table} for {dates}").format(table=self.table, dates=dates)
         return gettext("Load {dates}").format(dates=dates)
@@ -53,9 +57,16 @@ class Plan(models.Model):
         return reverse("runs:plan", args=[self.pk])
 
     @property
+    def paused(self) -> bool:
+        """Only a person may go on with what it left."""
+        return bool(self.cancelled_at and not self.discarded_at)
+
+    @property
     def told(self) -> Message:
         """Its start, for the audit log."""
         dates = {"first": self.first, "last": self.last}
+        if self.kind == self.Kind.RECOVERY:
+            return Message("Started a recovery of {name} after discarding a plan", name=self.warehouse)
         if self.table:
             return Message("Started a rerun of {table} from {first} to {last}", table=self.table, **dates)
         return Message("Started a load of {name} from {first} to {last}", name=self.warehouse, **dates)

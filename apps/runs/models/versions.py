@@ -29,6 +29,10 @@ class Version(models.Model):
     interrupted = models.BooleanField(default=False)  # from the start of a write until one succeeds
     # The stale mark. Only a run of this plan clears it: an older run may have read what is now known wrong.
     stale_in = models.ForeignKey(Plan, models.RESTRICT, null=True, related_name="marks")
+    # The plan that first made the mark, or last asked for the date. Later plans only take it up.
+    asked_in = models.ForeignKey(Plan, models.SET_NULL, null=True, related_name="asked_for")
+    skipped = models.BooleanField(default=False)  # until a plan finds that its data has come
+    given_up = models.BooleanField(default=False)  # a person skipped it, and not an input of it
 
     objects = VersionQuerySet.as_manager()
 
@@ -41,6 +45,7 @@ class Version(models.Model):
             models.Index(fields=["table"], condition=models.Q(interrupted=True), name="interrupted_versions"),
             models.Index(fields=["table", "date"], condition=models.Q(stale_in__gt=0), name="stale_versions"),
             models.Index(fields=["table"], condition=models.Q(empty=True), name="empty_versions"),
+            models.Index(fields=["table"], condition=models.Q(skipped=True), name="skipped_versions"),
         ]
 
 

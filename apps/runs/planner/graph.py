@@ -29,6 +29,7 @@ class Timeline:
         self.dropped = days(state.dropped) - self.loaded
         self.interrupted = days(state.interrupted)
         self.checkpoints = days(state.checkpoints)
+        self.skipped = days(state.given_up)  # the graph adds those that follow from an input's
         self.takeover = state.takeover.toordinal() if state.takeover else NEVER
         self.stands_at = state.stands_at.toordinal() if state.stands_at else None
         self.newest = max(self.loaded, default=NEVER)
@@ -41,11 +42,18 @@ class Timeline:
         """The job that can load it here. Without one, its partitions come from outside."""
         return self.writer if self.writer and self.writer.job.runnable else None
 
+    @property
+    def unskipped(self) -> set[int]:
+        """The dates whose skip has ended."""
+        return days(self.state.skipped) - self.skipped
+
     def keeps(self, day: int) -> bool:
         return day in self.checkpoints or day == self.stands_at
 
     def as_of(self, day: int) -> int | None:
         """The version of an undated table that a reader sees on the day; None is empty."""
+        while day in self.skipped:
+            day -= 1
         if day >= self.first:
             return day
         return min(day, self.takeover) if NEVER < self.takeover < self.first else None
@@ -74,6 +82,23 @@ class Input:
     def window(self, day: int) -> range:
         return range(NEVER if self.first is None else day + self.first, day + self.last + 1)
 
+    def reads_any(self, day: int, versions: set[int]) -> bool:
+        if self.same_day and self.table.dated:
+            return day in versions
+        if self.table.dated:
+            return any(map(self.window(day).__contains__, versions))
+        return self.table.as_of(day + self.last) in versions
+
+    def only_skipped(self) -> set[int]:
+        """The days on which every partition in the window is skipped."""
+        table = self.table
+        return {
+            newest - self.last
+            for newest in (table.skipped if table.dated else ())
+            if (window := self.window(newest - self.last))
+            and table.skipped.issuperset(range(max(window.start, table.first or newest), newest))
+        }
+
 
 @dataclass(eq=False)
 class Node:
@@ -87,6 +112,7 @@ class Node:
     takeover: int = NEVER
     done: set[int] = field(default_factory=set)  # the dates it once succeeded for
     inherited: range = range(0)  # the dates that something else may have loaded, without a record here
+    skipped: set[int] = field(default_factory=set)
     obstacle: Message | None = None  # why it cannot run for any date
 
     @cached_property
@@ -97,9 +123,21 @@ class Node:
     def moves_files(self) -> bool:
         return bool(specs.moves(self.job))
 
+    @property
+    def no_files(self) -> set[int]:
+        return days(self.outputs[0].state.no_files)
+
     def ran_among(self, some: set[int]) -> set[int]:
         ran = some & self.done
-        return ran.union(filter(self.inherited.__contains__, some - ran))
+        return ran.union(filter(self.inherited.__contains__, some - ran - self.skipped))
+
+    def skip(self, some: set[int]) -> bool:
+        """Says whether any of the dates is newly skipped."""
+        fresh = some - self.done - self.skipped
+        self.skipped |= fresh
+        for table in self.outputs:
+            table.skipped = self.skipped
+        return bool(fresh)
 
 
 class Graph:
@@ -110,8 +148,13 @@ class Graph:
         for node in self.nodes:
             for read in node.job.reads:
                 self._link(node, read)
+        for name in (name for name, table in state.tables.items() if table.hold):
+            self._table(name)  # one that no job uses may still have to be brought forward
         self._rank()
         self._set_dates(state, request)
+        if any(table.skipped or table.state.skipped for table in self.tables.values()):
+            self._set_skips()
+            self._set_dates(state, request, unskipped=True)
 
     def _table(self, name: str) -> Timeline:
         if name not in self.tables:
@@ -182,18 +225,35 @@ class Graph:
             node.rank = rank
         self.nodes = ranked
 
-    def _set_dates(self, state: State, request: Request) -> None:
+    def _set_dates(self, state: State, request: Request, unskipped: bool = False) -> None:
         asked = by_table([*state.stale, *request.wrong])
+        for name, table in self.tables.items() if unskipped else ():
+            asked[name] = asked.get(name, set()) | table.unskipped
         load = days(request.load)
         known = [*load, *(day for each in asked.values() for day in each)]
         known += (day for t in self.tables.values() for day in (t.oldest, t.newest, t.takeover) if day)
         earliest, self.last_day = min(known, default=NEVER), max(known, default=NEVER)
         for node in self.nodes:
-            wanted = [day for table in node.outputs for day in asked.get(table.name, ())]
-            _set_first(node, [*wanted, *load] if node.job.runnable else wanted, earliest)
+            wanted = {day for table in node.outputs for day in asked.get(table.name, ())}
+            _set_first(node, (wanted | load if node.job.runnable else wanted) - node.skipped, earliest)
+
+    def _set_skips(self) -> None:
+        """A job is skipped whole. A snapshot of nothing would wipe its table, so it is skipped too."""
+        for node in self.nodes:
+            node.skip(set().union(*(table.skipped for table in node.outputs)))
+        snapshots = [node for node in self.nodes if node.undated and not node.cumulative]
+        while sum(node.skip(_left_without_input(node, self.last_day)) for node in snapshots):
+            pass
 
 
-def _set_first(node: Node, wanted: list[int], earliest: int) -> None:
+def _left_without_input(node: Node, last_day: int) -> set[int]:
+    recorded = days(node.outputs[0].state.skipped)
+    runs_for = range(max(node.first, node.takeover + 1), last_day + 1) if node.first else ()
+    found = {day for link in node.inputs if link.table.writer is not node for day in link.only_skipped()}
+    return {day for day in found if day in recorded or day in runs_for}
+
+
+def _set_first(node: Node, wanted: set[int], earliest: int) -> None:
     node.takeover = max(table.takeover for table in node.outputs)
     node.done = reduce(set.intersection, (table.known for table in node.outputs))
     confirmed = max((table.first for table in node.outputs if table.state.first), default=NEVER)

@@ -37,7 +37,20 @@ class TableState:
     # Undated: the date it holds now. None while empty, and from the start of a write until it succeeds.
     stands_at: date | None = None
     checkpoints: Set[date] = frozenset()
+    # Undated: its latest date is stale and has no checkpoint, but the discarded copy is still there.
+    stale_copy: bool = False
+    # Dates that a person skipped, and whose data has not come since.
+    given_up: Set[date] = frozenset()
+    # Every date on record as skipped, by a person or because an input was.
+    skipped: Set[date] = frozenset()
+    # Dates on which its job failed, and that nobody is asking for again.
+    failed: Set[date] = frozenset()
+    # Dates on which a blocking rule has not passed.
+    held: Set[date] = frozenset()
+    # Dates whose files are not there for its job to load, each with the sentence that says so.
+    no_files: Mapping[date, Message] = field(default_factory=dict)
     # Why its job may not run yet, such as a takeover date that no steward has confirmed.
+    # With no job, why nothing may read it.
     hold: Message | None = None
     # Another scheduler has reported loads of it, and may load it again at any time.
     shared: bool = False
@@ -48,6 +61,8 @@ class State:
     jobs: Sequence[Job]  # the active ones, runnable or not
     tables: Mapping[str, TableState]
     stale: Set[Version] = frozenset()  # the stored marks
+    # Why a job would fail for every date, such as a table that the warehouse lacks.
+    unready: Mapping[str, Message] = field(default_factory=dict)
     # Why a job's reads of a table cannot be limited to the date. Asked only where a plan needs that.
     cannot_limit: Callable[[Job, str], Message | None] = lambda job, table: None
 
@@ -62,7 +77,7 @@ class Request:
 
 class Action(StrEnum):
     RUN = "run"  # empty the date's partitions (not for files), run the job, checkpoint its undated tables
-    RESTORE = "restore"  # put the table back to its checkpoint of the date; with no date, empty it
+    RESTORE = "restore"  # put the table back to its copy of the date, unless it is there; no date empties it
     SAVE = "save"  # checkpoint the table, which stands at the date
 
 
@@ -95,12 +110,16 @@ class Refusal:
 class Plan:
     """With a refusal, the rest of the plan is the part that is safe.
 
-    Before the first step, store the marks in `stale` and drop the checkpoints in `discard`.
+    Before the first step, store the marks in `stale`, discard the checkpoints in `discard`, and record
+    `skipped` in place of the skips on record.
     A run that succeeds clears the marks of the versions it writes.
     """
 
-    steps: list[Step] = field(default_factory=list)  # in clean order: a step waits only for earlier ones
+    # In clean order, but for the runs that may never end, which come last. A step waits only for earlier
+    # ones, except that a rewind also waits for the inputs of its whole replay.
+    steps: list[Step] = field(default_factory=list)
     stale: frozenset[Version] = frozenset()
     discard: frozenset[Version] = frozenset()
+    skipped: frozenset[Version] = frozenset()
     constants: tuple[str, ...] = ()  # read as they are now, whatever the date
     refusal: Refusal | None = None

@@ -18,6 +18,7 @@ MARKED = Message("An earlier plan left it unfinished.")
 UNLOADED = Message("It has not been loaded for this date.")
 INTERRUPTED = Message("Its last run did not finish.")
 LATEST = Message("The table's latest date has no checkpoint.")
+UNSKIPPED = Message("It was skipped, and can now be loaded.")
 BUILDS_ON = Message("It builds on its previous date, which changes.")
 
 
@@ -80,6 +81,29 @@ class Needs:
             runs.update((day, self.stale[node][day]) for day in runs.keys() & self.stale[node])
         return needed
 
+    def ahead(self, roots: Runs) -> Runs:
+        """These runs, and the stale or needed ones that depend on them, each with its root's reason."""
+        found: Runs = {node: {} for node in self.graph.nodes}
+        frontier = Frontier(found)
+        for node, runs in roots.items():
+            frontier.add(node, runs, MARKED)
+            found[node].update(runs)
+        for node, fresh in frontier:
+            reason = found[node][min(fresh)]
+            for link in (link for table in node.outputs for link in table.readers):
+                readers = (day for day in self._in_play(link.node) if link.reads_any(day, fresh))
+                frontier.add(link.node, readers, reason)
+            for table in node.cumulative:
+                later = set(fresh)
+                for day in sorted(self._in_play(node)):
+                    if self.previous(table, node, day) in later:
+                        later.add(day)
+                frontier.add(node, later, reason)
+        return found
+
+    def _in_play(self, node: Node) -> set[int]:
+        return self.needed[node].keys() | self.stale[node].keys()
+
     def previous(self, table: Timeline, node: Node, day: int) -> int | None:
         """The version of its own table that a cumulative run adds to."""
         if node.skips_none or day - 1 in node.done or day - 1 in self.stale[node]:
@@ -113,6 +137,10 @@ class Needs:
                     self._want(table.writer, some, reason)
                 elif table and reason is REPORTED:
                     self._changed(table, some)
+        for table in (table for table in self.graph.tables.values() if table.state.skipped):
+            self._changed(table, table.unskipped)
+            if table.loader:
+                self._want(table.loader, table.unskipped - table.loader.done, UNSKIPPED)
         load = days(request.load)
         for node in self.graph.nodes:
             if node.job.runnable:
@@ -120,6 +148,7 @@ class Needs:
                 self._want(node, {day for day in load - node.done if day >= since}, UNLOADED)
 
     def _want(self, node: Node, some: set[int], reason: Message) -> None:
+        some = some - node.skipped
         self._wanted[node] |= some
         self._forwards.add(node, some, reason)
 
@@ -135,6 +164,8 @@ class Needs:
         reason = Message("It reads {table}, which changes.", table=table.name)
         if not table.dated and table.takeover in some:  # that version stands until the job's first date
             some = some | set(range(table.takeover, table.first))
+        if not table.dated and table.skipped:  # and any version stands through the skipped dates after it
+            some = some | {day for day in table.skipped if table.as_of(day) in some}
         for link in table.readers:
             reach = None if link.first is None else -link.first
             readers = some if link.same_day else widen(some, -link.last, reach, NEVER, self.graph.last_day)
@@ -145,7 +176,8 @@ class Needs:
         stale, roots = self.stale[node], {}
         shown = set(self._wanted[node])
         for table in node.outputs:
-            roots.update(dict.fromkeys(table.interrupted if node.job.runnable else (), INTERRUPTED))
+            if node.job.runnable:
+                roots.update(dict.fromkeys(table.interrupted - node.skipped, INTERRUPTED))
             if table.dated:
                 shown |= stale.keys() & table.loaded
                 continue
@@ -159,7 +191,7 @@ class Needs:
         for link in node.inputs:
             table = link.table
             if table.dated and table.loader:
-                yield table.loader, _missing_partitions(link, some)
+                yield table.loader, _missing_partitions(link, some) - table.skipped
             elif not table.dated and table.writer:
                 yield (
                     table.writer,

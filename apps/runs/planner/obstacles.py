@@ -5,32 +5,28 @@ from collections.abc import Iterator
 from datetime import date
 from functools import cache
 
-from apps.runs.planner.graph import Input, Node, Timeline
+from apps.runs.planner.delays import Delays
+from apps.runs.planner.graph import Input, Node
 from apps.runs.planner.model import Request, State
-from apps.runs.planner.needs import Frontier, Needs, Runs
+from apps.runs.planner.needs import Needs, Runs
 from lineage.messages import Message
 from lineage.model import Mode
 
 
 class Obstacles:
-    def __init__(self, needs: Needs, state: State, request: Request) -> None:
-        self._needs = needs
+    def __init__(self, needs: Needs, delays: Delays, state: State, request: Request) -> None:
         self._reported = {(name, when.toordinal()) for name, when in request.wrong}
         self._marked = {(name, when.toordinal()) for name, when in state.stale}
         self._cannot_limit = cache(lambda node, name: state.cannot_limit(node.job, name))
         self._last_run = {node: max(runs, default=0) for node, runs in needs.needed.items()}
         self.reasons: list[Message] = []
-        self.blocked: Runs = {node: {} for node in needs.needed}
-        frontier = Frontier(self.blocked)
+        premature = delays.premature()
+        found: Runs = {}
         for node, runs in needs.needed.items():
-            found = sorted(self._find(node, sorted(runs)), key=lambda each: each[0]) if runs else []
-            if found:  # a job's oldest obstacle is the one to deal with first
-                self.reasons.append(found[0][1])
-                frontier.add(node, (day for day, _ in found), found[0][1])
-        for node, fresh in frontier:
-            reason = self.blocked[node][min(fresh)]
-            for reader, some in self._dependents(node, fresh):
-                frontier.add(reader, some, reason)
+            if runs and (some := premature.get(node, {}) | self._first_of_each(node, sorted(runs))):
+                self.reasons.append(some[min(some)])  # a job's oldest obstacle is the one to deal with first
+                found[node] = dict.fromkeys(some, self.reasons[-1])
+        self.blocked = needs.ahead(found)
 
     def sees_future_before(self, link: Input) -> int:
         """Runs for days before this one would read partitions that a clean run does not have yet."""
@@ -51,16 +47,12 @@ class Obstacles:
             return date.max.toordinal()
         return self.sees_future_before(link)
 
-    def is_stuck(self, table: Timeline) -> bool:
-        """Whether an undated table may hold the only copy of files that were moved into it."""
-        moved = not table.dated and table.writer and table.writer.moves_files
-        return bool(moved) and any((table.name, day) not in self._reported for day in table.interrupted)
+    def _first_of_each(self, node: Node, some: list[int]) -> dict[int, Message]:
+        return dict(reversed(list(self._find(node, some))))
 
     def _find(self, node: Node, some: list[int]) -> Iterator[tuple[int, Message]]:
-        stuck = (
-            _interrupted(t) for t in (*node.outputs, *(i.table for i in node.inputs)) if self.is_stuck(t)
-        )
-        if always := node.obstacle or next(stuck, None):
+        unreadable = (link.table.state.hold for link in node.inputs if not link.table.writer)
+        if always := node.obstacle or next(filter(None, unreadable), None):
             yield from ((day, always) for day in some)
             return
         moves_files = node.moves_files
@@ -78,10 +70,8 @@ class Obstacles:
         if any((table.name, day) in self._reported for table in node.outputs):
             return None
         for table in node.outputs:
-            if day in table.interrupted:
-                return _interrupted(table)
             repeated = day in table.known or (not table.dated and day <= node.takeover)
-            if repeated and (table.name, day) not in self._marked:
+            if repeated and day not in table.interrupted and (table.name, day) not in self._marked:
                 return Message(
                     "{table} must be loaded again for {date}, but its load moved the files. "
                     "Put them back, then rerun that table.",
@@ -89,20 +79,6 @@ class Obstacles:
                     date=date.fromordinal(day),
                 )
         return None
-
-    def _dependents(self, node: Node, blocked: set[int]) -> Iterator[tuple[Node, list[int]]]:
-        needed = self._needs.needed
-        for table in node.outputs:
-            for link in table.readers:
-                yield link.node, [day for day in needed[link.node] if _reads_any(link, day, blocked)]
-        for table in node.cumulative:
-            yield node, [day for day in needed[node] if self._needs.previous(table, node, day) in blocked]
-
-
-def _reads_any(link: Input, day: int, versions: set[int]) -> bool:
-    if link.table.dated:
-        return any(map(link.window(day).__contains__, versions))
-    return link.table.as_of(day + link.last) in versions
 
 
 def _too_early(node: Node, day: int) -> Message | None:
@@ -142,6 +118,7 @@ def _lost_partition(link: Input, day: int) -> int | None:
     table, node, window = link.table, link.node, link.window(day)
     newest = day + link.last
     lacks_newest = link.essential and newest in window and newest not in table.loaded
+    lacks_newest &= newest not in table.skipped
     if lacks_newest and newest < table.first and newest not in table.dropped:
         # Unless someone confirmed the first date, it may only be the oldest that retention has left.
         return newest if day <= node.takeover and day in node.done and not table.state.first else None
@@ -151,11 +128,3 @@ def _lost_partition(link: Input, day: int) -> int | None:
         return newest
     lost = min(filter(window.__contains__, table.dropped), default=None)
     return lost if lost and node.ran_among({day}) else None
-
-
-def _interrupted(table: Timeline) -> Message:
-    return Message(
-        "A load that moves files into {table} was interrupted, so the table may hold the only copy. "
-        "Check the files, then rerun that table.",
-        table=table.name,
-    )

@@ -3,7 +3,8 @@
 import gc
 from datetime import date
 
-from apps.runs.planner.graph import Graph
+from apps.runs.planner.delays import Delays
+from apps.runs.planner.graph import Graph, Node
 from apps.runs.planner.model import Plan, Refusal, Request, State, Version
 from apps.runs.planner.needs import Needs, Runs
 from apps.runs.planner.obstacles import Obstacles
@@ -22,25 +23,39 @@ def plan(state: State, request: Request) -> Plan:
 
 def _plan(state: State, request: Request) -> Plan:
     needs = Needs(Graph(state, request), state, request)
-    obstacles = Obstacles(needs, state, request)
-    runs, refusal = needs.needed, None
-    if obstacles.reasons:
-        runs = needs.behind(_without(needs.roots, obstacles.blocked))
-        wrong = {
-            t.name
-            for node, some in obstacles.blocked.items()
-            if some.keys() & needs.roots[node]
-            for t in node.outputs
-        }
-        refusal = Refusal(tuple(dict.fromkeys(obstacles.reasons)), tuple(sorted(wrong)))
+    delays = Delays(needs, state, request)
+    obstacles = Obstacles(needs, delays, state, request)
+    runs = needs.behind(_without(needs.roots, obstacles.blocked)) if obstacles.reasons else needs.needed
     discard = _discard(needs, obstacles)
     return Plan(
-        Steps(needs, obstacles, runs, discard).steps,
+        Steps(needs, delays, obstacles, runs, discard).steps,
         stale=_marks(needs, runs),
         discard=discard,
+        skipped=_skipped(needs.graph),
         constants=_constants(runs),
-        refusal=refusal,
+        refusal=_refusal(needs, obstacles, request),
     )
+
+
+def _refusal(needs: Needs, obstacles: Obstacles, request: Request) -> Refusal | None:
+    """A rerun is not refused for what earlier plans left on tables that it does not reach."""
+    if not obstacles.reasons:
+        return None
+    stopped = {node for node, some in obstacles.blocked.items() if some.keys() & needs.roots[node]}
+    if request.wrong and not stopped & _reached(needs.graph, request):
+        return None
+    wrong = {table.name for node in stopped for table in node.outputs}
+    return Refusal(tuple(dict.fromkeys(obstacles.reasons)), tuple(sorted(wrong)))
+
+
+def _reached(graph: Graph, request: Request) -> set[Node]:
+    tables = [graph.tables[name] for name in {name for name, _when in request.wrong} & graph.tables.keys()]
+    found = {table.writer for table in tables if table.writer}
+    while tables:
+        for node in {link.node for link in tables.pop().readers} - found:
+            found.add(node)
+            tables += node.outputs
+    return found
 
 
 def _without(runs: Runs, others: Runs) -> Runs:
@@ -67,6 +82,12 @@ def _discard(needs: Needs, obstacles: Obstacles) -> frozenset[Version]:
         for table in node.undated
         for day in stale
         if table.keeps(day) and day not in obstacles.blocked[node]
+    )
+
+
+def _skipped(graph: Graph) -> frozenset[Version]:
+    return frozenset(
+        Version(name, date.fromordinal(day)) for name, table in graph.tables.items() for day in table.skipped
     )
 
 

@@ -2,11 +2,14 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cache
 
-from apps.runs.planner.graph import Input, Node, Timeline
+from apps.runs import specs
+from apps.runs.planner.delays import Delays, Turn
+from apps.runs.planner.graph import NEVER, Input, Node, Timeline
 from apps.runs.planner.model import Action, Step, Version
 from apps.runs.planner.needs import Needs, Runs
 from apps.runs.planner.obstacles import Obstacles
@@ -15,6 +18,7 @@ from lineage.messages import Message
 UNKNOWN = -1  # where a table stands after a write that did not finish
 
 BACK_TO_LATEST = Message("It returns to its latest date.")
+BACK_ANYWAY = Message("If the replay stopped, it gets back the rows that it had.")
 ONLY_COPY = Message("It is about to change, and has no checkpoint of this date.")
 
 Stands = list[tuple[Timeline, int | None]]
@@ -25,8 +29,11 @@ class Position:
     """An undated table, as the steps so far leave it."""
 
     at: int | None
+    latest: int
     kept: set[int]  # the versions that it can be restored to
     unsaved: bool
+    stale_copy: bool  # of its latest date, to return to if that cannot be made again
+    rewind: int | None = None  # the step that took it back from its latest date
     mover: tuple[int, ...] = ()  # the step that put it there
     readers: list[int] = field(default_factory=list)  # the steps that read it there
     makers: dict[int | None, int] = field(default_factory=dict)  # the step that makes each checkpoint
@@ -34,41 +41,72 @@ class Position:
 
     def move(self, version: int | None, step: int) -> None:
         self.at, self.mover, self.readers = version, (step,), []
+        if (version or NEVER) >= self.latest:
+            self.latest, self.rewind = version or NEVER, None
+        elif self.rewind is None:
+            self.rewind = step
 
 
 @dataclass(slots=True)
 class Track:
     """A job's runs so far, and its inputs sorted by what they ask of a run."""
 
-    days: list[int] = field(default_factory=list)
-    steps: list[int] = field(default_factory=list)
+    days: list[int] = field(default_factory=list)  # sorted
+    steps: list[int] = field(default_factory=list)  # of those days
+    last: tuple[int, ...] = ()
+    probe: tuple[int, ...] = ()  # the run that shows whether a failing job works again
     made: list[tuple[Input, "Track"]] = field(default_factory=list)  # partitions that the plan writes
     outside: list[Input] = field(default_factory=list)
     undated: list[Input] = field(default_factory=list)
     limits: list[tuple[str, int]] = field(default_factory=list)  # each with the day until which it applies
+    in_order: bool = False  # every date takes its files from one folder
+
+    def add(self, day: int, step: int, turn: Turn) -> None:
+        place = bisect_left(self.days, day)
+        self.days.insert(place, day)
+        self.steps.insert(place, step)
+        self.last = (step,)
+        if turn is Turn.READY or not self.probe:
+            self.probe = self.last
 
 
 class Steps:
-    def __init__(self, needs: Needs, obstacles: Obstacles, runs: Runs, discard: frozenset[Version]) -> None:
+    def __init__(
+        self, needs: Needs, delays: Delays, obstacles: Obstacles, runs: Runs, discard: frozenset[Version]
+    ) -> None:
         self.steps: list[Step] = []
-        self._needs = needs
-        self._positions = {table: _position(table, discard) for node in runs for table in node.undated}
+        self._needs, self._delays = needs, delays
+        self._positions = {
+            table: _position(table, discard)
+            for table in needs.graph.tables.values()
+            if not table.dated and (table.writer or table.state.hold)
+        }
         self._tracks = {node: Track() for node in runs if runs[node]}
-        self._scratch: dict[str, tuple[int]] = {}  # the last run that uses each scratch table
-        by_day = defaultdict(list)
+        self._free: set[int] = set()  # the steps that wait for no undated table, however indirectly
+        self._gates: dict[int, set[int]] = defaultdict(set)  # the later steps that each rewind waits for
+        ready, delayed = defaultdict(list), []
         for node in self._tracks:
             self._sort_inputs(node, obstacles)
+            turns = delays.turns(node)
             for day in runs[node]:
-                by_day[day].append(node)
-        for day in sorted(by_day):
-            for node in by_day[day]:
-                self._run(node, day, runs[node][day])
-        for table, position in self._positions.items():
-            if position.kept and not obstacles.is_stuck(table):
-                self._bring(table, max(position.kept), BACK_TO_LATEST)
+                if day in turns:
+                    delayed.append((turns[day], day, node.rank, node))
+                else:
+                    ready[day].append(node)
+        for day in sorted(ready):
+            for node in ready[day]:
+                self._run(node, day, runs[node][day], Turn.READY)
+        self._bring_forward(self._positions)
+        for turn, day, _rank, node in sorted(delayed):
+            self._run(node, day, runs[node][day], turn)
+            self._bring_forward([*(link.table for link in self._tracks[node].undated), *node.undated])
+        for index, gate in self._gates.items():
+            step = self.steps[index]
+            self.steps[index] = step._replace(after=tuple(gate.union(step.after).difference(step.needs)))
 
     def _sort_inputs(self, node: Node, obstacles: Obstacles) -> None:
         track = self._tracks[node]
+        track.in_order = any("${" not in write.path for write in specs.moves(node.job))
         for link in node.inputs:
             table = link.table
             if table.dated and table.loader in self._tracks:
@@ -80,20 +118,14 @@ class Steps:
             if until := obstacles.limited_before(link):
                 track.limits.append((table.name, until))
 
-    def _run(self, node: Node, day: int, reason: Message) -> None:
+    def _run(self, node: Node, day: int, reason: Message, turn: Turn) -> None:
         track = self._tracks[node]
-        needs: set[int] = set()
-        for link, maker in track.made:
-            if link.first == 0 == link.last:  # most reads; writers come first, so it is the latest if any
-                if maker.days and maker.days[-1] == day:
-                    needs.add(maker.steps[-1])
-                continue
-            start = 0 if link.first is None else bisect_left(maker.days, day + link.first)
-            needs.update(maker.steps[start : bisect_right(maker.days, day + link.last)])
-        after = set(track.steps[-1:])
-        for name in node.job.scratch:  # each run makes and drops it, so they take turns
-            after.update(self._scratch.get(name, ()))
-        stands = self._prepare(node, day, needs, after) if node.undated or track.undated else []
+        needs = self._makers(track, day)
+        if turn is Turn.RETRY and day in self._delays.failing.get(node, ()):
+            needs.update(track.probe)
+        after = set(track.last if track.in_order else ())
+        undated = node.undated or track.undated
+        stands = self._prepare(node, day, needs, after, turn) if undated else []
         step = Step(
             Action.RUN,
             node.job.name,
@@ -101,45 +133,91 @@ class Steps:
             reason,
             needs=tuple(needs),
             after=tuple(after - needs),
-            awaits=_awaited(track.outside, day) if track.outside else (),
+            awaits=self._awaited(track, day) if track.outside else (),
             limits=tuple(name for name, until in track.limits if day < until) if track.limits else (),
             stands=tuple((table.name, _date(version)) for table, version in stands) if stands else (),
         )
         index = self._add(step)
-        track.days.append(day)
-        track.steps.append(index)
-        for name in node.job.scratch:
-            self._scratch[name] = (index,)
+        track.add(day, index, turn)
+        if not undated and self._free.issuperset(needs) and self._free.issuperset(after):
+            self._free.add(index)
         for table, _ in stands:
             self._positions[table].readers.append(index)
         for table in node.undated:
-            position = self._positions[table]
-            position.move(day, index)
-            position.makers[day] = index
-            position.kept.add(day)
+            self._make(table, day, index)
 
-    def _prepare(self, node: Node, day: int, needs: set[int], after: set[int]) -> Stands:
+    def _makers(self, track: Track, day: int) -> set[int]:
+        """The steps that write the partitions which the run reads."""
+        found: set[int] = set()
+        for link, maker in track.made:
+            if link.first == 0 == link.last and maker.days and maker.days[-1] == day:  # most reads
+                found.add(maker.steps[-1])
+                continue
+            start = 0 if link.first is None else bisect_left(maker.days, day + link.first)
+            found.update(maker.steps[start : bisect_right(maker.days, day + link.last)])
+        return found
+
+    def _awaited(self, track: Track, day: int) -> tuple[Version, ...]:
+        return tuple(version for link in track.outside for version in self._delays.awaited(link, day))
+
+    def _prepare(self, node: Node, day: int, needs: set[int], after: set[int], turn: Turn) -> Stands:
         """Has the undated tables stand where the run expects them, and adds to what it waits for."""
         stands = [(link.table, link.table.as_of(day + link.last)) for link in self._tracks[node].undated]
         for table in node.cumulative:
             stands.append((table, self._needs.previous(table, node, day)))
+        to_move = []
         for table, version in stands:
-            if self._positions[table].at != version:
-                self._bring(table, version, Message("{job} needs it as of this date.", job=node.job.name))
-            needs.update(self._positions[table].mover)
+            if self._positions[table].at == version:
+                needs.update(self._positions[table].mover)
+            else:
+                to_move.append((table, version))
         for table in node.undated:
             after.update(self._leave(table))
             needs.update(self._positions[table].save)
+        # Nothing is rewound for a run that cannot start yet. Other runs may share a restore, though.
+        first = after.union(*(self._leave(table) for table, _version in to_move))
+        for table, version in to_move:
+            reason = Message("{job} needs it as of this date.", job=node.job.name)
+            if (version or NEVER) >= self._positions[table].latest:
+                self._bring(table, version, reason)
+            elif turn is not Turn.READY or table in node.cumulative:
+                self._bring(table, version, reason, needs, first)
+            else:
+                self._bring(table, version, reason, after=first | needs)
+            needs.update(self._positions[table].mover)
+        for table, _version in stands:
+            if (rewind := self._positions[table].rewind) is not None:
+                self._gates[rewind] |= needs & self._free
         return stands
 
-    def _bring(self, table: Timeline, version: int | None, reason: Message) -> None:
+    def _make(self, table: Timeline, day: int, index: int) -> None:
         position = self._positions[table]
-        if position.at != version:
-            others = self._leave(table)
-            needs = (*position.save, *([position.makers[version]] if version in position.makers else ()))
-            after = tuple(index for index in others if index not in needs)
-            step = Step(Action.RESTORE, table.name, _date(version), reason, needs, after)
-            position.move(version, self._add(step))
+        was_rewound = (position.at or NEVER) < table.newest
+        position.move(day, index)
+        position.makers[day] = index
+        position.kept.add(day)
+        if day == table.newest and position.stale_copy and was_rewound:
+            position.readers.append(self._add(_restore(table, day, BACK_ANYWAY, after=(index,))))
+
+    def _bring_forward(self, tables: Iterable[Timeline]) -> None:
+        for table in tables:
+            position = self._positions[table]
+            latest = max([*position.kept, table.newest if position.stale_copy else NEVER])
+            if latest and (position.at or NEVER) < latest:
+                self._bring(table, latest, BACK_TO_LATEST)
+
+    def _bring(
+        self,
+        table: Timeline,
+        version: int | None,
+        reason: Message,
+        needs: Iterable[int] = (),
+        after: Iterable[int] = (),
+    ) -> None:
+        position = self._positions[table]
+        after = {*after, *self._leave(table)}
+        needs = {*needs, *position.save, *([position.makers[version]] if version in position.makers else ())}
+        position.move(version, self._add(_restore(table, version, reason, needs, after - needs)))
 
     def _leave(self, table: Timeline) -> list[int]:
         """The steps that must end before the table changes."""
@@ -159,17 +237,17 @@ def _position(table: Timeline, discard: frozenset[Version]) -> Position:
     kept = {day for day in (*table.checkpoints, at) if day and (table.name, _date(day)) not in discard}
     if at is None and (table.loaded or table.interrupted):
         at = UNKNOWN
-    return Position(at, kept, unsaved=at in kept and at not in table.checkpoints)
+    copied = table.state.stale_copy or table.newest in table.checkpoints
+    # A restore would lose the files that a load has moved in.
+    stale_copy = copied and table.newest not in kept and not (table.writer and table.writer.moves_files)
+    unsaved = at in kept and at not in table.checkpoints
+    return Position(at, max(table.newest, table.takeover), kept, unsaved, stale_copy)
 
 
-def _awaited(links: list[Input], day: int) -> tuple[Version, ...]:
-    found = []
-    for link in links:
-        table, newest = link.table, day + link.last
-        missing = newest not in table.loaded and newest >= table.first and newest in link.window(day)
-        if missing and (link.essential or newest > table.newest):
-            found.append(Version(table.name, date.fromordinal(newest)))
-    return tuple(found)
+def _restore(
+    table: Timeline, day: int | None, reason: Message, needs: Iterable[int] = (), after: Iterable[int] = ()
+) -> Step:
+    return Step(Action.RESTORE, table.name, _date(day), reason, tuple(needs), tuple(after))
 
 
 @cache

@@ -41,7 +41,11 @@ def facts(proposal: Proposal, drafts: Sequence[Draft], ask: Ask) -> list[Fact]:
             _scheduled_elsewhere(runs) + _loaded_elsewhere(proposal.survey, loaded),
             warns=True,
         ),
-        Fact(_("Rewound while the plan runs"), _rewound(runs), warns=True),
+        Fact(
+            _("Rewound while the plan runs. Readers outside Tierline see the earlier date"),
+            _rewound(runs),
+            warns=True,
+        ),
         exports(loaded | {ask.table.name} if ask.table else loaded),
         Fact(_("Read only up to each run's date"), _limited(runs)),
         Fact(_("Read as they are now, since no job loads them"), list(map(Entry, proposal.plan.constants))),

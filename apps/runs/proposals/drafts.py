@@ -4,6 +4,7 @@ import datetime as dt
 import functools
 import hashlib
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from django.db.models import Exists, OuterRef
@@ -11,7 +12,7 @@ from django.db.models import Exists, OuterRef
 from apps.catalog.models import Table
 from apps.checks.models import Result, Rule
 from apps.runs import outside, planner, specs
-from apps.runs.models import Run
+from apps.runs.models import Plan, Run
 from apps.runs.proposals import survey
 from apps.runs.proposals.proposing import Ask, Proposal
 from lineage import model
@@ -33,18 +34,15 @@ class Draft:
 
 
 def draft(proposal: Proposal, ask: Ask) -> list[Draft]:
-    """In an order in which each run waits only for earlier ones."""
     shape = functools.cache(lambda name: shape_of(proposal.survey.specs[name]))
-    steps: list[Draft] = []
-    for step in proposal.plan.steps:
-        each = _from_step(step, proposal.survey)
+    steps = [_from_step(step, proposal.survey) for step in proposal.plan.steps]
+    for each, step in zip(steps, proposal.plan.steps, strict=True):
         each.run.shape = shape(step.name) if each.spec else ""
         each.needs = [steps[index].run for index in step.needs]
         each.after = [steps[index].run for index in step.after]
-        steps.append(each)
     drafts = _with_checks(steps, proposal, ask)
     for older in survey.under_way(proposal.survey.warehouse):
-        _wait_for(older, drafts)
+        _wait_for(older, drafts, proposal.survey.partitions)
     return drafts
 
 
@@ -91,7 +89,10 @@ def _with_checks(steps: list[Draft], proposal: Proposal, ask: Ask) -> list[Draft
     if ask.table and ask.table.name not in proposal.survey.written:
         for date in sorted(wanted[ask.table.name].keys() & ask.dates):
             add(ask.table, date, [])
+    reported = [each.run for each in drafts]
     for step in steps:
+        if step.run.action == Run.Action.RESTORE:  # nothing is rewound before their verdict
+            step.after += reported
         for read in step.spec.reads if step.spec else ():
             dated = read.table in proposal.survey.partitions
             for date in [each for each in wanted[read.table] if _reads(step.run, read, each, dated)]:
@@ -131,8 +132,9 @@ def _to_check(steps: list[Draft], proposal: Proposal, ask: Ask) -> dict[str, dic
     blocking = Result.objects.holding().values_list("rule__table__name", "date")
     for name, date in set(blocking) - loading:
         wanted[name][date] = Message("A blocking rule on it has not passed.")
-    if ask.table and ask.table.name in ruled:
-        wanted[ask.table.name].update(dict.fromkeys(ask.dates, Message("It was reported wrong.")))
+    if ask.table and ask.table.name in ruled and ask.kind == Plan.Kind.RERUN:
+        reported = (date for date in ask.dates if (ask.table.name, date) not in proposal.plan.skipped)
+        wanted[ask.table.name].update(dict.fromkeys(reported, Message("It was reported wrong.")))
     return wanted
 
 
@@ -151,21 +153,27 @@ def _unchecked() -> set[tuple[str, dt.date]]:
     return {(name, date) for name, date in cut_short.values_list("job__writes__name", "date") if date}
 
 
-def _wait_for(older: Run, drafts: list[Draft]) -> None:
+def _wait_for(older: Run, drafts: list[Draft], dated: Collection[str]) -> None:
     """Keep new runs off the tables of a run from an older plan until it ends."""
     changed = set(older.changes)
     used = _uses(older, older.job.spec if older.job else None)
     for each in drafts:
         uses = _uses(each.run, each.spec)
-        if changed & uses.keys():
+        if any(name not in dated or _uses_date(each, name, older) for name in changed & uses.keys()):
             each.needs.append(older)
         elif any(uses[name] or used[name] for name in uses.keys() & used.keys()):
             each.after.append(older)
+
+
+def _uses_date(each: Draft, name: str, older: Run) -> bool:
+    if not (each.spec and each.run.date and older.date) or each.run.date == older.date:
+        return each.run.date == older.date
+    reads = (read for read in each.spec.reads if read.table == name)
+    return any(specs.in_window(read, each.run.date, older.date) for read in reads)
 
 
 def _uses(run: Run, spec: model.Job | None) -> dict[str, bool]:
     """Each table that the run touches, and whether it must have it to itself."""
     if not spec:
         return {run.table.name: True}
-    alone = [*(write.table for write in spec.writes), *spec.scratch]
-    return {read.table: False for read in spec.reads} | dict.fromkeys(alone, True)
+    return {read.table: False for read in spec.reads} | {write.table: True for write in spec.writes}

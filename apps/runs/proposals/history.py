@@ -3,17 +3,37 @@
 import datetime as dt
 import functools
 from collections import defaultdict
+from collections.abc import Iterable
 
-from django.db.models import Count, Max, Min, QuerySet
+from django.db.models import Count, Exists, Max, Min, OuterRef, Q, QuerySet
 
-from apps.runs.models import Checkpoint, Version
+from apps.checks.models import Result
+from apps.runs.models import Checkpoint, Run, Version
 
 Dates = dict[int, frozenset[dt.date]]  # by table; one with none gives an empty set
 
 
 def dates_of(versions: QuerySet[Version] | QuerySet[Checkpoint]) -> Dates:
+    return _grouped(versions.values_list("table", "date"))
+
+
+def failed() -> Dates:
+    """The stale versions whose job has failed since it last made them."""
+    runs = Run.objects.filter(
+        state=Run.State.FAILED, action=Run.Action.LOAD, table=OuterRef("table"), date=OuterRef("date")
+    )
+    since = Exists(runs.filter(ended_at__gt=OuterRef("loaded_at")))
+    return dates_of(Version.objects.stale().filter(since | Q(Exists(runs), loaded_at=None)))
+
+
+def held() -> Dates:
+    """The versions on which a blocking rule has not passed."""
+    return _grouped(Result.objects.holding().values_list("rule__table", "date"))
+
+
+def _grouped(pairs: Iterable[tuple[int, dt.date]]) -> Dates:
     found = defaultdict(list)
-    for table, date in versions.values_list("table", "date"):
+    for table, date in pairs:
         found[table].append(date)
     return defaultdict(frozenset, {table: frozenset(dates) for table, dates in found.items()})
 

@@ -5,18 +5,20 @@ import functools
 from collections.abc import Set
 from dataclasses import dataclass, field, replace
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from apps.catalog.models import Table
 from apps.etl.models import Job
-from apps.runs import outside, planner, restored, storage, takeover
+from apps.runs import outside, planner, restored, rewound, specs, storage, takeover
 from apps.runs.models import Checkpoint, Run, Takeover, Version
-from apps.runs.proposals import history
+from apps.runs.proposals import conversions, external_inputs, history
 from apps.runs.proposals.catalog import Catalog
 from apps.runs.schedules.models import table_in
 from apps.warehouses.connections import connect
 from apps.warehouses.models import Warehouse
+from apps.warehouses.session import Session
 from lineage import limits, model
+from lineage.dates import render
 from lineage.messages import Message
 
 
@@ -33,7 +35,13 @@ class Survey:
     holds: dict[str, Message] = field(default_factory=dict)  # tables that await a steward's date
     unaccepted: dict[str, Message] = field(default_factory=dict)  # jobs that await a steward's word
     foreign: set[str] = field(default_factory=set)  # undated tables with rows of an unknown date
-    no_files: dict[dt.date, str] = field(default_factory=dict)  # dates to rerun, and the empty path of each
+    unready: dict[str, Message] = field(default_factory=dict)  # jobs that would fail for any date
+    no_files: dict[str, dict[dt.date, str]] = field(
+        default_factory=dict
+    )  # each table's dates and empty paths
+    delivered: dict[str, set[dt.date]] = field(default_factory=dict)  # the dates whose files are there
+    unlisted: set[str] = field(default_factory=set)  # tables whose files are in folders that cannot be listed
+    converted: set[str] = field(default_factory=set)  # tables that changed between dated and undated
 
     @functools.cached_property
     def written(self) -> set[str]:
@@ -50,30 +58,72 @@ def active_jobs(warehouse: Warehouse) -> QuerySet[Job]:
     )
 
 
-def take(warehouse: Warehouse, now: dt.datetime) -> Survey:
+def take(warehouse: Warehouse, dates: Set[dt.date], table: Table | None, now: dt.datetime) -> Survey:
+    """For a load of the dates or, with a table, for a rerun of them."""
     jobs: dict[str, Job] = {}
     for job in active_jobs(warehouse):  # two repositories may each have a job of one name
         jobs[f"{job.name} #{job.pk}" if job.name in jobs else job.name] = job
-    specs = {name: replace(job.spec, name=name) for name, job in jobs.items()}
-    writes = [write for spec in specs.values() for write in spec.writes]
-    undated = {write.table for write in writes if not write.mode.dated}
+    named = {name: replace(job.spec, name=name) for name, job in jobs.items()}
+    undated = specs.undated(*named.values())
     # Another loader's sub-partition does not show that the job has run.
-    parts = {write.table: write.parts for write in writes}
-    used = {write.table for write in writes} | {read.table for spec in specs.values() for read in spec.reads}
+    parts = {write.table: write.parts for spec in named.values() for write in spec.writes}
     with connect(warehouse) as session:
         restored.catch_up(session, warehouse, now)
-        tables = {table.name: table for table in Table.objects.filter(name__in=used).select_related("layer")}
-        survey = Survey(warehouse, now, jobs, specs, tables)
-        for name, table in survey.tables.items():
-            if table.date_keys and table.kind != Table.Kind.VIEW and name not in undated:
-                survey.partitions[name] = storage.dates_of(
-                    session, name, table.date_keys, parts.get(name, ())
-                )
-        unknown = _not_ours(undated)
+        abandoned = {each.name for each in rewound.abandoned() if each.find_warehouse() == warehouse}
+        used = abandoned.union(*(spec.tables for spec in named.values()))
+        tables = {each.name: each for each in Table.objects.filter(name__in=used).select_related("layer")}
+        survey = Survey(warehouse, now, jobs, named, tables)
+        for name, each in survey.tables.items():
+            if each.date_keys and each.kind != Table.Kind.VIEW and name not in undated | abandoned:
+                survey.partitions[name] = storage.dates_of(session, name, each.date_keys, parts.get(name, ()))
+        unknown = _not_ours(undated) | _find_converted(survey)
         survey.foreign = {name for name in unknown if storage.has_own_rows(session, name, parts[name])}
-    survey.holds = takeover.holds(specs.values(), survey.foreign)
-    survey.unaccepted = outside.unaccepted(jobs, specs)
+        survey.unready = external_inputs.unready(session, warehouse, named)
+        _look_for_files(session, survey, dates, table)
+    survey.holds = takeover.holds(named.values(), survey.foreign)
+    survey.holds |= {name: rewound.unreadable(name) for name in abandoned}
+    survey.unaccepted = outside.unaccepted(jobs, named)
     return survey
+
+
+def _find_converted(survey: Survey) -> set[str]:
+    """Gives the cumulative tables that only something else has loaded, when they were still dated."""
+    kept = Checkpoint.objects.filter(table=OuterRef("pk"))
+    dated = {write.table for spec in survey.specs.values() for write in spec.writes if write.mode.dated}
+    were_undated = Table.objects.filter(Q(stands_at__isnull=False) | Exists(kept))
+    survey.converted = dated.intersection(were_undated.values_list("name", flat=True), survey.partitions)
+    versions = Version.objects.filter(table=OuterRef("pk"))
+    suspects = Table.objects.filter(
+        Exists(versions.loaded()),
+        ~Exists(versions.filter(interrupted=True)),
+        name__in=specs.carried(survey.specs.values()),
+        stands_at=None,
+    )
+    were_dated = [table for table in suspects if conversions.was_dated(table)]
+    ours = {table.name for table in were_dated if hasattr(table, "takeover") or table.runs.exists()}
+    survey.converted |= ours
+    return {table.name for table in were_dated} - ours
+
+
+def _look_for_files(session: Session, survey: Survey, dates: Set[dt.date], table: Table | None) -> None:
+    """For the dates that a plan may load. The files of an interrupted load may be in its table already."""
+    pending = history.dates_of(Version.objects.filter(Q(stale_in__gt=0) | Q(given_up=True)))
+    interrupted = history.dates_of(Version.objects.filter(interrupted=True))
+    for spec in (spec for spec in survey.specs.values() if spec.runnable and specs.moves(spec)):
+        names = {write.table for write in spec.writes}
+        loaded = survey.partitions.get(min(names), set())
+        asked = (dates if table.name in names else set()) if table else dates - loaded
+        keys = [survey.tables[name].pk for name in names]
+        wanted = set(asked).union(*(pending[pk] for pk in keys)).difference(*(interrupted[pk] for pk in keys))
+        paths = external_inputs.empty_paths(session, spec, wanted)
+        if paths is None:
+            survey.unlisted |= names
+            # They cannot be known to be there, so only a rerun, a person's word, loads before the first date.
+            unknown = () if table else (date for date in asked if date < min(loaded, default=date))
+            paths = {date: render(specs.moves(spec)[0].path, date) for date in unknown}
+        else:
+            survey.delivered |= dict.fromkeys(names, wanted - paths.keys())
+        survey.no_files |= dict.fromkeys(names, paths)
 
 
 def _not_ours(undated: set[str]) -> set[str]:
@@ -89,12 +139,23 @@ def state(survey: Survey) -> planner.State:
     tables = _table_states(survey)
     stale = Version.objects.stale().values_list("table__name", "date", "stale_in")
     marks = {planner.Version(name, date): plan for name, date, plan in stale if name in tables}
+    marked = set()
+    for name in survey.converted:
+        if tables[name].dated:
+            marked |= {planner.Version(name, date) for date in conversions.rewound_dates(tables[name])}
+            tables[name] = conversions.as_dated(tables[name])
+        else:
+            tables[name] = replace(tables[name], stands_at=max(tables[name].loaded))
     for run in under_way(survey.warehouse):
         _assume_success(run, tables, marks)
     jobs = list(survey.specs.values())
     catalog = functools.cache(lambda: Catalog(job for job in jobs if _may_see_later(job, survey)))
     return planner.State(
-        jobs, tables, set(marks), cannot_limit=lambda job, table: limits.cannot_limit(job, table, catalog())
+        jobs,
+        tables,
+        marked | marks.keys(),
+        survey.unready,
+        cannot_limit=lambda job, table: limits.cannot_limit(job, table, catalog()),
     )
 
 
@@ -113,6 +174,10 @@ def _table_states(survey: Survey) -> dict[str, planner.TableState]:
     empty = history.dates_of(Version.objects.filter(empty=True))
     since_survey = history.dates_of(Version.objects.filter(loaded_at__gte=survey.taken_at))
     checkpoints = history.dates_of(survey.warehouse.checkpoints.filter(state=Checkpoint.State.KEPT))
+    discarded = history.dates_of(survey.warehouse.checkpoints.filter(state=Checkpoint.State.DISCARDED))
+    skipped = history.dates_of(Version.objects.filter(skipped=True))
+    given_up = history.dates_of(Version.objects.filter(skipped=True, given_up=True))
+    failed, held = history.failed(), history.held()
     stands_at = dict(Table.objects.exclude(stands_at=None).order_by().values_list("pk", "stands_at"))
     takeovers = {each.table_id: each for each in Takeover.objects.all()}
     reported = Job.objects.filter(Exists(Run.objects.reports().filter(job=OuterRef("pk"))))
@@ -126,16 +191,35 @@ def _table_states(survey: Survey) -> dict[str, planner.TableState]:
         if listed and not (recorded[pk] or interrupted[pk] or marked[pk]):  # seen for the first time
             began.date = max(listed)
         there = None if listed is None else listed | empty[pk] | since_survey[pk]
+        dates = _dates(there, recorded[pk], interrupted[pk])
         tables[name] = replace(
-            _dates(there, recorded[pk], interrupted[pk]),
+            dates,
             first=began.first,
             takeover=began.date if name in survey.written else None,
             stands_at=stands_at.get(pk),
             checkpoints=checkpoints[pk],
+            stale_copy=bool(discarded[pk]) and max(recorded[pk], default=None) in discarded[pk] & marked[pk],
+            given_up=given_up[pk] - dates.loaded - survey.delivered.get(name, set()),
+            skipped=skipped[pk],
+            failed=failed[pk],
+            held=held[pk],
+            no_files=_no_files(survey, name),
             hold=holds.get(name),
             shared=pk in shared,
         )
     return tables
+
+
+def _no_files(survey: Survey, name: str) -> dict[dt.date, Message]:
+    paths = survey.no_files.get(name, {})
+    if name in survey.unlisted:
+        return {
+            date: Message(
+                "{path} cannot be listed. If its files are there, rerun {table}.", path=path, table=name
+            )
+            for date, path in paths.items()
+        }
+    return {date: Message("There are no files at {path}.", path=path) for date, path in paths.items()}
 
 
 def _dates(

@@ -59,9 +59,14 @@ def retime(schedule: Schedule, now: dt.datetime) -> None:
 
 
 def cancelled_plan(warehouse: Warehouse) -> Plan | None:
-    """Any new plan would take up what this one left, so the schedule leaves that to a person."""
+    """The cancelled plan that has work left on every table, and so leaves the schedule nothing to load."""
     latest = warehouse.plans.followed().first()
-    return latest if latest and latest.cancelled_at and latest.marks.exists() else None
+    if not (latest and latest.paused and latest.marks.exists()):
+        return None
+    others = (
+        survey.active_jobs(warehouse).filter(runnable=True).exclude(writes__in=latest.marks.values("table"))
+    )
+    return None if others.exists() else latest
 
 
 def incidents(schedule: Schedule) -> QuerySet[Incident]:
@@ -76,7 +81,15 @@ def _start(schedule: Schedule, load: Load, now: dt.datetime) -> Plan | None:
     warehouse = schedule.warehouse
     if _waits_for_a_person(schedule, load, now):
         return None
-    ask = Ask(max(schedule.refused_from or load.first, load.last - (planner.MOST_DATES - 1) * DAY), load.last)
+    if not survey.active_jobs(warehouse).exists():
+        raise InputError(
+            Message(
+                "No active job is on {warehouse}. Import a repository for it, or turn its schedule off.",
+                warehouse=warehouse,
+            )
+        )
+    first = max(schedule.refused_from or load.first, load.last - (planner.MOST_DATES - 1) * DAY)
+    ask = Ask(first, load.last, unattended=True)
     found = proposals.look(warehouse, ask, now)
     with locked(warehouse):
         # The look was slow. Meanwhile someone may have cancelled, or another server may have fired.
@@ -152,6 +165,8 @@ def _first_table(warehouse: Warehouse, among: tuple[str, ...] = ()) -> Table | N
     """An incident is on a table: here, one of the lowest layer that goes unloaded."""
     tables = Table.objects.filter(writers__in=survey.active_jobs(warehouse))
     tables = tables.filter(name__in=among) if among else tables
+    if not tables.exists():  # no job is on the warehouse, and on-call must still hear of that
+        tables = warehouse.tables.all() if warehouse.tables.exists() else Table.objects.all()
     return tables.exclude(layer=None).order_by("layer__position", "name").first() or tables.first()
 
 

@@ -16,12 +16,12 @@ from apps.runs.schedules import arrivals, firing
 from apps.runs.schedules.clock import DAY
 from apps.runs.schedules.models import Readiness, Schedule, Timing, table_in
 from apps.runs.schedules.waiting import Waits
+from apps.runs.versions import READY
 from apps.warehouses.connections import connect
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import WarehouseError
 from lineage.messages import Message
 
-READY = "ready:"
 # A partition does not say when it came. One seen this soon after its time is taken to have been on time.
 GRACE = dt.timedelta(minutes=2)
 
@@ -55,7 +55,8 @@ def _record_due(timing: Timing, schedule: Schedule, now: dt.datetime) -> None:
     date = timing.judged_until.astimezone(clock.zone).date() - timing.days_after * DAY
     while (due_at := timing.due_at(date, clock)) <= now:
         if due_at > timing.judged_until:
-            if not schedule.on or clock.fires_for(date):
+            skipped = Version.objects.filter(table=timing.table_id, date=date, skipped=True)
+            if (not schedule.on or clock.fires_for(date)) and not skipped.exists():
                 Readiness.objects.get_or_create(
                     table_id=timing.table_id, date=date, defaults={"due_at": due_at}
                 )

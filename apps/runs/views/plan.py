@@ -1,18 +1,23 @@
+from django.contrib import messages
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from apps.accounts import audit
 from apps.accounts.rights import Right, needs
 from apps.alerts.models import Incident
+from apps.base.tags import say
 from apps.catalog.models import Table
-from apps.runs import plans, rewound
+from apps.runs import discards, plans, rewound, tasks
 from apps.runs.models import Plan, Run
 from apps.runs.proposals import briefing
 from apps.runs.views import RECENT, user_of
 from apps.runs.views.grid import Grid
+from apps.warehouses.session import WarehouseError
+from lineage.messages import InputError
 
 
 def plan(request: HttpRequest, pk: int) -> HttpResponse:
@@ -31,6 +36,7 @@ def plan(request: HttpRequest, pk: int) -> HttpResponse:
     context = {
         "plan": plan,
         "progress": plans.progress(plan),
+        "discardable": discards.can_discard(plan),
         "trouble": trouble[:RECENT],
         "incidents": incidents,
         "grid": grid.fill(in_view),
@@ -51,3 +57,22 @@ def cancel(request: HttpRequest, pk: int) -> HttpResponse:
     plans.cancel(plan, user_of(request), timezone.now())
     audit.record(request, audit.Verb.RAN, plans.cancelled(plan), plan.get_absolute_url())
     return redirect(plan)
+
+
+@needs(Right.RUN)
+def discard(request: HttpRequest, pk: int) -> HttpResponse:
+    plan = get_object_or_404(Plan, pk=pk)
+    if request.method == "POST":
+        try:
+            recovery = discards.discard(plan, user_of(request), timezone.now())
+        except InputError as error:
+            messages.error(request, say(error.message))
+        except WarehouseError as error:
+            messages.error(request, str(error))
+        else:
+            audit.record(request, audit.Verb.RAN, discards.deed(plan), plan.get_absolute_url())
+            messages.success(request, _("The plan is discarded."))
+            if recovery:
+                tasks.wake(recovery.runs.all())
+            return redirect(recovery or plan)
+    return render(request, "runs/discard.html", {"plan": plan})

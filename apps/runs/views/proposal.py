@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from apps.accounts import audit
 from apps.accounts.rights import Right, needs
 from apps.base.tags import say
-from apps.runs import plans, proposals, tasks
+from apps.runs import plans, proposals, restored, tasks
 from apps.runs.models import Plan
 from apps.runs.proposals import Ask, briefing
 from apps.runs.proposals.drafts import draft
@@ -46,10 +46,12 @@ def _propose(request: HttpRequest, ask: Ask | None, context: dict[str, Any]) -> 
     """Shows the plan. Confirming plans again, since the warehouse may have moved on while it was read."""
     if ask:
         try:
-            surveys = [proposals.look(each, ask, timezone.now()) for each in proposals.warehouses_for(ask)]
-            if request.method == "POST" and (started := _confirm(request, surveys, ask)):
-                return redirect(started)
-            context |= _preview(request, surveys, ask)
+            warehouses, confirming = proposals.warehouses_for(ask), request.method == "POST"
+            with restored.unrecorded([] if confirming else warehouses):
+                surveys = [proposals.look(each, ask, timezone.now()) for each in warehouses]
+                if confirming and (started := _confirm(request, surveys, ask)):
+                    return redirect(started)
+                context |= _preview(request, surveys, ask)
         except InputError as error:
             messages.error(request, say(error.message))
         except WarehouseError as error:

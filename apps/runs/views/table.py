@@ -18,7 +18,9 @@ from lineage.messages import InputError, Message
 @needs(Right.MANAGE_LOADS)
 def take_over(request: HttpRequest, name: str) -> HttpResponse:
     table = get_object_or_404(Table, name=name)
-    form = DateForm(request.POST or None)
+    form = DateForm(
+        request.POST or None, initial={"date": takeover.date_to_correct(table) or table.stands_at}
+    )
     if form.is_valid():
         try:
             takeover.confirm(table, form.cleaned_data["date"], user_of(request))
@@ -29,7 +31,12 @@ def take_over(request: HttpRequest, name: str) -> HttpResponse:
             what = Message("Took over {table} at {date}", table=table, date=form.cleaned_data["date"])
             audit.record(request, audit.Verb.CHANGED, what, table.get_absolute_url())
             return redirect(table)
-    context = {"table": table, "form": form, "cumulative": takeover.is_cumulative(table)}
+    context = {
+        "table": table,
+        "form": form,
+        "cumulative": takeover.is_cumulative(table),
+        "abandoned": takeover.is_abandoned(table),
+    }
     return render(request, "runs/take_over.html", context)
 
 
@@ -46,6 +53,9 @@ def table_runs(request: HttpRequest, name: str) -> HttpResponse:
         "date": max((run.date for run in runs if run.date), default=None),
         "checkpoints": table.checkpoints.filter(state=Checkpoint.State.KEPT),
         "stale": table.versions.stale().order_by("date")[:RECENT],
+        "skipped": table.versions.filter(skipped=True).order_by("-date")[:RECENT],
+        "taken_over": takeover.date_to_correct(table),
+        "abandoned": takeover.is_abandoned(table),
         "awaits_date": not Takeover.objects.filter(table=table).exists() and takeover.is_cumulative(table),
     }
     return render(request, "runs/table_runs.html", context)

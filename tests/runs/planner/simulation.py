@@ -4,10 +4,13 @@ from collections import defaultdict
 from datetime import date, timedelta
 
 from apps.runs.planner import Action, State, TableState, Version
+from apps.runs.specs import in_window
+from lineage.messages import Message
 from lineage.model import Job, Mode, Read, Write
 
 START = date(2024, 2, 25)
 HALF_WRITTEN = "half written"
+NO_FILES = Message("No files.")
 WINDOWS = [(0, 0)] * 5 + [(-1, -1), (-1, 0), (-6, 0), (None, 0), (None, None), (-2, None), (-3, 3), (-3, -2)]
 MODES = [Mode.PARTITION] * 3 + [Mode.APPEND, Mode.SNAPSHOT, Mode.SNAPSHOT, Mode.CUMULATIVE, Mode.CUMULATIVE]
 SOURCES = ["source0", "source1"]
@@ -43,16 +46,35 @@ class Warehouse:
         self.partitions = {name: {} for name, dated in self.dated.items() if dated}
         self.contents = {name: None for name, dated in self.dated.items() if not dated}
         self.faults = set()  # the versions that come out wrong whenever they are made
+        self.missing = set()  # the source partitions and files that have not come
+        self.skipped = set()  # the versions that a person gave up on
 
     def arrive(self, when, names=SOURCES):
-        for name in names:
+        for name in (name for name in names if (name, when) not in self.missing):
             self.partitions[name][when] = (name, when, (name, when) in self.faults)
 
     def run_cleanly(self, dates):
+        skipped = set(self.skipped)
         for when in dates:
             self.arrive(when)
             for job in self.jobs.values():
-                self.write(job, when, self.see(job, when))
+                outputs = {(write.table, when) for write in job.writes}
+                if outputs & skipped or self.is_snapshot_of_nothing(job, when, skipped):
+                    skipped |= outputs
+                else:
+                    self.write(job, when, self.see(job, when))
+
+    def is_snapshot_of_nothing(self, job, when, skipped):
+        modes = {write.mode for write in job.writes}
+        if Mode.SNAPSHOT not in modes or Mode.CUMULATIVE in modes:
+            return False
+        own = {write.table for write in job.writes}
+        for read in (read for read in job.reads if self.dated[read.table] and read.table not in own):
+            days = map(day, range((when - START).days + 1))
+            window = {(read.table, each) for each in days if in_window(read, when, each)}
+            if window and window <= skipped:
+                return True
+        return False
 
     def see(self, job, when, limits=()):
         """What the job's SQL reads. Nothing but a limit keeps it from later partitions."""
@@ -91,6 +113,9 @@ class Executor:
         self.stands_at = {}
         self.takeover = None
         self.stale = set()
+        self.discarded = {}  # the copies of stale checkpoints
+        self.skipped = frozenset()
+        self.failed = defaultdict(set)
 
     def take_over(self, when):
         self.takeover = when
@@ -110,6 +135,14 @@ class Executor:
                 takeover=None if name in SOURCES else self.takeover,
                 stands_at=self.stands_at.get(name),
                 checkpoints=set(self.checkpoints[name]),
+                stale_copy=(name, max(self.succeeded[name], default=None))
+                in self.discarded.keys() & self.stale,
+                given_up={when for table, when in self.warehouse.skipped if table == name},
+                skipped={when for table, when in self.skipped if table == name},
+                failed=self.failed[name],
+                no_files={
+                    when: NO_FILES for table, when in self.warehouse.missing if table == name == "files"
+                },
             )
             for name, dated in self.warehouse.dated.items()
         }
@@ -117,25 +150,39 @@ class Executor:
         return State(self.rng.sample(jobs, len(jobs)), tables, set(self.stale))
 
     def carry_out(self, plan, failures=0.0):
-        """Whether every step succeeded. With failures, the plan may also be cancelled part of the way."""
-        self.stale |= plan.stale
+        """Whether no step failed. With failures, the plan may also be cancelled part of the way."""
+        self.stale = (self.stale | plan.stale) - plan.skipped
+        self.skipped = plan.skipped
         for name, when in plan.discard:
-            self.checkpoints[name].pop(when, None)
+            if when in self.checkpoints[name]:
+                self.discarded[name, when] = self.checkpoints[name].pop(when)
         steps, running, ended = plan.steps, {}, {}
         waiting = set(range(len(steps)))
+        held = {i for i in waiting if self._is_held(steps[i])}
+        gated = {w for i in held for w in steps[i].needs if steps[w].action == Action.RESTORE}
         while waiting or running:
             if self.rng.random() < failures / 4:
                 return False
             ready = [i for i in sorted(waiting) if all(w in ended for w in steps[i].needs + steps[i].after)]
+            kept_back = held | {i for i in gated if self._rewinds(steps[i])}
+            ready = [i for i in ready if not (i in kept_back and all(ended[w] for w in steps[i].needs))]
+            if not ready and not running:
+                assert held & waiting, "the steps wait for each other"
+                break
             index = self.rng.choice(ready + list(running))
             step = steps[index]
             if index in running:
                 ended[index] = self.rng.random() >= failures
                 if ended[index]:
                     self._finish(step, running[index])
+                elif step.action == Action.RUN:
+                    for name in self._writes(step):
+                        self.failed[name].add(step.date)
                 del running[index]
+            elif step.action == Action.RESTORE and step.date and self.stands_at.get(step.name) == step.date:
+                ended[index] = all(ended[each] for each in step.needs)
             elif all(ended[each] for each in step.needs):
-                assert not any(self._writes(step) & self._writes(steps[other]) for other in running)
+                assert not any(self._versions(step) & self._versions(steps[other]) for other in running)
                 running[index] = self._start(step)
             else:
                 ended[index] = False
@@ -145,6 +192,16 @@ class Executor:
     def expire(self):
         for name, kept in self.checkpoints.items():
             self.checkpoints[name] = dict(sorted(kept.items())[-self.keep :])
+
+    def _is_held(self, step):
+        inputs = [*step.awaits, *([("files", step.date)] if step.name == "load" else [])]
+        return not self.warehouse.missing.isdisjoint(inputs)
+
+    def _rewinds(self, step):
+        return (step.date or date.min) < (self.stands_at.get(step.name) or date.min)
+
+    def _versions(self, step):
+        return {(name, self.warehouse.dated[name] and step.date) for name in self._writes(step)}
 
     def _writes(self, step):
         return (
@@ -157,7 +214,6 @@ class Executor:
             assert self.stands_at[step.name] == step.date
             return None
         if step.action == Action.RUN:
-            assert not step.awaits
             assert all(self.stands_at.get(name) == when for name, when in step.stands)
             seen = warehouse.see(warehouse.jobs[step.name], step.date, step.limits)
         for name in self._writes(step):
@@ -180,11 +236,13 @@ class Executor:
             assert all(each in seen for each in now), "an input changed under the run"
             warehouse.write(job, step.date, seen)
         elif step.action == Action.RESTORE:
-            warehouse.contents[step.name] = self.checkpoints[step.name][step.date] if step.date else None
+            copies = {when: copy for (name, when), copy in self.discarded.items() if name == step.name}
+            warehouse.contents[step.name] = (copies | self.checkpoints[step.name] | {None: None})[step.date]
         for name in self._writes(step):
             if step.action == Action.RUN:
                 self.succeeded[name].add(step.date)
                 self.interrupted[name].discard(step.date)
+                self.failed[name].discard(step.date)
                 self.dropped[name].discard(step.date)
                 self.stale.discard(Version(name, step.date))
             if not warehouse.dated[name]:

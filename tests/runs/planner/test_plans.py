@@ -63,7 +63,7 @@ def test_a_failed_run_holds_only_what_reads_it():
     jobs = [job("a", "ods"), job("b", "ods"), job("c", "a")]
     steps = plan(State(jobs, {"ods": dated(1, 2)}), load(1, 2)).steps
     assert [step.needs for step in steps] == [(), (), (0,), (), (), (3,)]
-    assert [step.after for step in steps] == [(), (), (), (0,), (1,), (2,)]
+    assert not any(step.after for step in steps)
 
 
 def test_a_window_decides_how_far_a_wrong_date_reaches():
@@ -79,7 +79,8 @@ def test_a_cumulative_table_is_rewound_and_a_snapshot_is_made_once():
     made = plan(
         State(jobs, {"ods": dated(1, 5), "total": undated(1, 5), "top": undated(1, 5)}), wrong("ods", 4)
     )
-    assert told(made) == ["restore total 3", "total 4", "total 5", "top 5"]
+    assert told(made) == ["restore total 3", "total 4", "total 5", "restore total 5", "top 5"]
+    assert (made.steps[3].needs, made.steps[3].after) == ((), (2,))  # for a replay that fails
     assert made.discard == {Version(name, when) for name in ("total", "top") for when in days(4, 5)}
 
 
@@ -92,7 +93,7 @@ def test_an_undated_input_is_read_as_of_the_date_and_then_put_back():
 
 def test_expired_checkpoints_are_rebuilt_from_nothing():
     made = plan(State([TOTAL], {"ods": dated(1, 3), "total": undated(1, 3, kept_from=3)}), wrong("ods", 2))
-    assert told(made) == ["restore total empty", "total 1", "total 2", "total 3"]
+    assert told(made) == ["restore total empty", "total 1", "total 2", "total 3", "restore total 3"]
 
 
 def test_after_takeover_the_table_is_saved_and_no_date_is_skipped():
@@ -147,12 +148,9 @@ def test_moved_files_are_loaded_again_only_when_asked():
     assert told(plan(state, wrong("ods", 1))) == ["ods 1", "dwd 1"]
 
 
-def test_an_interrupted_move_is_never_retried_or_restored_over():
-    table = replace(undated(1, 2), stands_at=None, interrupted={on(3)})
-    state = State([job("ods", mode=Mode.CUMULATIVE, path="/in")], {"ods": table}, {Version("ods", on(3))})
-    made = plan(state, load(4))
-    assert (told(made), made.refusal.wrong) == ([], ("ods",))
-    assert "only copy" in reasons(made)
+def test_an_interrupted_move_is_taken_up_like_any_other_run():
+    state = State([FILES], {"ods": dated(1, 2, interrupted={on(2)})})
+    assert told(plan(state, load(3))) == ["ods 2", "ods 3"]
 
 
 def test_a_cycle_is_refused_and_the_rest_goes_on():
@@ -195,9 +193,48 @@ def test_stored_marks_join_every_plan():
     ]
 
 
-def test_runs_that_share_a_scratch_table_take_turns():
-    steps = plan(State([job("a", scratch=["tmp"]), job("b"), job("c", scratch=["tmp"])], {}), load(1)).steps
-    assert [(step.needs, step.after) for step in steps] == [((), ()), ((), ()), ((), (0,))]
+def test_only_dates_that_take_their_files_from_one_folder_keep_their_order():
+    jobs = [
+        FILES,
+        job("dated", mode=Mode.FILES, path="/in/${date}", scratch=["tmp"]),
+        job("c", scratch=["tmp"]),
+    ]
+    assert [step.after for step in plan(State(jobs, {}), load(1, 2)).steps] == [(), (), (), (0,), (), ()]
+
+
+def test_a_replay_is_refused_if_a_job_of_it_could_not_run():
+    tables = {"ods": dated(1, 3), "total": undated(1, 3)}
+    made = plan(State([TOTAL], tables, unready={"total": Message("ods is gone.")}), wrong("total", 2))
+    assert (told(made), made.discard, made.stale) == ([], set(), set())
+    assert "ods is gone." in reasons(made)
+
+
+def test_a_rewind_waits_for_the_inputs_of_its_whole_replay():
+    total = job("total", "dwd", Read("total", before_write=True), mode=Mode.CUMULATIVE)
+    tables = {"ods": dated(1, 3), "dwd": dated(1, 3), "total": undated(1, 3)}
+    made = plan(State([job("dwd", "ods"), total], tables), wrong("ods", 2, 3))
+    assert told(made)[:5] == ["dwd 2", "restore total 1", "total 2", "dwd 3", "total 3"]
+    assert (made.steps[1].needs, made.steps[1].after) == ((0,), (3,))
+
+
+def test_a_window_waits_for_the_date_that_is_missing_from_it():
+    state = State([job("week", Read("ods", -6, 0))], {"ods": TableState(True, {on(1), on(3)})})
+    assert [step.awaits for step in plan(state, load(2, 3)).steps] == [(Version("ods", on(2)),)] * 2
+
+
+def test_a_rerun_is_not_refused_for_another_tables_trouble():
+    tables = {"ods": dated(1, 2), "a": dated(1, 2), "b": dated(1, 1, hold=Message("Not yet."))}
+    made = plan(State([job("a", "ods"), job("b", "ods")], tables, {Version("b", on(2))}), wrong("a", 1))
+    assert (told(made), made.refusal) == (["a 1"], None)
+
+
+def test_the_old_dates_of_a_failing_job_need_its_newest():
+    tables = {"ods": dated(1, 3), "dwd": TableState(True, failed=days(1, 2))}
+    made = plan(State([job("dwd", "ods")], tables, {Version("dwd", when) for when in days(1, 2)}), load(3))
+    assert (told(made), [step.needs for step in made.steps]) == (
+        ["dwd 3", "dwd 1", "dwd 2"],
+        [(), (0,), (0,)],
+    )
 
 
 def test_filling_a_gap_for_one_reader_repairs_the_others():

@@ -20,11 +20,7 @@ def settle(executor, request, failures):
         if executor.carry_out(made, failures if tries_left else 0):
             executor.expire()
             return
-        request = Request(wrong=unfinished_file_loads(executor))
-
-
-def unfinished_file_loads(executor):
-    return {Version("files", when) for when in executor.interrupted["files"]}
+        request = Request()
 
 
 def live_through(seed):
@@ -46,7 +42,7 @@ def live_through(seed):
         warehouse.faults.difference_update(versions)
         for name, when in versions:
             warehouse.arrive(when, {name} & set(SOURCES))
-        return Request(wrong=set(versions) | unfinished_file_loads(executor))
+        return Request(wrong=set(versions))
 
     for number in range(inherited, DAYS):
         warehouse.arrive(day(number))
@@ -63,11 +59,48 @@ def live_through(seed):
     return warehouse, executor
 
 
+def live_with_gaps(seed):
+    """Nights on which sources do not come. Some come late, and the others are skipped, or both."""
+    rng = Random(seed)
+    warehouse = Warehouse(random_jobs(rng, rng.randint(2, 8)))
+    executor = Executor(warehouse, rng, keep=DAYS)
+    # A run that only looks back takes a gap for an empty day, so one job here must have each source's date.
+    sources = [r.table for job in warehouse.jobs.values() for r in job.reads if r.last == 0]
+    sources = ["files", *(name for name in SOURCES if name in sources)]
+    failures = rng.choice([0, 0, 0.05])
+    for number in range(DAYS):
+        if number and rng.random() < 0.4:
+            warehouse.missing.add(Version(rng.choice(sources), day(number)))
+        if number and rng.random() < 0.15:
+            warehouse.skipped.add(Version(rng.choice(list(warehouse.dated)[3:]), day(number)))
+        warehouse.arrive(day(number))
+        executor.carry_out(plan(executor.state(), Request(load={day(number)})), failures if number else 0)
+        assert failures or not rewound(executor), seed
+        for version in sorted(warehouse.missing):
+            if rng.random() < 0.3 or number == DAYS - 1:
+                warehouse.skipped.add(version)
+    settle(executor, Request(), failures)
+    for version in sorted(warehouse.skipped):
+        if rng.random() < 0.4:
+            warehouse.skipped.remove(version)
+            warehouse.missing.discard(version)
+            warehouse.arrive(version.date, {version.table} & set(SOURCES))
+            settle(executor, Request(), failures)
+    return warehouse, executor
+
+
+def rewound(executor):
+    latest = {name: max(executor.succeeded[name], default=None) for name in executor.warehouse.contents}
+    return [name for name in latest if executor.stands_at.get(name) != latest[name]]
+
+
 @pytest.mark.parametrize("part", range(4))
-def test_random_warehouses_end_as_a_clean_run_would(part):
+@pytest.mark.parametrize("life", [live_through, live_with_gaps])
+def test_random_warehouses_end_as_a_clean_run_would(life, part):
     for seed in range(part, CASES, 4):
-        warehouse, executor = live_through(seed)
+        warehouse, executor = life(seed)
         clean = Warehouse(warehouse.jobs.values())
+        clean.missing, clean.skipped = warehouse.missing, warehouse.skipped
         clean.run_cleanly(map(day, range(DAYS)))
         for name, dates in executor.dropped.items():
             for when in dates:

@@ -98,3 +98,27 @@ def test_failed_sql_is_not_repeated_by_later_firings_that_day(shop, schedule):
 
     assert fire(at(2, 2, 5)) is fire(at(2, 23)) is None
     assert Run.objects.filter(state="failed").count() == 1
+
+
+def test_a_cancelled_rerun_pauses_only_its_own_tables(shop, schedule):
+    shop.deliver_days(D1, D2)
+    driving.drive(fire(at(2, 2)))
+    ask = Ask(D1, D1, shop.table("ads_daily"))
+    rerun, _refusal = plans.start(proposals.look(shop.warehouse, ask, at(2, 9)), ask, at(2, 9))
+    plans.cancel(rerun, None, at(2, 10))
+
+    night = driving.drive(fire(at(3, 2)))
+    assert (night.left_wrong, shop.table("dwt_total").stands_at) == (["shop.ads_daily"], D2)
+
+    rerun.refresh_from_db()
+    ask = Ask(D1, D1, rerun.table, resumes=rerun)
+    driving.drive(plans.start(proposals.look(shop.warehouse, ask, at(3, 9)), ask, at(3, 9))[0])
+    shop.assert_clean()
+
+
+def test_a_schedule_with_no_active_job_is_an_incident(shop, schedule):
+    shop.jobs.clear()
+    shop.store()
+
+    assert fire(at(2, 2)) is None
+    assert unresolved() == ["The scheduled load of main for 2024-03-01 could not start"]

@@ -8,13 +8,13 @@ from django.utils.translation import gettext as _
 
 from apps.base.tags import say
 from apps.catalog.names import find_table
-from apps.runs import plans, proposals
-from apps.runs.management.base import PlanCommand
+from apps.runs import plans, proposals, restored
+from apps.runs.management.base import DatesCommand
 from apps.runs.proposals import briefing
 from apps.runs.proposals.drafts import Draft, draft
 
 
-class Command(PlanCommand):
+class Command(DatesCommand):
     help = _("Say that a table was wrong on some dates, and see the plan that repairs it.")
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -24,11 +24,13 @@ class Command(PlanCommand):
 
     def handle(self, *, table: str, date: dt.date, to: dt.date | None, yes: bool, **options: Any) -> None:
         ask = proposals.Ask(date, to or date, find_table(table))
-        found = proposals.look(proposals.warehouses_for(ask)[0], ask, timezone.now())
-        proposal = proposals.propose(found, ask)
-        drafts = draft(proposal, ask)
-        shown = plans.fingerprint(proposal, drafts)
-        self.tell_plan(proposal, drafts, ask)
+        warehouse = proposals.warehouses_for(ask)[0]
+        with restored.unrecorded([] if yes else [warehouse]):
+            found = proposals.look(warehouse, ask, timezone.now())
+            proposal = proposals.propose(found, ask)
+            drafts = draft(proposal, ask)
+            shown = plans.fingerprint(proposal, drafts)
+            self.tell_plan(proposal, drafts, ask)
         try:
             if proposal.plan.refusal:
                 raise plans.Refused(proposal.plan.refusal)

@@ -7,10 +7,10 @@ from django.utils.translation import gettext as _
 
 from apps.base.tags import say
 from apps.runs import plans, proposals
-from apps.runs.management.base import PlanCommand
+from apps.runs.management.base import DatesCommand
 
 
-class Command(PlanCommand):
+class Command(DatesCommand):
     help = _("Run every active job that has not yet succeeded for the date, in order, with its rules.")
 
     def handle(self, *, date: dt.date, to: dt.date | None, **options: Any) -> None:

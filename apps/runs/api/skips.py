@@ -1,0 +1,66 @@
+from django.utils import timezone
+from django_filters import FilterSet
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, serializers, viewsets
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from apps.accounts import audit
+from apps.accounts.rights import Right, changes_need
+from apps.base.api import Unavailable, read_exactly
+from apps.catalog.names import find_table
+from apps.runs import skips, tasks
+from apps.runs.api.runs import TableFilter
+from apps.runs.models import Version
+from apps.runs.views import user_of
+from apps.warehouses.session import WarehouseError
+
+
+class SkippedSerializer(serializers.ModelSerializer):
+    table = serializers.CharField(source="table.name")
+
+    class Meta:
+        model = Version
+        fields = ["table", "date"]
+
+
+class SkipSerializer(serializers.Serializer):
+    table = serializers.CharField(max_length=400)
+    date = serializers.DateField()
+    to = serializers.DateField(required=False, help_text="The last date of a range.")
+
+
+class SkipOutcomeSerializer(SkipSerializer):
+    plan = serializers.IntegerField(allow_null=True, help_text="The plan that goes on without those dates.")
+
+
+class SkipFilter(FilterSet):
+    table = TableFilter()
+
+    class Meta:
+        model = Version
+        fields = ["date"]
+
+
+@changes_need(Right.RUN)
+class Skips(mixins.ListModelMixin, viewsets.GenericViewSet):
+    """Dates that will never come."""
+
+    queryset = Version.objects.filter(skipped=True).select_related("table").order_by("-date", "pk")
+    serializer_class = SkippedSerializer
+    filterset_class = SkipFilter
+
+    @extend_schema(request=SkipSerializer, responses={201: SkipOutcomeSerializer})
+    def create(self, request: Request) -> Response:
+        """Skip some dates of a table, and let the runs that wait for them go on."""
+        given = read_exactly(SkipSerializer, request.data)
+        table, first, last = find_table(given["table"]), given["date"], given.get("to", given["date"])
+        try:
+            plan = skips.skip(table, first, last, user_of(request), timezone.now())
+        except WarehouseError as error:
+            raise Unavailable(str(error)) from error
+        audit.record(request, audit.Verb.RAN, skips.deed(table, first, last), table.get_absolute_url())
+        if plan:
+            tasks.wake(plan.runs.all())
+        outcome = {"table": table.name, "date": first, "to": last, "plan": plan and plan.pk}
+        return Response(SkipOutcomeSerializer(outcome).data, 201)

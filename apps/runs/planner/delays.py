@@ -1,0 +1,162 @@
+"""The needed runs that wait for an external input or keep failing, and those that depend on them."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import date
+from enum import IntEnum
+
+from apps.runs.planner.graph import NEVER, Input, Node, Timeline, days
+from apps.runs.planner.model import Request, State, Version
+from apps.runs.planner.needs import MARKED, Needs, Runs
+from lineage.messages import Message
+
+
+class Turn(IntEnum):
+    """An undated table holds one date at a time, so a run that may never end must not stand in line first."""
+
+    READY = 0
+    RETRY = 1  # an old date of a job that has failed on several
+    OVERDUE = 2  # it waits for a date that may never come
+
+
+class Delays:
+    def __init__(self, needs: Needs, state: State, request: Request) -> None:
+        self._needs, self._state = needs, state
+        self._reported = {(name, when.toordinal()) for name, when in request.wrong}
+        self._marked = {(name, when.toordinal()) for name, when in state.stale}
+        self._expected = _expected(needs.needed)
+        self._arrived = max((table.newest for table in needs.graph.tables.values()), default=NEVER)
+        for node, runs in needs.needed.items():
+            if runs and node.moves_files:
+                self._arrived = max([self._arrived, *(runs.keys() - node.no_files)])
+        waiting: Runs = defaultdict(dict)
+        overdue: Runs = defaultdict(dict)
+        for node, runs in needs.needed.items():
+            for day, lacking, reason in self._lacking(node) if runs else ():
+                waiting[node].setdefault(day, reason)
+                if self._is_overdue(node, day, lacking):
+                    overdue[node][day] = reason
+        self.failing = {node: some for node in needs.needed if len(some := _failed(node, needs)) > 1}
+        self.waiting = needs.ahead(waiting)
+        self._overdue = needs.ahead(overdue)
+        self._retries = needs.ahead(
+            {node: dict.fromkeys(some, MARKED) for node, some in self.failing.items()}
+        )
+
+    def turns(self, node: Node) -> dict[int, Turn]:
+        """The job's dates that do not take the first turn."""
+        retries = dict.fromkeys(self._retries[node], Turn.RETRY)
+        return retries | dict.fromkeys(self._overdue[node], Turn.OVERDUE)
+
+    def awaited(self, link: Input, day: int) -> list[Version]:
+        """The partitions in the run's window that something else has yet to load."""
+        found = filter(link.window(day).__contains__, self._expected.get(link.table, ()))
+        return [Version(link.table.name, date.fromordinal(each)) for each in found]
+
+    def premature(self) -> Runs:
+        """The runs to refuse, because waiting for their inputs would undo what is loaded."""
+        needs = self._needs
+        replays = {node: self._stalled_replay(node) for node, runs in self.waiting.items() if runs}
+        found: Runs = defaultdict(dict)
+        for node, runs in needs.behind(replays).items() if any(replays.values()) else ():
+            for day in runs.keys() & self.waiting[node]:
+                if day in replays[node] or not self._is_marked(node, day):
+                    found[node][day] = self.waiting[node][day]
+        for node, runs in needs.needed.items():
+            oldest = min((table.oldest for table in node.outputs if table.oldest), default=NEVER)
+            for day in (day for day in runs if node.first <= day < oldest):
+                if (reason := self.waiting[node].get(day) or _never_had(node, day)) and not (
+                    self._is_marked(node, day)
+                ):
+                    found[node][day] = reason
+        return {
+            node: {day: _too_soon(node, day, why) for day, why in runs.items()}
+            for node, runs in found.items()
+        }
+
+    def _stalled_replay(self, node: Node) -> dict[int, Message]:
+        """Loaded dates of an undated table that must be made again, and cannot be yet.
+
+        A replay that an earlier plan began may wait, unless it would rewind the table first.
+        """
+        waiting = self.waiting[node]
+        again = node.ran_among(set(waiting)) if node.undated else set()
+        current = all(table.stands_at == table.newest for table in node.undated)
+        rewinds = current and min(self._needs.needed[node], default=NEVER) not in waiting
+        return {day: waiting[day] for day in again if rewinds or not self._is_marked(node, day)}
+
+    def _lacking(self, node: Node) -> Iterator[tuple[int, int | None, Message]]:
+        """Each run that cannot start by itself, with the date that it lacks and why."""
+        runs = self._needs.needed[node]
+        if unready := self._state.unready.get(node.job.name):
+            yield from ((day, None, unready) for day in runs)
+        for day in runs.keys() & node.no_files:
+            yield day, day, node.outputs[0].state.no_files[date.fromordinal(day)]
+        for link in node.inputs:
+            table = link.table
+            for lacking in self._expected.get(table, ()):
+                reason = _no_partition(table, lacking)
+                yield from ((day, lacking, reason) for day in runs if lacking in link.window(day))
+            for held, reason in self._held(table):
+                yield from ((day, held, reason) for day in runs if link.reads_any(day, {held}))
+        for table in node.cumulative:
+            for held, reason in self._held(table):
+                yield from ((d, held, reason) for d in runs if self._needs.previous(table, node, d) == held)
+
+    def _held(self, table: Timeline) -> Iterator[tuple[int, Message]]:
+        """The versions that a blocking rule holds, and that this plan does not replace."""
+        remade = self._needs.needed[table.writer] if table.writer else ()
+        for when in table.state.held:
+            if (day := when.toordinal()) not in remade and (table.name, day) not in self._reported:
+                text = Message(
+                    "A blocking rule has not passed on {table} for {date}.", table=table.name, date=when
+                )
+                yield day, text
+
+    def _is_overdue(self, node: Node, day: int, lacking: int | None) -> bool:
+        if lacking is None or day >= self._needs.graph.last_day:
+            return False
+        return lacking <= self._arrived or self._is_marked(node, day)
+
+    def _is_marked(self, node: Node, day: int) -> bool:
+        return any((table.name, day) in self._marked for table in node.outputs)
+
+
+def _expected(needed: Runs) -> dict[Timeline, list[int]]:
+    """The external partitions that some run cannot do without. Every run that reads one waits for it."""
+    found: dict[Timeline, set[int]] = defaultdict(set)
+    for node, runs in needed.items():
+        for link in node.inputs:
+            table = link.table
+            if table.dated and not table.loader and (link.first is None or link.first <= link.last):
+                since = table.first if link.essential else max(table.first, table.newest + 1)
+                missing = {day + link.last for day in runs} - table.loaded - table.skipped
+                found[table].update(day for day in missing if day >= since)
+    return {table: sorted(some) for table, some in found.items() if some}
+
+
+def _failed(node: Node, needs: Needs) -> set[int]:
+    return needs.needed[node].keys() & days(when for table in node.outputs for when in table.state.failed)
+
+
+def _never_had(node: Node, day: int) -> Message | None:
+    """An input that begins after the date would be read as empty, though the date is more likely mistyped."""
+    for link in node.inputs:
+        table, newest = link.table, day + link.last
+        unknown = table.dated and not table.loader and not table.state.first and newest not in table.skipped
+        if unknown and link.essential and newest < table.first:
+            return _no_partition(table, newest)
+    return None
+
+
+def _no_partition(table: Timeline, day: int) -> Message:
+    return Message("{table} has no partition for {date}.", table=table.name, date=date.fromordinal(day))
+
+
+def _too_soon(node: Node, day: int, reason: Message) -> Message:
+    return Message(
+        "{job} cannot run for {date} yet, so what is loaded stays as it is. {reason}",
+        job=node.job.name,
+        date=date.fromordinal(day),
+        reason=reason,
+    )

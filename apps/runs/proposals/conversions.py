@@ -1,0 +1,34 @@
+"""Tables that an import has turned from undated to dated, or the other way."""
+
+import datetime as dt
+from dataclasses import replace
+
+from django.db.models import Q
+
+from apps.catalog.models import Table
+from apps.runs import planner
+from apps.runs.models import Checkpoint, Run, Takeover
+
+
+def rewound_dates(state: planner.TableState) -> set[dt.date]:
+    """The partitions that a dated table lost when, still undated, it was rewound."""
+    return {date for date in state.dropped if not state.stands_at or date > state.stands_at}
+
+
+def as_dated(state: planner.TableState) -> planner.TableState:
+    return replace(state, stands_at=None, checkpoints=frozenset(), stale_copy=False)
+
+
+def was_dated(table: Table) -> bool:
+    """Whether a cumulative table, whose date is not known, was last written as a dated one."""
+    writes = Q(action=Run.Action.RESTORE, table=table) | Q(action=Run.Action.LOAD, job__writes=table)
+    last = Run.objects.filter(writes, tries__gt=0).last()
+    return not last or (last.action == Run.Action.LOAD and table.name not in last.stands)
+
+
+def record(table: Table, state: planner.TableState) -> None:
+    """Store what the planner was told of a converted table."""
+    Table.objects.filter(pk=table.pk).update(stands_at=state.stands_at)
+    table.checkpoints.filter(state=Checkpoint.State.KEPT).update(state=Checkpoint.State.DISCARDED)
+    if not state.dated:
+        Takeover.objects.get_or_create(table=table)

@@ -1,0 +1,88 @@
+"""A person's word that some dates of a table will never come."""
+
+import datetime as dt
+from collections.abc import Iterable
+
+from apps.accounts.models import User
+from apps.catalog.models import Table
+from apps.runs import plans, proposals, storage, versions
+from apps.runs.locks import locked
+from apps.runs.models import FileMove, Plan, Run, Version
+from apps.runs.proposals import Ask, survey
+from apps.warehouses.connections import connect
+from lineage import partitions
+from lineage.messages import InputError, Message
+
+
+def skip(table: Table, first: dt.date, last: dt.date, user: User | None, now: dt.datetime) -> Plan | None:
+    """Record the skip, and give the plan that lets what waited for those dates go on."""
+    ask = Ask(first, last, table)
+    proposals.refuse_future(ask, now)
+    warehouse = proposals.warehouses_for(ask)[0]
+    found = proposals.look(warehouse, None, now)
+    if table.name not in found.written and table.name not in found.partitions:
+        raise InputError(Message("No job here waits for a date of {table}.", table=table))
+    tables = list(Table.objects.filter(writers__in=table.writers.filter(active=True)).distinct()) or [table]
+    _refuse_partly_loaded(found, tables, ask.dates)
+    with locked(warehouse):
+        _refuse_loaded(found, tables, ask.dates)
+        skipped = [Version(table=table, date=date, skipped=True, given_up=True) for date in ask.dates]
+        versions.upsert(skipped, "skipped", "given_up")
+        latest = warehouse.plans.followed().first()
+        waited = Version.objects.stale().filter(stale_in__warehouse=warehouse).exists()
+        for each in tables:
+            versions.give_up(each, ask.dates, now)
+        # A cancelled plan goes on only when someone resumes it.
+        if not (latest and waited) or latest.paused:
+            return None
+        again = Ask(latest.first, latest.last, latest.table, resumes=latest, unattended=True)
+        return plans.start(found, again, now, safe_part=True, user=user)[0]
+
+
+def deed(table: Table, first: dt.date, last: dt.date) -> Message:
+    """For the audit log."""
+    return Message("Skipped {table} from {first} to {last}", table=table, first=first, last=last)
+
+
+def holding_up(run: Run) -> tuple[str, str]:
+    """What to skip so that a run waits no more: the partition that it lacks, or else its own date."""
+    said = dict(run.note.values) if run.note else {}
+    lacking = [str(said.get("table")), str(said.get("date"))]
+    return (lacking[0], lacking[1]) if lacking in run.awaits else (run.table.name, str(run.date or ""))
+
+
+def _refuse_loaded(found: survey.Survey, tables: Iterable[Table], dates: list[dt.date]) -> None:
+    known = survey.state(found).tables
+    for table in tables:
+        state = known[table.name]
+        inherited = not state.dated and state.takeover
+        for date in dates:
+            if date in state.loaded or date in state.dropped or (inherited and date <= inherited):
+                raise InputError(
+                    Message(
+                        "{table} is loaded for {date}, or being loaded, so nothing was skipped.",
+                        table=table,
+                        date=date,
+                    )
+                )
+
+
+def _refuse_partly_loaded(found: survey.Survey, tables: Iterable[Table], dates: list[dt.date]) -> None:
+    """A skip deletes nothing, so readers would take what an interrupted load left for the whole date."""
+    interrupted = Version.objects.filter(table__in=tables, date__in=dates, interrupted=True, loaded_at=None)
+    for version in interrupted.select_related("table"):
+        table, date = version.table, version.date
+        if table.name in found.partitions:
+            with connect(found.warehouse) as session:
+                left = storage.has_rows(session, table.name, partitions.values_for(table.date_keys, date))
+        else:  # any other is restored from its checkpoint
+            left = FileMove.objects.filter(job__writes=table, date=date).exists()
+        if left:
+            raise InputError(
+                Message(
+                    "An interrupted load left rows in {table} for {date}, so nothing was skipped. "
+                    "Finish that load, or remove the rows.",
+                    table=table,
+                    date=date,
+                )
+            )
