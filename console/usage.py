@@ -24,6 +24,8 @@ def commands() -> dict[str, dict[str, str]]:
             "run_jobs": _("Load a date, with its rules"),
             "run_rules": _("Check the rules alone"),
             "rerun": _("Repair a table that was wrong, and all that it reached"),
+            "skip": _("Record that a table's dates will never come"),
+            "discard_plan": _("Forget what a plan only asked for"),
             "take_over": _("Give the date that a cumulative table stands at"),
             "report_load": _("Say that another scheduler has loaded a table"),
         },
