@@ -290,6 +290,6 @@ class HiveSession(Session):
             if not wanted.operation:
                 raise Unconfirmed(_("The connection was lost before the server had given the query's id."))
             with contextlib.suppress(UnknownHandle):  # its own session has seen it end, and closed it
-                Operation(self.client, wanted.thrift_operation).stop()
+                Operation(self.client, wanted.thrift_operation).stop(patient=True)
         with contextlib.suppress(UnknownHandle):  # another has just done so
             self.client.close_session(wanted.thrift_session)

@@ -20,12 +20,13 @@ STOP_SECONDS = 15
 ROWS, LOG = 0, 1  # what to fetch
 ROWS_AT_ONCE, ALL_LINES = 1000, 1_000_000
 
+LAST_STEPS = {"MOVE", "COPY", "DDL", "STATS"}  # they run in the server itself, and change the table
 STEP = re.compile(r"Starting task \[[^\]]*:(\w+)\]|(?:Compiling|Executing) command")
 # What Hive or Spark logs once it will start no further step and is in none.
 GAVE_UP = re.compile(
     r"[^']*?\b(?:ERROR|WARN|INFO)\b[\w .$\[\]-]*: (?:FAILED: |Ended Job = \S+ with (?:errors|exception)"
     r"|Completed executing|Executing command\S* has been interrupted|Ignore exception in terminal state"
-    r"|Error running hive query|Aborting job)"
+    r"|Error running hive query|Failed with exception|Job Submission failed|Aborting job)"
 )
 
 
@@ -57,22 +58,25 @@ class Operation:
         with contextlib.suppress(SqlError):  # it may have just finished
             self.client.call("CancelOperation", ttypes.TCancelOperationReq(self.handle))
 
-    def stop(self) -> None:
+    def stop(self, patient: bool = False) -> None:
         """Return only once it is known to write nothing more.
 
         A server calls a statement cancelled at once, though its last step, which moves files into the
         table, goes on. So that step is left to finish, and after a cancel only the log can tell the end.
+        Where the server keeps no log, a `patient` caller therefore lets all of it finish.
         """
         deadline = time.monotonic() + STOP_SECONDS
-        moving, _gave_up = progress(self.log(Fetch.FETCH_FIRST))
-        if not moving:
-            self.cancel()
-        while (state := self.status().operationState) not in ENDED:
-            moving, gave_up = progress(self.log(Fetch.FETCH_FIRST))
-            if gave_up and state not in UNFINISHED:
-                return
-            if state in UNFINISHED and not moving:
+        state = State.RUNNING_STATE
+        while True:
+            log = self.log(Fetch.FETCH_FIRST)
+            moving, gave_up = progress(log)
+            if state not in UNFINISHED:
+                if gave_up:
+                    return
+            elif not moving and (log or not patient):
                 self.cancel()
+            if (state := self.status().operationState) in ENDED:
+                return
             if time.monotonic() > deadline:
                 if state in UNFINISHED:
                     raise StillRunning(_("An earlier query has not stopped yet."))
@@ -88,11 +92,11 @@ class Operation:
 
 
 def progress(log: list[str]) -> tuple[bool, bool]:
-    """Whether the latest step moves files, and whether the server has given the statement up since."""
+    """Whether it is in one of its last steps, and whether the server has given the statement up since."""
     moving = gave_up = False
     for line in log:
         if GAVE_UP.match(line):
             gave_up = True
         elif step := STEP.search(line):
-            moving, gave_up = step[1] == "MOVE", False
+            moving, gave_up = step[1] in LAST_STEPS, False
     return moving, gave_up

@@ -1,7 +1,5 @@
 """A warehouse whose only address is a real Spark Thrift Server."""
 
-import time
-
 import pytest
 
 from apps.runs import driving, plans
@@ -70,20 +68,18 @@ def test_one_session_stops_another(spark_url):
             first.execute("select 1")
 
 
-def test_a_cancelled_write_is_seen_to_end(spark_url):
-    def give_up(lines):
-        if time.monotonic() > deadline:
-            raise TimeoutError
-
-    with connect(Warehouse(name="main", spark_url=spark_url)) as session:
-        session.execute("create table slow (s string) stored as parquet")
-        session.track(lambda handle, before_write: None, 60)
-        deadline = time.monotonic() + 3
-        nap = "java_method('java.lang.Thread', 'sleep', id + 8000)"
-        with pytest.raises(TimeoutError):
-            session.execute(f"insert into slow select {nap} from range(1)", give_up)
-        assert not session.in_doubt
-        assert session.execute("select * from slow") == []
+def test_with_no_log_an_orphaned_query_is_left_to_finish(spark_url):
+    warehouse, stored = Warehouse(name="main", spark_url=spark_url), []
+    with connect(warehouse) as lost, connect(warehouse) as session:
+        lost.execute("create table slow (s string) stored as parquet")
+        lost.track(lambda handle, before_write: stored.append(handle), 60)
+        nap = "java_method('java.lang.Thread', 'sleep', id + 6000)"
+        with pytest.raises(Unreachable):
+            lost.execute(
+                f"insert into slow select {nap} from range(1)", lambda lines: lost.client.disconnect()
+            )
+        session.stop(stored[-1])
+        assert session.execute("select count(*) from slow") == [(1,)]
 
 
 def test_a_rerun_equals_a_clean_run(spark_url, tmp_path, monkeypatch):
