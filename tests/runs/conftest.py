@@ -1,3 +1,4 @@
+import contextlib
 import io
 
 import pytest
@@ -8,10 +9,21 @@ from tests.runs.shop import Shop
 
 
 @pytest.fixture
-def shop(db):
-    shop = Shop()
-    with connect(shop.warehouse):  # or each session would open the file again
-        yield shop
+def new_shop(db):
+    """Makes a shop and keeps its warehouse open, or each session would open the file again."""
+    with contextlib.ExitStack() as stack:
+
+        def make(**options):
+            shop = Shop(**options)
+            stack.enter_context(connect(shop.warehouse))
+            return shop
+
+        yield make
+
+
+@pytest.fixture
+def shop(new_shop):
+    return new_shop()
 
 
 @pytest.fixture

@@ -10,10 +10,10 @@ from apps.runs.executor import worker
 from apps.runs.proposals.drafts import shape_of
 from lineage.messages import InputError
 from lineage.model import Job, Mode, Read, Write
-from tests.runs.shop import D1, D2, D3, D4, JOBS, Shop
+from tests.runs.shop import D1, D2, D3, D4, JOBS
 from tests.runs.test_faults import start
 
-pytestmark = [pytest.mark.slow, pytest.mark.django_db]
+pytestmark = pytest.mark.slow
 
 DYNAMIC = (
     "insert overwrite table dwd_order partition (dt) select who, fee, dt from ods_order where dt='${date}'"
@@ -30,8 +30,8 @@ def kept(shop, name):
 
 
 @pytest.mark.parametrize("trouble", ["fails", "is deleted", "is held"])
-def test_one_jobs_trouble_keeps_no_other_tables_checkpoints(trouble):
-    shop = Shop(jobs=["dwd_order", "dwt_total", "dws_so_far"])
+def test_one_jobs_trouble_keeps_no_other_tables_checkpoints(new_shop, trouble):
+    shop = new_shop(jobs=["dwd_order", "dwt_total", "dws_so_far"])
     shop.deliver_days(D1, D2, D3)
     shop.tables["late"] = shop.define("late", dated=True)
     reads = {"late": 0} if trouble == "is held" else {}
@@ -47,8 +47,8 @@ def test_one_jobs_trouble_keeps_no_other_tables_checkpoints(trouble):
     assert kept(shop, "dwt_total") == [D3]
 
 
-def test_a_failing_reader_keeps_the_checkpoint_that_it_needs():
-    shop = Shop(jobs=["dwd_order", "dwt_total", "ads_daily"])
+def test_a_failing_reader_keeps_the_checkpoint_that_it_needs(new_shop):
+    shop = new_shop(jobs=["dwd_order", "dwt_total", "ads_daily"])
     shop.deliver_days(D1, D2)
     shop.change("ads_daily", "select nothing from nowhere")
 
@@ -57,8 +57,8 @@ def test_a_failing_reader_keeps_the_checkpoint_that_it_needs():
     assert kept(shop, "dwt_total") == [D2, D1]
 
 
-def test_a_takeover_can_be_corrected_and_its_checkpoint_never_expires(admin_client):
-    shop = Shop(jobs=["dwd_order", "dwt_total"])
+def test_a_takeover_can_be_corrected_and_its_checkpoint_never_expires(new_shop, admin_client):
+    shop = new_shop(jobs=["dwd_order", "dwt_total"])
     shop.sql(shop.tables["dwt_total"].ddl, "insert into table dwt_total select 'old', 5")
     with pytest.raises(InputError, match="in the future"):
         takeover.confirm(shop.table("dwt_total"), timezone.now().date() + dt.timedelta(365), None)
@@ -81,8 +81,8 @@ def load_as(shop, mode):
 
 
 @pytest.mark.parametrize("rewound", [False, True])
-def test_a_cumulative_table_that_becomes_dated_stays_whole_and_loses_its_checkpoints(rewound):
-    shop = Shop(jobs=[])
+def test_a_cumulative_table_that_becomes_dated_stays_whole_and_loses_its_checkpoints(new_shop, rewound):
+    shop = new_shop(jobs=[])
     load_as(shop, Mode.CUMULATIVE)
     shop.deliver_days(D1, D2, D3)
     driving.load(D1, D3)
@@ -99,8 +99,8 @@ def test_a_cumulative_table_that_becomes_dated_stays_whole_and_loses_its_checkpo
     assert (kept(shop, "dwd_order"), shop.table("dwd_order").stands_at) == ([], None)
 
 
-def test_a_dated_table_that_becomes_cumulative_goes_on_from_its_latest_date():
-    shop = Shop(jobs=["dwd_order"])
+def test_a_dated_table_that_becomes_cumulative_goes_on_from_its_latest_date(new_shop):
+    shop = new_shop(jobs=["dwd_order"])
     shop.deliver_days(D1, D2, D3)
     driving.load(D1, D2)
 

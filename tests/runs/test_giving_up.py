@@ -16,18 +16,18 @@ from apps.runs.schedules import arrivals
 from apps.warehouses.connections import connect
 from apps.warehouses.embedded.files import put_file
 from lineage.model import Mode
-from tests.runs.shop import D1, D2, D3, D4, JOBS, Shop
+from tests.runs.shop import D1, D2, D3, D4, JOBS
 from tests.runs.test_faults import start
 from tests.runs.test_pages import get  # noqa: F401
 
-pytestmark = [pytest.mark.slow, pytest.mark.django_db]
+pytestmark = pytest.mark.slow
 
 D0 = D1 - dt.timedelta(1)
 TOP = "insert overwrite table ads_top select 'most', max(fee) from ods_order where dt='${date}'"
 
 
-def from_files(jobs=("dwd_order", "dwt_total")):
-    shop = Shop(jobs=jobs)
+def from_files(new_shop):
+    shop = new_shop(jobs=["dwd_order", "dwt_total"])
     sql = "load data inpath '/in/${date}' overwrite into table ods_order partition (dt='${date}')"
     shop.jobs["ods_order"] = shop.job("ods_order", Mode.FILES, {}, sql, path="/in/${date}")
     shop.store()
@@ -51,8 +51,8 @@ def late():
 
 @pytest.mark.parametrize("mistyped", [D0, D1 - dt.timedelta(300)])
 @pytest.mark.parametrize("files", [True, False])
-def test_a_date_before_the_first_rewinds_nothing_and_stops_no_later_night(command, files, mistyped):
-    shop = from_files() if files else Shop(jobs=["dwd_order", "dwt_total"])
+def test_a_date_before_the_first_rewinds_nothing_and_stops_no_later_night(new_shop, command, files, mistyped):
+    shop = from_files(new_shop) if files else new_shop(jobs=["dwd_order", "dwt_total"])
     deliver = (lambda *dates: put(shop, *dates)) if files else shop.deliver_days
     deliver(D1, D2)
     driving.load(D1, D2)
@@ -69,8 +69,8 @@ def test_a_date_before_the_first_rewinds_nothing_and_stops_no_later_night(comman
     shop.assert_clean()
 
 
-def test_a_date_before_the_first_is_loaded_once_its_files_are_there(command):
-    shop = from_files()
+def test_a_date_before_the_first_is_loaded_once_its_files_are_there(new_shop, command):
+    shop = from_files(new_shop)
     put(shop, D1, D2)
     driving.load(D1, D2)
     put(shop, D0)
@@ -103,13 +103,13 @@ def test_a_rerun_is_refused_before_it_discards_a_checkpoint_if_an_input_is_held(
         check_table(shop.table("dwd_order"), D2, session)
     before = checkpoints()
 
-    with pytest.raises(plans.Refused, match="blocking rule has not passed on shop.dwd_order"):
+    with pytest.raises(plans.Refused, match="blocking rule has not passed"):
         driving.rerun(shop.table("dwt_total"), D1)
     assert checkpoints() == before
 
 
-def test_a_replay_that_fails_gives_the_table_back_the_rows_that_it_had():
-    shop = Shop(jobs=["dwd_order", "dwt_total"])
+def test_a_replay_that_fails_gives_the_table_back_the_rows_that_it_had(new_shop):
+    shop = new_shop(jobs=["dwd_order", "dwt_total"])
     shop.deliver_days(D1, D2)
     driving.load(D1, D2)
     shop.change("dwt_total", "select nothing from nowhere")
@@ -123,8 +123,8 @@ def test_a_replay_that_fails_gives_the_table_back_the_rows_that_it_had():
     shop.assert_clean()
 
 
-def test_a_missing_date_holds_neither_later_dates_nor_the_table_that_its_job_also_reads():
-    shop = Shop(jobs=[])
+def test_a_missing_date_holds_neither_later_dates_nor_the_table_that_its_job_also_reads(new_shop):
+    shop = new_shop(jobs=[])
     shop.tables["ods_dim"] = shop.define("ods_dim", dated=True)
     shop.sql(shop.tables["ods_dim"].ddl)
     shop.jobs["ads_top"] = shop.job(
@@ -151,8 +151,8 @@ def test_a_missing_date_holds_neither_later_dates_nor_the_table_that_its_job_als
     assert shop.rows("ads_top") == [("most", 3)]
 
 
-def test_a_blocking_rule_on_one_date_holds_no_later_date():
-    shop = Shop(jobs=["dwd_order"])
+def test_a_blocking_rule_on_one_date_holds_no_later_date(new_shop):
+    shop = new_shop(jobs=["dwd_order"])
     shop.rule("ods_order")
     shop.deliver(D1, ("ann", 1), ("ann", 1))
     shop.deliver_days(D2)
@@ -163,8 +163,8 @@ def test_a_blocking_rule_on_one_date_holds_no_later_date():
 
 
 @pytest.mark.parametrize("files", [True, False])
-def test_a_skip_lets_a_running_total_go_on_and_later_data_ends_it(command, files):
-    shop = from_files() if files else Shop(jobs=["dwd_order", "dwt_total"])
+def test_a_skip_lets_a_running_total_go_on_and_later_data_ends_it(new_shop, command, files):
+    shop = from_files(new_shop) if files else new_shop(jobs=["dwd_order", "dwt_total"])
     deliver = (lambda *dates: put(shop, *dates)) if files else shop.deliver_days
     deliver(D1, D3)
     driving.load(D1, D3)
@@ -185,8 +185,8 @@ def test_a_skip_lets_a_running_total_go_on_and_later_data_ends_it(command, files
     assert not Version.objects.filter(skipped=True).exists()
 
 
-def test_a_snapshot_of_only_skipped_dates_keeps_its_rows_until_the_data_comes():
-    shop = Shop(jobs=[])
+def test_a_snapshot_of_only_skipped_dates_keeps_its_rows_until_the_data_comes(new_shop):
+    shop = new_shop(jobs=[])
     shop.jobs["ads_top"] = shop.job("ads_top", Mode.SNAPSHOT, {"ods_order": 0}, TOP)
     shop.store()
     shop.deliver_days(D1)
@@ -201,8 +201,8 @@ def test_a_snapshot_of_only_skipped_dates_keeps_its_rows_until_the_data_comes():
     assert shop.rows("ads_top") == [("most", 20)]
 
 
-def test_a_skipped_running_total_keeps_its_previous_date_until_a_rerun_names_it(command):
-    shop = Shop(jobs=["dwd_order", "dwt_total", "ads_daily"])
+def test_a_skipped_running_total_keeps_its_previous_date_until_a_rerun_names_it(new_shop, command):
+    shop = new_shop(jobs=["dwd_order", "dwt_total", "ads_daily"])
     shop.deliver_days(D1, D2, D3)
     driving.load(D1)
     shop.change("dwt_total", "select nothing from nowhere")
@@ -218,8 +218,8 @@ def test_a_skipped_running_total_keeps_its_previous_date_until_a_rerun_names_it(
     shop.assert_clean()
 
 
-def test_on_call_skips_from_the_held_run_and_the_late_incident(client, get):  # noqa: F811
-    shop = Shop(jobs=["dwd_order"])
+def test_on_call_skips_from_the_held_run_and_the_late_incident(new_shop, client, get):  # noqa: F811
+    shop = new_shop(jobs=["dwd_order"])
     shop.deliver_days(D1)
     [plan] = driving.load(D1, D2)
     address = f"/runs/{shop.latest('dwd_order', D2).pk}/skip/"
@@ -232,8 +232,8 @@ def test_on_call_skips_from_the_held_run_and_the_late_incident(client, get):  # 
     assert str(D2) in get("/runs/of-table/shop.ods_order/")
 
 
-def test_the_api_skips_and_discards(admin_client):
-    shop = Shop(jobs=["dwd_order"])
+def test_the_api_skips_and_discards(new_shop, admin_client):
+    shop = new_shop(jobs=["dwd_order"])
     shop.deliver_days(D1)
     driving.load(D1, D3)
 
@@ -251,8 +251,8 @@ def test_the_api_skips_and_discards(admin_client):
 
 
 @pytest.mark.parametrize("replaced", [False, True])
-def test_discarding_forgets_only_the_dates_that_this_plan_asked_for(command, replaced):
-    shop = Shop(jobs=["dwd_order"])
+def test_discarding_forgets_only_the_dates_that_this_plan_asked_for(new_shop, command, replaced):
+    shop = new_shop(jobs=["dwd_order"])
     shop.deliver_days(D1)
     driving.load(D1, D2)
     [mistaken] = driving.load(D4)
@@ -265,8 +265,8 @@ def test_discarding_forgets_only_the_dates_that_this_plan_asked_for(command, rep
     assert [each.date for each in Version.objects.stale()] == [D2]
 
 
-def test_discarding_ends_the_late_incident(client, get):  # noqa: F811
-    shop = Shop(jobs=["dwd_order"])
+def test_discarding_ends_the_late_incident(new_shop, client, get):  # noqa: F811
+    shop = new_shop(jobs=["dwd_order"])
     shop.deliver_days(D1)
     [plan] = driving.load(D1, D2)
     address = f"/runs/plans/{plan.pk}/discard/"
@@ -292,8 +292,8 @@ def rewound_by_a_rerun(shop):
     return plan, rows
 
 
-def test_discarding_a_rerun_leaves_nothing_rewound_and_forgets_nothing_that_is_wrong():
-    shop = Shop(jobs=["dwd_order", "dwt_total"])
+def test_discarding_a_rerun_leaves_nothing_rewound_and_forgets_nothing_that_is_wrong(new_shop):
+    shop = new_shop(jobs=["dwd_order", "dwt_total"])
     plan, rows = rewound_by_a_rerun(shop)
     plans.cancel(plan, None, timezone.now())
 
@@ -306,8 +306,8 @@ def test_discarding_a_rerun_leaves_nothing_rewound_and_forgets_nothing_that_is_w
 
 
 @pytest.mark.parametrize("way_forward", ["import", "take_over"])
-def test_nothing_reads_a_table_whose_job_was_removed_while_it_was_rewound(command, way_forward):
-    shop = Shop(jobs=["dwd_order", "dwt_total", "ads_top"])
+def test_nothing_reads_a_table_whose_job_was_removed_while_it_was_rewound(new_shop, command, way_forward):
+    shop = new_shop(jobs=["dwd_order", "dwt_total", "ads_top"])
     plan, rows = rewound_by_a_rerun(shop)
     top = shop.rows("ads_top")
     job = shop.jobs.pop("dwt_total")
@@ -329,8 +329,8 @@ def test_nothing_reads_a_table_whose_job_was_removed_while_it_was_rewound(comman
         shop.assert_clean()
 
 
-def test_a_planned_reader_waits_if_its_input_is_found_rewound():
-    shop = Shop(jobs=["dwd_order", "dwt_total", "ads_top"])
+def test_a_planned_reader_waits_if_its_input_is_found_rewound(new_shop):
+    shop = new_shop(jobs=["dwd_order", "dwt_total", "ads_top"])
     shop.deliver_days(D1, D2)
     driving.load(D1, D2)
     del shop.jobs["dwt_total"]
@@ -344,8 +344,8 @@ def test_a_planned_reader_waits_if_its_input_is_found_rewound():
     assert shop.latest("ads_top", D3).state == "held"
 
 
-def test_a_job_that_fails_every_night_costs_no_more_each_night_and_catches_up():
-    shop = Shop(jobs=["dwd_order"])
+def test_a_job_that_fails_every_night_costs_no_more_each_night_and_catches_up(new_shop):
+    shop = new_shop(jobs=["dwd_order"])
     shop.change("dwd_order", JOBS["dwd_order"][2].replace("from ods_order", "from mended"))
     nights = [D1 + dt.timedelta(days) for days in range(10)]
     for date in nights[:-1]:

@@ -62,17 +62,20 @@ class Delays:
             for day in runs.keys() & self.waiting[node]:
                 if day in replays[node] or not self._is_marked(node, day):
                     found[node][day] = self.waiting[node][day]
-        for node, runs in needs.needed.items():
-            oldest = min((table.oldest for table in node.outputs if table.oldest), default=NEVER)
-            for day in (day for day in runs if node.first <= day < oldest):
-                if (reason := self.waiting[node].get(day) or _never_had(node, day)) and not (
-                    self._is_marked(node, day)
-                ):
-                    found[node][day] = reason
+        for node in needs.needed:
+            found[node] |= self._before_first(node)
         return {
             node: {day: _too_soon(node, day, why) for day, why in runs.items()}
             for node, runs in found.items()
         }
+
+    def _before_first(self, node: Node) -> dict[int, Message]:
+        """New dates before all that the job has. They are refused together, since one draws in the next."""
+        oldest = min((table.oldest for table in node.outputs if table.oldest), default=NEVER)
+        early = sorted(day for day in self._needs.needed[node] if node.first <= day < oldest)
+        early = [day for day in early if not self._is_marked(node, day)]
+        reasons = (self.waiting[node].get(day) or _never_had(node, day) for day in early)
+        return dict.fromkeys(early, reason) if (reason := next(filter(None, reasons), None)) else {}
 
     def _stalled_replay(self, node: Node) -> dict[int, Message]:
         """Loaded dates of an undated table that must be made again, and cannot be yet.
@@ -141,11 +144,9 @@ def _failed(node: Node, needs: Needs) -> set[int]:
 
 def _never_had(node: Node, day: int) -> Message | None:
     """An input that begins after the date would be read as empty, though the date is more likely mistyped."""
-    for link in node.inputs:
-        table, newest = link.table, day + link.last
-        unknown = table.dated and not table.loader and not table.state.first and newest not in table.skipped
-        if unknown and link.essential and newest < table.first:
-            return _no_partition(table, newest)
+    for table in (link.table for link in node.inputs if link.last == 0 and link.table.dated):
+        if day < table.first and not table.state.first and day not in table.skipped:
+            return _no_partition(table, day)
     return None
 
 

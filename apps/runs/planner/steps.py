@@ -94,6 +94,8 @@ class Steps:
                 else:
                     ready[day].append(node)
         for day in sorted(ready):
+            if any(day in delays.waiting[node] for node in ready[day]):  # no table stays rewound meanwhile
+                self._bring_forward(self._positions)
             for node in ready[day]:
                 self._run(node, day, runs[node][day], Turn.READY)
         self._bring_forward(self._positions)

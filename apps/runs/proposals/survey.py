@@ -122,8 +122,16 @@ def _look_for_files(session: Session, survey: Survey, dates: Set[dt.date], table
             unknown = () if table else (date for date in asked if date < min(loaded, default=date))
             paths = {date: render(specs.moves(spec)[0].path, date) for date in unknown}
         else:
+            between = _dates_between(asked - paths.keys(), loaded) - wanted
+            paths |= external_inputs.empty_paths(session, spec, between) or {}
             survey.delivered |= dict.fromkeys(names, wanted - paths.keys())
         survey.no_files |= dict.fromkeys(names, paths)
+
+
+def _dates_between(early: Set[dt.date], loaded: Set[dt.date]) -> set[dt.date]:
+    """Loading a date before a table's first may call for every date up to that."""
+    days = (min(loaded) - min(early)).days if early and loaded else 0
+    return {min(early) + dt.timedelta(each) for each in range(min(days, planner.MOST_DATES))}
 
 
 def _not_ours(undated: set[str]) -> set[str]:
