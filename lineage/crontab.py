@@ -9,7 +9,7 @@ from itertools import islice, pairwise
 
 from cronsim import CronSim, CronSimError
 
-from lineage.files import Files
+from lineage.files import CODE, Files
 
 _NAMED = {
     "@hourly": "0 * * * *",
@@ -27,7 +27,6 @@ _LINE = re.compile(
     re.I,
 )
 _TABLE = re.compile(r"cron[^/]*(?:/[^/.]*)?$|readme[^/]*$", re.I)
-_CODE = (".sh", ".bash", ".sql", ".hql")
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,17 +42,17 @@ def read_entries(files: Files) -> dict[str, list[Entry]]:
     """By the file that they run."""
     entries = defaultdict(list)
     for path in files:
-        if path.lower().endswith(_CODE) or _TABLE.search(path):
+        if path.lower().endswith(CODE) or _TABLE.search(path):
             for entry in entries_in(path, files.read_or_report(path, [])):
                 named = [found for word in entry.words if (found := files.find(word, path))]
-                for each in named or ([] if any(w.endswith(_CODE) for w in entry.words) else [path]):
+                for each in named or ([] if any(w.endswith(CODE) for w in entry.words) else [path]):
                     entries[each].append(entry)
     return entries
 
 
 def entries_in(path: str, text: str) -> Iterator[Entry]:
     """In code, only comments count. In a crontab, a comment is a line that was switched off."""
-    in_code = path.lower().endswith(_CODE)
+    in_code = path.lower().endswith(CODE)
     for number, line in enumerate(text.split("\n"), 1):
         is_comment = line.lstrip().startswith(("#", "--"))
         found = _LINE.search(line) if is_comment == in_code and ("*" in line or "@" in line) else None

@@ -6,6 +6,7 @@ import posixpath
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from copy import copy
 from itertools import takewhile
 from pathlib import Path
@@ -15,6 +16,7 @@ from lineage.messages import InputError, Message
 from lineage.model import Finding
 
 MAX_FILE_BYTES = 5_000_000
+CODE = (".sh", ".bash", ".sql", ".hql")
 SKIPPED_FOLDERS = {".git", ".hg", ".svn", ".idea", ".venv", "__MACOSX", "__pycache__", "node_modules"}
 
 
@@ -74,9 +76,15 @@ class Files:
             raise InputError(Message("{path} is larger than {limit} MB.", path=path, limit=limit))
         if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
             raise InputError(Message("{path} is in UTF-16. Save it as UTF-8.", path=path))
-        if (encoding := encoding_of(data)) != UTF_8:
+        if (encoding := encoding_of(data, self._code())) != UTF_8:
             self.assumed[path] = encoding
         return decode(data, encoding)
+
+    def _code(self) -> Iterator[bytes]:
+        for path in self.paths:
+            if path.lower().endswith(CODE):
+                with suppress(InputError):
+                    yield self.head(path, MAX_FILE_BYTES)
 
     def read_or_report(self, path: str, findings: list[Finding]) -> str:
         """A file that cannot be read is empty, with a finding."""

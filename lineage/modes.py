@@ -7,10 +7,11 @@ from lineage import dates
 from lineage.date_keys import format_of
 from lineage.model import Job, Mode, Read, Table, Write
 from lineage.sql.actions import Action, Kind, Target
+from lineage.sql.split import COMMENT, QUOTED
 
 _HOUR = re.compile(r"(?:\w+_)?(?:hour|hr|hh|h)")
 # By default, a dynamic overwrite of one of Spark's own tables removes all its partitions.
-_USING = re.compile(r"\)\s*using\s+(?!hive\b)\w", re.I)
+_USING = re.compile(rf"{QUOTED}|{COMMENT}|\busing\s+(?!hive\b)(?P<source>\w)", re.I | re.S)
 _ADD = re.compile(r"\balter\s+table\s+\S+\s+add\s+(?=partition\b)", re.I)
 
 
@@ -69,7 +70,8 @@ def _only_its_date(table: Table, steps: list[tuple[Action, Target]]) -> bool:
     def is_own(action: Action, target: Target) -> bool:
         if not target.partition:
             return action.kind is Kind.ATTACH  # MSCK finds whichever partitions have files
-        values = target.partition if _USING.search(table.ddl) else target.spec
+        is_sparks = any(found["source"] for found in _USING.finditer(table.ddl))
+        values = target.partition if is_sparks else target.spec
         return all(_is_the_date(values.get(key), spelling) for key, spelling in table.date_keys.items())
 
     return bool(table.date_keys) and all(is_own(*step) for step in steps if not _only_declares(step[0]))

@@ -85,7 +85,7 @@ def read_files(
     systems.record_steps(tables, actions, versions)
     entries = crontab.read_entries(files)
     for draft in versions:
-        draft.doubt = doubt(draft, entries, has_scripts=bool(shells or schedule.tasks))
+        draft.doubt = doubt(draft, files, entries, has_scripts=bool(shells or schedule.tasks))
     drafts = settle(versions, tables)
     edges = [edge for view in views for edge in view.edges]
     for draft in drafts:

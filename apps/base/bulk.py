@@ -1,7 +1,7 @@
 """Reading and writing many rows in few queries."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from django.db import connection, models
 from django.db.models.expressions import RawSQL
@@ -29,13 +29,6 @@ def save_all(rows: Sequence[models.Model], fields: Sequence[str]) -> None:
         type(rows[0])._base_manager.bulk_create(
             rows, batch_size=1000, update_conflicts=True, unique_fields=["pk"], update_fields=fields
         )
-
-
-def link_all(relation: Any, pairs: Iterable[tuple[int, int]]) -> None:
-    """Add pairs of keys to a many-to-many relation such as `Job.reads`."""
-    own, other = relation.field.m2m_column_name(), relation.field.m2m_reverse_name()
-    links = [relation.through(**{own: left, other: right}) for left, right in set(pairs)]
-    relation.through.objects.bulk_create(links, batch_size=1000)
 
 
 def unreferenced(rows: models.QuerySet, ignoring: Collection[type[models.Model]]) -> models.QuerySet:

@@ -1,7 +1,7 @@
 """What the text of a job says of when it is meant to run: fixed dates, and weeks or months."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
 from lineage import dates
@@ -16,21 +16,38 @@ _FIXED = re.compile(
     rf"|\b(?:\w+_)?(?:year|yr|yyyy|y|month|mon|mn|ym)`?\s*=\s*['\"]?{_YEAR}{_MONTH}?(?!\d)",
     re.I,
 )
-_LOWER_BOUND = re.compile(r"(?<!<)>=?\s*(?:\w+\s*\(?\s*)?['\"]?$")
-_PINNED = re.compile(rf"\b{_DATE_KEY}`?\s*(?:=|in\s*\()\s*['\"]?$", re.I)
+# What stands before a date.
+_WRAPPED = r"\s*(?:\w+\s*\(?\s*)?['\"]?$"
+_ORIGIN = re.compile(
+    rf"(?:(?<!<)>=?|\bbetween|\b(?:datediff|months_between)\s*\((?:[^()]|\([^()]*\))*,){_WRAPPED}", re.I
+)
+_PINNED = re.compile(rf"\b{_DATE_KEY}`?\s*(?:=|in\s*\(){_WRAPPED}", re.I)
+_LAST_DAY = re.compile(
+    rf"(?:(?<![<>!])=|\b(?:dt|pt|ds|day|ymd)`?\s*(?:<=?|like|between\s+\S+\s+and)){_WRAPPED}", re.I
+)
+_WRITTEN = re.compile(rf"\binsert\s[^()]*\bpartition\s*\((?:[^()]*,)?\s*`?{_DATE_KEY}`?\s*=\s*['\"]?$", re.I)
 _SETUP = re.compile(r"\s*(?:set|add|use|create\s+temporary\s+function)\s", re.I)
 _NOTE = re.compile(rf"\bcomment\s*(?:{QUOTED})", re.I)
 
+_TODAY = re.compile(r"\bcurrent_date\b(?:\(\))?", re.I)
 _OPEN = rf"['\"]?{dates.PATTERN.pattern}['\"]?"
+_SHIFTED = rf"(?:(?:add_months|date_sub|date_add)\s*\(\s*{_OPEN}\s*,\s*-?\d+\s*\)|{_OPEN})"
 _ROUNDED = re.compile(
-    rf"\b(?:(?:substr|substring)\s*\(\s*{_OPEN}\s*,\s*[01]\s*,\s*[467]\s*\)"
-    rf"|date_format\s*\(\s*(?:add_months\s*\(\s*)?{_OPEN}(?:\s*,\s*-?\d+\s*\))?\s*,\s*['\"][^'\"d]*['\"]"
-    rf"|(?:trunc|last_day|next_day|weekofyear|month|year|quarter)\s*\(\s*(?:add_months\s*\(\s*)?{_OPEN})",
+    rf"\b(?:(?:substr|substring|left)\s*\(\s*{_SHIFTED}\s*,(?:\s*[01]\s*,)?\s*[467]\s*\)"
+    rf"|date_format\s*\(\s*{_SHIFTED}\s*,\s*['\"][^'\"d]*['\"]"
+    rf"|(?:trunc|last_day|next_day|weekofyear|month|year|quarter)\s*\(\s*{_SHIFTED})",
     re.I,
 )
 _LONGER = re.compile(
     r"(?<![a-z])(?:week|month|quarter|year)(?:ly)?(?![a-z])|每[周月年]|[周月年]报|[月季年]度"
 )
+_SAYS_LONGER = re.compile(
+    r"每个?(?:[周月年季]|星期).{0,20}?(?:执行|运行|调度|跑)"
+    r"|\b(?:runs?|scheduled?)\b.{0,20}?\b(?:weekly|monthly|quarterly|yearly"
+    r"|(?:every|each|once a) (?:week|month|quarter|year|(?:mon|tues|wednes|thurs|fri|satur|sun)day))\b",
+    re.I,
+)
+_HEADER = re.compile(r"(?:\s|#.*|--.*)*+")
 _DAILY = re.compile(r"(?<![a-z])(?:daily|nightly|day)(?![a-z])|每[日天]|日报")
 
 
@@ -43,33 +60,43 @@ def code_of(statements: Iterable[str]) -> str:
 def fixed_date(code: str, loose: bool, daily_script: bool = False) -> str:
     """A written-out date that stands where the date being loaded should, if there is one.
 
-    In a loose file that takes no date, any counts. A script may start its history at one. Beside the date
-    being loaded, in a loose file or elsewhere in a `daily_script`, only one that picks a day counts.
+    The more that shows the job to be daily, the fewer places count.
     """
     takes_date = bool(dates.PATTERN.search(code))
-    if takes_date and not loose:
-        return ""
+
+    def counts(before: str) -> object:
+        if takes_date:
+            return (_PINNED if loose else _WRITTEN).search(before)
+        if daily_script:
+            return _PINNED.search(before) or _LAST_DAY.search(before)
+        return loose or not _ORIGIN.search(before)
+
     for found in _FIXED.finditer(code):
-        before, year = code[max(found.start() - 60, 0) : found.start()], re.findall(_YEAR, found[0])[0]
-        if not 1970 < int(year) < OPEN_YEAR:  # these stand for "never" and "still open"
-            continue
-        if _PINNED.search(before) if takes_date or daily_script else loose or not _LOWER_BOUND.search(before):
+        before, year = code[max(found.start() - 200, 0) : found.start()], re.findall(_YEAR, found[0])[0]
+        if 1970 < int(year) < OPEN_YEAR and counts(before):  # other years stand for "never" and "still open"
             return found[0].replace("'", "").replace('"', "")
     return ""
 
 
 def ignores_the_day(code: str) -> bool:
-    """Whether it takes the date, but only as its week, month or year."""
+    """Whether it takes the date or today's, but only as its week, month or year."""
+    code = code if dates.PATTERN.search(code) else _TODAY.sub(dates.DATE, code)
     days = map(dates.parse, dates.PATTERN.findall(_ROUNDED.sub("", code)))
     return bool(dates.PATTERN.search(code)) and not any(map(_tells_the_day, days))
 
 
-def longer_name(paths: Iterable[str]) -> str:
-    """The file whose name says weekly, monthly or the like, unless another's says daily."""
-    names = {path: PurePosixPath(path).stem.lower() for path in paths}
-    if any(map(_DAILY.search, names.values())):
+def longer_name(paths: Sequence[str]) -> str:
+    """The file whose name or folder says weekly, monthly or the like, unless another's name says daily."""
+    if any(_DAILY.search(PurePosixPath(path).stem.lower()) for path in paths):
         return ""
-    return next((path for path, name in names.items() if _LONGER.search(name)), "")
+    return next((path for path in paths if _LONGER.search(path.lower())), "")
+
+
+def longer_note(text: str) -> str:
+    """Where a file's opening comments say that it is run weekly, monthly or the like, and not daily."""
+    header = next(_HEADER.finditer(text))[0]
+    found = _SAYS_LONGER.search(header)
+    return found[0] if found and not _DAILY.search(header.lower()) else ""
 
 
 def _tells_the_day(date: dates.OpenDate) -> bool:

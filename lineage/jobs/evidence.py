@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from lineage import dates
 from lineage.crontab import Entry
+from lineage.files import Files
 from lineage.findings.dates import CLOCK
 from lineage.jobs import calendar
 from lineage.jobs.cutting import Draft
@@ -11,7 +12,9 @@ from lineage.messages import Message
 from lineage.model import Mode
 
 
-def doubt(draft: Draft, crontab: Mapping[str, list[Entry]], has_scripts: bool) -> Message | None:
+def doubt(
+    draft: Draft, files: Files, crontab: Mapping[str, list[Entry]], has_scripts: bool
+) -> Message | None:
     """`has_scripts` says whether the repository has any script or flow."""
     call = draft.loads[0].call
     entries = _entries(draft, crontab)
@@ -31,7 +34,9 @@ def doubt(draft: Draft, crontab: Mapping[str, list[Entry]], has_scripts: bool) -
             "No script or flow in the repository runs {file}. Make the job active if it should run daily.",
             file=call.script,
         )
-    if any(entry.daily for entry in entries) or not (sign := _other_period(draft, code, entries, loose)):
+    if any(entry.daily for entry in entries) or not (
+        sign := _other_period(draft, files, code, entries, loose)
+    ):
         return None
     return Message(
         "It may not be a daily job: {sign}. Run every day, it would repeat its rows. "
@@ -47,7 +52,7 @@ def _entries(draft: Draft, crontab: Mapping[str, list[Entry]]) -> list[Entry]:
     return [entry for entry in entries if set(entry.words) & set(call.arguments)] or entries
 
 
-def _other_period(draft: Draft, code: str, entries: list[Entry], loose: bool) -> Message | None:
+def _other_period(draft: Draft, files: Files, code: str, entries: list[Entry], loose: bool) -> Message | None:
     """A sign that it is not daily, if running it daily would repeat rows."""
     job, call = draft.job, draft.loads[0].call
     cumulative = {write.table for write in job.writes if write.mode is Mode.CUMULATIVE}
@@ -64,6 +69,8 @@ def _other_period(draft: Draft, code: str, entries: list[Entry], loose: bool) ->
         return Message("its SQL takes only the week, month or year of the date")
     if name := calendar.longer_name([*draft.flows, call.script, job.file, *call.arguments]):
         return Message("{name} is named after a longer period", name=name)
+    if note := calendar.longer_note(files.read_or_report(job.file, [])):
+        return Message("{file} says “{note}”", file=job.file, note=note)
     if loose and not dates.PATTERN.search(code):
         return Message("nothing runs it, and its SQL takes no date")
     return None

@@ -88,6 +88,29 @@ def test_a_script_may_start_its_history_at_a_fixed_date_and_a_scheduler_may_run_
 
 
 @pytest.mark.parametrize(
+    ("condition", "active"),
+    [
+        ("dt between '2020-09-01' and '2020-09-28'", False),
+        ("dt <= '2020-09-28'", False),
+        ("dt = date_add('2020-09-28', -1)", False),
+        ("to_date(dt) = '2020-09-28'", False),
+        ("dt between '2020-01-01' and '9999-99-99'", True),
+        ("pmod(datediff(to_date(dt), '2012-01-01'), 7) = 0", True),
+    ],
+)
+@pytest.mark.parametrize("before", ["", f"{DATED}; "])
+def test_a_script_may_count_from_a_fixed_date_and_not_load_up_to_one(before, condition, active):
+    jobs = repository({"schema.sql": SCHEMA, "a.sh": script(f"{before}{COPY} where {condition}")}).jobs
+    assert {job.name: job.active for job in jobs}["a:one"] == active
+
+
+def test_a_script_that_takes_the_date_may_not_write_it_over_a_fixed_one():
+    text = DATED.replace("$d", "2020-09-28") + " where dt = '$d'"
+    assert "fixed date" in str(job_of({"a.sh": script(text)}).why_inactive)
+    assert job_of({"a.sh": script(f"{DATED} where dt between '2020-01-01' and '$d'")}).active
+
+
+@pytest.mark.parametrize(
     "other", [{"b.sh": "echo"}, {"b.job": "type=noop"}, {"b.flow": "nodes: [{name: a}]"}]
 )
 def test_a_file_that_nothing_calls_is_not_active_beside_scripts_or_flows(other):
@@ -142,6 +165,9 @@ def test_a_crontab_line_counts_only_for_what_it_runs():
         ('m=$(date -d "$d" +%Y%W)', "'$m'"),
         ("", "substr('$d', 1, 7)"),
         ("", "date_format(add_months('$d', -1), 'yyyy-MM')"),
+        ("", "left('$d', 7)"),
+        ("", "concat(substr(date_sub('$d', 1), 1, 7), current_date)"),
+        ("", "date_format(add_months(current_date, -1), 'yyyy-MM')"),
         ("", "next_day('$d', 'MO')"),
     ],
 )
@@ -156,7 +182,22 @@ def test_an_append_that_is_named_weekly_or_that_nothing_dates():
     assert job_of({"a.sh": script(APPEND)}).active
     assert not job_of({"report_weekly.sh": script(APPEND)}).active
     assert not job_of({"a.sh": script(APPEND), "monthly.job": "type=command\ncommand=sh a.sh"}).active
+    assert not job_of({"monthly/a.sh": script(APPEND)}).active
     assert not job_of({"a.sql": "insert into one select name from src"}).active
+
+
+@pytest.mark.parametrize(
+    ("note", "active"),
+    [
+        ("每月1号执行", False),
+        ("Runs every Monday", False),
+        ("每月活跃用户，每天执行", True),
+        ("Monthly users", True),
+    ],
+)
+def test_an_append_whose_opening_comment_says_when_it_runs(note, active):
+    assert job_of({"a.sh": f"#!/bin/bash\n# {note}\n{script(APPEND)}"}).active == active
+    assert job_of({"a.sh": f"#!/bin/bash\n# {note}\n{script(DATED)}"}).active
 
 
 @pytest.mark.parametrize(

@@ -82,7 +82,7 @@ def doubt(job, source):
             "job active if it should run daily.",
             file=spec["file"],
         )
-    if any(entry.daily for entry in entries) or not (sign := other_period(job, code, entries, loose)):
+    if any(entry.daily for entry in entries) or not (sign := other_period(job, source, code, entries, loose)):
         return None
     return Message(
         "It may not be a daily job: {sign}. Run every day, it would repeat its rows. "
@@ -91,7 +91,7 @@ def doubt(job, source):
     )
 
 
-def other_period(job, code, entries, loose):
+def other_period(job, source, code, entries, loose):
     spec = job.definition
     cumulative = {write["table"] for write in spec["writes"] if write["mode"] == "cumulative"}
     appends = re.search(r"\binsert\s+into\b|['\"]\s*into\s+table\b", code, re.I)
@@ -105,6 +105,8 @@ def other_period(job, code, entries, loose):
         return Message("its SQL takes only the week, month or year of the date")
     if name := calendar.longer_name([*(step["file"] for step in job.scheduled_by), spec["file"]]):
         return Message("{name} is named after a longer period", name=name)
+    if note := calendar.longer_note(source.read(spec["file"])):
+        return Message("{file} says “{note}”", file=spec["file"], note=note)
     return Message("nothing runs it, and its SQL takes no date") if loose and "${date" not in code else None
 
 
