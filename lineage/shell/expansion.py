@@ -4,7 +4,6 @@ import posixpath
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 from functools import lru_cache
 from itertools import islice
 
@@ -185,15 +184,7 @@ class Expander(State, ABC):
         yield word
 
     def _file_names(self, field: Source) -> list[Source]:
-        """The repository files that a pattern matches, in the folder with the longest common suffix."""
-        if not _FILE_GLOB.fullmatch(field.text):
-            return [field]
-        folder, pattern = posixpath.split(self.absolute(field.text))
-        parts, names = folder.split("/"), list[str]()
-        while parts and not names:
-            files = self.reading.files.folders.get("" if parts == [self.root] else "/".join(parts), ())
-            names = [name for name in files if fnmatchcase(name, pattern)]
-            del parts[0]
+        names = self.matching(field.text) if _FILE_GLOB.fullmatch(field.text) else []
         return [self.made(posixpath.join(posixpath.dirname(field.text), name)) for name in names] or [field]
 
 

@@ -215,6 +215,16 @@ class State:
         inside = self.absolute(name).removeprefix(self.deployed(""))
         return inside if inside in self.reading.files else self.reading.files.find(name, self.script)
 
+    def matching(self, glob: str) -> list[str]:
+        """The names of the repository files that it matches, in the folder with the longest common suffix."""
+        folder, pattern = posixpath.split(self.absolute(glob))
+        parts, names = folder.split("/"), list[str]()
+        while parts and not names:
+            files = self.reading.files.folders.get("" if parts == [self.root] else "/".join(parts), ())
+            names = [name for name in files if fnmatchcase(name, pattern)]
+            del parts[0]
+        return names
+
     def read(self, name: str) -> Source | None:
         if name in ("-", "/dev/stdin"):
             return self.take_input()

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Callable
 
 from lineage.dates import COMPACT, ISO
+from lineage.files import CODE
 from lineage.shell import limits
 from lineage.shell.arithmetic import calculate
 from lineage.shell.filters import FILTERS, NEWLINE, as_lines, options
@@ -126,6 +127,17 @@ def _basename(state: State, arguments: list[str]) -> str:
     return posixpath.basename(path.rstrip("/")).removesuffix("".join(suffix))
 
 
+def _ls(state: State, arguments: list[str]) -> str:
+    """Only the repository's code, since a folder of data holds other files on the server."""
+    paths = [argument for argument in arguments if argument != "-1"] or ["."]
+    if all(path.endswith(CODE) and state.locate(path) for path in paths):
+        return "\n".join(sorted(paths))
+    names = state.matching(posixpath.join(paths[0], "[!.]*")) if len(paths) == 1 else []
+    if not any(name.endswith(CODE) for name in names):
+        raise UnknowableError
+    return "\n".join(names)
+
+
 def _line(tool: Callable[[State, list[str]], str]) -> Callable[[State, list[Source]], Source]:
     return lambda state, arguments: as_lines([state.made(tool(state, [each.text for each in arguments]))])
 
@@ -142,6 +154,7 @@ TOOLS: dict[str, Callable[[State, list[Source]], Source]] = {
     "expr": _line(_expr),
     "dirname": _line(_dirname),
     "basename": _line(_basename),
+    "ls": _line(_ls),
     "pwd": _line(lambda state, _: state.folder),
     "readlink": _line(lambda state, words: state.absolute(words[-1])),
     "realpath": _line(lambda state, words: state.absolute(words[-1])),

@@ -47,6 +47,11 @@ def test_a_folder_is_imported(folder):
     assert Table.objects.get(name="shop.ods_order", warehouse=warehouse).spec.columns[0].comment == "编号"
 
 
+def test_a_job_whose_table_another_repository_loads_is_listed(folder):
+    assert "not active" not in import_etl(folder)
+    assert "is not active: Another job loads its tables" in import_etl(folder, "--name", "copy")
+
+
 def test_a_variable_is_given_its_value(folder):
     (folder / "bin/load.sh").write_text(SCRIPT.format("${SUBJECT}"))
     import_etl(folder, "--var", "SUBJECT=order")

@@ -37,6 +37,8 @@ def test_other_files(tmp_path):
         source $here/conf/env.sh
         sh conf/../jobs/one.sh $1 && ./jobs/one.sh other
         for f in $here/sql/*.sql; do hive -f $f; done
+        for f in $(ls $here/sql/*.sql); do hive -f $f; done
+        ls -1 sql | while read f; do hive -f sql/$f; done
         export db; envsubst < sql/b.sql | hive
         run "$(basename $0 .sh)"
     """

@@ -20,7 +20,10 @@ create table hours (id int) partitioned by (dt string, hour string);
 create table events (id int, seen timestamp, day string);
 create table ymd (id int) partitioned by (year string, month string, day string);
 create table padded (id int) partitioned by (year int, month int, day int);
-create table sparks (id int, dt string) using parquet partitioned by (dt)
+create table sparks (id int, dt string) using parquet partitioned by (dt);
+create table noted (id int, dt string) -- Spark's own
+using parquet partitioned by (dt);
+create table hives (id int comment 'made using ids') partitioned by (dt string)
 """
 INTO = "insert overwrite table t partition (dt)"
 
@@ -115,6 +118,8 @@ def test_not_proved(query):
         ("insert overwrite table kinds partition (dt, kind) select id, '$d', id from a", "partition"),
         ("insert overwrite table kinds partition (dt, kind) select id, id, '$d' from a", "cumulative"),
         ("insert overwrite table kinds partition (kind, dt) select id, id, '$d' from a", "cumulative"),
+        ("insert overwrite table noted partition (dt) select id, '$d' from a", "cumulative"),
+        ("insert overwrite table hives partition (dt) select id, '$d' from a", "partition"),
         ("insert overwrite table sparks partition (dt) select id, '$d' from a", "cumulative"),
         *(
             (

@@ -109,5 +109,6 @@ def _idle_jobs(stored: Repository) -> Iterator[str]:
         spec = job.spec
         if job.active and spec.missing:
             yield _("{job} cannot be run: {reason}").format(job=job, reason=spec.missing.say(_))
-        elif spec.why_inactive and not spec.first_load:
-            yield _("{job} is not active: {reason}").format(job=job, reason=spec.why_inactive.say(_))
+        elif not spec.first_load:
+            reason = spec.why_inactive or Message("Another job loads its tables. Choose one of them.")
+            yield _("{job} is not active: {reason}").format(job=job, reason=reason.say(_))
