@@ -65,7 +65,9 @@ def swapping_is_refused(site):
     site.write(text("buyer", "seller"), save="")
     site.check()
     for more in ({}, {"save": ""}):
-        assert "expects seller at position 1" in site.write(text("seller", "buyer"), **more)
+        page = site.write(text("seller", "buyer"), **more)
+        assert "expects seller at position 1" in page
+        assert "Nothing wrong was found" not in page
     assert Job.objects.get().versions.count() == 1
 
 
