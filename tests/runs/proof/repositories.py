@@ -1,6 +1,7 @@
 """Writes small ETL repositories, with jobs of every shape, as DDL and shell scripts."""
 
 import datetime as dt
+import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -30,6 +31,7 @@ SOURCES = {
     "attach_once": Shape((DATED,), "alter table {t} add " + TODAY + " location '{inbox}/{t}/$d'"),
     "constant": Shape((PLAIN,), ""),
 }
+AWAITED = ("outside", "load", "load_into")  # the sources without which a date cannot be loaded
 JOBS = {
     "overwrite": Shape((DATED,), "insert overwrite table {t} " + TODAY + " {rows}", TODAY),
     "append": Shape((DATED,), "insert into table {t} " + TODAY + " {rows}", TODAY),
@@ -67,6 +69,7 @@ JOBS = {
         "partition (dt='9999-12-31')",
     ),
     "dynamic": Shape((DATED,), DYNAMIC + "select who, fee, if(fee % 2 = 0, '$d', '$y') from ({rows}) x"),
+    "dynamic_day": Shape((DATED,), DYNAMIC + "select who, fee, '$d' from ({rows}) x", TODAY),
     "expiring": Shape(
         (DATED,),
         "insert overwrite table {t} " + TODAY + " {rows}; alter table {t} drop if exists partition (dt='$y')",
@@ -156,6 +159,7 @@ WINDOWS = {
     "latest": " where dt in (select max(m.dt) from {t} m)",
     "all": "",
 }
+UNAWAITED = re.compile(r"constant|view|read_first|dt='\$y'")  # reads that may not need their date's data
 
 
 @dataclass
@@ -167,6 +171,7 @@ class Repository:
     shapes: dict[str, str] = field(default_factory=dict)  # of each script's or source's first table
     tables: dict[str, bool] = field(default_factory=dict)  # whether each has a `dt`
     views: dict[str, bool] = field(default_factory=dict)
+    needs_nothing: bool = False  # some job could load a date for which nothing came
 
     def add(self, shape, rows=""):
         name = f"{shape}_{len(self.shapes)}"
@@ -218,6 +223,8 @@ def random_repository(rng):
         some = rng.choice(["", "", " where fee % 3 > 0", " where fee % 3 = 0"])  # so that some days are empty
         rows = f"select who, sum(fee) as fee from ({' union all '.join(reads)}) s{some} group by who"
         repository.add(rng.choice([*JOBS, *JOBS, *VARIANTS]), rows)
+        repository.needs_nothing |= all(UNAWAITED.search(read) for read in reads)
+    repository.needs_nothing |= any(shape.startswith("attach") for shape in repository.shapes.values())
     return repository
 
 

@@ -7,6 +7,7 @@ from random import Random
 
 from apps.catalog.models import Table
 from apps.etl.importing import store
+from apps.runs.models import Version
 from apps.warehouses.connections import connect
 from apps.warehouses.embedded.files import put_file
 from apps.warehouses.models import Warehouse
@@ -21,6 +22,7 @@ class Site:
         # The tests' Hive runs MapReduce in its own process, where queries that overlap mix up their inputs.
         self.warehouse = Warehouse.objects.create(name=name, url=url, max_queries=1)
         self._deliveries = itertools.count()
+        self.left_out = None  # the script that the last import lacked
 
     def __enter__(self):
         self.session = connect(self.warehouse)
@@ -38,15 +40,21 @@ class Site:
         for statement in statements:
             self.session.execute(statement)
 
-    def import_repository(self):
-        store(read_files(Files.of(self.repository.files())), "etl", self.warehouse)
+    def import_repository(self, without=None):
+        files = {name: text for name, text in self.repository.files().items() if name != f"{without}.sh"}
+        store(read_files(Files.of(files)), "etl", self.warehouse)
+        self.left_out = without
+
+    def has_marks(self):
+        return Version.objects.stale().exists() or Version.objects.filter(interrupted=True).exists()
 
     def table(self, name):
         return Table.objects.get(name=f"{self.repository.database}.{name}")
 
-    def deliver_all(self, date, wrong=()):
+    def deliver_all(self, date, wrong=(), missing=()):
         for table, shape in self.repository.shapes.items():
-            self.deliver(table, date, shape in SOURCES and (table, date) in wrong)
+            if (table, date) not in missing:
+                self.deliver(table, date, shape in SOURCES and (table, date) in wrong)
 
     def deliver(self, table, date, wrong=False):
         """What comes from outside for the table, if anything does."""

@@ -1,4 +1,4 @@
-"""After faults, repairs and interruptions, a random repository's tables equal what a clean run gives."""
+"""After faults, slips and repairs, a random repository's tables equal what a clean run gives."""
 
 import contextlib
 import datetime as dt
@@ -8,84 +8,21 @@ from random import Random
 import pytest
 from django.utils import timezone
 
-from apps.runs import driving, plans, proposals, takeover
-from apps.runs.executor import queue
+from apps.runs import discards, driving, plans, skips, takeover
 from apps.runs.models import Run
-from apps.warehouses.embedded.session import EmbeddedSession
-from apps.warehouses.session import SqlError
-from tests.runs.proof.repositories import SHAPES, SOURCES, random_repository
+from lineage.messages import InputError
+from tests.runs.hive3 import empty_overwrites_do_nothing
+from tests.runs.proof.mishaps import Mishaps
+from tests.runs.proof.repositories import AWAITED, SHAPES, SOURCES, random_repository
 from tests.runs.proof.sites import Site, clean_rows
 
 pytestmark = pytest.mark.slow
 
 FIRST = int(os.environ.get("TIERLINE_TEST_FIRST_SEED", "0"))
-COUNT = int(os.environ.get("TIERLINE_TEST_SEEDS", "2"))
-ONCE_FAILED = {
-    27,  # a snapshot that is read before it is replaced, whose write was interrupted
-    94,  # a plan that begins while a cancelled run is still stopping
-}
-DATES = [dt.date(2024, 12, 30) + dt.timedelta(days=number) for number in range(4)]
-
-
-class Killed(BaseException):
-    """Like `kill -9`, it leaves the run as it was."""
-
-
-class Mishaps:
-    """Just before or after a statement: it fails, its worker dies, or someone cancels or starts a plan."""
-
-    def __init__(self, rng, monkeypatch):
-        self._rng, self._countdown = rng, None
-        execute = EmbeddedSession.execute
-
-        def unreliable(session, *arguments, **options):
-            self._strike()
-            rows = execute(session, *arguments, **options)
-            self._strike()
-            return rows
-
-        monkeypatch.setattr(EmbeddedSession, "execute", unreliable)
-
-    def during(self, work, *arguments):
-        """Leaves the plan wherever a mishap stops it, for the next plan to take up."""
-        self._countdown = self._rng.choice([None, self._rng.randrange(30), self._rng.randrange(120)])
-        with contextlib.suppress(Killed):
-            assert not work(*arguments).left_wrong
-        self._countdown = None
-        Run.objects.filter(state="running").update(leased_until=timezone.now() - dt.timedelta(seconds=1))
-
-    def _strike(self):
-        if self._countdown is None:
-            return
-        self._countdown -= 1
-        # A load that moves files is spared: once interrupted, it rightly waits for a person.
-        if self._countdown < 0 and (run := _running().exclude(table__name__contains=".load_").first()):
-            self._countdown = None
-            try:
-                self._rng.choice([_fail, _kill, _cancel, _load_meanwhile])(run)
-            finally:
-                self._countdown = self._rng.randrange(120)
-
-
-def _fail(run):
-    raise SqlError("A task failed.")
-
-
-def _kill(run):
-    raise Killed
-
-
-def _cancel(run):
-    queue.cancel(run.plan.runs.all(), timezone.now())
-
-
-def _load_meanwhile(run):
-    ask, now = proposals.Ask(run.plan.last, run.plan.last), timezone.now()
-    plans.start(proposals.look(run.plan.warehouse, ask, now), ask, now)
-
-
-def _running():
-    return Run.objects.filter(state="running", leased_until__gt=timezone.now())
+COUNT = int(os.environ.get("TIERLINE_TEST_SEEDS", "4"))
+ONCE_FAILED = set()
+DAY = dt.timedelta(days=1)
+DATES = [dt.date(2024, 12, 30) + number * DAY for number in range(4)]
 
 
 def load(first, last):
@@ -104,49 +41,120 @@ def inherit(site, dates):
             takeover.confirm(table, dates[-1], None)
 
 
-def random_faults(rng, repository, dates):
-    shapes = repository.shapes
-    sources = [table for table, shape in shapes.items() if shape in SOURCES and shape != "constant"]
-    made = [table for table, shape in shapes.items() if SHAPES[shape].garbage is not None]
-    return sorted(
-        {(rng.choice(tables), rng.choice(dates)) for tables in (sources, sources + made, made or sources)}
-    )
+class Week:
+    """Each night's data comes, some of it wrong or late, and on-call repairs what they can."""
 
+    def __init__(self, site, rng, mishaps, dates):
+        self.site, self.rng, self.mishaps, self.dates = site, rng, mishaps, dates
+        self.shapes = shapes = site.repository.shapes
+        sources = [table for table, shape in shapes.items() if shape in SOURCES and shape != "constant"]
+        made = [table for table, shape in shapes.items() if SHAPES[shape].garbage is not None]
+        self.faults = sorted(
+            {(rng.choice(tables), rng.choice(dates)) for tables in (sources, sources + made, made or sources)}
+        )
+        awaited = [table for table in sources if shapes[table] in AWAITED]
+        self.missing = [(rng.choice(awaited), rng.choice(dates))] if awaited and rng.random() < 0.5 else []
+        self.faults = [fault for fault in self.faults if fault not in self.missing]
 
-def live_through(site, rng, mishaps):
-    inherited = rng.choice([0, 0, 1])
-    inherit(site, DATES[:inherited])
-    dates = DATES[inherited:]
-    faults = random_faults(rng, site.repository, dates)
-    for today in dates:
-        site.deliver_all(today, wrong=faults)
-        mishaps.during(load, dates[0], today)
-        for table, date in faults:
-            if date == today and site.repository.shapes[table] not in SOURCES:
-                load(dates[0], today)
-                site.spoil(table, date)
-        for table, date in rng.sample(faults, len(faults)):
-            if today == dates[-1] or (date < today and rng.random() < 0.4):
-                faults.remove((table, date))
-                if site.repository.shapes[table] in SOURCES:
-                    site.deliver(table, date)
-                mishaps.during(driving.rerun, site.table(table), date)
-    last = load(dates[0], dates[-1])
-    # A run whose worker died three times rightly fails, and stops the plan that waits for it.
-    given_up = Run.objects.filter(state="failed", interruptions=queue.MOST_INTERRUPTIONS - 1)
-    return load(dates[0], dates[-1]) if given_up.filter(awaited_by__run__plan=last).exists() else last
+    def live_through(self):
+        rng = self.rng
+        for today in self.dates:
+            self.site.deliver_all(today, wrong=self.faults, missing=self.missing)
+            self.attempt(load, self.dates[0], today)
+            for table, date in self.faults[:]:
+                if date == today and self.shapes[table] not in SOURCES:
+                    self.spoil(table, date)
+            if rng.random() < 0.3:
+                self.mistype()
+            for table, date in self.missing[:]:
+                if date <= today and rng.random() < 0.4:
+                    self.skip(table, date)
+                if today == self.dates[-1] or (date < today and rng.random() < 0.4):
+                    self.missing.remove((table, date))
+                    self.site.deliver(table, date)
+            for table, date in rng.sample(self.faults, len(self.faults)):
+                if today == self.dates[-1] or (date < today and rng.random() < 0.4):
+                    self.repair(table, date)
+        return self.settle()
+
+    def attempt(self, work, *arguments):
+        """A job that an import takes away meanwhile may stay away for the next plan too."""
+        self.mishaps.during(work, *arguments)
+        if self.site.left_out and self.rng.random() < 0.6:
+            self.site.import_repository()
+
+    def spoil(self, table, date):
+        if self.site.left_out:
+            self.site.import_repository()
+        load(self.dates[0], date)
+        if self.site.table(table).versions.loaded().filter(date=date).exists():
+            self.site.spoil(table, date)
+        else:  # it waits for a missing date
+            self.faults.remove((table, date))
+
+    def mistype(self):
+        """Nothing ever came for these dates, so only a job that needs nothing could rightly load one."""
+        if self.site.repository.needs_nothing or self.site.left_out:
+            return
+        self.mishaps.struck["mistyped date"] += 1
+        date = self.rng.choice([DATES[0] - DAY, DATES[0] - 9 * DAY, DATES[1] - 365 * DAY])
+        before = self.site.rows()
+        settled = not Run.objects.unfinished() and not self.site.has_marks()
+        with contextlib.suppress(InputError):
+            plan = load(date, date)
+            assert not settled or self.site.rows() == before
+            if plan.runs.unfinished() and (following := discards.discard(plan, None, timezone.now())):
+                driving.drive(following)
+
+    def skip(self, table, date):
+        self.mishaps.struck["skip"] += 1
+        with contextlib.suppress(InputError):  # as when it is skipped already
+            if plan := skips.skip(self.site.table(table), date, date, None, timezone.now()):
+                self.attempt(driving.drive, plan)
+
+    def repair(self, table, date):
+        if self.site.left_out:
+            self.site.import_repository()
+        if self.shapes[table] in SOURCES:
+            self.site.deliver(table, date)
+        try:
+            self.attempt(driving.rerun, self.site.table(table), date)
+        except plans.Refused:
+            assert self.missing or self.site.has_marks()  # it is tried again later
+        else:
+            self.faults.remove((table, date))
+
+    def settle(self):
+        self.site.import_repository()
+        for table, date in self.faults:
+            load(self.dates[0], self.dates[-1])
+            if self.shapes[table] in SOURCES:
+                self.site.deliver(table, date)
+            driving.rerun(self.site.table(table), date)
+        last = load(self.dates[0], self.dates[-1])
+        # A run that was under way may rightly fail, and stop the plan that waits for it.
+        given_up = Run.objects.filter(state="failed", awaited_by__run__plan=last).exclude(plan=last)
+        return load(self.dates[0], self.dates[-1]) if given_up.exists() else last
 
 
 @pytest.mark.django_db
 @pytest.mark.parametrize("seed", sorted({*range(FIRST, FIRST + COUNT), *ONCE_FAILED}))
-def test_a_random_repository_ends_as_a_clean_run_would(seed, monkeypatch):
+def test_a_random_repository_ends_as_a_clean_run_would(seed, monkeypatch, record_property):
     rng = Random(seed)
     repository = random_repository(rng)
     print(*repository.ddl, *repository.scripts.values(), sep="\n")  # shown if it fails
     clean = clean_rows(repository, DATES)
 
-    with Site(repository, "main") as site:
-        last = live_through(site, rng, Mishaps(rng, monkeypatch))
+    with Site(repository, "main") as site, contextlib.ExitStack() as server:
+        inherited = rng.choice([0, 0, 1])
+        inherit(site, DATES[:inherited])
+        if lossy := rng.random() < 0.3:
+            server.enter_context(empty_overwrites_do_nothing())
+        patch = server.enter_context(monkeypatch.context())
+        mishaps = Mishaps(site, rng, patch)
 
+        last = Week(site, rng, mishaps, DATES[inherited:]).live_through()
+
+        record_property("mishaps", {**mishaps.struck, "lossy server": int(lossy)})
         assert plans.progress(last).state == "succeeded", [f"{run}: {run.note}" for run in last.runs.all()]
         assert site.rows() == clean
