@@ -8,21 +8,22 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from copy import copy
-from itertools import takewhile
+from functools import cached_property
+from itertools import filterfalse, takewhile
 from pathlib import Path
 
-from lineage.encodings import UTF_8, encoding_of
+from lineage import encodings
 from lineage.messages import InputError, Message
 from lineage.model import Finding
 
 MAX_FILE_BYTES = 5_000_000
-CODE = (".sh", ".bash", ".sql", ".hql")
+CODE = (".sh", ".bash", ".sql", ".hql", ".flow", ".job")
 SKIPPED_FOLDERS = {".git", ".hg", ".svn", ".idea", ".venv", "__MACOSX", "__pycache__", "node_modules"}
 
 
-def decode(data: bytes, encoding: str = "") -> str:
-    """With no byte order mark, and with Unix line ends."""
-    text = data.decode(encoding or encoding_of(data), errors="replace")
+def decode(data: bytes, otherwise: str = encodings.GBK) -> str:
+    """UTF-8 or else the other encoding, with no byte order mark and with Unix line ends."""
+    text = data.decode("utf-8" if encodings.is_utf_8(data) else otherwise, errors="replace")
     return text.removeprefix("\ufeff").replace("\r\n" if "\n" in text else "\r", "\n")
 
 
@@ -76,9 +77,14 @@ class Files:
             raise InputError(Message("{path} is larger than {limit} MB.", path=path, limit=limit))
         if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
             raise InputError(Message("{path} is in UTF-16. Save it as UTF-8.", path=path))
-        if (encoding := encoding_of(data, self._code())) != UTF_8:
-            self.assumed[path] = encoding
-        return decode(data, encoding)
+        if encodings.is_utf_8(data):
+            return decode(data)
+        self.assumed[path] = self._encoding
+        return decode(data, self._encoding)
+
+    @cached_property
+    def _encoding(self) -> str:
+        return encodings.guess(filterfalse(encodings.is_utf_8, self._code()))
 
     def _code(self) -> Iterator[bytes]:
         for path in self.paths:
