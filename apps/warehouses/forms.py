@@ -121,7 +121,7 @@ class AddressForm(forms.Form):
         self.saved = hive_address(saved) if saved and not lost else None
         if self.saved and self.saved.password:
             self.saved = replace(self.saved, auth="ldap")  # NONE sends a password in just the same way
-        super().__init__(data, initial=self.saved and _parts(self.saved))
+        super().__init__(data, initial=_parts(self.saved) if self.saved else None)
         engines = [client, *(["embedded"] if lost and client == HIVE else [])] if client else ENGINES
         self.fields["engine"].choices = [(each, ENGINES[each]) for each in engines]  # type: ignore[attr-defined]
         if self.saved and self.saved.password:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from lineage.model import Column
 
@@ -109,9 +109,6 @@ class Session(ABC):
         `ListingRefused`.
         """
 
-    def has_files(self, path: str) -> bool:
-        return bool(data_files(self.files(path)))
-
     def setting(self, key: str) -> str:
         """Its value in this session, or "" if it has none."""
         return ""
@@ -143,7 +140,7 @@ class Session(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
-    def __enter__(self) -> "Session":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
