@@ -5,7 +5,7 @@ import enum
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from django.db.models import Q
+from django.db.models import F, Q
 from django.utils.translation import gettext as _
 
 from apps.catalog.models import Table
@@ -45,7 +45,11 @@ class Progress:
 
 
 def hold_on(run: Run, date: dt.date) -> Hold | None:
-    if not (run.job and (specs.moves(run.job.spec) or specs.attached(run.job.spec))):
+    if not run.job:
+        return None
+    if hold := _behind_unfinished(run.job, date):
+        return hold
+    if not (specs.moves(run.job.spec) or specs.attached(run.job.spec)):
         return None
     with connect(run.plan.warehouse) as session:
         moves = look(session, run.job, date, run).to_come
@@ -91,8 +95,7 @@ def take_up(lease: Lease, session: Session, job: Job, date: dt.date) -> Progress
         if moved is Moved.ALL:
             lease.write(_("The files at {path} have moved already.").format(path=move.path))
     _check_repeatable(job, progress)
-    used = specs.undated(job.spec) | set(job.spec.scratch)
-    for other, other_date, table in _occupied(session, used, (job.pk, date)):
+    for other, other_date, table in _occupied(session, _shared(job), (job.pk, date)):
         raise _only_copy(table, other, other_date)
     with lease.recording():
         forget_unmoved(job, date, progress)
@@ -202,6 +205,23 @@ def _check_repeatable(job: Job, progress: Progress) -> None:
             )
 
 
+def _shared(job: Job) -> set[str]:
+    """The tables that it writes for every date."""
+    return {*job.spec.scratch, *specs.undated(job.spec)}
+
+
+def _behind_unfinished(job: Job, date: dt.date) -> Hold | None:
+    """A load whose files are in a table that this job would replace goes first, if its turn has come."""
+    if not _shared(job) or job.file_moves.filter(date=date).exists():
+        return None
+    unfinished = Run.objects.due().filter(action=Run.Action.LOAD, job__file_moves__date=F("date"))
+    for other in unfinished:
+        if other.job and _shared(other.job) & _shared(job):
+            note = Message("It waits for run {number}, which has begun to move files.", number=other.pk)
+            return Hold(note, other.incident)
+    return None
+
+
 def _occupied(
     session: Session, tables: set[str], own: tuple[int, dt.date] | None = None
 ) -> Iterator[tuple[Job, dt.date, str]]:
@@ -209,7 +229,7 @@ def _occupied(
     unfinished = set(FileMove.objects.values_list("job", "date")) - {own} if tables else set()
     for job_id, date in sorted(unfinished):
         job = Job.objects.get(pk=job_id)
-        if not tables & {*job.spec.scratch, *specs.undated(job.spec)}:
+        if not tables & _shared(job):
             continue
         wanted = Q(stale_in__isnull=False) | Q(interrupted=True)
         if not Version.objects.filter(wanted, table__writers=job, date=date).exists():

@@ -10,4 +10,4 @@ def hold_on(run: Run) -> Hold | None:
         return None
     if hold := orphans.hold_on(run) or rollbacks.hold_on(run) or inputs.hold_on(run):
         return hold
-    return run.date and file_loads.hold_on(run, run.date)
+    return file_loads.hold_on(run, run.date) if run.date else None
