@@ -15,6 +15,7 @@ HARMLESS = re.compile(
     r"|create\s+(external\s+)?table\s+if\s+not\s+exists\b(?!.*\bselect\b)",
     FLAGS,
 )
+INSERTS = re.compile(r"(insert|with|from)\b", FLAGS)
 OVERWRITES = re.compile(r"(?=insert\b|with\b|from\b|load\b).*\boverwrite\s+(into\s+)?table\b", FLAGS)
 APPENDS = re.compile(r"\binsert\s+into\b", FLAGS)
 IF_NOT_EXISTS = re.compile(r"\bif\s+not\s+exists\b", FLAGS)
@@ -60,11 +61,8 @@ def locations(job: Job, table: str, date: dt.date) -> list[str]:
 
 def changing(job: Job, table: str) -> dict[int, str]:
     """The statements that may change the table, by position, without their comments and strings."""
-    name = re.compile(rf"\b{re.escape(table.partition('.')[2])}\b", FLAGS)
     texts = (STRING.sub("''", without_comments(each.sql)).strip() for each in job.statements)
-    return {
-        position: sql for position, sql in enumerate(texts) if name.search(sql) and not HARMLESS.match(sql)
-    }
+    return {position: sql for position, sql in enumerate(texts) if _may_change(sql, table)}
 
 
 def only_overwrites(job: Job, table: str) -> bool:
@@ -96,6 +94,13 @@ def is_setting(sql: str) -> bool:
     return bool(
         re.match(r"\s*(set|use|add|create\s+temporary\s+(function|macro))\b", without_comments(sql), FLAGS)
     )
+
+
+def _may_change(sql: str, table: str) -> bool:
+    name = rf"\b{re.escape(table.partition('.')[2])}\b"
+    if INSERTS.match(sql):  # it only reads the tables that are not its targets
+        name = rf"\b(into|overwrite)\b\s*(table\b\s*)?`?(\w+`?\s*\.\s*`?)?{name}"
+    return bool(re.search(name, sql, FLAGS)) and not HARMLESS.match(sql)
 
 
 def _written(job: Job, target: str) -> str | None:
