@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from datetime import date
 from enum import IntEnum
 
-from apps.runs.planner.graph import NEVER, Input, Node, Timeline, days
-from apps.runs.planner.model import Request, State, Version
+from apps.runs.planner.graph import NEVER, Node, Timeline, days
+from apps.runs.planner.model import Request, State
 from apps.runs.planner.needs import MARKED, Needs, Runs
 from lineage.messages import Message
 
@@ -24,7 +24,7 @@ class Delays:
         self._needs, self._state = needs, state
         self._reported = {(name, when.toordinal()) for name, when in request.wrong}
         self._marked = {(name, when.toordinal()) for name, when in state.stale}
-        self._expected = _expected(needs.needed)
+        self.expected = _expected(needs.needed)
         self._arrived = max((table.newest for table in needs.graph.tables.values()), default=NEVER)
         for node, runs in needs.needed.items():
             if runs and node.moves_files:
@@ -47,11 +47,6 @@ class Delays:
         """The job's dates that do not take the first turn."""
         retries = dict.fromkeys(self._retries[node], Turn.RETRY)
         return retries | dict.fromkeys(self._overdue[node], Turn.OVERDUE)
-
-    def awaited(self, link: Input, day: int) -> list[Version]:
-        """The partitions in the run's window that something else has yet to load."""
-        found = filter(link.window(day).__contains__, self._expected.get(link.table, ()))
-        return [Version(link.table.name, date.fromordinal(each)) for each in found]
 
     def premature(self) -> Runs:
         """The runs to refuse, because waiting for their inputs would undo what is loaded."""
@@ -97,7 +92,7 @@ class Delays:
             yield day, day, node.outputs[0].state.no_files[date.fromordinal(day)]
         for link in node.inputs:
             table = link.table
-            for lacking in self._expected.get(table, ()):
+            for lacking in self.expected.get(table, ()):
                 reason = _no_partition(table, lacking)
                 yield from ((day, lacking, reason) for day in runs if lacking in link.window(day))
             for held, reason in self._held(table):

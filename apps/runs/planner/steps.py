@@ -56,7 +56,7 @@ class Track:
     last: tuple[int, ...] = ()
     probe: tuple[int, ...] = ()  # the run that shows whether a failing job works again
     made: list[tuple[Input, "Track"]] = field(default_factory=list)  # partitions that the plan writes
-    outside: list[Input] = field(default_factory=list)
+    outside: list[Input] = field(default_factory=list)  # external partitions, of which some are to come
     undated: list[Input] = field(default_factory=list)
     limits: list[tuple[str, int]] = field(default_factory=list)  # each with the day until which it applies
     in_order: bool = False  # every date takes its files from one folder
@@ -113,7 +113,7 @@ class Steps:
             table = link.table
             if table.dated and table.loader in self._tracks:
                 track.made.append((link, self._tracks[table.loader]))
-            elif table.dated and not table.loader:
+            elif table in self._delays.expected:
                 track.outside.append(link)
             elif not table.dated and table.writer:
                 track.undated.append(link)
@@ -160,7 +160,12 @@ class Steps:
         return found
 
     def _awaited(self, track: Track, day: int) -> tuple[Version, ...]:
-        return tuple(version for link in track.outside for version in self._delays.awaited(link, day))
+        return tuple(
+            Version(link.table.name, date.fromordinal(each))
+            for link in track.outside
+            for each in self._delays.expected[link.table]
+            if each in link.window(day)
+        )
 
     def _prepare(self, node: Node, day: int, needs: set[int], after: set[int], turn: Turn) -> Stands:
         """Has the undated tables stand where the run expects them, and adds to what it waits for."""
@@ -177,7 +182,7 @@ class Steps:
             after.update(self._leave(table))
             needs.update(self._positions[table].save)
         # Nothing is rewound for a run that cannot start yet. Other runs may share a restore, though.
-        first = after.union(*(self._leave(table) for table, _version in to_move))
+        first = after.union(*(self._leave(table) for table, _version in to_move)) if to_move else after
         for table, version in to_move:
             reason = Message("{job} needs it as of this date.", job=node.job.name)
             if (version or NEVER) >= self._positions[table].latest:
