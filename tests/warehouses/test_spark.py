@@ -1,5 +1,7 @@
 """A warehouse whose only address is a real Spark Thrift Server."""
 
+import time
+
 import pytest
 
 from apps.runs import driving, plans
@@ -68,7 +70,7 @@ def test_one_session_stops_another(spark_url):
             first.execute("select 1")
 
 
-def test_with_no_log_an_orphaned_query_is_left_to_finish(spark_url):
+def test_an_orphaned_query_writes_nothing_once_it_is_stopped(spark_url):
     warehouse, stored = Warehouse(name="main", spark_url=spark_url), []
     with connect(warehouse) as lost, connect(warehouse) as session:
         lost.execute("create table slow (s string) stored as parquet")
@@ -79,7 +81,9 @@ def test_with_no_log_an_orphaned_query_is_left_to_finish(spark_url):
                 f"insert into slow select {nap} from range(1)", lambda lines: lost.client.disconnect()
             )
         session.stop(stored[-1])
-        assert session.execute("select count(*) from slow") == [(1,)]
+        before = session.execute("select * from `default`.`slow`")
+        time.sleep(8)
+        assert session.execute("select * from `default`.`slow`") == before
 
 
 def test_a_rerun_equals_a_clean_run(spark_url, tmp_path, monkeypatch):
