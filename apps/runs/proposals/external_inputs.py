@@ -1,26 +1,47 @@
 """What a plan would need and the warehouse lacks: files to load, tables, an engine."""
 
+import contextlib
 import datetime as dt
 import re
 from collections.abc import Set
+from typing import NamedTuple
 
-from apps.runs import specs
+from apps.runs import statements
 from apps.warehouses.models import Warehouse
-from apps.warehouses.session import ListingRefused, Session, data_files
+from apps.warehouses.session import ListingRefused, NoFiles, Session, SqlError, data_files
 from lineage import model
-from lineage.dates import render
 from lineage.messages import Message
+from lineage.partitions import quoted
 
 CREATE = re.compile(r"\bcreate\s+(?:\w+\s+)?table\s+(?:if\s+not\s+exists\s+)?(?:\S+\.)?`?(\w+)", re.I)
 
 
-def empty_paths(session: Session, job: model.Job, dates: Set[dt.date]) -> dict[dt.date, str] | None:
-    """Each date for which a path of the job has no files. None where folders cannot be listed."""
-    paths = [(date, render(write.path, date)) for date in sorted(dates) for write in specs.moves(job)]
+class Files(NamedTuple):
+    """What is known of a job's files: the dates that lack some, or may, each with the path."""
+
+    missing: dict[dt.date, str]
+    unknown: dict[dt.date, str]
+
+
+def look_for_files(session: Session, job: model.Job, dates: Set[dt.date]) -> Files:
+    found = Files({}, {})
+    for date in sorted(dates):
+        for move in statements.moves(job, date):
+            if not (there := _has_files(session, job, move)):
+                (found.unknown if there is None else found.missing)[date] = move.path
+    return found
+
+
+def _has_files(session: Session, job: model.Job, move: statements.Move) -> bool | None:
+    """Where folders cannot be listed, Hive still looks for a load's files while it explains the load."""
+    with contextlib.suppress(ListingRefused):
+        return bool(data_files(session.files(move.path)))
     try:
-        return {date: path for date, path in paths if not data_files(session.files(path))}
-    except ListingRefused:
-        return None
+        session.execute(f"use {quoted(job.database)}")
+        session.execute(f"explain {move.sql}")
+    except SqlError as error:
+        return False if isinstance(error, NoFiles) else None
+    return True
 
 
 def unready(session: Session, warehouse: Warehouse, jobs: dict[str, model.Job]) -> dict[str, Message]:

@@ -18,7 +18,6 @@ from apps.warehouses.connections import connect
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import Session
 from lineage import limits, model
-from lineage.dates import render
 from lineage.messages import Message
 
 
@@ -40,7 +39,8 @@ class Survey:
         default_factory=dict
     )  # each table's dates and empty paths
     delivered: dict[str, set[dt.date]] = field(default_factory=dict)  # the dates whose files are there
-    unlisted: set[str] = field(default_factory=set)  # tables whose files are in folders that cannot be listed
+    # Dates before a table's first whose files cannot be known to be there, with their paths.
+    unseen: dict[str, dict[dt.date, str]] = field(default_factory=dict)
     converted: set[str] = field(default_factory=set)  # tables that changed between dated and undated
 
     @functools.cached_property
@@ -115,17 +115,14 @@ def _look_for_files(session: Session, survey: Survey, dates: Set[dt.date], table
         asked = (dates if table.name in names else set()) if table else dates - loaded
         keys = [survey.tables[name].pk for name in names]
         wanted = set(asked).union(*(pending[pk] for pk in keys)).difference(*(interrupted[pk] for pk in keys))
-        paths = external_inputs.empty_paths(session, spec, wanted)
-        if paths is None:
-            survey.unlisted |= names
-            # They cannot be known to be there, so only a rerun, a person's word, loads before the first date.
-            unknown = () if table else (date for date in asked if date < min(loaded, default=date))
-            paths = {date: render(specs.moves(spec)[0].path, date) for date in unknown}
-        else:
-            between = _dates_between(asked - paths.keys(), loaded) - wanted
-            paths |= external_inputs.empty_paths(session, spec, between) or {}
-            survey.delivered |= dict.fromkeys(names, wanted - paths.keys())
-        survey.no_files |= dict.fromkeys(names, paths)
+        missing, unknown = external_inputs.look_for_files(session, spec, wanted)
+        survey.delivered |= dict.fromkeys(names, wanted - missing.keys() - unknown.keys())
+        between = _dates_between(asked - missing.keys() - unknown.keys(), loaded) - wanted
+        missing |= external_inputs.look_for_files(session, spec, between).missing
+        survey.no_files |= dict.fromkeys(names, missing)
+        if loaded and not table:  # a rerun is a person's word that the files are there
+            early = {date: path for date, path in unknown.items() if date in asked and date < min(loaded)}
+            survey.unseen |= dict.fromkeys(names, early)
 
 
 def _dates_between(early: Set[dt.date], loaded: Set[dt.date]) -> set[dt.date]:
@@ -219,15 +216,16 @@ def _table_states(survey: Survey) -> dict[str, planner.TableState]:
 
 
 def _no_files(survey: Survey, name: str) -> dict[dt.date, Message]:
-    paths = survey.no_files.get(name, {})
-    if name in survey.unlisted:
-        return {
-            date: Message(
-                "{path} cannot be listed. If its files are there, rerun {table}.", path=path, table=name
-            )
-            for date, path in paths.items()
-        }
-    return {date: Message("There are no files at {path}.", path=path) for date, path in paths.items()}
+    unseen = {
+        date: Message(
+            "{path} cannot be listed. If its files are there, rerun {table}.", path=path, table=name
+        )
+        for date, path in survey.unseen.get(name, {}).items()
+    }
+    missing = survey.no_files.get(name, {})
+    return unseen | {
+        date: Message("There are no files at {path}.", path=path) for date, path in missing.items()
+    }
 
 
 def _dates(
