@@ -22,7 +22,7 @@ from lineage.messages import InputError, Message
 from tests.runs import conftest
 from tests.runs.shop import D1, D2
 
-shop = conftest.shop
+new_shop, shop = conftest.new_shop, conftest.shop
 
 SMALL = "{name: small, kind: value_range, columns: [fee], must: '$1 < 100', count: {max: 0}}"
 FEW = "{name: few, kind: row_count, count: {max: 1}}"

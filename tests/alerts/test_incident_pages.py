@@ -11,7 +11,7 @@ from lineage.messages import Message
 from tests.runs import conftest
 from tests.runs.shop import D1, D2
 
-shop = conftest.shop
+new_shop, shop = conftest.new_shop, conftest.shop
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from rest_framework.test import APIClient
 from apps.accounts import tokens
 from apps.runs import tasks
 from tests.accounts.people import person
-from tests.runs.conftest import command, shop  # noqa: F401
+from tests.runs.conftest import command, new_shop, shop  # noqa: F401
 
 
 @pytest.fixture

@@ -72,6 +72,7 @@ def test_cancelling_stops_the_query(table, admin_client, monkeypatch):
 
 def test_a_failure_says_why_and_changes_no_result(table, admin_client):
     Warehouse.objects.create(name="second", url="embedded://")
+    type(table).objects.update(warehouse=None)
     address = check_now(admin_client)
     tasks.run_errands()
     assert "shop.t is in no warehouse." in admin_client.get(address).text

@@ -1,7 +1,6 @@
 import pytest
 
-from apps.runs import driving
-from lineage.messages import InputError
+from apps.runs import driving, plans
 from tests.runs.shop import D1, D2, Shop
 
 
@@ -13,7 +12,7 @@ def test_a_job_with_no_address_for_its_client_rewinds_and_empties_nothing():
     shop.jobs["dwd_order"].client = "spark-sql"
     shop.store()
 
-    with pytest.raises(InputError, match="no address for spark-sql"):
+    with pytest.raises(plans.Refused, match="no address for spark-sql"):
         driving.rerun(shop.table("ods_order"), D2)
 
     shop.assert_clean()
