@@ -51,7 +51,8 @@ def drive(plan: Plan, tell: Tell = lambda run: None) -> Plan:
         untold |= set(unfinished.values_list("pk", flat=True))
         before = len(untold)
         if has_news:
-            worker.roll_back(Run.objects.filter(plan__warehouse=plan.warehouse))
+            with stopping.deferred():
+                worker.roll_back(Run.objects.filter(plan__warehouse=plan.warehouse))
         for run in _work(plan.warehouse, looked_at):
             if not run.unfinished:
                 untold.discard(run.pk)
@@ -83,7 +84,8 @@ def _in_turn(warehouse: Warehouse, looked_at: set[int]) -> Generator[int, None, 
     """The embedded warehouse writes one table at a time, and only in the one process that has it open."""
     running = Run.objects.filter(plan__warehouse=warehouse, state=Run.State.RUNNING)
     while (number := _ready(warehouse, looked_at).first()) and not running.exists():
-        worker.look_at(number)
+        with stopping.deferred():
+            worker.look_at(number)
         yield number
 
 
