@@ -36,8 +36,11 @@ def hold_on(run: Run) -> Hold | None:
     return None
 
 
-def roll_back(lease: Lease) -> None:
-    """Restore what can be restored now. The rest stays recorded, for `roll_back_later`."""
+def roll_back(lease: Lease, for_retry: bool = False) -> None:
+    """Restore what can be restored now. The rest stays recorded, for `roll_back_later`.
+
+    `for_retry` keeps the backups too, so that the next attempt need not copy the rows again.
+    """
     run = lease.run
     if not (run.backups.needed().exists() and orphans.all_ended(run)):
         return
@@ -45,7 +48,7 @@ def roll_back(lease: Lease) -> None:
     for backup in run.backups.needed():
         try:
             with Watched(lease) as session:
-                _restore(lease, session, backup)
+                _restore(lease, session, backup, for_retry)
         except Interrupted:
             return
         except (WarehouseError, Outage) as error:
@@ -79,7 +82,7 @@ def roll_back_later(run: Run) -> bool:
     return not run.backups.needed().exists()
 
 
-def _restore(lease: Lease, session: Session, backup: Backup) -> None:
+def _restore(lease: Lease, session: Session, backup: Backup, for_retry: bool) -> None:
     run, table = lease.run, backup.table
     progress = file_loads.Progress()
     if run.job and run.date:
@@ -90,13 +93,14 @@ def _restore(lease: Lease, session: Session, backup: Backup) -> None:
         lease.write(
             _("{table} has newer rows that may be the only copy, so it is not restored.").format(table=table)
         )
+        end = backups.abandon
+    else:
+        lease.write(_("Restoring {table} from its backup.").format(table=backup))
+        storage.put_back(session, table.name, backup.contents)
+        end = backups.record_restored
+    if not for_retry:
         with lease.recording():
-            backups.abandon(backup)
-        return
-    lease.write(_("Restoring {table} from its backup.").format(table=backup))
-    storage.put_back(session, table.name, backup.contents)
-    with lease.recording():
-        backups.record_restored(backup)
+            end(backup)
 
 
 def _reported_since(backup: Backup) -> bool:

@@ -75,9 +75,6 @@ def _carry_out(attempt: Attempt) -> None:
         queue.release(attempt, timezone.now(), clean=stopping.event.is_set())
     except (Outage, Unreachable) as error:
         queue.release(attempt, timezone.now(), outage=error)
-    except KeyboardInterrupt:
-        queue.release(attempt, timezone.now(), clean=True)
-        raise
     except Held as held:
         queue.hold_again(attempt, held.hold.note, timezone.now() + held.hold.patience, timezone.now())
     except Exception as error:  # whatever it is, on-call must hear that the run failed
@@ -90,16 +87,16 @@ def _carry_out(attempt: Attempt) -> None:
 
 
 def _perform(lease: Lease) -> int:
-    """Its tables are restored before the run is seen to end. A retry that comes soon reuses the backups."""
+    """Its tables are restored before the attempt ends, since Tierline may be stopped before a retry."""
     try:
         return actions.perform(lease)
-    except (Exception, KeyboardInterrupt) as error:
-        if not _is_retried(lease.run, error):
-            rollbacks.roll_back(lease)
+    except Exception as error:
+        if not (retried := _is_retried(lease.run, error)) or isinstance(error, ExecutionError):
+            rollbacks.roll_back(lease, for_retry=retried)
         raise
 
 
-def _is_retried(run: Run, error: BaseException) -> bool:
+def _is_retried(run: Run, error: Exception) -> bool:
     if isinstance(error, Outage | Unreachable):
         return queue.may_retry(run)
     return isinstance(error, ExecutionError) and queue.retries_left(run)
