@@ -21,6 +21,7 @@ from lineage.messages import Message
 SUFFIXES = ("._COPYING_", ".tmp")  # of `hadoop fs -put` and of Flume, while they write
 TEMPORARY = "_temporary/"  # where MapReduce, and so Sqoop, writes
 MARKER = "_SUCCESS"
+NO_SUCH_NAME = "/*.tierline-probe"
 GLOB = re.compile(r"[*?\[{]")
 
 
@@ -29,7 +30,7 @@ def wait_for(session: Session, job: Job, date: dt.date, move: Move, by_hand: boo
     try:
         names = _names(session, move.path)
     except ListingRefused:
-        note = None if by_hand else _wait_unseen(job, date)
+        note = (None if by_hand else _wait_unseen(job, date)) or _partial_unseen(session, job, move)
         return note or (None if may_have_files(session, job, move) else no_files(move))
     if note := _being_written(names, move.path):
         return note
@@ -94,6 +95,19 @@ def _wait_unseen(job: Job, date: dt.date) -> Message | None:
             "before. To load it now, rerun its table."
         )
     return None
+
+
+def _partial_unseen(session: Session, job: Job, move: Move) -> Message | None:
+    """With no listing, `explain` of a load still tells whether any name matches a pattern."""
+
+    def matches(ending: str) -> bool:
+        return may_have_files(session, job, move._replace(sql=move.sql.replace(move.path, path + ending, 1)))
+
+    path = move.path.rstrip("/")
+    if matches(NO_SUCH_NAME):  # this server does not tell
+        return None
+    endings = (inside + suffix for suffix in SUFFIXES for inside in ("/*", ""))
+    return _being_written([posixpath.basename(path + each) for each in endings if matches(each)], move.path)
 
 
 def _being_written(names: list[str], path: str) -> Message | None:
