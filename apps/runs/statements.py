@@ -17,6 +17,7 @@ HARMLESS = re.compile(
 )
 INSERTS = re.compile(r"(insert|with|from)\b", FLAGS)
 OVERWRITES = re.compile(r"(?=insert\b|with\b|from\b|load\b).*\boverwrite\s+(into\s+)?table\b", FLAGS)
+CLEARS = re.compile(r"(drop|truncate)\b|alter\b.*\bdrop\b|create\b(?!.*\bselect\b)", FLAGS)
 APPENDS = re.compile(r"\binsert\s+into\b", FLAGS)
 IF_NOT_EXISTS = re.compile(r"\bif\s+not\s+exists\b", FLAGS)
 MOVE = re.compile(
@@ -24,6 +25,7 @@ MOVE = re.compile(
     FLAGS,
 )
 ENGINE = re.compile(r"\s*set\s+(hiveconf:)?hive\.execution\.engine\s*=", FLAGS)
+USE = re.compile(r"\s*use\s+`?(\w+)", FLAGS)
 LOCATION = re.compile(r"\blocation\s*(['\"])(.*?)\1", FLAGS)
 
 
@@ -33,6 +35,7 @@ class Move(NamedTuple):
     position: int  # among the job's statements
     sql: str
     path: str
+    target: str  # database.table
     table: str | None  # None for a staging table, from which the job then fills its own
 
     @property
@@ -47,7 +50,13 @@ class Move(NamedTuple):
 def moves(job: Job, date: dt.date) -> list[Move]:
     texts = (without_comments(render(each.sql, date)).strip() for each in job.statements)
     return [
-        Move(position, found.string, found["path"], _written(job, found["table"]))
+        Move(
+            position,
+            found.string,
+            found["path"],
+            qualified(job, position, found["table"]),
+            _written(job, found["table"]),
+        )
         for position, found in enumerate(map(MOVE.match, texts))
         if found
     ]
@@ -63,6 +72,11 @@ def changing(job: Job, table: str) -> dict[int, str]:
     """The statements that may change the table, by position, without their comments and strings."""
     texts = (STRING.sub("''", without_comments(each.sql)).strip() for each in job.statements)
     return {position: sql for position, sql in enumerate(texts) if _may_change(sql, table)}
+
+
+def filling(job: Job, table: str) -> list[int]:
+    """The positions of those that may put rows in it."""
+    return [at for at, sql in changing(job, table).items() if not CLEARS.match(sql)]
 
 
 def only_overwrites(job: Job, table: str) -> bool:
@@ -85,6 +99,13 @@ def needs_no_partition(job: Job, table: str) -> bool:
     )
 
 
+def qualified(job: Job, position: int, name: str) -> str:
+    """The table that a name means in the statement at this position."""
+    used = (USE.match(without_comments(each.sql)) for each in job.statements[:position])
+    database = [job.database, *(found[1] for found in used if found)][-1]
+    return (name if "." in name else f"{database}.{name}").replace("`", "").lower()
+
+
 def sets_engine(job: Job) -> bool:
     return any(ENGINE.match(without_comments(each.sql)) for each in job.statements)
 
@@ -98,8 +119,11 @@ def is_setting(sql: str) -> bool:
 
 def _may_change(sql: str, table: str) -> bool:
     name = rf"\b{re.escape(table.partition('.')[2])}\b"
+    target = rf"`?(\w+`?\s*\.\s*`?)?{name}"
     if INSERTS.match(sql):  # it only reads the tables that are not its targets
-        name = rf"\b(into|overwrite)\b\s*(table\b\s*)?`?(\w+`?\s*\.\s*`?)?{name}"
+        name = rf"\b(into|overwrite)\b\s*(table\b\s*)?{target}"
+    elif sql.lower().startswith("create"):
+        name = rf"^[\w\s]*?\b(table|view)\b\s*(if\s+not\s+exists\b\s*)?{target}"
     return bool(re.search(name, sql, FLAGS)) and not HARMLESS.match(sql)
 
 

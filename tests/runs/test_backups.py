@@ -18,7 +18,7 @@ from apps.warehouses.embedded.session import EmbeddedSession
 from apps.warehouses.session import ExecutionError, SqlError, Unreachable
 from lineage.model import Mode, Write
 from tests.runs.hive3 import empty_overwrites_do_nothing
-from tests.runs.shop import D1, D2, JOBS, Shop
+from tests.runs.shop import D1, D2, D3, JOBS, Shop
 from tests.runs.test_faults import Killed, after_statement, expire_leases, kill, start  # noqa: F401
 
 pytestmark = pytest.mark.slow
@@ -184,6 +184,49 @@ def test_a_rerun_with_no_rows_leaves_none_where_an_empty_overwrite_does_nothing(
         assert (target.rerun().state, target.people()) == ("succeeded", [])
 
 
+NOTHING = "where fee < 0"
+REFILL = f"insert overwrite table target {DAY} select who, fee {ORDERS}"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        [REFILL, f"insert overwrite table target {DAY} select who, fee from target {NOTHING} limit 9"],
+        [
+            REFILL,
+            "with t as (select * from target) from t "
+            f"insert overwrite table target {DAY} select who, fee {NOTHING}",
+        ],
+        [
+            "create table if not exists scratch as select 'old' as who, 1 as fee",
+            f"insert overwrite table scratch select who, fee from ods_order {NOTHING}",
+            f"insert into table target {DAY} select who, fee from scratch",
+        ],
+    ],
+)
+def test_so_does_an_overwrite_of_rows_that_could_not_be_emptied_first(db, script):
+    with empty_overwrites_do_nothing():
+        target = Target("overwrite")
+        target.script(*script)
+
+        assert (driving.load(D1)[0].runs.get().state, target.people()) == ("succeeded", [])
+
+
+def test_a_table_that_is_overwritten_from_itself_is_emptied_only_when_no_row_is_left(db):
+    with empty_overwrites_do_nothing():
+        shop = Shop(jobs=["dwd_order", "dwt_total"])
+        shop.change("dwt_total", JOBS["dwt_total"][2] + " having sum(fee) > 0")
+        shop.deliver(D1, ("ann", 5), ("bo", 1))
+        shop.deliver(D2, ("ann", -5))
+        shop.deliver(D3, ("bo", -1))
+        driving.load(D1, D2)
+        assert shop.rows("dwt_total") == [("bo", 1)]
+
+        driving.load(D3)
+
+        assert (shop.latest("dwt_total", D3).state, shop.rows("dwt_total")) == ("succeeded", [])
+
+
 @pytest.mark.parametrize("shape", ["kinds"])
 def test_another_loaders_sub_partition_is_left_alone(target):
     target.loaded()
@@ -309,7 +352,7 @@ def pause_a_retry(target, failing, monkeypatch):
     failing("insert into table target", ExecutionError("return code 2"), 1)
     run = start(target, D1, table="target").runs.get()
     worker.look_at(run.pk)
-    assert target.people() == ["cy"]
+    assert target.people() == ["ann", "bo"]  # Tierline may be stopped in the pause
     return run
 
 

@@ -226,6 +226,50 @@ def test_a_staged_load_goes_on_from_its_staging_table(killed, words):
     shop.assert_clean()
 
 
+def staging(shop, table, mode, *statements):
+    job = shop.jobs[table] = shop.job(table, mode, {}, *statements, path="/in/${date}")
+    job.scratch = ["shop.stage"]
+    shop.sql("create table stage (who string, fee bigint)")
+    shop.store()
+
+
+@pytest.mark.parametrize("words", ["orders1", "truncate", "select 'last'"])
+def test_rows_from_a_staging_table_that_was_used_again_are_not_lost(killed, words):
+    shop = loading()
+    staging(
+        shop,
+        "ods_order",
+        Mode.FILES,
+        "load data inpath '/in/${date}/orders0' overwrite into table stage",
+        f"insert into table ods_order {DAY} select who, fee from stage",
+        "truncate table stage",
+        "load data inpath '/in/${date}/orders1' overwrite into table stage",
+        f"insert overwrite table ods_order {DAY} select who, fee from "
+        "(select who, fee from stage union all select who, fee from ods_order where dt='${date}') t",
+        "select 'last'",
+    )
+    deliver(shop, 1, 2)
+
+    driving.drive(killed(start(shop, D1), lambda sql: words in sql and "explain" not in sql))
+
+    shop.assert_clean()
+
+
+def test_a_staged_load_that_goes_on_empties_its_table_again(killed):
+    shop = Shop(jobs=[])
+    load = "load data inpath '/in/${date}' overwrite into table stage"
+    fill = "insert into table ads_top select who, fee from stage"
+    staging(shop, "ads_top", Mode.SNAPSHOT, "truncate table ads_top", load, fill)
+    shop.sql("create table ads_top (who string, fee bigint)")
+    deliver(shop, 1)
+    driving.load(D1)
+    deliver(shop, 2, date=D2)
+
+    driving.drive(killed(start(shop, D2)))
+
+    assert shop.rows("ads_top") == [("ann", 2)]
+
+
 def test_a_staging_table_keeps_its_files_until_the_job_is_mended():
     shop = stage(loading(), "who, fees")
     deliver(shop, 1)
@@ -337,6 +381,17 @@ def test_with_no_listing_it_waits_for_the_scheduler_that_reported_the_day_before
     shop.assert_clean()
 
 
+def test_with_no_listing_a_staging_table_keeps_what_a_broken_move_gave_it(unlisted, killed):
+    shop = stage(loading())
+    deliver(shop, 1, 2)
+    plan = killed(start(shop, D1))
+    next(folder_of(shop.warehouse).rglob("orders1")).rename(local(shop, "orders1"))
+
+    driving.drive(plan)
+
+    assert ("moved only some" in note(shop), shop.rows("stage")) == (True, [("ann", 1)])
+
+
 def test_where_nothing_tells_which_files_moved_a_rerun_mends_it(killed):
     shop = loading(overwrite=False)
     deliver(shop, 1)
@@ -364,7 +419,11 @@ def test_under_authorization_a_load_waits_without_a_try_and_survives_a_kill(
     [plan] = driving.load(D1)
     assert (plan.runs.get().tries, note(shop)) == (0, f"It waits for files at {folder}.")
 
-    (folder / "orders").write_bytes(b"ann\x011\n")
+    (folder / "orders._COPYING_").write_bytes(b"ann\x011\n")
+    driving.drive(plan)
+    assert (plan.runs.get().tries, "*._COPYING_ is being written" in note(shop)) == (0, True)
+
+    (folder / "orders._COPYING_").rename(folder / "orders")
     driving.drive(killed(plan))
 
     assert (plan.runs.get().state, shop.rows("ods_order")) == ("succeeded", [("ann", 1, str(D1))])

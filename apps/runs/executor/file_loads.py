@@ -34,7 +34,7 @@ class Progress:
     """How far earlier attempts, of any run, got with a job's files for a date."""
 
     moved: dict[Move, Moved] = field(default_factory=dict)
-    start: int = 0  # the first statement that is still to be sent
+    done: set[int] = field(default_factory=set)  # the positions of statements that must not be sent again
     holders: set[str] = field(default_factory=set)  # tables that must be neither emptied nor restored
     staged: bool = False  # the job's scratch tables have files that it has yet to write to its own
     redelivered: bool = False  # the files are back at their path, so the job starts again
@@ -69,14 +69,17 @@ def look(session: Session, job: Job, date: dt.date, run: Run | None = None) -> P
     if run and all(_is_back(session, run, each, records[each.path], moved[each]) for each in begun):
         return Progress(dict.fromkeys(moves, Moved.NONE), redelivered=True)
     if any(record.applied for record in records.values()):
-        return Progress(moved, _last_write(job) + 1, {write.table for write in job.spec.writes})
-    start = begun[-1].position + (moved[begun[-1]] is Moved.ALL)
-    return Progress(
-        moved,
-        start,
-        {move.table for move in begun if move.table},
-        staged=any(not move.table for move in begun),
-    )
+        return Progress(moved, set(range(_last_write(job) + 1)), {write.table for write in job.spec.writes})
+    last = begun[-1]
+    reached = (at for at, sql in _reworking(job, begun).items() if sql == records[last.path].reached)
+    start = min(reached, default=last.position + (moved[last] is Moved.ALL))
+    # A table that was filled after a move may have rows of a staging table that is gone.
+    tables, since = {write.table for write in job.spec.writes}, set(range(begun[0].position, start))
+    holders = {each for each in tables if since.intersection(statements.filling(job.spec, each))}
+    holders |= {move.table for move in begun if move.table}
+    # The others are restored, and so need all of their statements again.
+    done = set(range(start)) - (_changing(job, tables - holders) - _changing(job, holders))
+    return Progress(moved, done, holders, staged=any(not move.table for move in begun))
 
 
 def take_up(lease: Lease, session: Session, job: Job, date: dt.date) -> Progress:
@@ -135,9 +138,13 @@ def send(lease: Lease, session: Session, own: Session, move: Move, moved: Moved)
 
 
 def note_sent(job: Job, date: dt.date, position: int) -> None:
-    """What follows the last write may drop the staging table, after which there is no way back."""
+    """Once a staging table is dropped or changed, the statements that read it cannot be repeated."""
+    records = job.file_moves.filter(date=date)
+    sent = [move for move in statements.moves(job.spec, date) if move.position <= position]
     if position == _last_write(job):
-        job.file_moves.filter(date=date).update(applied=True)
+        records.update(applied=True)
+    elif sent and (following := _reworking(job, sent).get(position + 1)):
+        records.filter(path=sent[-1].path).update(reached=following)
 
 
 def awaits_its_load(session: Session, restore: Run) -> bool:
@@ -160,14 +167,15 @@ def _moved(session: Session, job: Job, move: Move, record: FileMove | None) -> M
         if left := set(record.names).intersection(names):
             return Moved.NONE if len(left) == len(set(record.names)) else Moved.SOME
     elif names or (names is None and folders.may_have_files(session, job, move)):
-        return Moved.UNKNOWN if move.table and _has_rows(session, move.table, record) else Moved.NONE
+        return Moved.UNKNOWN if _has_rows(session, move, record) else Moved.NONE
     # They have left the path. If the table lacks them too, something else took them.
-    return Moved.ALL if not move.table or _has_rows(session, move.table, record) else Moved.NONE
+    return Moved.ALL if not move.table or _has_rows(session, move, record) else Moved.NONE
 
 
-def _has_rows(session: Session, name: str, record: FileMove) -> bool:
-    keys = {} if name in specs.undated(record.job.spec) else Table.objects.get(name=name).date_keys
-    return storage.has_rows(session, name, partitions.values_for(keys, record.date))
+def _has_rows(session: Session, move: Move, record: FileMove) -> bool:
+    dated = move.table and move.table not in specs.undated(record.job.spec)
+    keys = Table.objects.get(name=move.table).date_keys if dated else {}
+    return storage.has_rows(session, move.table or move.target, partitions.values_for(keys, record.date))
 
 
 def _is_back(session: Session, run: Run, move: Move, record: FileMove, moved: Moved) -> bool:
@@ -190,10 +198,20 @@ def _last_write(job: Job) -> int:
     )
 
 
+def _changing(job: Job, tables: set[str]) -> set[int]:
+    return {at for table in tables for at in statements.changing(job.spec, table)}
+
+
+def _reworking(job: Job, moves: list[Move]) -> dict[int, str]:
+    """The statements after these moves that change their tables, by position."""
+    positions = _changing(job, {move.target for move in moves})
+    return {at: job.spec.statements[at].sql for at in positions if at > moves[-1].position}
+
+
 def _check_repeatable(job: Job, progress: Progress) -> None:
     """An `insert into` after the move may have been applied, and its table cannot be emptied."""
     for table in progress.holders:
-        later = (sql for at, sql in statements.changing(job.spec, table).items() if at >= progress.start)
+        later = (sql for at, sql in statements.changing(job.spec, table).items() if at not in progress.done)
         if any(map(statements.APPENDS.search, later)):
             raise InputError(
                 Message(

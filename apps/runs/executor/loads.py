@@ -12,7 +12,7 @@ from apps.catalog.models import Table
 from apps.etl import column_order
 from apps.etl.models import Job
 from apps.runs import backups, capabilities, checkpoints, restored, specs, statements, storage, takeover
-from apps.runs.executor import embedded, file_loads, queue
+from apps.runs.executor import embedded, file_loads, overwrites, queue
 from apps.runs.executor.leases import Lease
 from apps.runs.executor.sessions import Watched
 from apps.runs.models import Backup, Takeover, Version
@@ -114,10 +114,7 @@ class Load:
             return False
         if all(sql.lower().startswith("load") for sql in self._changing(table).values()):
             return True  # with no files it fails, so it has no empty result
-        # The warehouse was tested on its default engine.
-        return not statements.sets_engine(self.spec) and capabilities.overwrite_empties(
-            self.session, self.warehouse, table.name, self.spec.client
-        )
+        return overwrites.known_to_empty(self.session, self.warehouse, self.spec, table.name)
 
     def _needs_none(self, table: Table, plain: bool) -> bool:
         """Whether a backup is needless, because the job ends by replacing one partition in one step.
@@ -178,15 +175,16 @@ class Load:
     ) -> None:
         moves = {move.position: move for move in progress.moved}
         for position, statement in enumerate(script):
-            if position < progress.start and not statements.is_setting(statement.sql):
+            if position in progress.done and not statements.is_setting(statement.sql):
                 continue
             self.lease.write(f"{statement.file}:{statement.line}")
             with self._marking([each for each in unsaved if position in self._changing(each)]):
                 if move := moves.get(position):
                     file_loads.send(self.lease, self.session, own, move, progress.moved[move])
                 else:
-                    own.execute(render(repeatable(self.spec, statement.sql), self.date))
-            if moves:
+                    sql = render(repeatable(self.spec, statement.sql), self.date)
+                    overwrites.send(self.session, own, self.warehouse, self.spec, position, sql)
+            if moves and position > max(progress.done, default=-1):
                 file_loads.note_sent(self.job, self.date, position)
 
     @contextlib.contextmanager

@@ -79,3 +79,5 @@ class FileMove(models.Model):
     names = models.JSONField(null=True)  # of the files at the path before; None if they could not be listed
     done = models.BooleanField(default=False)  # the warehouse said that the statement succeeded
     applied = models.BooleanField(default=False)  # so did all that the job then writes to its tables
+    # The latest statement to change a table with moved files. The job cannot go on from any earlier one.
+    reached = models.TextField(blank=True, default="")

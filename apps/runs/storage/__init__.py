@@ -6,7 +6,7 @@ and raises `SqlError` if they are wrong. Each can be repeated from any point at 
 
 from apps.runs.storage.backups import Contents, back_up, back_up_table, put_back
 from apps.runs.storage.copies import copy, drop_copy, restore
-from apps.runs.storage.emptying import clear, empty_date, has_own_rows, has_rows
+from apps.runs.storage.emptying import clear, empty, empty_date, has_own_rows, has_rows
 from apps.runs.storage.layout import DATABASE, Kind, Partition, kind_of
 from apps.runs.storage.partitions import add_partitions, dates_of, drop_partition, partitions_of
 
@@ -23,6 +23,7 @@ __all__ = [
     "dates_of",
     "drop_copy",
     "drop_partition",
+    "empty",
     "empty_date",
     "has_own_rows",
     "has_rows",

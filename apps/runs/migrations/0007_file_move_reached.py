@@ -1,0 +1,15 @@
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("runs", "0006_asking_plans"),
+    ]
+
+    operations = [
+        migrations.AddField(
+            model_name="filemove",
+            name="reached",
+            field=models.TextField(blank=True, default=""),
+        ),
+    ]
