@@ -58,9 +58,8 @@ def test_a_chosen_shape_outlasts_imports_until_it_is_derived_again(load):
 
 
 def test_a_shape_follows_how_the_table_is_written(load):
-    load(
-        "insert overwrite table dwd_order partition (dt) select * from dwd_order where dt <= '${hiveconf:day}';"
-    )
+    earlier = "select * from dwd_order where dt <= '${hiveconf:day}'"
+    load(f"insert overwrite table dwd_order partition (dt) {earlier};")
     assert named("dwd_order").get().shape == "accumulating"
 
 
