@@ -9,7 +9,7 @@ from django.utils import timezone
 from apps.accounts.models import User
 from apps.catalog.models import Table
 from apps.etl.models import Job
-from apps.runs import rewound, specs
+from apps.runs import rewound, specs, versions
 from apps.runs.locks import locked
 from apps.runs.models import Checkpoint, Run, Takeover
 from lineage import model
@@ -83,7 +83,7 @@ def date_to_correct(table: Table) -> dt.date | None:
 
 def _accept_as_it_is(table: Table, date: dt.date) -> None:
     if Run.objects.unfinished().filter(table=table).exists():
-        raise InputError(Message("A plan is about to use {table}, so its date cannot change.", table=table))
+        raise _in_use(table)
     table.versions.filter(date__gt=date).delete()
     table.versions.update(stale_in=None, interrupted=False)
     table.versions.update_or_create(date=date, defaults={"loaded_at": timezone.now()})
@@ -96,7 +96,17 @@ def _stand_at(table: Table, date: dt.date, user: User | None) -> None:
     if Takeover.objects.filter(table=table).exists() and touched.exists():
         raise InputError(Message("Tierline already loads {table}, and knows its date.", table=table))
     if Run.objects.touching([table]).exists():  # a reader, too, was planned for the date given before
-        raise InputError(Message("A plan is about to use {table}, so its date cannot change.", table=table))
+        raise _in_use(table)
     Takeover.objects.update_or_create(table=table, defaults={"date": date, "confirmed_by": user})
     Table.objects.filter(pk=table.pk).update(stands_at=date)
     table.checkpoints.update(state=Checkpoint.State.DISCARDED)  # they bear the date given before
+    included = table.versions.stale().filter(date__lte=date, loaded_at=None)  # or every plan would be refused
+    versions.forget_marks(table, list(included.values_list("date", flat=True)), timezone.now())
+
+
+def _in_use(table: Table) -> InputError:
+    return InputError(
+        Message(
+            "A plan is about to use {table}, so its date cannot change. Cancel that plan first.", table=table
+        )
+    )

@@ -10,6 +10,7 @@ from apps.alerts.models import Incident
 from apps.catalog.models import Table
 from apps.checks.running import check_table
 from apps.runs import discards, driving, plans, skips
+from apps.runs.day.rows import Day
 from apps.runs.executor import worker
 from apps.runs.models import Checkpoint, Plan, Run, Version
 from apps.runs.schedules import arrivals
@@ -359,3 +360,86 @@ def test_a_job_that_fails_every_night_costs_no_more_each_night_and_catches_up(ne
     driving.load(nights[-1])
 
     shop.assert_clean()
+
+
+def with_a_window(new_shop):
+    shop = new_shop(jobs=[])
+    sql = JOBS["dws_so_far"][2].replace("dwd_order", "ods_order")
+    shop.jobs["dws_so_far"] = shop.job("dws_so_far", Mode.PARTITION, {"ods_order": None}, sql)
+    shop.store()
+    return shop
+
+
+def test_a_partition_that_comes_after_a_window_was_read_without_it_repairs_the_reader(new_shop):
+    shop = with_a_window(new_shop)
+    shop.deliver_days(D1, D3)
+    driving.load(D1)
+    driving.load(D3)
+
+    shop.deliver_days(D2)
+    driving.load(D2)
+
+    shop.assert_clean()
+    assert not driving.load(D2)[0].runs.exists()
+
+
+def test_a_partition_that_its_readers_waited_for_is_not_read_again(new_shop):
+    shop = with_a_window(new_shop)
+    shop.deliver_days(D1, D3)
+    [plan] = driving.load(D1, D3)
+    shop.deliver_days(D2)
+    driving.drive(plan)
+
+    assert not driving.load(D3)[0].runs.exists()
+
+
+def test_a_repair_after_a_skip_is_not_forgotten_while_a_blocking_rule_holds_it(new_shop):
+    shop = new_shop(jobs=["dwd_order", "dwt_total"])
+    shop.deliver_days(D1)
+    shop.deliver(D3, ("ann", 1), ("ann", 1))
+    skips.skip(shop.table("ods_order"), D2, D2, None, timezone.now())
+    driving.load(D1, D3)
+    shop.rule("dwd_order")
+    with connect(shop.warehouse) as session:
+        check_table(shop.table("dwd_order"), D3, session)
+    shop.deliver_days(D2)
+    assert driving.load(D3)[0].left_wrong == ["shop.dwt_total"]
+
+    assert driving.load(D3)[0].left_wrong == ["shop.dwt_total"]
+
+    shop.table("dwd_order").rules.update(blocking=False)
+    shop.deliver_days(D4)
+    driving.load(D4)
+
+    shop.assert_clean()
+
+
+def test_a_corrected_takeover_date_forgets_the_dates_that_it_now_includes(new_shop, command):
+    shop = new_shop(jobs=["dwd_order", "dwt_total"])
+    shop.deliver_days(D1, D2, D3)
+    shop.sql(shop.tables["dwt_total"].ddl, "insert into table dwt_total values ('ann', 3), ('bo', 30)")
+    shop.sql(shop.tables["dwd_order"].ddl)
+    for date in (D1, D2):
+        shop.sql(JOBS["dwd_order"][2].replace("${date}", str(date)))
+    command("take_over", "dwt_total", "--date", D1)
+    plans.cancel(start(shop, D2), None, timezone.now())
+
+    assert command("take_over", "dwt_total", "--date", D2)[0] == 0
+    assert command("run_jobs", "--date", D1, "--to", D3)[0] == 0
+    shop.assert_clean()
+
+
+def test_the_page_of_a_skipped_date_says_so_in_place_of_the_failure(new_shop, client, get):  # noqa: F811
+    shop = new_shop(jobs=["dwd_order"])
+    shop.deliver_days(D1)
+    shop.change("dwd_order", "select nothing from nowhere")
+    driving.load(D1)
+    skips.skip(shop.table("dwd_order"), D1, D1, None, timezone.now())
+    skips.skip(shop.table("ods_order"), D2, D2, None, timezone.now())
+
+    def rows(date):
+        return [(row.table, row.state) for row in Day.of(date)[:]]
+
+    assert rows(D1) == [("shop.dwd_order", "given_up")]
+    assert ("shop.ods_order", "given_up") in rows(D2)
+    assert "Date skipped" in get(f"/runs/?date={D2}")

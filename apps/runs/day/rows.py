@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
+from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -27,6 +28,7 @@ STATES = {  # the most urgent first
     "cancelled": Run.State.CANCELLED.label,
     "not_runnable": _("Not runnable"),
     "not_planned": _("Not planned"),
+    "given_up": _("Date skipped"),
     "elsewhere": _("Loaded by something else"),
     "succeeded": Run.State.SUCCEEDED.label,
 }
@@ -41,7 +43,7 @@ Groups = dict[tuple[int | None, str], list[Entry]]  # by layer and state
 
 def tone(state: str) -> str:
     """The state whose colour it has."""
-    return {"rules_failed": "failed", "elsewhere": "succeeded"}.get(state, state)
+    return {"rules_failed": "failed", "given_up": "skipped", "elsewhere": "succeeded"}.get(state, state)
 
 
 @dataclass(slots=True)
@@ -73,6 +75,8 @@ class Row:
 
     @property
     def url(self) -> str:
+        if self.state == "given_up":
+            return reverse("catalog:table", args=[self.table])
         return (
             reverse("runs:run", args=[self.run_id]) if self.run_id else reverse("etl:job", args=[self.job_id])
         )
@@ -100,8 +104,16 @@ class Day:
 
     @classmethod
     def of(cls, date: dt.date) -> "Day":
+        known = Version.objects.filter(Q(loaded_at__isnull=False) | Q(skipped=True), date=date)
+        is_loaded = dict(known.values_list("table", Q(loaded_at__isnull=False)))
+        loaded = {table for table in is_loaded if is_loaded[table]}
+        skipped = is_loaded.keys() - loaded
         by_state = _with_runs(date)
-        by_state |= _without_runs(date, {entry[1] for some in by_state.values() for entry in some})
+        by_state |= _without_runs(date, {entry[1] for some in by_state.values() for entry in some}, loaded)
+        by_state = {
+            state: [each for each in some if each[0] not in skipped] for state, some in by_state.items()
+        }
+        by_state["given_up"] = [(table, None) for table in skipped]
         # These are read from an index. A join would read thousands of wide rows, in no order.
         layers, names = {}, {}
         for table, layer, name in Table.objects.order_by().values_list("pk", "layer", "name"):
@@ -196,10 +208,9 @@ def _with_runs(date: dt.date) -> dict[str, list[Entry]]:
     return by_state
 
 
-def _without_runs(date: dt.date, with_runs: set[int | None]) -> dict[str, list[Entry]]:
-    loaded = set(Version.objects.loaded().filter(date=date).values_list("table", flat=True))
+def _without_runs(date: dt.date, with_runs: set[int | None], loaded: set[int]) -> dict[str, list[Entry]]:
     taken_over = Takeover.objects.filter(date__gte=date).values_list("table", "table__date_keys")
-    loaded.update(table for table, date_keys in taken_over if not date_keys)
+    loaded = loaded.union(table for table, date_keys in taken_over if not date_keys)
     unusual = dict(Job.objects.exclude(active=True, runnable=True).order_by().values_list("pk", "active"))
     entries = {entry[1]: entry for entry in Job.writes.through.objects.values_list("table", "job")}
     by_state = defaultdict(list)

@@ -1,6 +1,6 @@
 """Jobs and tables, linked by what they read and write. Dates are day numbers here, to keep sums cheap."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property, reduce
@@ -46,6 +46,22 @@ class Timeline:
     def unskipped(self) -> set[int]:
         """The dates whose skip has ended."""
         return days(self.state.skipped) - self.skipped
+
+    @property
+    def arrived(self) -> set[int]:
+        """The dates that readers have done without, and that are there now."""
+        return self.unskipped | days(self.state.late)
+
+    def readers_of(self, some: set[int], last_day: int) -> Iterator[tuple["Node", set[int]]]:
+        """Each job that reads the table, with the dates on which it has read one of these versions."""
+        if not self.dated and self.takeover in some:  # that version stands until the job's first date
+            some = some | set(range(self.takeover, self.first))
+        if not self.dated and self.skipped:  # and any version stands through the skipped dates after it
+            some = some | {day for day in self.skipped if self.as_of(day) in some}
+        for link in self.readers:
+            reach = None if link.first is None else -link.first
+            reached = some if link.same_day else widen(some, -link.last, reach, NEVER, last_day)
+            yield link.node, link.node.ran_among(reached)
 
     def keeps(self, day: int) -> bool:
         return day in self.checkpoints or day == self.stands_at

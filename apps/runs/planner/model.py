@@ -43,6 +43,8 @@ class TableState:
     given_up: Set[date] = frozenset()
     # Every date on record as skipped, by a person or because an input was.
     skipped: Set[date] = frozenset()
+    # Partitions that something else has added since a run read the table without them.
+    late: Set[date] = frozenset()
     # Dates on which its job failed, and that nobody is asking for again.
     failed: Set[date] = frozenset()
     # Dates on which a blocking rule has not passed.

@@ -137,8 +137,8 @@ class Needs:
                     self._want(table.writer, some, reason)
                 elif table and reason is REPORTED:
                     self._changed(table, some)
-        for table in (table for table in self.graph.tables.values() if table.state.skipped):
-            self._changed(table, table.unskipped)
+        for table in (table for table in self.graph.tables.values() if table.arrived):
+            self._changed(table, table.arrived)
             if table.loader:
                 self._want(table.loader, table.unskipped - table.loader.done, UNSKIPPED)
         load = days(request.load)
@@ -162,14 +162,8 @@ class Needs:
 
     def _changed(self, table: Timeline, some: set[int]) -> None:
         reason = Message("It reads {table}, which changes.", table=table.name)
-        if not table.dated and table.takeover in some:  # that version stands until the job's first date
-            some = some | set(range(table.takeover, table.first))
-        if not table.dated and table.skipped:  # and any version stands through the skipped dates after it
-            some = some | {day for day in table.skipped if table.as_of(day) in some}
-        for link in table.readers:
-            reach = None if link.first is None else -link.first
-            readers = some if link.same_day else widen(some, -link.last, reach, NEVER, self.graph.last_day)
-            self._forwards.add(link.node, link.node.ran_among(readers), reason)
+        for node, readers in table.readers_of(some, self.graph.last_day):
+            self._forwards.add(node, readers, reason)
 
     def _roots(self, node: Node) -> dict[int, Message]:
         """The runs that are needed whether or not anything reads them."""

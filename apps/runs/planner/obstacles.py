@@ -21,12 +21,18 @@ class Obstacles:
         self._last_run = {node: max(runs, default=0) for node, runs in needs.needed.items()}
         self.reasons: list[Message] = []
         premature = delays.premature()
+        holds = {table.hold for table in state.tables.values()}
         found: Runs = {}
+        lasting: Runs = {}
         for node, runs in needs.needed.items():
-            if runs and (some := premature.get(node, {}) | self._first_of_each(node, sorted(runs))):
+            own = self._first_of_each(node, sorted(runs)) if runs else {}
+            lasting[node] = {day: reason for day, reason in own.items() if reason not in holds}
+            if some := premature.get(node, {}) | own:
                 self.reasons.append(some[min(some)])  # a job's oldest obstacle is the one to deal with first
                 found[node] = dict.fromkeys(some, self.reasons[-1])
         self.blocked = needs.ahead(found)
+        # The others can run once an input has come, a rule has passed or a person has answered.
+        self.blocked_for_good = needs.ahead(lasting)
 
     def sees_future_before(self, link: Input) -> int:
         """Runs for days before this one would read partitions that a clean run does not have yet."""

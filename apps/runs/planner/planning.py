@@ -26,12 +26,13 @@ def _plan(state: State, request: Request) -> Plan:
     delays = Delays(needs, state, request)
     obstacles = Obstacles(needs, delays, state, request)
     runs = needs.behind(_without(needs.roots, obstacles.blocked)) if obstacles.reasons else needs.needed
+    postponed = _postponed(needs, obstacles, runs) if obstacles.reasons else {}
     discard = _discard(needs, obstacles)
     return Plan(
         Steps(needs, delays, obstacles, runs, discard).steps,
-        stale=_marks(needs, runs),
+        stale=_marks(needs, runs) | (_marks(needs, postponed) - state.stale),
         discard=discard,
-        skipped=_skipped(needs.graph),
+        skipped=_skipped(needs.graph, obstacles),
         constants=_constants(runs),
         refusal=_refusal(needs, obstacles, request),
     )
@@ -74,6 +75,20 @@ def _marks(needs: Needs, runs: Runs) -> frozenset[Version]:
     )
 
 
+def _postponed(needs: Needs, obstacles: Obstacles, runs: Runs) -> Runs:
+    """Repairs that are refused only for now. Their inputs change anyway, and no later plan would know."""
+    remade = {node: some.keys() & needs.stale[node] for node, some in runs.items()}
+    reached = {node for node, some in remade.items() if some and node.cumulative}
+    for table in needs.graph.tables.values():
+        changed = table.arrived.union(remade[table.writer] if table.writer else ())
+        reached.update(node for node, some in table.readers_of(changed, needs.graph.last_day) if some)
+    return {
+        node: {day: why for day, why in needs.stale[node].items() if day in node.done}
+        for node in reached
+        if obstacles.blocked[node] and not obstacles.blocked_for_good[node]
+    }
+
+
 def _discard(needs: Needs, obstacles: Obstacles) -> frozenset[Version]:
     """Stale checkpoints. Those that nothing can replace stay, so that the table can return to them."""
     return frozenset(
@@ -85,10 +100,13 @@ def _discard(needs: Needs, obstacles: Obstacles) -> frozenset[Version]:
     )
 
 
-def _skipped(graph: Graph) -> frozenset[Version]:
-    return frozenset(
-        Version(name, date.fromordinal(day)) for name, table in graph.tables.items() for day in table.skipped
-    )
+def _skipped(graph: Graph, obstacles: Obstacles) -> frozenset[Version]:
+    """A skip stays on record until some plan can load the date."""
+    found: set[Version] = set()
+    for name, table in graph.tables.items():
+        refused = table.unskipped & obstacles.blocked[table.loader].keys() if table.loader else set()
+        found.update(Version(name, date.fromordinal(day)) for day in table.skipped | refused)
+    return frozenset(found)
 
 
 def _constants(runs: Runs) -> tuple[str, ...]:

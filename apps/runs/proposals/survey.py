@@ -11,7 +11,7 @@ from apps.catalog.models import Table
 from apps.etl.models import Job
 from apps.runs import outside, planner, restored, rewound, specs, storage, takeover
 from apps.runs.models import Checkpoint, Run, Takeover, Version
-from apps.runs.proposals import conversions, external_inputs, history
+from apps.runs.proposals import conversions, external_inputs, history, late_partitions
 from apps.runs.proposals.catalog import Catalog
 from apps.runs.schedules.models import table_in
 from apps.warehouses.connections import connect
@@ -189,6 +189,12 @@ def _table_states(survey: Survey) -> dict[str, planner.TableState]:
     shared = set(reported.values_list("writes", flat=True))
     holds = {w.table: why for job, why in survey.unaccepted.items() for w in survey.specs[job].writes}
     holds |= survey.holds
+    new = {
+        name: listed - recorded[pk] - interrupted[pk]
+        for name, listed in survey.partitions.items()
+        if recorded[pk := survey.tables[name].pk] and pk not in stands_at and name not in survey.converted
+    }
+    late = late_partitions.among(new, {job.pk: survey.specs[name] for name, job in survey.jobs.items()})
     tables = {}
     for name, table in survey.tables.items():
         pk, listed = table.pk, survey.partitions.get(name)
@@ -206,6 +212,7 @@ def _table_states(survey: Survey) -> dict[str, planner.TableState]:
             stale_copy=bool(discarded[pk]) and max(recorded[pk], default=None) in discarded[pk] & marked[pk],
             given_up=given_up[pk] - dates.loaded - survey.delivered.get(name, set()),
             skipped=skipped[pk],
+            late=late[name],
             failed=failed[pk],
             held=held[pk],
             no_files=_no_files(survey, name),

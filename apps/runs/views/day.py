@@ -65,7 +65,7 @@ def _date(request: HttpRequest) -> dt.date:
 
 def _layers(shown: list[Row], rows: Day) -> list[dict[str, Any]]:
     """The page's rows by layer, with counts that take in the other pages."""
-    done = rows.in_states("succeeded", "elsewhere")
+    done = rows.in_states("succeeded", "elsewhere", "given_up")
     return [
         {"layer": layer, "rows": list(some), "done": done.in_layer(layer), "total": rows.in_layer(layer)}
         for layer, some in itertools.groupby(shown, lambda row: row.layer)
