@@ -1,17 +1,19 @@
 """A person's word that some dates of a table will never come."""
 
 import datetime as dt
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from apps.accounts.models import User
 from apps.catalog.models import Table
-from apps.runs import plans, proposals, storage, versions
+from apps.runs import planner, plans, proposals, specs, storage, versions
 from apps.runs.locks import locked
 from apps.runs.models import FileMove, Plan, Run, Version
 from apps.runs.proposals import Ask, survey
 from apps.warehouses.connections import connect
 from lineage import partitions
 from lineage.messages import InputError, Message
+
+States = Mapping[str, planner.TableState]
 
 
 def skip(table: Table, first: dt.date, last: dt.date, user: User | None, now: dt.datetime) -> Plan | None:
@@ -25,9 +27,13 @@ def skip(table: Table, first: dt.date, last: dt.date, user: User | None, now: dt
     tables = list(Table.objects.filter(writers__in=table.writers.filter(active=True)).distinct()) or [table]
     _refuse_partly_loaded(found, tables, ask.dates)
     with locked(warehouse):
-        _refuse_loaded(found, tables, ask.dates)
-        skipped = [Version(table=table, date=date, skipped=True, given_up=True) for date in ask.dates]
-        versions.upsert(skipped, "skipped", "given_up")
+        known = survey.state(found).tables
+        _refuse_loaded(known, tables, ask.dates)
+        skipped = [
+            Version(table=table, date=date, skipped=True, given_up=True, lacked=lacked)
+            for date, lacked in _lacking(found, known, table, ask.dates).items()
+        ]
+        versions.upsert(skipped, "skipped", "given_up", "lacked")
         latest = warehouse.plans.followed().first()
         waited = Version.objects.stale().filter(stale_in__warehouse=warehouse).exists()
         for each in tables:
@@ -51,8 +57,22 @@ def holding_up(run: Run) -> tuple[str, str]:
     return (lacking[0], lacking[1]) if lacking in run.awaits else (run.table.name, str(run.date or ""))
 
 
-def _refuse_loaded(found: survey.Survey, tables: Iterable[Table], dates: list[dt.date]) -> None:
-    known = survey.state(found).tables
+def _lacking(
+    found: survey.Survey, known: States, table: Table, dates: list[dt.date]
+) -> dict[dt.date, list[str]]:
+    """For each date, the inputs that the table's job would wait for."""
+    inputs = {
+        read.table
+        for job in found.specs.values()
+        if job.runnable and table.name in (own := {write.table for write in job.writes})
+        for read in job.reads
+        if read.table not in own and specs.in_window(read, dates[0], dates[0])
+    }
+    inputs &= found.written | found.partitions.keys()
+    return {date: sorted(name for name in inputs if not known[name].offers(date)) for date in dates}
+
+
+def _refuse_loaded(known: States, tables: Iterable[Table], dates: list[dt.date]) -> None:
     for table in tables:
         state = known[table.name]
         inherited = not state.dated and state.takeover

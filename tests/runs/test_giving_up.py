@@ -443,3 +443,19 @@ def test_the_page_of_a_skipped_date_says_so_in_place_of_the_failure(new_shop, cl
     assert rows(D1) == [("shop.dwd_order", "given_up")]
     assert ("shop.ods_order", "given_up") in rows(D2)
     assert "Date skipped" in get(f"/runs/?date={D2}")
+
+
+@pytest.mark.parametrize("skipped", ["dwd_order", "dwt_total"])
+def test_the_skip_of_a_reader_ends_when_the_input_that_it_waited_for_comes(new_shop, command, skipped):
+    shop = new_shop(jobs=["dwd_order", "dwt_total"])
+    shop.deliver_days(D1, D3)
+    driving.load(D1, D3)
+    command("skip", skipped, "--date", D2)
+    shop.assert_clean()
+
+    shop.deliver_days(D2, D4)
+    driving.load(D2)
+    driving.load(D4)
+
+    shop.assert_clean()
+    assert not Version.objects.filter(skipped=True).exists()

@@ -33,6 +33,7 @@ class Version(models.Model):
     asked_in = models.ForeignKey(Plan, models.SET_NULL, null=True, related_name="asked_for")
     skipped = models.BooleanField(default=False)  # until a plan finds that its data has come
     given_up = models.BooleanField(default=False)  # a person skipped it, and not an input of it
+    lacked = models.JSONField(default=list)  # the inputs that it waited for then, whose coming ends the skip
 
     objects = VersionQuerySet.as_manager()
 

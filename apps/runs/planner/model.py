@@ -57,6 +57,11 @@ class TableState:
     # Another scheduler has reported loads of it, and may load it again at any time.
     shared: bool = False
 
+    def offers(self, when: date) -> bool:
+        """Whether a reader of this date would not have to wait."""
+        inherited = not self.dated and self.takeover is not None and when <= self.takeover
+        return (when in self.loaded or inherited) and when not in self.held
+
 
 @dataclass(frozen=True, slots=True)
 class State:

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import functools
+from collections import defaultdict
 from collections.abc import Set
 from dataclasses import dataclass, field, replace
 
@@ -181,7 +182,6 @@ def _table_states(survey: Survey) -> dict[str, planner.TableState]:
     checkpoints = history.dates_of(survey.warehouse.checkpoints.filter(state=Checkpoint.State.KEPT))
     discarded = history.dates_of(survey.warehouse.checkpoints.filter(state=Checkpoint.State.DISCARDED))
     skipped = history.dates_of(Version.objects.filter(skipped=True))
-    given_up = history.dates_of(Version.objects.filter(skipped=True, given_up=True))
     failed, held = history.failed(), history.held()
     stands_at = dict(Table.objects.exclude(stands_at=None).order_by().values_list("pk", "stands_at"))
     takeovers = {each.table_id: each for each in Takeover.objects.all()}
@@ -210,7 +210,6 @@ def _table_states(survey: Survey) -> dict[str, planner.TableState]:
             stands_at=stands_at.get(pk),
             checkpoints=checkpoints[pk],
             stale_copy=bool(discarded[pk]) and max(recorded[pk], default=None) in discarded[pk] & marked[pk],
-            given_up=given_up[pk] - dates.loaded - survey.delivered.get(name, set()),
             skipped=skipped[pk],
             late=late[name],
             failed=failed[pk],
@@ -219,7 +218,20 @@ def _table_states(survey: Survey) -> dict[str, planner.TableState]:
             hold=holds.get(name),
             shared=pk in shared,
         )
-    return tables
+    return tables | {
+        name: replace(tables[name], given_up=some) for name, some in _given_up(survey, tables).items()
+    }
+
+
+def _given_up(survey: Survey, tables: dict[str, planner.TableState]) -> dict[str, set[dt.date]]:
+    """The dates that a person skipped, unless their partition, files or missing inputs have come since."""
+    found = defaultdict(set)
+    skips = Version.objects.filter(skipped=True, given_up=True).values_list("table__name", "date", "lacked")
+    for name, date, lacked in (each for each in skips if each[0] in tables):
+        fed = lacked and all(each in tables and tables[each].offers(date) for each in lacked)
+        if not (fed or date in tables[name].loaded or date in survey.delivered.get(name, ())):
+            found[name].add(date)
+    return found
 
 
 def _no_files(survey: Survey, name: str) -> dict[dt.date, Message]:
