@@ -1,5 +1,6 @@
 """Copies of what a run is about to replace, so that a run which does not succeed can be undone."""
 
+import contextlib
 import datetime as dt
 
 from django.db.models import Q, QuerySet
@@ -12,7 +13,7 @@ from apps.runs.locks import locked
 from apps.runs.models import Backup, Checkpoint, Run, Version
 from apps.warehouses.connections import connect
 from apps.warehouses.models import Warehouse
-from apps.warehouses.session import Session
+from apps.warehouses.session import Session, SqlError
 
 
 def make(
@@ -93,7 +94,8 @@ def expire(warehouse: Warehouse) -> None:
         useless.filter(copy="").delete()
         copies = list(useless)
     for backup in copies:
-        drop(backup)
+        with contextlib.suppress(SqlError):  # one that cannot be dropped must not keep the others
+            drop(backup)
 
 
 def _current_checkpoint(table: Table) -> Checkpoint | None:

@@ -340,6 +340,18 @@ def test_sql_that_fails_while_executing_is_retried_twice(target, failing, times,
     assert logs(run).count("stored as orc") == 1
 
 
+def test_a_backup_that_cannot_be_dropped_does_not_keep_the_others(target, failing):
+    for copy in ("shop.older_backup", "shop.theirs_backup"):
+        Backup.objects.create(
+            warehouse=target.warehouse, table=target.table("target"), copy=copy, state="discarded"
+        )
+    failing("theirs_backup", SqlError("Permission denied."))
+
+    driving.load(D1)
+
+    assert Backup.objects.get().copy == "shop.theirs_backup"
+
+
 def test_a_steward_can_turn_retries_off(target, failing):
     Schedule.objects.create(warehouse=target.warehouse, retries=0)
     failing("insert into table target", ExecutionError("return code 2"), 1)
