@@ -136,16 +136,17 @@ def _wanted_dates(warehouse: Warehouse, tables: set[int]) -> dict[int, Wanted]:
     latest = Version.objects.stale().loaded().filter(~Exists(later))
     for rows in (latest, unfinished.filter(action=Run.Action.RESTORE)):
         for table, date in rows.filter(table__in=tables).values_list("table", "date"):
-            wanted[table].exactly.add(date)
+            if date:  # a restore with none empties the table
+                wanted[table].exactly.add(date)
     # Nothing can make again what a table held when it was taken over.
-    for table, date in Takeover.objects.filter(table__in=tables, date__isnull=False).values_list(
-        "table", "date"
-    ):
-        wanted[table].as_of.add(date)
+    for table, date in Takeover.objects.filter(table__in=tables).values_list("table", "date"):
+        if date:
+            wanted[table].as_of.add(date)
     pending = defaultdict(set)
     marks = Version.objects.stale().filter(stale_in__warehouse=warehouse, table__writers__active=True)
     for job, date in {*marks.values_list("table__writers", "date"), *unfinished.values_list("job", "date")}:
-        pending[job].add(date)
+        if date:
+            pending[job].add(date)
     for uses in (Job.reads.through, Job.writes.through):
         for job, table in uses.objects.filter(table__in=tables, job__active=True).values_list("job", "table"):
             wanted[table].as_of.update(pending[job], (date - dt.timedelta(1) for date in pending[job]))

@@ -76,9 +76,9 @@ def is_abandoned(table: Table) -> bool:
 def date_to_correct(table: Table) -> dt.date | None:
     """The date that a steward gave, if it can still be changed."""
     given = Takeover.objects.filter(table=table).first()
-    if not given or given.first:
-        return given and given.first
-    return None if table.versions.touched().exists() else given.date
+    if not given:
+        return None
+    return given.first or (None if table.versions.touched().exists() else given.date)
 
 
 def _accept_as_it_is(table: Table, date: dt.date) -> None:

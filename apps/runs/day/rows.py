@@ -105,9 +105,10 @@ class Day:
     @classmethod
     def of(cls, date: dt.date) -> "Day":
         known = Version.objects.filter(Q(loaded_at__isnull=False) | Q(skipped=True), date=date)
-        is_loaded = dict(known.values_list("table", Q(loaded_at__isnull=False)))
-        loaded = {table for table in is_loaded if is_loaded[table]}
-        skipped = is_loaded.keys() - loaded
+        loaded: set[int] = set()
+        skipped: set[int] = set()
+        for table, is_skipped in known.values_list("table", "skipped"):
+            (skipped if is_skipped else loaded).add(table)
         by_state = _with_runs(date)
         by_state |= _without_runs(date, {entry[1] for some in by_state.values() for entry in some}, loaded)
         by_state = {

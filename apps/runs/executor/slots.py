@@ -48,7 +48,7 @@ def must_wait(run: Run) -> bool:
 def next_in_line() -> list[int]:
     """As many waiting runs as there are free slots, in clean order, and one of each job."""
     line = Run.objects.filter(wants_slot=True, state__in=Run.STARTABLE)
-    found = []
+    found: list[int] = []
     for warehouse in Warehouse.objects.filter(pk__in=line.values("plan__warehouse")):
         here = line.filter(plan__warehouse=warehouse).exclude(job__in=excluded_jobs(warehouse))
         firsts = here.values("job", "table").annotate(first=Min("pk")).order_by("first")

@@ -19,7 +19,7 @@ def among(new: Mapping[str, Set[dt.date]], jobs: Mapping[int, model.Job]) -> dic
     began = Q(state__in=[Run.State.RUNNING, Run.State.SUCCEEDED]) | Q(written=True)
     readers = [pk for pk, job in jobs.items() if any(new.get(read.table) for read in job.reads)]
     runs = Run.objects.filter(began, action=Run.Action.LOAD, job__in=readers, date__gte=oldest)
-    latest = {(job, date): awaits for job, date, awaits in runs.values_list("job", "date", "awaits")}
+    latest = {(job, date): awaits for job, date, awaits in runs.values_list("job", "date", "awaits") if date}
     for (job, date), awaits in latest.items():
         for read in jobs[job].reads:
             late[read.table].update(
