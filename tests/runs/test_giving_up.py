@@ -9,7 +9,7 @@ from apps.accounts.models import AuditEntry
 from apps.alerts.models import Incident
 from apps.catalog.models import Table
 from apps.checks.running import check_table
-from apps.runs import discards, driving, plans, skips
+from apps.runs import discards, driving, plans, reports, skips
 from apps.runs.day.rows import Day
 from apps.runs.executor import worker
 from apps.runs.models import Checkpoint, Plan, Run, Version
@@ -370,13 +370,16 @@ def with_a_window(new_shop):
     return shop
 
 
-def test_a_partition_that_comes_after_a_window_was_read_without_it_repairs_the_reader(new_shop):
+@pytest.mark.parametrize("reported", [False, True])
+def test_a_partition_that_comes_after_a_window_was_read_without_it_repairs_the_reader(new_shop, reported):
     shop = with_a_window(new_shop)
     shop.deliver_days(D1, D3)
     driving.load(D1)
     driving.load(D3)
 
     shop.deliver_days(D2)
+    if reported:
+        driving.drive(reports.report(shop.table("ods_order"), D2, None, timezone.now()).plan)
     driving.load(D2)
 
     shop.assert_clean()

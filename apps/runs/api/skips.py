@@ -46,7 +46,7 @@ class SkipFilter(FilterSet):
 class Skips(mixins.ListModelMixin, viewsets.GenericViewSet):
     """Dates that will never come."""
 
-    queryset = Version.objects.filter(skipped=True).select_related("table").order_by("-date", "pk")
+    queryset = Version.objects.skips().select_related("table").order_by("-date", "pk")
     serializer_class = SkippedSerializer
     filterset_class = SkipFilter
 

@@ -8,6 +8,7 @@ from apps.catalog.models import Table
 from apps.runs import checkpoints, reports, restored, storage
 from apps.runs.executor.leases import Lease
 from apps.runs.models import FileMove, Run, Takeover, Version
+from apps.runs.proposals import late_partitions
 from apps.warehouses.session import Session
 from lineage import partitions
 from lineage.messages import InputError, Message
@@ -51,7 +52,16 @@ def _record_partition(run: Run, table: Table, date: dt.date, dates: set[dt.date]
     if run.job and run.job.runnable and not table.versions.exists():  # as a plan does at first sight of it
         Takeover.objects.update_or_create(table=table, defaults={"date": max(dates)})
     defaults = {"loaded_at": now, "interrupted": False, "empty": False}
+    if _was_done_without(table, date):  # as after a skip, the next plan then repairs its readers
+        defaults["skipped"] = True
     Version.objects.update_or_create(table=table, date=date, defaults=defaults)
+
+
+def _was_done_without(table: Table, date: dt.date) -> bool:
+    if table.versions.touched().filter(date=date).exists():
+        return False
+    readers = {job.pk: job.spec for job in table.readers.filter(active=True, runnable=True)}
+    return date in late_partitions.among({table.name: {date}}, readers)[table.name]
 
 
 def _checkpoint(lease: Lease, session: Session, table: Table, date: dt.date) -> None:

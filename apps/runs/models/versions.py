@@ -15,6 +15,10 @@ class VersionQuerySet(models.QuerySet["Version"]):
         """Loaded, or begun."""
         return self.exclude(loaded_at=None, interrupted=False)
 
+    def skips(self) -> "VersionQuerySet":
+        """Without the partitions that were only reported late."""
+        return self.filter(models.Q(given_up=True) | models.Q(loaded_at=None), skipped=True)
+
     def stale(self) -> "VersionQuerySet":
         return self.filter(stale_in__gt=0)  # unlike IS NOT NULL, SQLite answers this from the index
 
@@ -31,7 +35,7 @@ class Version(models.Model):
     stale_in = models.ForeignKey(Plan, models.RESTRICT, null=True, related_name="marks")
     # The plan that first made the mark, or last asked for the date. Later plans only take it up.
     asked_in = models.ForeignKey(Plan, models.SET_NULL, null=True, related_name="asked_for")
-    skipped = models.BooleanField(default=False)  # until a plan finds that its data has come
+    skipped = models.BooleanField(default=False)  # readers do without it, until a plan finds its data
     given_up = models.BooleanField(default=False)  # a person skipped it, and not an input of it
     lacked = models.JSONField(default=list)  # the inputs that it waited for then, whose coming ends the skip
 

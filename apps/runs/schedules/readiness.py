@@ -55,7 +55,7 @@ def _record_due(timing: Timing, schedule: Schedule, now: dt.datetime) -> None:
     date = timing.judged_until.astimezone(clock.zone).date() - timing.days_after * DAY
     while (due_at := timing.due_at(date, clock)) <= now:
         if due_at > timing.judged_until:
-            skipped = Version.objects.filter(table=timing.table_id, date=date, skipped=True)
+            skipped = Version.objects.skips().filter(table=timing.table_id, date=date)
             if (not schedule.on or clock.fires_for(date)) and not skipped.exists():
                 Readiness.objects.get_or_create(
                     table_id=timing.table_id, date=date, defaults={"due_at": due_at}

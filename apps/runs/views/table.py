@@ -53,7 +53,7 @@ def table_runs(request: HttpRequest, name: str) -> HttpResponse:
         "date": max((run.date for run in runs if run.date), default=None),
         "checkpoints": table.checkpoints.filter(state=Checkpoint.State.KEPT),
         "stale": table.versions.stale().order_by("date")[:RECENT],
-        "skipped": table.versions.filter(skipped=True).order_by("-date")[:RECENT],
+        "skipped": table.versions.skips().order_by("-date")[:RECENT],
         "taken_over": takeover.date_to_correct(table),
         "abandoned": takeover.is_abandoned(table),
         "awaits_date": not Takeover.objects.filter(table=table).exists() and takeover.is_cumulative(table),
