@@ -10,6 +10,7 @@ from tests.services import (  # noqa: F401
     guarded_hive_url,
     hive_ports,
     hive_url,
+    mariadb_port,
     page,
     postgres_url,
     redis_url,

@@ -107,6 +107,19 @@ def postgres_url(database_name):
     return f"postgres:///{database_name}"
 
 
+@pytest.fixture(scope="session")
+def mariadb_port(tmp_path_factory):
+    """A MariaDB whose root has no password."""
+    folder, port = tmp_path_factory.mktemp("mariadb"), free_port()
+    options = ["--no-defaults", f"--datadir={folder}/data", f"--user={getpass.getuser()}"]
+    options.append("--innodb-log-file-size=8M")
+    install = ["mariadb-install-db", *options, "--auth-root-authentication-method=normal", "--skip-test-db"]
+    subprocess.run(install, check=True, stdout=subprocess.DEVNULL)
+    server = ["/usr/sbin/mariadbd", *options, "--bind-address=127.0.0.1", f"--port={port}", "--socket=socket"]
+    with listening(server, port):
+        yield port
+
+
 @pytest.fixture
 def database_name():
     """A name that no other test uses, since tests share one Hive."""

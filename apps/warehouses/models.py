@@ -4,6 +4,7 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.base.fields import SecretField, Unreadable
 from apps.warehouses.address import EMBEDDED, HIVE, SPARK, hive_address
+from apps.warehouses.sources.address import SourceAddress, source_address
 
 URL_FIELDS = {HIVE: "url", SPARK: "spark_url"}
 
@@ -55,6 +56,29 @@ class Warehouse(models.Model):
 
     def set_url(self, client: str, url: str) -> None:
         setattr(self, URL_FIELDS[client], url)
+
+
+class SourceDatabase(models.Model):
+    """A MySQL or PostgreSQL database that rules compare with."""
+
+    name = models.SlugField(_("name"), unique=True, max_length=64, allow_unicode=True)
+    url = SecretField(_("address"))
+    timeout_seconds = models.PositiveIntegerField(
+        _("time-out of a query, in seconds"),
+        default=300,
+        validators=[MinValueValidator(1), MaxValueValidator(3600)],
+    )
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def address(self) -> SourceAddress | None:
+        """None if it was saved with another secret key."""
+        return None if isinstance(self.url, Unreadable) else source_address(self.url)
 
 
 class KeyProof(models.Model):

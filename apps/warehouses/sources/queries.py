@@ -1,0 +1,158 @@
+"""Counting the rows of a source table or an export, and summing one of its columns."""
+
+import contextlib
+import datetime as dt
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from django.utils.translation import gettext as _
+from sqlglot import exp
+
+from apps.warehouses.models import SourceDatabase
+from apps.warehouses.session import ExecutionError, SqlError, WarehouseError
+from apps.warehouses.sources.drivers import CONNECT_SECONDS, DRIVERS, ERRORS, Driver
+from lineage import dates
+from lineage.messages import InputError, Message
+from quality.numbers import Number, exact
+
+
+class Measured(NamedTuple):
+    sql: str
+    number: Number
+
+
+class Name(NamedTuple):
+    """The parts of `mysql:shop.orders`. On PostgreSQL, `database` is a schema if the import named one."""
+
+    system: str
+    database: str
+    table: str
+
+    @classmethod
+    def of(cls, table: str) -> "Name":
+        system, _colon, rest = table.partition(":")
+        database, _dot, short = rest.rpartition(".")
+        return cls(system, database, short)
+
+
+def dialect_of(table: str) -> str:
+    return _driver_of(table).dialect
+
+
+def source_of(table: str) -> SourceDatabase | None:
+    """The source that is named after the table's database or else, the only one whose address names it."""
+    name = Name.of(table)
+    wanted = name.database or name.system
+    sources = [
+        each
+        for each in SourceDatabase.objects.all()
+        if not each.address or each.address.system == name.system
+    ]
+    found = [each for each in sources if each.name.lower() == wanted] or [
+        each for each in sources if each.address and each.address.database.lower() == wanted
+    ]
+    return found[0] if len(found) == 1 else None
+
+
+def statement(table: str, date: dt.date, where: str = "", summed: str = "") -> str:
+    """What `measure` would ask, but for the names' letter case, which only the source knows."""
+    name = Name.of(table)
+    return _select(_driver_of(table), ["", name.table, summed], dates.render(where, date))
+
+
+def measure(table: str, date: dt.date, where: str = "", summed: str = "") -> Measured:
+    """How many rows meet a filter in the source's dialect, or their sum of a column.
+
+    The filter must have passed the guard. Of the errors, only an `ExecutionError` may quote a row.
+    """
+    driver, source = _driver_of(table), source_of(table)
+    if not source:
+        name = Name.of(table)
+        text = _("No source has the address of {table}. Add one named {name} on the Sources page.")
+        raise SqlError(text.format(table=table, name=name.database or name.system))
+    # A short session first: it soon notices a server that does not answer, and its errors cannot quote a row.
+    with connect(source, CONNECT_SECONDS, SqlError) as session:
+        sql = _select(driver, _spelling(session, table, summed), dates.render(where, date))
+        session.execute(f"{sql} limit 0")
+    with connect(source, source.timeout_seconds) as session:
+        number = session.execute(sql)[0][0] or 0
+    if summed and number and not number.is_finite():
+        raise SqlError(_("{column} holds NaN or infinity, so it has no sum.").format(column=summed))
+    return Measured(sql, exact(number))
+
+
+def problem_with(source: SourceDatabase) -> WarehouseError | None:
+    """Why the login or a trivial query fails."""
+    try:
+        with connect(source, CONNECT_SECONDS, SqlError) as session:
+            session.execute("select 1")
+    except WarehouseError as error:
+        return error
+    return None
+
+
+@contextlib.contextmanager
+def connect(
+    source: SourceDatabase, seconds: int, failure: type[SqlError] = ExecutionError
+) -> Iterator[Driver]:
+    """A session whose statements may each take so long. One that fails raises `failure`.
+
+    The driver's error is never chained, or a logged traceback could quote a row.
+    """
+    if not (address := source.address):
+        text = _(
+            "The address of {name} was saved with another secret key. "
+            "Restore that key, or enter the address again on the Sources page."
+        )
+        raise SqlError(text.format(name=source.name))
+    try:
+        session = DRIVERS[address.system](address, seconds)
+    except ERRORS as error:
+        # Not `Unreachable`, which incidents take for an outage of the warehouse.
+        text = _("Cannot connect to {address}. Test and correct it on the Sources page. {reason}")
+        raise WarehouseError(text.format(address=address, reason=_reason(error))) from None
+    try:
+        yield session
+    except ERRORS as error:
+        if not session.timed_out(error):
+            raise failure(_reason(error)) from None
+        text = _(
+            "The source {name} stopped the query after {seconds} seconds. "
+            "Filter on an indexed column, or raise the time-out on the Sources page."
+        )
+        raise SqlError(text.format(name=source.name, seconds=seconds)) from None
+    finally:
+        session.close()
+
+
+def _driver_of(table: str) -> type[Driver]:
+    if not (driver := DRIVERS.get(Name.of(table).system)):
+        raise InputError(Message("{table} cannot be read. Only MySQL and PostgreSQL can.", table=table))
+    return driver
+
+
+def _spelling(session: Driver, table: str, column: str) -> list[str]:
+    """The schema, table and column as the source spells them. The catalog has only lower case."""
+    name = Name.of(table)
+    rows = session.execute(session.columns, [name.table])
+    rows = [row for row in rows if row[0].lower() == name.database] or [row for row in rows if row[3]]
+    if len({row[:2] for row in rows}) != 1:
+        text = _(
+            "The source shows its user no table {table}, or several. Check the name, and grant SELECT on it."
+        )
+        raise SqlError(text.format(table=table))
+    return [*rows[0][:2], next((row[2] for row in rows if row[2].lower() == column.lower()), column)]
+
+
+def _select(driver: type[Driver], names: list[str], where: str) -> str:
+    schema, table, column = (
+        name and exp.to_identifier(name, quoted=True).sql(driver.dialect) for name in names
+    )
+    value = f"sum({driver.exact.format(column)})" if column else "count(*)"
+    rows = f"{schema}.{table}" if schema else table
+    return f"select {value} from {rows}" + (f" where (\n{where}\n)" if where else "")
+
+
+def _reason(error: Exception) -> str:
+    """PyMySQL puts a code before the text."""
+    return " ".join(str(error.args[-1] if error.args else error).split())
