@@ -30,7 +30,7 @@ ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.Neg, exp.DPipe)
 def to_sql(text: str, positions: Sequence[str] = ()) -> str:
     """The condition in brackets, without its comments, and with `$1`, `$2`… replaced by the columns."""
     sql = spelled(text, positions)
-    _check_calls(text)
+    check_calls(text)
     return sql
 
 
@@ -41,7 +41,7 @@ def check(text: str, positions: Sequence[str] = (), types: Mapping[str, str] | N
         raise InputError(Message("A condition cannot hold a subquery."))
     if tree.find(exp.AggFunc, exp.Window, exp.Star):
         raise InputError(Message("A condition is about one row, so it cannot aggregate."))
-    _check_calls(text)
+    check_calls(text)
     for column in tree.find_all(exp.Column):
         check_column(column.parts[0].name.lower(), types)  # any further parts are a struct's fields
     if not _may_be_boolean(tree, types or {}):
@@ -53,6 +53,16 @@ def columns_in(text: str, positions: Sequence[str], known: Collection[str]) -> s
     sql = spelled(text, positions)
     words = {token.strip("`").lower() for token in (match["word"] or "" for match in TOKEN.finditer(sql))}
     return {column.parts[0].name.lower() for column in parse(sql).find_all(exp.Column)} | (words & set(known))
+
+
+def references(text: str, positions: Sequence[str]) -> list[str]:
+    """Each column that the condition reads, as SQL. A struct's field or a map's entry counts as one."""
+    found = []
+    for column in parse(spelled(text, positions)).find_all(exp.Column):
+        sql, node = ".".join(quoted(part.name.lower()) for part in column.parts), column.parent
+        is_entry = isinstance(node, exp.Bracket) and node.this is column
+        found.append(node.sql("hive", identify=True) if node and is_entry else sql)
+    return found
 
 
 def check_column(name: str, types: Mapping[str, str] | None) -> None:
@@ -73,16 +83,16 @@ def spelled(text: str, positions: Sequence[str]) -> str:
     if "${" in text:
         raise InputError(Message("A condition cannot hold {text}.", text="${…}"))
     pieces = []
-    for kind, token in _tokens(text):
+    for kind, token in tokens(text):
         pieces.append(" " if kind == "space" else _column(token, positions) if kind == "position" else token)
     return f"({''.join(pieces).strip()})"
 
 
-def _check_calls(text: str) -> None:
+def check_calls(text: str, also: Collection[str] = ()) -> None:
     """Judged on the tokens that are sent, so that no spelling can look like something else to a parser."""
-    tokens = [("mark", ""), *((kind, token.lower()) for kind, token in _tokens(text) if kind != "space")]
-    for (_, before), (kind, name), (_, after) in zip(tokens, tokens[1:], tokens[2:], strict=False):
-        known = name in KEYWORDS or name.strip("`") in FUNCTIONS
+    sent = [("mark", ""), *((kind, token.lower()) for kind, token in tokens(text) if kind != "space")]
+    for (_, before), (kind, name), (_, after) in zip(sent, sent[1:], sent[2:], strict=False):
+        known = name in KEYWORDS or name.strip("`") in FUNCTIONS or name.strip("`") in also
         if after == "(" and kind != "mark" and (before == "." or not known):
             message = Message(
                 "{name} is not one of Hive's own functions of a row, so it may reach outside the table.",
@@ -91,7 +101,7 @@ def _check_calls(text: str) -> None:
             raise InputError(message)
 
 
-def _tokens(text: str) -> Iterator[tuple[str, str]]:
+def tokens(text: str) -> Iterator[tuple[str, str]]:
     at, depth = 0, 0
     while at < len(text):
         match = TOKEN.match(text, at)

@@ -15,6 +15,8 @@ DIMENSION_OF = {
     "cross_table": "consistency",
     "references": "consistency",
     "cross_sum": "consistency",
+    "metric": "validity",
+    "sql": "consistency",
 }
 
 Check = tuple[str, bool]  # a dimension, and whether a check of it passed

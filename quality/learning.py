@@ -21,8 +21,11 @@ class Forecast:
     spread: Fraction
 
 
-def forecast(earlier: Mapping[str, Number]) -> Forecast | None:
-    """A Theil-Sen line through the weeks, and the typical gap between two weeks, apart from growth."""
+def forecast(earlier: Mapping[str, Number], least: int = 1) -> Forecast | None:
+    """A Theil-Sen line through the weeks, and the typical gap between two weeks, apart from growth.
+
+    The spread is never under `least`: a count cannot move by less than 1, but a ratio can.
+    """
     weeks = [(back, Fraction(earlier[name])) for name, back in WEEKS.items() if name in earlier]
     if len(weeks) < ENOUGH:
         return None
@@ -32,4 +35,4 @@ def forecast(earlier: Mapping[str, Number]) -> Forecast | None:
     gap = median(abs(first - second) for first, second in combinations(levels, 2))
     doubt = 1 + Fraction(4, len(weeks) - 2)  # a line fits a few points better than it foretells the next
     widened = min(gap * doubt, abs(expected) * MOST_SHARE)
-    return Forecast(expected, max(gap, widened, abs(expected) * LEAST_SHARE, Fraction(1)))
+    return Forecast(expected, max(gap, widened, abs(expected) * LEAST_SHARE, Fraction(least)))

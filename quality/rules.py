@@ -9,9 +9,11 @@ from decimal import Decimal
 from typing import Any
 
 from lineage.messages import InputError, Message
-from quality import conditions, learning
+from quality import aggregates, conditions, learning
 
 MAX_NAME = 200
+MAX_DESCRIPTION = 2000
+DATE = "${date}"  # in a query, and in the filter of another system's table
 # Each kind's own keys; the ones in REQUIRED cannot be left out.
 KINDS = {
     "row_count": (),
@@ -21,6 +23,8 @@ KINDS = {
     "cross_table": ("other", "other_where"),
     "cross_sum": ("columns", "other", "other_columns", "other_where"),
     "references": ("columns", "other", "other_columns", "other_where"),
+    "metric": ("value",),
+    "sql": ("query",),
 }
 REQUIRED = {
     "nulls": ("columns",),
@@ -29,8 +33,10 @@ REQUIRED = {
     "cross_table": ("other",),
     "cross_sum": ("columns", "other"),
     "references": ("columns", "other"),
+    "metric": ("value",),
+    "sql": ("query",),
 }
-ABOUT_ROWS = ("nulls", "duplicates", "value_range", "references")  # they count rows that can be shown
+ABOUT_ROWS = ("nulls", "duplicates", "value_range", "references", "sql")  # they count rows that can be shown
 BOUNDS = ("count", "percent", "day_over_day", "week_over_week", "learned")
 DAYS_BACK = {"day_over_day": 1, "week_over_week": 7}
 FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -61,6 +67,9 @@ class Rule:
     other_where: str = ""
     bounds: dict[str, dict[str, float]] = field(default_factory=dict)  # {"count": {"min": 1}}
     blocking: bool = False
+    value: str = ""
+    query: str = ""
+    description: str = ""
 
     @property
     def counted(self) -> dict[str, Any]:
@@ -72,6 +81,11 @@ class Rule:
     def columns_there(self) -> list[str]:
         """The other table's columns, which have the same names unless the rule says otherwise."""
         return self.other_columns or self.columns
+
+    @property
+    def other_is_outside(self) -> bool:
+        """Whether `other` is a source table or an export, such as mysql:shop.orders."""
+        return ":" in self.other
 
     @property
     def days_back(self) -> dict[str, int]:
@@ -86,11 +100,17 @@ class Rule:
     def written(self) -> dict[str, Any]:
         """The rule as `define` reads it."""
         blocking = {"blocking": True} if self.blocking else {}
-        return {"name": self.name, **self.counted, **self.bounds, **blocking}
+        description = {"description": self.description} if self.description else {}
+        return {"name": self.name, **description, **self.counted, **self.bounds, **blocking}
 
 
 def keys_of(kind: str) -> tuple[str, ...]:
-    return ("name", "kind", *KINDS[kind], "where", *BOUNDS, "blocking")
+    where = () if kind == "sql" else ("where",)  # a query has its own
+    return ("name", "description", "kind", *KINDS[kind], *where, *BOUNDS, "blocking")
+
+
+def on_date(text: str, date: dt.date) -> str:
+    return text.replace(DATE, date.isoformat())
 
 
 def define(written: Mapping[str, Any]) -> Rule:
@@ -112,6 +132,8 @@ def define(written: Mapping[str, Any]) -> Rule:
     rule = Rule(**{**values, "kind": kind, "bounds": bounds})
     if kind == "cross_sum" and len(rule.columns) > 1:
         raise RuleError("columns", Message("A sum is of one column."))
+    if kind == "references" and rule.other_is_outside:
+        raise RuleError("other", Message("Only rows and sums can be compared with another system."))
     if len(rule.columns_there) != len(rule.columns):
         raise RuleError("other_columns", Message("List as many columns of the other table as of this one."))
     return rule
@@ -125,11 +147,13 @@ def check_against(rule: Rule, types: Types, other_types: Types = None) -> None:
     with under("other_columns"):
         for column in rule.columns_there if rule.other else []:
             check(column, other_types)
-    for key, positions, known in [
-        ("where", rule.columns, types),
-        ("must", rule.columns, types),
-        ("other_where", [], other_types),
-    ]:
+    if rule.value:
+        with under("value"):
+            aggregates.check(rule.value, types)
+    texts = [("where", rule.columns, types), ("must", rule.columns, types)]
+    if not rule.other_is_outside:  # or the filter is in that system's SQL, which the guard reads
+        texts.append(("other_where", [], other_types))
+    for key, positions, known in texts:
         if text := getattr(rule, key):
             with under(key):
                 conditions.check(text, positions, known)
@@ -153,6 +177,11 @@ def table_name(value: Any) -> str:
     if not re.fullmatch(r"(\w+\.)?\w+", name):
         raise InputError(Message("{name} is not a name such as shop.dwd_order.", name=name))
     return name
+
+
+def _other(value: Any) -> str:
+    name = _text(value).replace("`", "").lower()
+    return name if re.fullmatch(r"\w+:\S+", name) else table_name(name)
 
 
 def column_name(value: Any) -> str:
@@ -181,6 +210,12 @@ def _name(value: Any) -> str:
     if len(name) > MAX_NAME:
         raise InputError(Message("A name can have at most {limit} characters.", limit=MAX_NAME))
     return name
+
+
+def _description(value: Any) -> str:
+    if len(text := _text(value)) > MAX_DESCRIPTION:
+        raise InputError(Message("A description can have at most {limit} characters.", limit=MAX_DESCRIPTION))
+    return text
 
 
 def column_names(value: Any) -> list[str]:
@@ -225,7 +260,8 @@ READERS = {
     "name": _name,
     "columns": column_names,
     "other_columns": column_names,
-    "other": table_name,
+    "other": _other,
+    "description": _description,
     **dict.fromkeys(["empty_is_null", "allow_null", "blocking"], _flag),
     **dict.fromkeys(BOUNDS, _bound),
     "learned": _learned,

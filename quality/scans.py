@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from lineage.partitions import quoted
-from quality.numbers import Number, exact
+from quality import aggregates
 from quality.sources import Source
 from quality.tallies import EXACT, Lookup, Tally
 
@@ -41,16 +41,24 @@ class Scan:
             items, rows = [*items, f"{day} as n0"], f"{rows}\ngroup by {day}"
         return "select\n  " + ",\n  ".join(items) + rows
 
-    def read(self, rows: Iterable[Sequence[Any]]) -> dict[Cell, Number | None]:
-        """The numbers in the query's rows. None is a sum too large to be exact."""
-        numbers: dict[Cell, Number | None] = {}
+    def read(self, rows: Iterable[Sequence[Any]]) -> dict[Cell, Any]:
+        """The values in the query's rows. A date with no row counts 0, and its metrics are left out."""
+        values = {}
         by_day = {row[-1] if self._by_day else "": row for row in rows}
         for place, (tally, dates) in enumerate(self._tallies.items()):
             for date in dates:
-                row = by_day.get(str(date) if self._by_day else "")
-                value = row[place] if row else 0
-                numbers[tally, date] = None if value is None else exact(value)
-        return numbers
+                if row := by_day.get(str(date) if self._by_day else ""):
+                    values[tally, date] = row[place]
+                elif not tally.value:
+                    values[tally, date] = 0
+        return values
+
+    def of_no_rows(self, metrics: Sequence[Tally]) -> str:
+        """A query that reads nothing. Over no rows a count is 0 and a sum NULL, and a metric may mix them."""
+        items = ", ".join(f"{tally.value} as n{number}" for number, tally in enumerate(metrics, 1))
+        return (
+            f"select {items}\nfrom {self._source.sql}{_where(self._source.picks_any(self._dates), '1 = 0')}"
+        )
 
     def sample(self, columns: Sequence[str], limit: int) -> str:
         """A query for some of the rows behind a scan's only number. With a key, those that share theirs."""
@@ -94,6 +102,8 @@ class Scan:
             tests = " and ".join([*conditions, *more])
             return f"case when {tests} then {value} end" if tests else value
 
+        if tally.value:
+            return aggregates.narrowed(tally.value, " and ".join(conditions))
         key = ", ".join(map(quoted, tally.key))
         if len(tally.key) == 1:  # NULL is one more group
             nulls = picked("1", f"{key} is null")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from lineage.partitions import quoted
-from quality import conditions
+from quality import aggregates, conditions
 from quality.rules import Rule
 from quality.sources import Source
 
@@ -30,6 +30,7 @@ class Tally:
     key: tuple[str, ...] = ()  # or, how many groups they form
     summed: str = ""  # or, their sum of this column
     missing_from: Lookup | None = None  # one more condition
+    value: str = ""  # or, this expression of aggregates over them
 
 
 def rows_tally(rule: Rule) -> Tally:
@@ -46,18 +47,20 @@ def own_tally(rule: Rule, lookup: Lookup | None = None) -> Tally:
             return Tally(rows, key=tuple(rule.columns))
         case "value_range":
             must = conditions.to_sql(rule.must, rule.columns)
-            return Tally((*rows, f"not coalesce({must}, {str(rule.allow_null).lower()})"))
+            return Tally((*rows, f"not coalesce({must}, {_excused(rule)})"))
         case "references":
             whole = (f"{quoted(column)} is not null" for column in rule.columns)
             return Tally((*rows, *whole), missing_from=lookup)
         case "cross_sum":
             return Tally(rows, summed=rule.columns[0])
+        case "metric":
+            return Tally(rows, value=aggregates.to_sql(rule.value))
     return Tally(rows)
 
 
 def other_tally(rule: Rule) -> Tally | None:
     """What is counted in the other table, and taken away from the rule's own tally."""
-    if rule.kind not in ("cross_table", "cross_sum"):
+    if rule.kind not in ("cross_table", "cross_sum") or rule.other_is_outside:
         return None
     where = (conditions.to_sql(rule.other_where),) if rule.other_where else ()
     return Tally(where, summed=rule.columns_there[0] if rule.columns else "")
@@ -78,6 +81,14 @@ def _common_type(first: str, second: str) -> str:
     if first == second or kinds <= WHOLE:
         return ""
     return EXACT if kinds <= NUMERIC else "string"
+
+
+def _excused(rule: Rule) -> str:
+    """A condition is also NULL for text that is no number, such as 'abc' > 0. That is no excuse."""
+    if not rule.allow_null:
+        return "false"
+    columns = dict.fromkeys([*map(quoted, rule.columns), *conditions.references(rule.must, rule.columns)])
+    return f"({' or '.join(f'{column} is null' for column in columns) or 'false'})"
 
 
 def _any_null(rule: Rule) -> str:

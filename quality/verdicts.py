@@ -17,7 +17,8 @@ class Comparison:
 
     name: str
     bound: Mapping[str, float]
-    value: Fraction | float | None
+    count: Number | None  # None is a metric's NULL
+    value: Fraction | float | None = None
     earlier: Number | None = None
     # The value is (count - origin) / step. There is no step where that does not hold.
     origin: Fraction = Fraction(0)
@@ -35,20 +36,20 @@ class Comparison:
     @property
     def outcome(self) -> str:
         if self.value is None:
-            return "not_evaluated"
+            return "failed" if self.count is None and "min" in self.bound else "not_evaluated"
         return "passed" if self._accepts(self.value) else "failed"
 
     @property
     def shown(self) -> str:
         """The value, with as many decimals as it takes to see which side of the bound it is on."""
+        if self.count is None:
+            return "NULL"
         if self.value is None:
             return ""
-        if self.name == "learned":
-            return _decimal(self.origin + (self.step or 0) * Fraction(self.value))
+        if self.name in ("count", "learned"):
+            return _decimal(Fraction(self.count))
         if isinstance(self.value, float):
             return "+∞%" if self.value > 0 else "-∞%"
-        if self.name == "count":
-            return _decimal(self.value)
         roundings = (round(self.value, digits) for digits in range(2, 20))
         near = next(
             (each for each in roundings if self._accepts(each) == self._accepts(self.value)), self.value
@@ -70,10 +71,18 @@ class Comparison:
     @property
     def _learned_ends(self) -> dict[str, str]:
         """Rounded inwards, so that a count that failed is never shown inside them."""
-        low, high = self.limits
-        scale = 10 ** len(self.shown.partition(".")[2])
-        ends = {"min": low and math.ceil(low * scale), "max": high and math.floor(high * scale)}
-        return {end: _decimal(Fraction(number, scale)) for end, number in ends.items() if number is not None}
+        if self.count is None or self.step is None:
+            return {}
+        (low, high), count = self.limits, Fraction(self.count)
+        for scale in (10**digits for digits in range(WIDE.prec)):
+            rounded = {"min": low and math.ceil(low * scale), "max": high and math.floor(high * scale)}
+            ends = {end: Fraction(number, scale) for end, number in rounded.items() if number is not None}
+            fine = self.step >= 1 or self.step * scale >= 10 or (not self.step and ends.get("min") == low)
+            if fine and (
+                self.outcome == "failed" or ends.get("min", count) <= count <= ends.get("max", count)
+            ):
+                break
+        return {end: _decimal(number) for end, number in ends.items()}
 
     @property
     def _ends(self) -> dict[str, Fraction]:
@@ -86,23 +95,28 @@ class Comparison:
 
 def compare(
     bounds: Mapping[str, Mapping[str, float]],
-    count: Number,
+    count: Number | None,
     rows: int,
     earlier: Mapping[str, Number],
     other_sum: Number | None = None,
+    least_spread: int = 1,
 ) -> list[Comparison]:
     """`earlier` has the baselines' known counts. A difference of sums is a percentage of `other_sum`."""
+    if count is None:
+        return [Comparison(name, bounds[name], None) for name in BOUNDS if name in bounds]
     scales = {"count": (Fraction(0), Fraction(1))}
-    if other_sum is not None or rows:
+    # Of no rows, any count but 0 is an infinite share. It breaks the end that is on its side.
+    endless = count and ("min" if count < 0 else "max") in bounds.get("percent", {})
+    if other_sum is not None or rows or endless:
         scales["percent"] = Fraction(0), abs(Fraction(rows if other_sum is None else other_sum)) / 100
     for name in DAYS_BACK.keys() & earlier.keys():
         scales[name] = Fraction(earlier[name]), Fraction(earlier[name]) / 100
-    if forecast := learning.forecast(earlier):
+    if forecast := learning.forecast(earlier, least_spread):
         scales["learned"] = forecast.expected, forecast.spread
     return [
-        Comparison(name, bounds[name], _steps(count, *scales[name]), earlier.get(name), *scales[name])
+        Comparison(name, bounds[name], count, _steps(count, *scales[name]), earlier.get(name), *scales[name])
         if name in scales
-        else Comparison(name, bounds[name], None)
+        else Comparison(name, bounds[name], count)
         for name in BOUNDS
         if name in bounds
     ]
@@ -118,10 +132,10 @@ def limits(comparisons: list[Comparison]) -> tuple[Fraction | None, Fraction | N
     return max(lows, default=None), min(highs, default=None)
 
 
-def judge(comparisons: list[Comparison], of_sums: bool = False) -> tuple[str, Message]:
+def judge(comparisons: list[Comparison], kind: str = "") -> tuple[str, Message]:
     """The outcome, and a sentence on the bound that decided it."""
     deciding = min(comparisons, key=lambda each: ["failed", "not_evaluated", "passed"].index(each.outcome))
-    return deciding.outcome, _explain(deciding, of_sums)
+    return deciding.outcome, (_explain_metric if kind == "metric" else _explain)(deciding, kind)
 
 
 def _steps(count: Number, origin: Fraction, step: Fraction) -> Fraction | float:
@@ -135,13 +149,33 @@ def _decimal(number: Fraction) -> str:
     return f"{WIDE.divide(number.numerator, number.denominator):f}"
 
 
-def _explain(comparison: Comparison, of_sums: bool) -> Message:
+def _explain_metric(comparison: Comparison, kind: str) -> Message:
+    facts = {"value": comparison.shown, "bound": comparison.acceptable}
+    if comparison.count is None:
+        return Message("The value is NULL, as when there are no rows.")
+    match comparison.name if comparison.value is not None else "":
+        case "count":
+            return Message("The value is {value}; acceptable: {bound}.", **facts)
+        case "learned":
+            return Message("The value is {value}; usual for this weekday: {bound}.", **facts)
+        case "day_over_day":
+            return Message("The value changed by {value} from the day before; acceptable: {bound}.", **facts)
+        case "week_over_week":
+            return Message("The value changed by {value} from the week before; acceptable: {bound}.", **facts)
+    return _explain(comparison, kind)
+
+
+def _explain(comparison: Comparison, kind: str) -> Message:
     facts = {"value": comparison.shown, "bound": comparison.acceptable}
     match comparison.name, comparison.value:
-        case "count", _ if of_sums:
+        case "count", _ if kind == "cross_sum":
             return Message("The sums differ by {value}; acceptable: {bound}.", **facts)
-        case "percent", _ if of_sums:
+        case "percent", _ if kind == "cross_sum":
             return Message("The sums differ by {value} of the other table's; acceptable: {bound}.", **facts)
+        case "percent", float() if kind == "cross_table":
+            return Message(
+                "There are no rows here, and {count} in the other table.", count=-(comparison.count or 0)
+            )
         case "learned", None:
             return Message("Fewer than {weeks} earlier weeks to learn from.", weeks=learning.ENOUGH)
         case "learned", _:

@@ -68,9 +68,8 @@ def result_of(asked: Request | Result, scanner: Scanner) -> Result:
     try:
         count, other_count = _count(asked, date, answers)
         result.earlier = _earlier(asked, answers)
-    except OverflowError:
-        result.outcome = Result.Outcome.ERROR
-        result.message = Message("A value or its sum has more than 20 digits before the point.")
+    except InputError as error:
+        result.outcome, result.message = Result.Outcome.ERROR, error.message
     else:
         result.count, result.other_count = count, other_count
         result.rows = int(answers[asked.source.table].number(asked.rows, date))
@@ -126,9 +125,11 @@ def _want(asked: Request, scanner: Scanner) -> None:
             scanner.want(asked.rule.pk, source, ALL_ROWS, earlier)
 
 
-def _count(asked: Request, date: dt.date, answers: dict[str, Answer]) -> tuple[Number, Number | None]:
+def _count(asked: Request, date: dt.date, answers: dict[str, Answer]) -> tuple[Number | None, Number | None]:
     """The count, and the other table's part in it."""
     here = answers[asked.source.table]
+    if asked.own.value:
+        return here.value(asked.own, date), None
     own = here.number(asked.own, date)
     if asked.own.key:
         return here.number(asked.rows, date) - own, None
@@ -147,7 +148,8 @@ def _earlier(asked: Request, answers: dict[str, Answer]) -> dict[str, Number]:
     days = {name: day for name, day in asked.baselines.items() if has(asked.source, day)}
     if expired := {name for name, day in days.items() if not has(asked.other, day)}:
         expired &= stored_baselines(asked.rule, asked.date).keys()
-    return {name: _count(asked, day, answers)[0] for name, day in days.items() if name not in expired}
+    counts = {name: _count(asked, day, answers)[0] for name, day in days.items() if name not in expired}
+    return {name: count for name, count in counts.items() if count is not None}
 
 
 def _can_wait(rule: Rule, date: dt.date) -> bool:

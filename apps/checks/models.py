@@ -13,7 +13,7 @@ from apps.base.fields import MessageField
 from apps.base.work import Work
 from apps.catalog.models import Table
 from apps.checks.fields import CountField, CountsDecoder
-from quality import conditions, rules, verdicts
+from quality import aggregates, conditions, numbers, rules, verdicts
 
 KINDS = {
     "row_count": _("Row count"),
@@ -23,6 +23,8 @@ KINDS = {
     "cross_table": _("Cross-table"),
     "cross_sum": _("Cross-table sum"),
     "references": _("References"),
+    "metric": _("Metric"),
+    "sql": _("SQL query"),
 }
 BOUNDS = {
     "count": _("Count"),
@@ -30,6 +32,10 @@ BOUNDS = {
     "day_over_day": _("Day over day"),
     "week_over_week": _("Week over week"),
     "learned": _("Learned from history"),
+}
+LABELS_BY_KIND = {
+    "cross_sum": {"count": _("Difference"), "percent": _("Percent of the other table's sum")},
+    "metric": {"count": _("Value")},
 }
 
 
@@ -50,6 +56,7 @@ class Rule(models.Model):
     written = models.JSONField()  # as in a file; the fields below repeat what queries need of it
     kind = models.CharField(_("kind"), max_length=20, choices=KINDS)
     other = models.ForeignKey(Table, models.RESTRICT, null=True, related_name="compared_by")
+    reads = models.ManyToManyField(Table, related_name="queried_by")  # by a `sql` rule, through views too
     blocking = models.BooleanField(_("blocking"), default=False)
 
     class Meta:
@@ -106,7 +113,7 @@ class Result(models.Model):
     date = models.DateField(_("date"))
     outcome = models.CharField(_("outcome"), max_length=20, choices=Outcome)
     message = MessageField()
-    count = CountField(null=True)  # None when nothing was measured
+    count = CountField(null=True)  # None when nothing was measured, and for a metric that is NULL
     rows = models.BigIntegerField(null=True)
     other_count = CountField(null=True)  # the other table's rows or sum, which `count` has taken away
     # The baselines' counts, by the names in `Rule.days_back`.
@@ -147,6 +154,10 @@ class Result(models.Model):
         return self.outcome in self.FAILING
 
     @property
+    def measured(self) -> bool:
+        return self.rows is not None
+
+    @property
     def definition(self) -> rules.Rule:
         """What it counted, though the rule may have been edited since."""
         return rules.Rule(
@@ -160,13 +171,20 @@ class Result(models.Model):
         here = (
             conditions.spelled(rule.must, rule.columns).replace("`", "")
             if rule.must
-            else ", ".join(rule.columns)
+            else rule.value or rule.query or ", ".join(rule.columns)
         )
         return " → ".join(filter(None, [here, rule.other]))
 
     @property
     def of_sums(self) -> bool:
         return self.counted.get("kind") == "cross_sum"
+
+    @property
+    def own_count(self) -> numbers.Number | None:
+        """This table's rows or sum, in a comparison with another's."""
+        if self.count is None or self.other_count is None:
+            return None
+        return numbers.exact(numbers.WIDE.add(self.count, self.other_count))
 
     @property
     def has_rows_to_show(self) -> bool:
@@ -179,10 +197,14 @@ class Result(models.Model):
 
     @property
     def comparisons(self) -> list[verdicts.Comparison]:
-        if self.count is None or self.rows is None:
+        if self.rows is None:
             return []
         other_sum = self.other_count if self.of_sums else None
-        return verdicts.compare(self.bounds, self.count, self.rows, self.earlier, other_sum)
+        value = self.counted.get("value")
+        whole = not value or (
+            aggregates.is_total(value) and all(isinstance(each, int) for each in self.earlier.values())
+        )
+        return verdicts.compare(self.bounds, self.count, self.rows, self.earlier, other_sum, int(whole))
 
     @property
     def limits(self) -> tuple[Fraction | None, Fraction | None]:
@@ -191,7 +213,8 @@ class Result(models.Model):
 
     @property
     def labelled_comparisons(self) -> list[tuple[str, verdicts.Comparison]]:
-        return [(str(BOUNDS[comparison.name]), comparison) for comparison in self.comparisons]
+        labels = BOUNDS | LABELS_BY_KIND.get(self.counted.get("kind"), {})
+        return [(str(labels[comparison.name]), comparison) for comparison in self.comparisons]
 
 
 class Errand(Work):

@@ -6,15 +6,16 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
+from typing import Any
 
 from apps.catalog.models import Table
 from apps.checks.models import date_column_of
 from apps.checks.naming import types_of
 from apps.warehouses.session import Session, SqlError, WarehouseError, Watch
 from lineage import partitions
-from lineage.messages import InputError
+from lineage.messages import InputError, Message
 from quality import tallies
-from quality.numbers import Number
+from quality.numbers import Number, measured
 from quality.rules import Rule
 from quality.scans import IGNORE_STATISTICS, Cell, Scan
 from quality.sources import Source
@@ -24,13 +25,20 @@ from quality.tallies import Tally
 @dataclass
 class Answer:
     sql: str
-    numbers: dict[Cell, Number | None] = field(default_factory=dict)
+    numbers: dict[Cell, Any] = field(default_factory=dict)  # as the warehouse gave them
     error: WarehouseError | InputError | None = None
     may_quote_rows: bool = False  # the error came while rows were being read
 
     def number(self, tally: Tally, date: dt.date) -> Number:
-        if (number := self.numbers[tally, date]) is None:
-            raise OverflowError
+        if (number := self.value(tally, date)) is None:
+            raise InputError(Message("A value or its sum has more than 20 digits before the point."))
+        return number
+
+    def value(self, tally: Tally, date: dt.date) -> Number | None:
+        """None is NULL. What is not a number is never quoted, since it may be a row's text."""
+        given = self.numbers[tally, date]
+        if (number := measured(given)) is None and given is not None:
+            raise InputError(Message("The metric's value is not a number."))
         return number
 
 
@@ -89,11 +97,16 @@ class Scanner:
 
     def _ask(self, source: Source, asking: Iterable[int], suffix: str = "") -> Answer:
         assert self._session
-        scan = Scan(source, [cell for rule in asking for cell in self._wanted[source][rule]])
+        cells = [cell for rule in asking for cell in self._wanted[source][rule]]
+        scan = Scan(source, cells)
         answer = Answer(scan.sql)
         try:
             self._session.execute(IGNORE_STATISTICS)
             answer.numbers = scan.read(self._session.execute(answer.sql + suffix, self._watch))
+            if not suffix and (empty := [cell for cell in cells if cell not in answer.numbers]):
+                metrics = list(dict.fromkeys(tally for tally, _ in empty))
+                [row] = self._session.execute(scan.of_no_rows(metrics), self._watch)
+                answer.numbers |= {cell: row[metrics.index(cell[0])] for cell in empty}
         except WarehouseError as error:
             answer.error = error
         return answer

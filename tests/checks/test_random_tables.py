@@ -20,6 +20,14 @@ def total(rows, place):
     return sum(Decimal(row[place] or 0) for row in rows)
 
 
+def filled(rows, place):
+    return [row[place] for row in rows if row[place] is not None]
+
+
+def ratio(part, whole):
+    return Decimal(str(part / whole)) if whole else None
+
+
 def orphans(keys, other_keys):
     return sum(None not in key and key not in other_keys for key in keys)
 
@@ -52,6 +60,13 @@ COUNTS = {
             [row[:2] for row in rows], [(row[1], row[0]) for row in other if row[2] in (0, 1)]
         )
     ),
+    "metric, value: sum(m)": lambda rows, _: total(rows, 3) if filled(rows, 3) else None,
+    "metric, value: avg(n)": lambda rows, _: ratio(sum(filled(rows, 2)), len(filled(rows, 2))),
+    "metric, value: 'count(DISTINCT a, b)'": lambda rows, _: len({r[:2] for r in rows if None not in r[:2]}),
+    "metric, value: count(a) / count(*)": lambda rows, _: ratio(len(filled(rows, 0)), len(rows)),
+    "metric, value: 'coalesce(max(n), 5) + count(distinct (b))'": lambda rows, _: (
+        max(filled(rows, 2), default=5) + len(set(filled(rows, 1)))
+    ),
 }
 FILTERS = {"": lambda row: True, ", where: n >= 0 or a = 'a'": lambda row: row[2] in (0, 1) or row[0] == "a"}
 
@@ -73,11 +88,12 @@ def test_counts_and_samples_equal_plain_python(shop):
             for number, rows in enumerate(days, 1):
                 shop.load(name, number, rows)
         shop.check("t", 2)
-        assert len(shop.sent) == 2
+        assert len([sql for sql in shop.sent if not sql.endswith("1 = 0")]) == 2
         for (kind, where), result in zip(cases, current_results(table, day(2)), strict=True):
             rows, before = (list(filter(FILTERS[where], each)) for each in (today, yesterday))
             assert (result.count, result.rows) == (COUNTS[kind](rows, other), len(rows)), result.message
-            assert result.earlier == {"day_over_day": COUNTS[kind](before, other_yesterday)}
+            if (earlier := COUNTS[kind](before, other_yesterday)) is not None:
+                assert result.earlier == {"day_over_day": earlier}
             if where and result.has_rows_to_show:
                 sample = failing_rows(result, shop, columns=["a", "b", "n"]).rows
                 assert Counter(sample) <= Counter(row[:3] for row in rows)
