@@ -26,3 +26,31 @@ FUNCTIONS = frozenset(_NAMES.split())
 # Words of the language that a bracket may follow.
 _KEYWORDS = "and between case char date decimal div else from in like not or regexp rlike then varchar when"
 KEYWORDS = frozenset(_KEYWORDS.split())
+
+_OF_MANY_ROWS = """
+    avg collect_list collect_set corr count covar_pop covar_samp max min percentile percentile_approx std
+    stddev stddev_pop stddev_samp sum var_pop var_samp variance
+
+    cume_dist dense_rank first_value grouping lag last_value lead ntile percent_rank rank row_number
+
+    explode inline json_tuple parse_url_tuple posexplode stack
+"""
+QUERY_FUNCTIONS = FUNCTIONS | frozenset(_OF_MANY_ROWS.split())
+
+# What a filter on a source table may call. None of them reads, waits, locks or changes anything.
+_SHARED = """
+    abs ceil ceiling char_length coalesce concat concat_ws date floor greatest least left length lower lpad
+    ltrim mod now nullif replace right round rpad rtrim sign substr substring trim upper
+"""
+_MYSQL = """
+    adddate convert_tz curdate date_add date_format date_sub datediff day dayofmonth dayofweek find_in_set
+    from_unixtime hour if ifnull instr isnull last_day locate minute month quarter second str_to_date subdate
+    substring_index timestamp to_days unix_timestamp week weekday year
+"""
+_POSTGRESQL = """
+    age btrim date_part date_trunc make_date split_part strpos timezone to_char to_date to_timestamp trunc
+"""
+SOURCE_FUNCTIONS = {
+    "mysql": frozenset((_SHARED + _MYSQL).split()),
+    "postgres": frozenset((_SHARED + _POSTGRESQL).split()),
+}

@@ -9,7 +9,7 @@ from lineage.sql.relation import GAP, Field, Relation, Sources
 UNCERTAIN = Field(GAP, {})  # the name could belong to more than one table with no DDL
 AMBIGUOUS = Field(GAP, {})  # more than one table has it
 _VIRTUAL = Field("", {})
-_VIRTUAL_NAMES = {
+VIRTUAL_NAMES = {
     *("grouping__id", "input__file__name", "block__offset__inside__file", "row__id"),
     *("current_user", "current_date", "current_timestamp"),
 }
@@ -69,7 +69,7 @@ class Scope:
             relation = (skip and self._table(".".join(parts[:2]))) or self._relation(parts[skip])
             if relation and (skip == 0 or not self._declared(parts[0])):
                 name = parts[skip + 1]
-                virtual = _VIRTUAL if name in _VIRTUAL_NAMES else None
+                virtual = _VIRTUAL if name in VIRTUAL_NAMES else None
                 if found := relation.by_name.get(name) or virtual or _in_gaps(relation.gaps, name):
                     return member(found, parts[skip + 2 :])
         found = self._unqualified(parts[0])
@@ -118,7 +118,7 @@ class Scope:
         # Hive refuses a name that two tables have, so one that is declared is in no gap.
         if found := self._declared(name) or self.outputs.get(name):
             return found
-        if name in _VIRTUAL_NAMES or "${" in name:
+        if name in VIRTUAL_NAMES or "${" in name:
             return _VIRTUAL
         if not (gaps := self.gaps):
             return self.outer._unqualified(name) if self.outer else None

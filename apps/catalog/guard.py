@@ -1,0 +1,142 @@
+"""The guard of `quality.guard`, with the catalog's tables and a data policy.
+
+With no session, as when a rule is saved, it goes by the catalog. Before SQL is sent, check it with the
+session that will run it: columns and views are then as the warehouse has them now.
+"""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
+
+from apps.catalog.models import Table
+from apps.catalog.sensitivity.sight import Sight
+from apps.warehouses.models import Warehouse
+from apps.warehouses.session import Session
+from lineage.messages import Message
+from lineage.partitions import quoted_name
+from lineage.sql.columns import no_ddl
+from lineage.sql.relation import Ref
+from quality import aggregates, conditions
+from quality.guard import Forbidden, Refused, queries
+from quality.guard.filters import source_filter
+
+OWN_DATABASE = "tierline_checkpoints"  # backups too. It stays closed even if someone registers its tables
+Policy = Callable[[Table, str], None]  # raises `Forbidden`; with no column, it is asked about the table
+
+
+def nothing_sensitive() -> Policy:
+    """For rules: everyone sees their counts, so it does not matter who wrote them."""
+    sight = Sight(None)
+
+    def policy(table: Table, column: str) -> None:
+        if column and sight.sensitive(table, column):
+            raise _sensitive(table, column, sight)
+
+    return policy
+
+
+def visible_to(sight: Sight) -> Policy:
+    def policy(table: Table, column: str) -> None:
+        if column and sight.barred(table, column):
+            text = Message(
+                "{table}.{column} is sensitive. Ask an admin for the permission.", table=table, column=column
+            )
+            raise Forbidden(text)
+        if not (sight.sees(table, column) if column else sight.sees_some(table)):
+            name = f"{table}.{column}" if column else table
+            raise Forbidden(
+                Message("You have no grant to see the data of {table}. Ask an admin.", table=name)
+            )
+
+    return policy
+
+
+def check_query(
+    sql: str,
+    database: str,
+    warehouse: Warehouse | None,
+    session: Session | None = None,
+    policy: Policy | None = None,
+) -> queries.Query:
+    catalog = _Catalog(warehouse, session, policy or nothing_sensitive())
+    return queries.check(sql, database, catalog.definition, catalog.allow)
+
+
+def check_aggregate(text: str, table: Table, session: Session | None = None, where: str = "") -> None:
+    """A metric's value, and its filter as SQL. They are sent token for token, so any word may be a column."""
+    value, sight, policy = aggregates.to_sql(text), Sight(None), nothing_sensitive()
+    if session or table.defined:
+        sql = f"select {value} from {quoted_name(table.name)}" + (f" where {where}" if where else "")
+        check_query(sql, "", table.find_warehouse(), session, policy)
+    for part in filter(None, (value, where)):
+        for name in sorted(conditions.columns_in(part, (), sight.known(table))):
+            policy(table, name)
+
+
+def check_source_filter(text: str, table: Table, dialect: str, columns: Collection[str] | None = None) -> str:
+    """The condition to send. `columns` are all that the source says the table has."""
+    found = source_filter(text, dialect)
+    known = {name.lower() for name in columns or ()}
+    for name in sorted(found.columns - known):
+        if columns is not None or name == table.short_name:  # to PostgreSQL, that is the whole row
+            raise Refused(Message("The table has no column {name}.", name=name))
+    check_source_columns(found.columns, table)
+    return found.sql
+
+
+def check_source_columns(names: Iterable[str], table: Table) -> None:
+    """A column of a source or an export is also sensitive if its copy in the warehouse may be."""
+    sight = Sight(None)
+    others = {
+        *Table.objects.filter(edges_in__source_table=table).defer("ddl"),
+        *Table.objects.filter(edges_out__target_table=table).defer("ddl"),
+    }
+    for name in sorted(name.lower() for name in names):
+        if sight.sensitive(table, name) or any(_may_be_copied(table, name, each, sight) for each in others):
+            raise _sensitive(table, name, sight)
+
+
+def _may_be_copied(table: Table, name: str, other: Table, sight: Sight) -> bool:
+    """To or from a sensitive column of `other`: by its edges, else by its name, else by position."""
+    pairs = {
+        *table.edges_out.filter(target_table=other).values_list("source_column__name", "target_column__name"),
+        *table.edges_in.filter(source_table=other).values_list("target_column__name", "source_column__name"),
+    }
+    known = sight.known(other)
+    copies = {there for here, there in pairs if here == name and there}
+    untraced = known - {there for here, there in pairs if here}
+    return any(sight.sensitive(other, each) for each in copies or {name} & known or untraced)
+
+
+def _sensitive(table: Table, column: str, sight: Sight) -> Forbidden:
+    names = {"table": table, "column": column}
+    if column not in sight.known(table):
+        return Forbidden(Message("The catalog lacks {table}.{column}, so it may be sensitive.", **names))
+    return Forbidden(
+        Message(
+            "{table}.{column} is sensitive, and everyone sees a rule's figures. Use another column.", **names
+        )
+    )
+
+
+@dataclass
+class _Catalog:
+    warehouse: Warehouse | None
+    session: Session | None
+    policy: Policy
+    tables: dict[str, Table] = field(default_factory=dict)
+
+    def definition(self, name: str) -> queries.Definition:
+        table = Table.objects.filter(name=name).exclude(kind__in=Table.OUTSIDE).first()
+        if not table or name.startswith(f"{OWN_DATABASE}.") or table.find_warehouse() != self.warehouse:
+            raise Refused(Message("The catalog has no table {table} in this warehouse.", table=name))
+        self.tables[name] = table
+        if not self.session:
+            if not table.defined:
+                raise Refused(no_ddl(name))
+            return queries.Definition(table.spec.columns)
+        if not (found := self.session.describe(name)):
+            raise Refused(Message("The warehouse has no table {table}.", table=name))
+        return queries.Definition(found.columns, found.view)
+
+    def allow(self, ref: Ref) -> None:
+        self.policy(self.tables[ref.table], ref.column)

@@ -1,0 +1,153 @@
+"""Text to a tree in which calls, strings and numbers are as they were typed.
+
+Left to itself, sqlglot renames functions, reorders their arguments and reads escapes in its own way.
+"""
+
+import re
+from collections.abc import Collection
+from itertools import groupby, pairwise
+
+from sqlglot import exp
+from sqlglot.dialects import Dialect
+from sqlglot.errors import SqlglotError
+from sqlglot.tokens import Token, TokenType
+
+from lineage.messages import Message
+from lineage.sql.arguments import BUILDER_ERRORS
+from lineage.sql.parse import SqlError, parse_tokens, unparsed
+from lineage.sql.respelling import kinds
+from quality.functions import QUERY_FUNCTIONS, SOURCE_FUNCTIONS
+from quality.guard import Refused
+from quality.guard.writer import CALL, cannot_hold, write
+
+MAX_LENGTH = 20_000
+MAX_DEPTH = 30
+MAX_NEGATIONS = 200  # each NOT can take the parser a level deeper, with no bracket
+
+_OPENING, _CLOSING = kinds("L_PAREN L_BRACKET CASE"), kinds("R_PAREN R_BRACKET")
+_PREFIXES = kinds("NOT DASH PLUS TILDE INTERVAL")
+_FOREIGN = kinds("ARROW DARROW FARROW COLON COLON_EQ L_BRACE PARAMETER PLACEHOLDER TABLE_SAMPLE")
+_NAMES = kinds("VAR IDENTIFIER")
+_OWN_SYNTAX = {"cast", "extract"}
+_STRING = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""", re.S)
+_ESCAPES = {"'": r"\'", "\n": r"\n", "\r": r"\r", "\\\n": r"\n", "\\\r": r"\r"}
+
+
+def check_syntax(sql: str) -> None:
+    """Refuses what no catalog could make a query of."""
+    write(select(sql))
+
+
+def select(sql: str) -> exp.Query:
+    tree = parse(sql)
+    if not isinstance(tree, exp.Query):
+        raise Refused(Message("A query must be one SELECT."))
+    return tree
+
+
+def parse(sql: str, dialect: str = "hive", max_length: int = MAX_LENGTH) -> exp.Expr:
+    if len(sql) > max_length:
+        raise Refused(Message("The SQL can have at most {limit} characters.", limit=max_length))
+    for text in ("${", "\0", CALL):
+        if text in sql:
+            raise cannot_hold("${…}" if text == "${" else ascii(text))
+    functions = QUERY_FUNCTIONS if dialect == "hive" else SOURCE_FUNCTIONS[dialect]
+    try:
+        tokens = _tokens(sql, dialect)
+        _mark_calls(tokens, functions)
+        tree = parse_tokens(tokens, sql) if dialect == "hive" else _parse_source(tokens, sql, dialect)
+    except SqlError as error:
+        raise Refused(error.message) from None
+    for node in list(tree.find_all(exp.Anonymous, exp.Identifier)):
+        _unmark(node, functions)
+    return tree
+
+
+def _tokens(sql: str, dialect: str) -> list[Token]:
+    try:
+        found = Dialect.get_or_raise(dialect).tokenize(sql)
+    except SqlglotError:
+        raise Refused(Message("The SQL has a quote or comment that is never closed.")) from None
+    # `1.5BD` comes as three tokens in one place, which would make it a cast that rounds.
+    tokens = [next(same) for _, same in groupby(found, lambda token: (token.start, token.end))]
+    _check_nesting(tokens)
+    for token in tokens:
+        kind, typed = token.token_type, sql[token.start : token.end + 1]
+        if kind is TokenType.HINT or any(comment.startswith(("+", "!", "M!")) for comment in token.comments):
+            raise Refused(Message("The SQL cannot hold a hint. Remove it."))
+        if kind in _FOREIGN:
+            raise cannot_hold(typed)
+        if kind is TokenType.NUMBER:
+            token.text = typed
+        elif kind is TokenType.STRING:
+            token.text = _hive_string(typed) if dialect == "hive" else _source_string(token.text, typed)
+    if dialect == "hive":
+        for token, after in pairwise(tokens):  # sqlglot drops the length
+            if token.token_type in kinds("CHAR VARCHAR") and after.token_type is TokenType.L_PAREN:
+                raise Refused(Message("Cast to string, and use substr to cut it to a length."))
+    return tokens
+
+
+def _hive_string(typed: str) -> str:
+    """What goes between single quotes, on one line. Spark can be set to take double quotes for a name."""
+    if not _STRING.fullmatch(typed):
+        raise cannot_hold(typed)
+    return re.sub(r"\\.|['\n\r]", lambda found: _ESCAPES.get(found[0], found[0]), typed[1:-1], flags=re.S)
+
+
+def _source_string(value: str, typed: str) -> str:
+    if "\\" in typed:  # where the string ends would depend on the server's settings
+        raise cannot_hold("\\")
+    return value.replace("'", "''")
+
+
+def _check_nesting(tokens: list[Token]) -> None:
+    """The compiled parser recurses on the machine's stack, which Python does not guard."""
+    opened: list[TokenType] = []
+    prefixes = negations = 0
+    for before, token in pairwise([None, *tokens]):
+        kind = token.token_type
+        if kind in _OPENING:
+            opened.append(kind)
+        elif opened and (kind in _CLOSING or (kind is TokenType.END and opened[-1] is TokenType.CASE)):
+            opened.pop()
+        repeated = before is not None and before.token_type is kind and kind not in _CLOSING
+        prefixes = prefixes + 1 if kind in _PREFIXES or repeated else 0
+        negations += kind is TokenType.NOT
+        if max(len(opened), prefixes) > MAX_DEPTH or negations > MAX_NEGATIONS:
+            raise Refused(Message("The SQL is nested too deeply to read."))
+
+
+def _mark_calls(tokens: list[Token], functions: Collection[str]) -> None:
+    """sqlglot knows no function by a marked name, so it keeps the call as it is."""
+    for before, (token, after) in zip([None, *tokens], pairwise(tokens), strict=False):
+        name = token.text.lower()
+        if after.token_type is not TokenType.L_PAREN or token.token_type is TokenType.STRING:
+            continue
+        if name == "transform":
+            raise cannot_hold("TRANSFORM")
+        if name not in _OWN_SYNTAX and (token.token_type in _NAMES or name in functions):
+            if before and before.token_type is TokenType.DOT and name in functions:
+                name = f"{before.text}{name}"  # a database's function, not the built-in one
+            token.token_type, token.text = TokenType.VAR, name + CALL
+
+
+def _unmark(node: exp.Expr, functions: Collection[str]) -> None:
+    name = node.name.removesuffix(CALL)
+    if isinstance(node, exp.Anonymous) and name not in functions:
+        raise Refused(Message("{name} is not on the list of allowed functions.", name=name))
+    node.set("this", name)
+    if name == "count" and node.expressions == [exp.Star()]:  # which uses no column
+        node.set("expressions", [exp.Var(this="*")])
+
+
+def _parse_source(tokens: list[Token], sql: str, dialect: str) -> exp.Expr:
+    if any(token.token_type in kinds("SELECT WITH TABLE") for token in tokens):
+        raise Refused(Message("A condition cannot hold a subquery."))
+    try:
+        (tree,) = Dialect.get_or_raise(dialect).parser().parse(tokens, sql)
+    except (SqlglotError, RecursionError, *BUILDER_ERRORS):
+        tree = None
+    if tree is None:
+        raise unparsed(sql, 0)
+    return tree
