@@ -168,6 +168,10 @@ class Transfer:
     command: str  # with the date left open, and no password
     file: str
     line: int
+    # Picks the other system's rows that should be as many as the warehouse table has for a date. It is
+    # empty for all rows, and None where the two counts may rightly differ.
+    where: str | None = None
+    date_column: str = ""  # of an export's rows, if they keep their date
 
 
 @dataclass(slots=True)

@@ -180,8 +180,11 @@ def detach_retired() -> None:
 def _store_transfers(stored: Repository, transfers: list[model.Transfer], tables: dict[str, int]) -> None:
     rows.replace(
         stored.transfers.all(),
-        ["repository", "source", "target", "command", "file", "line"],
-        ((stored.pk, tables[t.source], tables[t.target], t.command, t.file, t.line) for t in transfers),
+        ["repository", "source", "target", "command", "file", "line", "where", "date_column"],
+        (
+            (stored.pk, tables[t.source], tables[t.target], t.command, t.file, t.line, t.where, t.date_column)
+            for t in transfers
+        ),
     )
 
 

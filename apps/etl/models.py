@@ -111,6 +111,8 @@ class Transfer(models.Model):
     command = models.TextField()
     file = models.TextField()
     line = models.PositiveIntegerField()
+    where = models.TextField(null=True)  # noqa: DJ001  (an empty filter picks every row)
+    date_column = models.TextField(blank=True, default="")
 
     class Meta:
         ordering = ["file", "line", "pk"]

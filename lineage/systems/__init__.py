@@ -3,6 +3,7 @@
 commands       finds the Sqoop and DataX commands; `sqoop`, `datax` and `queries` read them into `copies`
 paths          which table a path belongs to
 transfers      joins each copy to a table, and gives the other system's tables and the edges
+comparisons    which rows there should be as many as the table's, from the copy's own `filters`
 directories    the edges through a directory that an insert fills
 outside        records every other command on its script's jobs
 """

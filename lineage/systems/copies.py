@@ -24,6 +24,11 @@ class Remote:
     tables: list[str]
     fields: list[Field] | None = None  # None for all the table's columns, whose names are not written out
     conditions: list[Origin] = field(default_factory=list)  # the columns that decide which rows are copied
+    # The filter of an import that copies one table row for row, or of the DELETE before an export.
+    # It is empty for all rows, and None if there is no such filter.
+    where: str | None = None
+    upsert_key: list[str] = field(default_factory=list)  # an export's. All its columns, if it names no key
+    updates_only: bool = False  # an export that inserts no row
 
 
 @dataclass(slots=True)
@@ -37,6 +42,8 @@ class Local:
     partition: str = ""  # its key, if it is made
     fields: list[Field] | None = None  # those that are read, if not all
     marked: bool = False  # an import ends by writing `_SUCCESS` in the folder
+    partition_value: str = ""  # of the one partition that is named
+    appends: bool = False  # an import keeps the rows that are already there
 
 
 @dataclass(slots=True)

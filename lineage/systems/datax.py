@@ -10,6 +10,7 @@ from lineage import dates
 from lineage.files import Files
 from lineage.messages import InputError
 from lineage.systems.copies import Copy, Field, Local, Remote, bare, system_of
+from lineage.systems.filters import deleted_by
 from lineage.systems.queries import read_query, read_tables
 
 _HEAD_BYTES = 2048
@@ -66,7 +67,22 @@ def _copies(reader: Json, writer: Json) -> list[Copy]:
     if bool(read) == bool(written):
         return []
     remotes = _remotes(writer if read else reader)
+    for remote in remotes:
+        if read:
+            _note_writing(remote, writer["parameter"])
+        if len(remotes) * len(read or written) > 1:  # each has only a part of the rows
+            remote.where, remote.upsert_key = None, []
     return [Copy(remote, local, inward=not read) for local in read or written for remote in remotes]
+
+
+def _note_writing(remote: Remote, settings: Json) -> None:
+    """What an export deletes first, and whether it replaces rows that have the same key."""
+    before = _listed(settings.get("preSql"))
+    remote.where = None
+    if len(before) == len(remote.tables) == 1:
+        remote.where = deleted_by(before[0], remote.tables[0])
+    if str(settings.get("writeMode")).lower().startswith(("replace", "update")):
+        remote.upsert_key = [field.name for field in remote.fields or ()]
 
 
 def _locals(plugin: Json) -> list[Local]:
@@ -74,9 +90,10 @@ def _locals(plugin: Json) -> list[Local]:
     columns = _listed(settings.get("column"))
     fields = None if not columns or "*" in columns else [_field(column) for column in columns]
     if plugin["name"].startswith("hdfs"):
-        return [Local(path=path, fields=fields) for path in _listed(settings["path"])]
+        appends = settings.get("writeMode") == "append"
+        return [Local(path=path, fields=fields, appends=appends) for path in _listed(settings["path"])]
     return [
-        Local(table, fields=fields)
+        Local(table, fields=fields, appends=True)
         for address, connection in _connections(settings)
         if system_of(address) == "hive2" or plugin["name"].startswith("hive")
         for table in _listed(connection.get("table"))
@@ -104,7 +121,7 @@ def _remotes(plugin: Json) -> list[Remote]:
             remotes += [read_query(address, query) for query in queries]
         else:
             tables = connection.get("table") or connection.get("collectionName") or connection.get("index")
-            remotes.append(read_tables(address, _listed(tables), columns, settings.get("where", "")))
+            remotes.append(read_tables(address, _listed(tables), columns, settings.get("where") or ""))
     return remotes
 
 

@@ -1,6 +1,7 @@
 """The query that an import sends to the other system. No schema is known there."""
 
 import re
+from dataclasses import replace
 
 import sqlglot
 from sqlglot import exp
@@ -9,18 +10,19 @@ from sqlglot.optimizer.scope import Scope, build_scope, find_all_in_scope
 
 from lineage import dates
 from lineage.systems.copies import Field, Origin, Remote, remote_name, system_of, whole_table
+from lineage.systems.filters import dialect_of, filter_of
 
-_DIALECTS = {"postgresql": "postgres", "oracle": "oracle", "sqlserver": "tsql"}
 _UNKNOWN, _DAY = "tierline_unknown", "tierline_day"
 
 
 def read_query(address: str, sql: str) -> Remote:
     """Has no tables if the query cannot be read."""
     sql = re.sub(r"\\?\$CONDITIONS", "1 = 1", sql)
+    where = filter_of(sql, system_of(address))
     sql = dates.PATTERN.sub(_DAY, dates.UNKNOWN.sub(_UNKNOWN, sql))
     try:
-        scope = build_scope(sqlglot.parse_one(sql, read=_DIALECTS.get(system_of(address), "mysql")))
-        return _Query(address).remote(scope) if scope else Remote([])
+        scope = build_scope(sqlglot.parse_one(sql, read=dialect_of(system_of(address))))
+        return replace(_Query(address).remote(scope), where=where) if scope else Remote([])
     except (SqlglotError, RecursionError):
         return Remote([])
 
@@ -29,6 +31,8 @@ def read_tables(address: str, tables: list[str], columns: list[str], where: str)
     remote = whole_table(address, tables, columns)
     for table in tables if where else ():
         remote.conditions += read_query(address, f"select 1 from {table} where {where}").conditions
+    if len(tables) == 1:
+        remote.where = filter_of(f"select 1 from t where {where.strip() or '1 = 1'}", system_of(address))
     return remote
 
 

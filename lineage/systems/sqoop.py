@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from lineage.systems.copies import Copy, Local
+from lineage.systems.copies import Copy, Local, bare
 from lineage.systems.queries import read_query, read_tables
 
 _PROGRAM = re.compile(r"sqoop(?:-(import|export))?|\$\{unknown:sqoop\w*\}", re.IGNORECASE)
@@ -36,6 +36,10 @@ def read_command(words: Sequence[str]) -> list[Copy]:
     else:
         columns = [column for column in options.get("columns", "").split(",") if column]
         remote = read_tables(address, [table], columns, options.get("where", ""))
+    if tool == "export" or options.keys() & {"incremental", "merge-key", "boundary-query"}:
+        remote.where = None
+    remote.upsert_key = [bare(column) for column in options.get("update-key", "").split(",") if column]
+    remote.updates_only = bool(remote.upsert_key) and options.get("update-mode") != "allowinsert"
     return [Copy(remote, local_side(words), inward=tool != "export")]
 
 
@@ -49,20 +53,23 @@ def _options(words: Sequence[str]) -> dict[str, str]:
 
 def local_side(words: Sequence[str]) -> Local:
     options = _options(words)
-    table = options.get("table", "")
+    table, value = options.get("table", ""), options.get("hive-partition-value", "")
     if name := options.get("hcatalog-table"):
         name = _qualified(options.get("hcatalog-database", ""), name)
         creates = "create-hcatalog-table" in options or "drop-and-create-hcatalog-table" in options
-        return Local(name, by_name=True, creates=creates)
+        value = options.get("hcatalog-partition-values", value)
+        appends = "drop-and-create-hcatalog-table" not in options
+        return Local(name, by_name=True, creates=creates, partition_value=value, appends=appends)
     if "hive-import" in options:
         name = _qualified(options.get("hive-database", ""), options.get("hive-table", table))
-        return Local(name, creates=True, partition=options.get("hive-partition-key", "").lower())
+        key, appends = options.get("hive-partition-key", "").lower(), "hive-overwrite" not in options
+        return Local(name, creates=True, partition=key, partition_value=value, appends=appends)
     # These write elsewhere first, and move only the data files.
     unmarked = options.keys() & {"append", "incremental", "as-parquetfile"}
     marked = not unmarked and not any("marksuccessfuljobs=false" in word for word in words)
-    if folder := options.get("warehouse-dir"):
-        return Local(path=f"{folder}/{table}", marked=marked)
-    return Local(path=options.get("target-dir") or options.get("export-dir", ""), marked=marked)
+    folder = options.get("warehouse-dir")
+    path = f"{folder}/{table}" if folder else options.get("target-dir") or options.get("export-dir", "")
+    return Local(path=path, marked=marked, appends="append" in options)
 
 
 def _qualified(database: str, table: str) -> str:

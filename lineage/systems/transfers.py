@@ -10,6 +10,7 @@ from lineage.messages import Message
 from lineage.model import Column, Edge, Finding, OutsideStep, Repository, Table, Transfer
 from lineage.sql import ddl
 from lineage.systems.commands import Command
+from lineage.systems.comparisons import Comparisons
 from lineage.systems.copies import Copy, Field, Local
 from lineage.systems.paths import Folders
 from lineage.tracing.databases import Databases
@@ -65,13 +66,15 @@ def add_transfers(joined: list[Joined], repository: Repository) -> None:
     edges: dict[Link, Edge] = {}
     transfers: dict[Transfer, bool] = {}
     columns: dict[str, dict[str, None]] = defaultdict(dict)
+    comparisons = Comparisons(repository, [(each.table, each.copy) for each in joined])
     for each in joined:
         step, inward, table = each.step, each.copy.inward, repository.tables[each.table]
+        comparison = comparisons.of(table, each.copy)
         for name in each.copy.remote.tables:
             kind = "source" if inward else "export"
             repository.tables.setdefault(name, Table(name, kind, file=step.file, line=step.line))
             source, target = (name, table.name) if inward else (table.name, name)
-            transfers[Transfer(source, target, step.command, step.file, step.line)] = inward
+            transfers[Transfer(source, target, step.command, step.file, step.line, *comparison)] = inward
         for link in _imported(each.copy, table) if inward else _exported(each.copy, table):
             edges.setdefault(link, Edge(*link, "direct" if link[3] else "indirect", step.file, step.line))
             columns[link[0]][link[1]] = columns[link[2]][link[3]] = None

@@ -2,7 +2,7 @@
 
 import contextlib
 import datetime as dt
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from django.utils.translation import gettext as _
@@ -34,22 +34,22 @@ class Name(NamedTuple):
         database, _dot, short = rest.rpartition(".")
         return cls(system, database, short)
 
+    @property
+    def source(self) -> str:
+        """The name for its source. A script may not show the database."""
+        return self.database or self.system
+
 
 def dialect_of(table: str) -> str:
     return _driver_of(table).dialect
 
 
-def source_of(table: str) -> SourceDatabase | None:
+def source_of(table: str, sources: Iterable[SourceDatabase]) -> SourceDatabase | None:
     """The source that is named after the table's database or else, the only one whose address names it."""
     name = Name.of(table)
-    wanted = name.database or name.system
-    sources = [
-        each
-        for each in SourceDatabase.objects.all()
-        if not each.address or each.address.system == name.system
-    ]
-    found = [each for each in sources if each.name.lower() == wanted] or [
-        each for each in sources if each.address and each.address.database.lower() == wanted
+    sources = [each for each in sources if not each.address or each.address.system == name.system]
+    found = [each for each in sources if each.name.lower() == name.source] or [
+        each for each in sources if each.address and each.address.database.lower() == name.source
     ]
     return found[0] if len(found) == 1 else None
 
@@ -65,11 +65,10 @@ def measure(table: str, date: dt.date, where: str = "", summed: str = "") -> Mea
 
     The filter must have passed the guard. Of the errors, only an `ExecutionError` may quote a row.
     """
-    driver, source = _driver_of(table), source_of(table)
+    driver, source = _driver_of(table), source_of(table, SourceDatabase.objects.all())
     if not source:
-        name = Name.of(table)
         text = _("No source has the address of {table}. Add one named {name} on the Sources page.")
-        raise SqlError(text.format(table=table, name=name.database or name.system))
+        raise SqlError(text.format(table=table, name=Name.of(table).source))
     # A short session first: it soon notices a server that does not answer, and its errors cannot quote a row.
     with connect(source, CONNECT_SECONDS, SqlError) as session:
         sql = _select(driver, _spelling(session, table, summed), dates.render(where, date))
@@ -109,8 +108,8 @@ def connect(
         session = DRIVERS[address.system](address, seconds)
     except ERRORS as error:
         # Not `Unreachable`, which incidents take for an outage of the warehouse.
-        text = _("Cannot connect to {address}. Test and correct it on the Sources page. {reason}")
-        raise WarehouseError(text.format(address=address, reason=_reason(error))) from None
+        text = _("Cannot connect to the source {name} ({reason}). Check its address on the Sources page.")
+        raise WarehouseError(text.format(name=source.name, reason=_reason(error))) from None
     try:
         yield session
     except ERRORS as error:
