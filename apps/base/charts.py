@@ -85,7 +85,16 @@ class Chart:
         return f"{min(max(place, 0), 100):.2f}"
 
     def _said(self, value: float | None) -> str:
-        return "–" if value is None else f"{round(value, 2):,}{self.unit}"
+        return "–" if value is None else f"{figure(value)}{self.unit}"
+
+
+def figure(value: float | Decimal | None) -> str:
+    """To two decimals or, where that shows more, to four significant digits: 1,234.57 and 0.003125."""
+    if value is None:
+        return "–"
+    number = Decimal(str(value))
+    text = f"{number:,.{max(2, 3 - number.adjusted())}f}"
+    return text.rstrip("0").removesuffix(".")
 
 
 def _ticks(numbers: list[float]) -> list[Decimal]:

@@ -1,4 +1,4 @@
-"""Search over the names, comments and descriptions of tables and their columns, and tables' tags and areas.
+"""Search over the names, comments and descriptions of tables, columns and metrics, and tags and areas.
 
 Words are matched as substrings, since Chinese has no spaces to cut it at.
 """
@@ -84,6 +84,17 @@ def matching_columns(text: str) -> QuerySet[Column]:
     return Column.objects.filter(Q(*tests, _connector=Q.OR)).order_by(*order, "position")
 
 
+def matching_metrics(tables: Collection[int], text: str) -> dict[int, list[tuple[int, str, str | None]]]:
+    """By table, the key, name and description of each metric that has one of the words."""
+    found = defaultdict(list)
+    if words := _words(text):
+        matching = Table.objects.filter(Q(*map(_metric_says, words), _connector=Q.OR), pk__in=tables)
+        fields = "rules__pk", "rules__name", "rules__written__description"
+        for table, key, name, description in matching.order_by("rules__pk").values_list("pk", *fields):
+            found[table].append((key, name, description))
+    return found
+
+
 def says(word: str) -> Q:
     """Of a column. Names are in lower case, as the word must be."""
     return Q(name__contains=word) | Q(comment__icontains=word) | Q(description__icontains=word)
@@ -120,7 +131,13 @@ def _words(text: str) -> list[str]:
 
 
 def _is_about(word: str) -> Q:
-    return Q(name__contains=word) | Q(words__about__contains=word)
+    with_metric = Table.objects.filter(_metric_says(word)).values("pk")
+    return Q(name__contains=word) | Q(words__about__contains=word) | Q(pk__in=with_metric)
+
+
+def _metric_says(word: str) -> Q:
+    said = Q(rules__name__icontains=word) | Q(rules__written__description__icontains=word)
+    return Q(rules__kind="metric") & said
 
 
 def _holds(word: str) -> Q:

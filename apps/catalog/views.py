@@ -19,7 +19,7 @@ from apps.catalog.inheriting import inherit
 from apps.catalog.models import Layer, Table, Tag
 from apps.catalog.names import find_any_table, normalise
 from apps.catalog.registering import PastedError
-from apps.catalog.search import NO_LAYER, OUTSIDE, UNSET, listed, matching_columns, narrow
+from apps.catalog.search import NO_LAYER, OUTSIDE, UNSET, listed, matching_columns, matching_metrics, narrow
 from apps.catalog.sensitivity.sight import Sight
 from apps.warehouses.connections import connect
 from apps.warehouses.session import WarehouseError
@@ -44,6 +44,8 @@ def tables(request: HttpRequest) -> HttpResponse:
         .prefetch_related("tags", Prefetch("columns", matching_columns(text), to_attr="matches"))
         .in_bulk(page.object_list)
     )
+    for key, metrics in matching_metrics(list(rows), text).items():
+        rows[key].metrics = metrics  # type: ignore[attr-defined]
     page.object_list = [rows[key] for key in page if key in rows]
     context = {
         "page": page,

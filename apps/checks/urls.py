@@ -1,6 +1,6 @@
 from django.urls import path
 
-from apps.checks.views import editing, errands, incidents, rules, suggestions
+from apps.checks.views import editing, errands, incidents, metrics, rules, suggestions
 
 urlpatterns = [
     path("rules/", rules.rules, name="rules"),
@@ -17,6 +17,9 @@ urlpatterns = [
     path("rules/errands/<int:pk>/cancel/", errands.cancel, name="cancel"),
     path("rules/results/<int:pk>/", rules.result, name="result"),
     path("rules/results/<int:pk>/sample/", errands.sample, name="sample"),
+    path("rules/results/<int:pk>/columns/", metrics.breakdown_form, name="breakdown_form"),
+    path("rules/results/<int:pk>/breakdown/", metrics.breakdown, name="breakdown"),
+    path("rules/metrics/<path:name>/", metrics.table_metrics, name="table_metrics"),
     path("rules/suggestions/", suggestions.of_layer, name="suggestions"),
     path("rules/suggestions/layer/<int:pk>/", suggestions.of_layer, name="layer_suggestions"),
     path("rules/suggestions/table/<path:name>/", suggestions.of_table, name="table_suggestions"),

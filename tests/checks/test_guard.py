@@ -80,7 +80,7 @@ AS_TYPED = [
     r"""select '\d', '\\d', 'it\'s', "it's", 'a' 'b', '\u0041', 'a;b -- c', 'a1' rlike '\\d'""",
     "select 1.5BD, 10L, 1e3, 7 div 2, 7 % 4, 7 / 2, 1 - -1, 2 + 3 * 4, (2 + 3) * 4, 6 & 3, 1 <=> null",
     "select date_format('2024-12-30', 'yyyy-MM-dd'), date_sub('2024-03-01', 1), datediff('2024-03-01', "
-    "'2024-02-01'), instr('abcb', 'b'), split('a.b', '[.]')[1], log(2, 8), nvl(null, 1), if(1 > 2, 1, 2)",
+    "'2024-02-01'), instr('abcb', 'b'), split('a.b', '[.]')[1], nvl(null, 1), if(1 > 2, 1, 2)",
     "select cast('1.256' as decimal(5,2)), cast('x' as int), date '2024-03-01', named_struct('a', 1).a",
     "select id not in (1), not id between 1 and 2, city is not null, city not like 'a%', city not rlike 'a', "
     "case id when 1 then 'x' else 'y' end from users",

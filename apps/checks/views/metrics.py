@@ -1,0 +1,98 @@
+"""A table's metrics, and the breakdown of one that failed."""
+
+from collections import defaultdict
+from functools import partial
+
+from django.db.models import F, Window
+from django.db.models.functions import RowNumber
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from apps.accounts import audit
+from apps.accounts.rights import Right, needs
+from apps.base.charts import Chart, figure
+from apps.base.tags import say
+from apps.catalog.parts import table_of
+from apps.catalog.sensitivity.sight import Sight
+from apps.checks import breakdowns, history, showing
+from apps.checks.models import Result, Rule
+from apps.checks.views.rules import RESULTS
+from lineage.messages import InputError, Message
+from quality.breakdowns import Breakdown, Part
+
+METRICS = RESULTS.filter(counted__kind="metric")
+
+
+def table_metrics(request: HttpRequest, name: str) -> HttpResponse:
+    table = table_of(request, name)
+    rules = {rule.pk: rule for rule in table.rules.filter(kind="metric")}
+    counted = {pk: rule.counted for pk, rule in rules.items()}
+    age = Window(RowNumber(), partition_by=F("rule"), order_by="-date")
+    recent = Result.objects.current().filter(rule__in=rules).annotate(age=age).filter(age__lte=history.DAYS)
+    results = defaultdict(list)
+    for result in recent.defer("sql", "evidence").order_by("date"):
+        if result.counted == counted[result.rule_id]:  # or it is the figure of an earlier definition
+            results[result.rule_id].append(result)
+    metrics = [_metric(rule, results[pk]) for pk, rule in rules.items()]
+    return render(request, "checks/table_metrics.html", {"metrics": metrics})
+
+
+def breakdown_form(request: HttpRequest, pk: int) -> HttpResponse:
+    result = get_object_or_404(METRICS, pk=pk)
+    columns = breakdowns.columns_for(result, Sight(request.user))
+    return render(request, "checks/breakdown_form.html", {"result": result, "columns": columns})
+
+
+@needs(Right.VIEW)
+@require_POST
+@never_cache
+def breakdown(request: HttpRequest, pk: int) -> HttpResponse:
+    result, column = get_object_or_404(METRICS, pk=pk), request.POST.get("column", "")
+    rule, sight, baseline = result.rule, Sight(request.user), breakdowns.baseline_of(result)
+    try:
+        if column not in breakdowns.columns_for(result, sight):
+            raise InputError(Message("Choose a column that you have a grant to see."))
+        found = showing.ask(
+            rule.table, request.user, partial(breakdowns.fetch, result, column, baseline, sight)
+        )
+    except InputError as error:
+        return render(request, "checks/sample.html", {"problem": say(error.message)})
+    names = {"name": rule.name, "table": rule.table, "column": column, "date": result.date}
+    what = Message("Broke down “{name}” of {table} by {column} for {date}", **names)
+    audit.record(request, audit.Verb.SAMPLED, what, result.get_absolute_url())
+    context = {
+        "result": result,
+        "column": column,
+        "baseline": baseline,
+        "found": found,
+        "parts": [_row(found, part) for part in found.parts],
+        "rest": _row(found, found.rest),
+        "total": _row(found, found.total),
+        "changed": result.count is not None and figure(result.count) != figure(found.total.after),
+    }
+    return render(request, "checks/breakdown.html", context)
+
+
+def _metric(rule: Rule, results: list[Result]) -> dict[str, object]:
+    entries = ({**history.entry(each), "url": each.get_absolute_url()} for each in results)
+    latest = results[-1] if results else None
+    return {
+        "rule": rule,
+        "latest": latest,
+        "figure": figure(latest.count if latest else None),
+        "chart": Chart(_("Value by date"), history.chart(entries).points),
+    }
+
+
+def _row(found: Breakdown, part: Part) -> dict[str, object]:
+    share = found.share(part)
+    return {
+        "part": part,
+        "before": figure(part.before),
+        "after": figure(part.after),
+        "change": "+" * ((part.change or 0) > 0) + figure(part.change),
+        "share": "" if share is None else f"{round(share):,}%",
+    }
