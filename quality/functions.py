@@ -35,7 +35,7 @@ _OF_MANY_ROWS = """
 
     explode inline json_tuple parse_url_tuple posexplode stack
 """
-QUERY_FUNCTIONS = FUNCTIONS | frozenset(_OF_MANY_ROWS.split())
+QUERY_FUNCTIONS = FUNCTIONS | {"date", *_OF_MANY_ROWS.split()}
 
 # What a filter on a source table may call. None of them reads, waits, locks or changes anything.
 _SHARED = """

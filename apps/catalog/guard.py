@@ -8,11 +8,14 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 
 from apps.catalog.models import Table
+from apps.catalog.sensitivity import marks
 from apps.catalog.sensitivity.sight import Sight
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import Session
 from lineage.messages import Message
+from lineage.model import Column
 from lineage.partitions import quoted_name
+from lineage.sensitivity.suggesting import suggest
 from lineage.sql.columns import no_ddl
 from lineage.sql.relation import Ref
 from quality import aggregates, conditions
@@ -90,8 +93,11 @@ def check_source_columns(names: Iterable[str], table: Table) -> None:
         *Table.objects.filter(edges_in__source_table=table).defer("ddl"),
         *Table.objects.filter(edges_out__target_table=table).defer("ddl"),
     }
+    marked = set(marks.current().filter(table=table.name).values_list("column", flat=True))
     for name in sorted(name.lower() for name in names):
-        if sight.sensitive(table, name) or any(_may_be_copied(table, name, each, sight) for each in others):
+        # An export often lists no columns, so one that the catalog lacks is not sensitive for that alone.
+        own = name in marked if name in sight.known(table) else marked or suggest(table.name, Column(name))
+        if own or any(_may_be_copied(table, name, each, sight) for each in others):
             raise _sensitive(table, name, sight)
 
 

@@ -78,6 +78,8 @@ def _tokens(sql: str, dialect: str) -> list[Token]:
         if kind in _FOREIGN:
             raise cannot_hold(typed)
         if kind is TokenType.NUMBER:
+            if sql[token.end + 1 : token.end + 2].isalpha():  # `0x1F` would be 0, with an alias
+                raise unparsed(sql, token.start)
             token.text = typed
         elif kind is TokenType.STRING:
             token.text = _hive_string(typed) if dialect == "hive" else _source_string(token.text, typed)

@@ -76,6 +76,14 @@ def test_a_source_column_is_as_sensitive_as_its_copy(shop):
         guard.check_source_filter("people::text like '%138%'", source, "postgresql")
 
 
+def test_an_export_with_no_listed_columns_goes_by_the_table_that_it_copies(shop):
+    report, export = shop.create("report"), register("mysql:bi.report", kind="export")
+    Edge.objects.create(source_table=report, target_table=export, kind="indirect")
+    assert guard.check_source_filter("day = '2024-03-01'", export, "mysql")
+    with pytest.raises(Forbidden):
+        guard.check_source_columns(["mobile"], export)
+
+
 AS_TYPED = [
     r"""select '\d', '\\d', 'it\'s', "it's", 'a' 'b', '\u0041', 'a;b -- c', 'a1' rlike '\\d'""",
     "select 1.5BD, 10L, 1e3, 7 div 2, 7 % 4, 7 / 2, 1 - -1, 2 + 3 * 4, (2 + 3) * 4, 6 & 3, 1 <=> null",

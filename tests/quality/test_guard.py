@@ -142,6 +142,7 @@ def test_what_uses_nothing_sensitive_is_let_through(sql):
         ("(select id from u) order by phone", "phone"),
         ("select x from udf", "view s.udf .* reflect"),
         ("select id from loop", "too deeply"),
+        ("select 0x1F", "does not parse"),
         ("select 'a", "never closed"),
         ("select " + "1," * 20_000, "at most"),
         ("select " + "(" * 5000, "too deeply"),
