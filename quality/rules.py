@@ -13,7 +13,6 @@ from quality import aggregates, conditions, learning
 
 MAX_NAME = 200
 MAX_DESCRIPTION = 2000
-DATE = "${date}"  # in a query, and in the filter of another system's table
 # Each kind's own keys; the ones in REQUIRED cannot be left out.
 KINDS = {
     "row_count": (),
@@ -109,10 +108,6 @@ def keys_of(kind: str) -> tuple[str, ...]:
     return ("name", "description", "kind", *KINDS[kind], *where, *BOUNDS, "blocking")
 
 
-def on_date(text: str, date: dt.date) -> str:
-    return text.replace(DATE, date.isoformat())
-
-
 def define(written: Mapping[str, Any]) -> Rule:
     """Read a rule's keys and values. `check_against` then holds it against its tables."""
     with under("kind"):
@@ -179,7 +174,7 @@ def table_name(value: Any) -> str:
     return name
 
 
-def _other(value: Any) -> str:
+def other_name(value: Any) -> str:
     name = _text(value).replace("`", "").lower()
     return name if re.fullmatch(r"\w+:\S+", name) else table_name(name)
 
@@ -260,7 +255,7 @@ READERS = {
     "name": _name,
     "columns": column_names,
     "other_columns": column_names,
-    "other": _other,
+    "other": other_name,
     "description": _description,
     **dict.fromkeys(["empty_is_null", "allow_null", "blocking"], _flag),
     **dict.fromkeys(BOUNDS, _bound),

@@ -23,6 +23,11 @@ from apps.checks.recording import lock
 from apps.checks.views.incidents import let_through_api
 from lineage.messages import Message
 from quality import rules
+from quality.numbers import Number
+
+
+def _json_number(number: Number | None) -> float | None:
+    return float(number) if isinstance(number, Decimal) else number
 
 
 class RuleSerializer(serializers.ModelSerializer):
@@ -56,7 +61,7 @@ class VerdictSerializer(serializers.ModelSerializer):
 
     def get_count(self, result: Result) -> float | None:
         """A JSON number. The message has every digit of a sum."""
-        return float(result.count) if isinstance(result.count, Decimal) else result.count
+        return _json_number(result.count)
 
     def get_message(self, result: Result) -> str:
         return result.message.say(gettext)
@@ -64,13 +69,17 @@ class VerdictSerializer(serializers.ModelSerializer):
 
 class ResultSerializer(VerdictSerializer):
     rule_id = serializers.IntegerField()
+    other_count = serializers.SerializerMethodField()
 
     class Meta:
         model = Result
         fields = [
             *["id", "rule_id", *VerdictSerializer.Meta.fields],
-            *["bounds", "earlier", "sql", "incident", "checked_at", "replaced_at"],
+            *["other_count", "bounds", "earlier", "sql", "incident", "checked_at", "replaced_at"],
         ]
+
+    def get_other_count(self, result: Result) -> float | None:
+        return _json_number(result.other_count)
 
 
 class RuleFilter(FilterSet):

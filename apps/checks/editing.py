@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from apps.catalog.models import Table
 from apps.catalog.sensitivity.sight import Sight
-from apps.checks import probing
+from apps.checks import probing, queries
 from apps.checks.models import DateColumn, Rule, date_column_of
 from apps.checks.naming import Tables, types_of
 from apps.checks.recording import lock, record, settle
@@ -21,15 +21,14 @@ from lineage.messages import Message
 from quality import conditions, files, rules
 from quality.rules import RuleError
 
+Definitions = dict[tuple[str, str], tuple[rules.Rule, files.Keys]]
+
 
 def validate(table: Table, definition: rules.Rule, tables: Tables, user: Any = None) -> rules.Rule:
-    """Hold a rule against its tables and its author's grants, and write out the other table's name."""
-    with rules.under("other"):
-        other = tables.find_beside(table, definition.other) if definition.other else None
-    rules.check_against(definition, types_of(table), types_of(other) if other else None)
-    if user:
-        probing.check_rule(definition, table, other, Sight(user))
-    return replace(definition, other=other.name) if other else definition
+    """Hold a rule against its tables, its author's grants and the guard."""
+    definition = _resolve(table, definition, tables, user)
+    queries.check(definition, table, _other_of(table, definition, tables), timezone.localdate())
+    return definition
 
 
 def draft(table: Table, definition: rules.Rule, tables: Tables, date_column: str | None = None) -> Rule:
@@ -38,7 +37,7 @@ def draft(table: Table, definition: rules.Rule, tables: Tables, date_column: str
     if date_column is not None:
         table.date_column = DateColumn(name=date_column)
     rule = Rule(table=table)
-    _fill(rule, definition, tables.find(definition.other) if definition.other else None)
+    _fill(rule, definition, _other_of(table, definition, tables))
     if rule.other == table:
         rule.other = table
     return rule
@@ -58,9 +57,11 @@ def save_rule(rule: Rule, definition: rules.Rule, now: dt.datetime) -> None:
     lock(rule.table)
     before = rule.name, rule.blocking
     _fill(rule, definition, Table.objects.get(name=definition.other) if definition.other else None)
+    read = queries.check(definition, rule.table, rule.other, timezone.localdate(now))
     rule.save()
+    rule.reads.set(read)
     failing = list(rule.results.failing())
-    measured = [result for result in failing if result.count is not None and result.counted == rule.counted]
+    measured = [result for result in failing if result.measured and result.counted == rule.counted]
     if again := [result for result in measured if result.outdated]:
         record(rule.table, again, now)
     if (rule.name, rule.blocking) != before:  # its incidents have its name, and its severity
@@ -92,9 +93,10 @@ def import_rules(contents: Mapping[str, bytes], user: Any = None) -> int:
         tables.save()
         for name, column in date_columns.items():
             set_date_column(Table.objects.get(name=name), column)
-        for (table_name, name), definition in definitions.items():
+        for (table_name, name), (definition, keys) in definitions.items():
             table = Table.objects.get(name=table_name)
-            save_rule(table.rules.filter(name=name).first() or Rule(table=table), definition, timezone.now())
+            with keys.located():  # the guard looks only now, once the catalog has the new tables
+                save_rule(table.rules.filter(name=name).first() or Rule(table=table), definition, timezone.now())
     return len(definitions)
 
 
@@ -105,6 +107,21 @@ def export_rules(chosen: QuerySet[Rule]) -> str:
     )
 
 
+def _resolve(table: Table, definition: rules.Rule, tables: Tables, user: Any) -> rules.Rule:
+    """Hold a rule against its tables and its author's grants, and write out the other table's name."""
+    other = _other_of(table, definition, tables)
+    outside = definition.other_is_outside
+    rules.check_against(definition, types_of(table), types_of(other) if other and not outside else None)
+    if user:  # a source's filter is not HiveQL, and the guard allows it no sensitive column at all
+        probing.check_rule(replace(definition, other_where="") if outside else definition, table, other, Sight(user))
+    return replace(definition, other=other.name) if other else definition
+
+
+def _other_of(table: Table, definition: rules.Rule, tables: Tables) -> Table | None:
+    with rules.under("other"):
+        return tables.find_beside(table, definition.other) if definition.other else None
+
+
 def _fill(rule: Rule, definition: rules.Rule, other: Table | None) -> None:
     rule.name, rule.kind, rule.blocking = definition.name, definition.kind, definition.blocking
     rule.other, rule.written = other, definition.written()
@@ -112,9 +129,9 @@ def _fill(rule: Rule, definition: rules.Rule, other: Table | None) -> None:
 
 def _validate_documents(
     documents: list[files.Document], tables: Tables, user: Any
-) -> tuple[dict[tuple[str, str], rules.Rule], dict[str, str]]:
+) -> tuple[Definitions, dict[str, str]]:
     """The rules by table and name, and the date columns by table."""
-    definitions: dict[tuple[str, str], rules.Rule] = {}
+    definitions: Definitions = {}
     date_columns: dict[str, str] = {}
     for document in documents:
         with document.keys.located():
@@ -128,7 +145,7 @@ def _validate_documents(
             with keys.located():
                 if (table.name, definition.name) in definitions:
                     raise name_taken(table, definition.name)
-                definitions[table.name, definition.name] = validate(table, definition, tables, user)
+                definitions[table.name, definition.name] = _resolve(table, definition, tables, user), keys
     return definitions, date_columns
 
 

@@ -1,3 +1,4 @@
+import datetime as dt
 from typing import Any
 
 from django import forms
@@ -8,8 +9,8 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.catalog.models import Table
 from apps.catalog.names import find_table
-from apps.checks import editing
-from apps.checks.models import BOUNDS, KINDS, Rule, date_column_of
+from apps.checks import dates, editing
+from apps.checks.models import BOUNDS, KINDS, LABELS_BY_KIND, Rule, date_column_of
 from apps.checks.naming import Tables, types_of
 from lineage.messages import InputError, Message
 from quality import files, plain, rules
@@ -32,8 +33,8 @@ class CatalogTables(Tables):
         return find_table(name)
 
 
-def _condition(label: Any, help_text: Any) -> forms.CharField:
-    widget = forms.Textarea({"rows": 2, "class": "font-monospace", "spellcheck": "false"})
+def _condition(label: Any, help_text: Any, rows: int = 2) -> forms.CharField:
+    widget = forms.Textarea({"rows": rows, "class": "font-monospace", "spellcheck": "false"})
     return forms.CharField(label=label, help_text=help_text, required=False, widget=widget)
 
 
@@ -45,6 +46,16 @@ class RuleForm(forms.Form):
 
     name = forms.CharField(label=_("Name"))
     kind = forms.ChoiceField(label=_("Kind"), choices=KINDS.items(), initial="row_count")
+    description = forms.CharField(
+        label=_("Description"),
+        help_text=_("Optional. What this figure or check means, for whoever finds it."),
+        required=False,
+        widget=forms.Textarea({"rows": 2}),
+    )
+    value = _condition(_("Value"), _("An aggregate, as in: sum(amount), or count(coupon_id) / count(*)"))
+    query = _condition(
+        _("Query"), _("One SELECT that returns the offending rows. ${date} is the date being checked."), rows=6
+    )
     columns = forms.CharField(label=_("Columns"), required=False, help_text=_("Separated by commas."))
     empty_is_null = forms.BooleanField(label=_("An empty string counts as NULL"), required=False)
     shape = forms.ChoiceField(
@@ -61,17 +72,18 @@ class RuleForm(forms.Form):
         widget=forms.TextInput({"class": "font-monospace", "spellcheck": "false"}),
     )
     must = _condition(_("Every row must meet"), _("$1, $2… stand for the columns, as in: $1 = $2 + $3"))
-    allow_null = forms.BooleanField(label=_("A row for which this is NULL is acceptable"), required=False)
+    allow_null = forms.BooleanField(label=_("A row with NULL in one of these columns is acceptable"), required=False)
     where = _condition(_("Only rows where"), _("Optional, as in: status <> 'test'"))
     other = forms.CharField(
         label=_("Other table"),
+        help_text=_("To compare rows or sums, it can also be a source table or an export, as in: mysql:shop.orders"),
         required=False,
         widget=forms.TextInput({"list": "tables", "autocomplete": "off"}),
     )
     other_columns = forms.CharField(
         label=_("Its columns"), required=False, help_text=_("In the same order. Optional if the names agree.")
     )
-    other_where = _condition(_("Only the other table's rows where"), _("Optional."))
+    other_where = _condition(_("Only the other table's rows where"), _("Optional. For a source, as in: date(created_at) = '${date}'"))
     learned = forms.BooleanField(
         label=_("Close to what is usual for the weekday"),
         help_text=_("Learned from the weeks before."),
@@ -103,7 +115,7 @@ class RuleForm(forms.Form):
 
     @property
     def bounds(self) -> list[tuple[str, Any, forms.BoundField, forms.BoundField]]:
-        return [(name, BOUNDS[name], self[f"{name}_min"], self[f"{name}_max"]) for name in TYPED_BOUNDS]
+        return [(name, _labels(name), self[f"{name}_min"], self[f"{name}_max"]) for name in TYPED_BOUNDS]
 
     def clean(self) -> None:
         if self.errors:
@@ -176,9 +188,17 @@ class PreviewForm(TrialForm):
     @property
     def other_table(self) -> Table | None:
         try:
-            return self.tables.find_beside(self.rule.table, rules.table_name(self.data.get("other", "")))
+            return self.tables.find_beside(self.rule.table, rules.other_name(self.data.get("other", "")))
         except InputError:
             return None
+
+
+def _labels(bound: str) -> dict[str, list[str]]:
+    """Each label of a bound, and the kinds that use it."""
+    labels: dict[str, list[str]] = {}
+    for kind in KINDS:
+        labels.setdefault(str(LABELS_BY_KIND.get(kind, {}).get(bound, BOUNDS[bound])), []).append(kind)
+    return labels
 
 
 def _initial(rule: Rule) -> dict[str, Any]:
@@ -216,4 +236,14 @@ class ImportForm(forms.Form):
 
 
 class DateForm(forms.Form):
-    date = forms.DateField(input_formats=["%Y-%m-%d"])
+    date = forms.DateField(
+        input_formats=["%Y-%m-%d"],
+        error_messages=dict.fromkeys(["required", "invalid"], _("Give a date such as 2024-03-01.")),
+    )
+
+    def clean_date(self) -> dt.date:
+        try:
+            dates.check_date(self.cleaned_data["date"])
+        except InputError as error:
+            raise forms.ValidationError(error.message.say(gettext)) from None
+        return self.cleaned_data["date"]

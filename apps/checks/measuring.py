@@ -5,11 +5,13 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from django.db.models.functions import TruncDate
+from django.utils import timezone
 
 from apps.catalog.models import Table
+from apps.checks import queries
 from apps.checks.models import Result, Rule
 from apps.checks.recording import stored_baselines
-from apps.checks.scanning import Answer, Scanner
+from apps.checks.scanning import ALL_ROWS, Answer, Scanner
 from apps.warehouses.session import Unreachable, WarehouseError
 from lineage.messages import InputError, Message
 from quality import tallies
@@ -17,7 +19,7 @@ from quality.numbers import Number, minus
 from quality.sources import Source
 from quality.tallies import Tally
 
-ALL_ROWS = Tally()
+Answers = dict[str | dt.date, Answer]
 
 
 @dataclass
@@ -27,7 +29,7 @@ class Request:
     rule: Rule
     date: dt.date
     source: Source
-    other: Source  # the same as `source` for a rule that names no other table
+    other: Source  # the same as `source` for a rule that names no other table of the warehouse
     rows: Tally
     own: Tally
     theirs: Tally | None
@@ -37,25 +39,15 @@ class Request:
 
 def request(rule: Rule, date: dt.date, scanner: Scanner, awaited: Collection[str] = ()) -> Request | Result:
     """Ask for the rule's numbers or, where it cannot be measured, give its result at once."""
-    if rule.other and rule.other.name in awaited and _can_wait(rule, date):
-        return unmeasured(rule, date, Message("{table} is not loaded yet.", table=rule.other))
+    if awaited and (reason := _waits(rule, date, awaited)):
+        return unmeasured(rule, date, reason)
     try:
         asked = _prepare(rule, date, scanner)
+        if not asked.source.dated and (reason := stands_elsewhere(rule.table, date)):
+            return _as_measured_then(rule, date) or unmeasured(rule, date, reason)
+        return _request_query(asked, scanner) if rule.kind == "sql" else _request_scan(asked, scanner)
     except (WarehouseError, InputError) as error:
         return errored(rule, date, Answer("", error=error))
-    if not asked.source.dated and (reason := stands_elsewhere(rule.table, date)):
-        return _as_measured_then(rule, date) or unmeasured(rule, date, reason)
-    if rule.other and not asked.other.dated and (reason := stands_elsewhere(rule.other, date)):
-        then = _as_measured_then(rule, date)
-        if not then or then.other_count is None:
-            return unmeasured(rule, date, reason)
-        asked.theirs, asked.other_count = None, then.other_count
-    if asked.other.dated:
-        # Even those with a stored count: something else may have loaded them again since.
-        days = rule.definition.baselines(date)
-        asked.baselines = {name: day for name, day in days.items() if asked.source.may_have(day)}
-    _want(asked, scanner)
-    return asked
 
 
 def result_of(asked: Request | Result, scanner: Scanner) -> Result:
@@ -111,9 +103,67 @@ def unmeasured(rule: Rule, date: dt.date, reason: Message) -> Result:
 
 def _prepare(rule: Rule, date: dt.date, scanner: Scanner) -> Request:
     definition = rule.definition
-    source, other = scanner.source(rule.table), scanner.source(rule.other or rule.table)
+    if definition.value:
+        queries.check_metric(definition, rule.table, scanner.session)
+    source = scanner.source(rule.table)
+    other = scanner.source(rule.other) if rule.other and not rule.other.outside else source
     rows, own = tallies.rows_tally(definition), scanner.own_tally(definition, source, other)
     return Request(rule, date, source, other, rows, own, tallies.other_tally(definition))
+
+
+def _request_scan(asked: Request, scanner: Scanner) -> Request | Result:
+    rule, date, other = asked.rule, asked.date, asked.rule.other
+    if reason := _other_has_moved_on(asked):
+        then = _as_measured_then(rule, date)
+        if not then or then.other_count is None:
+            return unmeasured(rule, date, reason)
+        asked.theirs, asked.other_count = None, then.other_count
+    elif other and other.outside:  # it changes its old rows, so only stored counts are its baselines
+        definition = rule.definition
+        where = queries.source_filter(definition, other, date)
+        scanner.want_outside(rule.pk, date, other.name, where, "".join(definition.columns_there))
+    elif asked.other.dated:
+        asked.baselines = _baselines(asked, [asked.source])
+    _want(asked, scanner)
+    return asked
+
+
+def _request_query(asked: Request, scanner: Scanner) -> Request | Result:
+    rule, date, definition = asked.rule, asked.date, asked.rule.definition
+    query = queries.query(definition, rule.table, date, scanner.session)
+    tables = queries.tables_of(query)
+    if rule.pk:
+        rule.reads.set(tables)  # a view may have changed since the rule was saved
+    sources = {table: scanner.source(table) for table in tables if table.kind != Table.Kind.VIEW}
+    for table, source in sources.items():
+        if not source.dated and (reason := stands_elsewhere(table, date)):
+            return _as_measured_then(rule, date) or unmeasured(rule, date, reason)
+    if queries.takes_date(definition.query):
+        asked.baselines = _baselines(asked, [asked.source, *sources.values()])
+    earlier = {day: queries.query(definition, rule.table, day, scanner.session) for day in asked.baselines.values()}
+    for day, each in {date: query, **earlier}.items():
+        scanner.want_query(rule.pk, day, each.sql)
+    _want(asked, scanner)
+    return asked
+
+
+def _baselines(asked: Request, sources: list[Source]) -> dict[str, dt.date]:
+    """Even those with a stored count: something else may have loaded them again since."""
+    days = asked.rule.definition.baselines(asked.date)
+    return {name: day for name, day in days.items() if all(source.may_have(day) for source in sources)}
+
+
+def _other_has_moved_on(asked: Request) -> Message | None:
+    """Why the other table can no longer be counted for the date, if it cannot."""
+    rule, date, other = asked.rule, asked.date, asked.rule.other
+    if not other or not other.outside:
+        return stands_elsewhere(other, date) if other and not asked.other.dated else None
+    if queries.takes_date(rule.definition.other_where):
+        return None
+    later = Result.objects.filter(rule_id=rule.pk, date__gt=date, date__lte=TruncDate("checked_at"))
+    if any(date < day <= timezone.localdate() for day in asked.source.listed) or later.exclude(count=None).exists():
+        return Message("{table} has moved on since {date}, and the rule's filter has no date.", table=other, date=date)
+    return None
 
 
 def _want(asked: Request, scanner: Scanner) -> None:
@@ -125,19 +175,23 @@ def _want(asked: Request, scanner: Scanner) -> None:
             scanner.want(asked.rule.pk, source, ALL_ROWS, earlier)
 
 
-def _count(asked: Request, date: dt.date, answers: dict[str, Answer]) -> tuple[Number | None, Number | None]:
+def _count(asked: Request, date: dt.date, answers: Answers) -> tuple[Number | None, Number | None]:
     """The count, and the other table's part in it."""
     here = answers[asked.source.table]
     if asked.own.value:
         return here.value(asked.own, date), None
+    if asked.rule.kind == "sql":
+        return answers[date].number(ALL_ROWS, date), None
     own = here.number(asked.own, date)
     if asked.own.key:
         return here.number(asked.rows, date) - own, None
-    theirs = answers[asked.other.table].number(asked.theirs, date) if asked.theirs else asked.other_count
+    theirs = answers[date].number(ALL_ROWS, date) if date in answers else asked.other_count
+    if asked.theirs:
+        theirs = answers[asked.other.table].number(asked.theirs, date)
     return minus(own, theirs or 0), theirs
 
 
-def _earlier(asked: Request, answers: dict[str, Answer]) -> dict[str, Number]:
+def _earlier(asked: Request, answers: Answers) -> dict[str, Number]:
     """The baselines' counts, where their rows are still there. For the others, a stored count will do."""
 
     def has(source: Source, day: dt.date) -> bool:
@@ -152,9 +206,15 @@ def _earlier(asked: Request, answers: dict[str, Answer]) -> dict[str, Number]:
     return {name: count for name, count in counts.items() if count is not None}
 
 
-def _can_wait(rule: Rule, date: dt.date) -> bool:
-    """Waiting must not let held jobs through, or resolve an incident."""
-    return not rule.blocking and not rule.results.failing().filter(date=date).exists()
+def _waits(rule: Rule, date: dt.date, awaited: Collection[str]) -> Message | None:
+    """Why the rule is put off, if it is. Waiting must not let held jobs through, or resolve an incident."""
+    needed = rule.reads.all() if rule.kind == "sql" else filter(None, [rule.other])
+    table = next((each for each in needed if each.name in awaited), None)
+    if not table or rule.results.failing().filter(date=date).exists():
+        return None
+    if table.kind == Table.Kind.EXPORT:  # even if blocking, or it would hold the very export that it needs
+        return Message("The export to {table} follows this load. Check again once it has run.", table=table)
+    return None if rule.blocking else Message("{table} is not loaded yet.", table=table)
 
 
 def _as_measured_then(rule: Rule, date: dt.date) -> Result | None:

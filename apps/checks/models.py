@@ -187,8 +187,12 @@ class Result(models.Model):
         return numbers.exact(numbers.WIDE.add(self.count, self.other_count))
 
     @property
+    def query_was_edited(self) -> bool:
+        return "query" in self.counted and self.counted["query"] != self.rule.written.get("query")
+
+    @property
     def has_rows_to_show(self) -> bool:
-        return bool(self.count) and self.counted.get("kind") in rules.ABOUT_ROWS
+        return bool(self.count) and self.counted.get("kind") in rules.ABOUT_ROWS and not self.query_was_edited
 
     @property
     def outdated(self) -> bool:

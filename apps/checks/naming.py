@@ -2,7 +2,7 @@
 
 from apps.catalog.defining import define
 from apps.catalog.models import Table
-from apps.catalog.names import find_table
+from apps.catalog.names import find_any_table, find_table
 from apps.warehouses.connections import connect
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import WarehouseError
@@ -29,6 +29,8 @@ class Tables:
 
     def find_beside(self, table: Table, name: str) -> Table:
         """A table to compare with. Without a database, it is in the same one."""
+        if ":" in name:
+            return find_any_table(name)
         other = self.find(name if "." in name else f"{table.name.partition('.')[0]}.{name}")
         if table.warehouse_id and other.warehouse_id and table.warehouse_id != other.warehouse_id:
             raise InputError(Message("{table} is in another warehouse.", table=other.name))

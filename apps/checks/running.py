@@ -4,11 +4,12 @@ import contextlib
 import datetime as dt
 from collections.abc import Collection
 
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.catalog.models import Table
-from apps.checks import measuring
+from apps.checks import measuring, queries
 from apps.checks.models import Result, Rule
 from apps.checks.recording import record
 from apps.checks.scanning import Answer, Scanner
@@ -17,6 +18,8 @@ from apps.warehouses.session import Session, WarehouseError, Watch
 from lineage.messages import InputError
 from quality import tallies
 
+EXPORT_TIME = dt.timedelta(hours=12)
+
 
 def check_table(
     table: Table,
@@ -24,20 +27,25 @@ def check_table(
     session: Session,
     *,
     watch: Watch | None = None,
-    awaited: Collection[str] = (),
+    awaited: Collection[str] | None = None,
 ) -> list[Result]:
     """Measure, judge and store the table's rules, and bring up to date the rules that compare with it.
 
-    `awaited` names the tables that are still to be loaded for the date. Comparisons with them wait.
+    The check that follows a load gives `awaited`: the tables that are still to be loaded for the date.
+    Comparisons with them wait, and so do those with exports, which cannot have run yet.
     """
     table = Table.objects.get(pk=table.pk)  # as it stands now, after its load
-    awaited = set(awaited) - {table.name}
+    rules = _rules_of(table)
+    to_exports = [rule for rule in rules if awaited is not None and _is_export(rule.other)]
+    awaited = {*(awaited or ()), *(rule.definition.other for rule in to_exports)} - {table.name}
     scanner = Scanner(session, watch)
     compared = _ask_for_comparisons(table, date, scanner, awaited)
-    _record(_measure(_rules_of(table), date, scanner, awaited))
+    _record(_measure(rules, date, scanner, awaited))
     outdated = {result.rule: result for result in compared if _other_may_differ(result, table, scanner)}
     again = _measure(list(outdated), date, Scanner(session, watch), awaited)
     _record([result for result in again if _differs(result, outdated[result.rule])])
+    for rule in to_exports:
+        _compare_earlier_export(rule, date, Scanner(session, watch))
     return current_results(table, date)
 
 
@@ -63,6 +71,18 @@ def _rules_of(table: Table) -> list[Rule]:
     return list(Rule.objects.filter(table=table).select_related("table__date_column", "other__date_column"))
 
 
+def _is_export(table: Table | None) -> bool:
+    return table is not None and table.kind == Table.Kind.EXPORT
+
+
+def _compare_earlier_export(rule: Rule, date: dt.date, scanner: Scanner) -> None:
+    """The export of an earlier night has had time to run. That of a date loaded minutes ago has not."""
+    waiting = rule.results.current().filter(date__lt=date, outcome=Result.Outcome.NOT_EVALUATED, rows=None)
+    result = waiting.filter(checked_at__lt=timezone.now() - EXPORT_TIME).first()
+    if result and queries.takes_date(rule.definition.other_where):
+        _record(_measure([rule], result.date, scanner, ()))
+
+
 def _measure(rules: list[Rule], date: dt.date, scanner: Scanner, awaited: Collection[str]) -> list[Result]:
     began = timezone.now()
     requests = [measuring.request(rule, date, scanner, awaited) for rule in rules]
@@ -81,7 +101,8 @@ def _record(results: list[Result]) -> None:
 
 def _ask_for_comparisons(table: Table, date: dt.date, scanner: Scanner, awaited: set[str]) -> list[Result]:
     """Other tables' results that counted this one. Its own scan counts for them again, at no extra cost."""
-    results = Result.objects.current().filter(rule__other=table, date=date)
+    readers = Rule.objects.filter(Q(other=table) | Q(pk__in=table.queried_by.values("pk")))
+    results = Result.objects.current().filter(rule__in=readers, date=date)
     compared = list(
         results.exclude(rule__table__name__in={*awaited, table.name}).select_related("rule__table")
     )
@@ -99,7 +120,7 @@ def _ask_for_comparisons(table: Table, date: dt.date, scanner: Scanner, awaited:
 
 
 def _other_may_differ(result: Result, other: Table, scanner: Scanner) -> bool:
-    """No number tells whether keys have changed, so `references` is always measured again."""
+    """No number tells whether keys have changed, so `references` and `sql` are always measured again."""
     answer = scanner.answers[result.rule_id].get(other.name)
     if not answer or result.other_count is None:
         return True

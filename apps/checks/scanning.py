@@ -11,7 +11,8 @@ from typing import Any
 from apps.catalog.models import Table
 from apps.checks.models import date_column_of
 from apps.checks.naming import types_of
-from apps.warehouses.session import Session, SqlError, WarehouseError, Watch
+from apps.warehouses.session import ExecutionError, Session, SqlError, WarehouseError, Watch
+from apps.warehouses.sources import queries as source_queries
 from lineage import partitions
 from lineage.messages import InputError, Message
 from quality import tallies
@@ -20,6 +21,8 @@ from quality.rules import Rule
 from quality.scans import IGNORE_STATISTICS, Cell, Scan
 from quality.sources import Source
 from quality.tallies import Tally
+
+ALL_ROWS = Tally()
 
 
 @dataclass
@@ -54,7 +57,13 @@ class Scanner:
         self._sources: dict[tuple[str, str], Source] = {}
         self._types: dict[str, dict[str, str]] = {}
         self._wanted: dict[Source, dict[int, list[Cell]]] = defaultdict(lambda: defaultdict(list))
-        self.answers: dict[int, dict[str, Answer]] = defaultdict(dict)  # by rule, then table
+        self._apart: dict[tuple[int, dt.date], tuple[str, Callable[[], Answer]]] = {}
+        # By rule, and then by the table that was scanned or the date of a query of the rule's own.
+        self.answers: dict[int, dict[str | dt.date, Answer]] = defaultdict(dict)
+
+    @property
+    def session(self) -> Session | None:
+        return self._session
 
     def source(self, table: Table, date_column: str | None = None) -> Source:
         column = date_column_of(table) if date_column is None else date_column
@@ -78,10 +87,25 @@ class Scanner:
     def want(self, rule: int, source: Source, tally: Tally, dates: Iterable[dt.date]) -> None:
         self._wanted[source][rule] += [(tally, date) for date in dates]
 
+    def want_query(self, rule: int, date: dt.date, query: str) -> None:
+        """How many rows a query returns. It has passed the guard."""
+        sql = f"select count(1) from (\n{query}\n) offending"
+        ask = partial(self._count_rows, sql, date)
+        self._apart[rule, date] = sql, lambda: _isolate([rule], ask)[rule]
+
+    def want_outside(self, rule: int, date: dt.date, table: str, where: str, summed: str) -> None:
+        """The rows or the sum of another system's table. The filter has passed the guard."""
+        sql = source_queries.statement(table, date, where, summed)
+        self._apart[rule, date] = sql, partial(_ask_source, sql, table, date, where, summed)
+
     def statements(self) -> list[str]:
-        return [Scan(source, chain(*wanted.values())).sql for source, wanted in self._wanted.items()]
+        scans = [Scan(source, chain(*wanted.values())).sql for source, wanted in self._wanted.items()]
+        return [sql for sql, _ in self._apart.values()] + scans
 
     def run(self) -> None:
+        for (rule, date), (_, ask) in self._apart.items():
+            if not any(answer.error for answer in self.answers[rule].values()):
+                self.answers[rule][date] = ask()
         for source, wanted in self._wanted.items():
             for rule, answer in _isolate(list(wanted), partial(self._ask, source)).items():
                 self.answers[rule][source.table] = answer
@@ -110,6 +134,23 @@ class Scanner:
         except WarehouseError as error:
             answer.error = error
         return answer
+
+    def _count_rows(self, sql: str, date: dt.date, asking: Iterable[int], suffix: str = "") -> Answer:
+        assert self._session
+        try:
+            self._session.execute(IGNORE_STATISTICS)
+            rows = self._session.execute(sql + suffix, self._watch)
+        except WarehouseError as error:
+            return Answer(sql, error=error)
+        return Answer(sql, {(ALL_ROWS, date): rows[0][0] if rows else 0})
+
+
+def _ask_source(sql: str, table: str, date: dt.date, where: str, summed: str) -> Answer:
+    try:
+        found = source_queries.measure(table, date, where, summed)
+    except WarehouseError as error:
+        return Answer(sql, error=error, may_quote_rows=isinstance(error, ExecutionError))
+    return Answer(found.sql, {(ALL_ROWS, date): found.number})
 
 
 def _isolate(rules: list[int], ask: Callable[..., Answer]) -> dict[int, Answer]:

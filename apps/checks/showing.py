@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from django import template
+from django.db.models import Q
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
@@ -14,6 +15,7 @@ from apps.base import stopping
 from apps.base.tags import say
 from apps.catalog.models import Table
 from apps.catalog.sensitivity.sight import Sight
+from apps.checks import probing, queries, trying
 from apps.checks.errands import REFUSED, session_for
 from apps.checks.models import Errand, Result
 from apps.etl import graph
@@ -44,6 +46,25 @@ class Columns:
             raise no_grant(table)
         sensitive = [name for name in names if sight.barred(table, name)]
         return cls(shown, sensitive, [name for name in names if name not in {*shown, *sensitive}])
+
+
+def failing_rows(result: Result, sight: Sight, session: Session, watch: Watch) -> tuple[Columns, trying.Sample]:
+    """Rows picked by a condition on a sensitive column would tell its value, even with it left out."""
+    table, rule = result.rule.table, result.definition
+    if not result.has_rows_to_show:
+        raise InputError(Message("This result is not about particular rows."))
+    if rule.query:
+        query = queries.query(rule, table, result.date, session)
+        tables = {each.name: each for each in queries.tables_of(query)}
+        closed = [each for each in tables.values() if each.kind != Table.Kind.VIEW and not sight.sees_some(each)]
+        closed += [tables[used.table] for used in query.columns if not sight.sees(tables[used.table], used.column)]
+        if closed:
+            raise no_grant(closed[0])
+        columns = Columns(list(query.names), [], [])
+    else:
+        probing.check_rule(rule, table, Table.objects.filter(name=rule.other).first(), sight)
+        columns = Columns.of(table, [each.name for each in session.columns(table.name) or []], sight)
+    return columns, trying.failing_rows(result, session, columns=columns.shown, watch=watch)
 
 
 def no_grant(table: Table) -> InputError:
@@ -88,12 +109,14 @@ def error_for(errand: Errand, user: Any) -> str:
 
 @register.filter
 def evidence_for(result: Result, user: Any) -> str:
+    if result.query_was_edited:  # which tables it read is no longer known
+        return _("The warehouse's words are hidden, since the query was edited. Check it again.")
     return words_for(result.evidence, result.rule.table, user, result.definition.other)
 
 
 def words_for(text: str, table: Table, user: Any, other: str = "") -> str:
     """The warehouse's error for a query of the table. It can quote a whole row, so it needs every grant."""
-    read = [table, *Table.objects.filter(name=other)]
+    read = [table, *Table.objects.filter(Q(name=other) | Q(queried_by__table__name=table.name)).distinct()]
     read += [behind for each in read if each.kind == Table.Kind.VIEW for behind in graph.upstream(each)]
     sight = Sight(user)
     closed = next((each for each in read if not each.outside and not sight.sees_ordinary(each)), None)

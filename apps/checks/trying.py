@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from apps.catalog.models import Table
-from apps.checks import measuring
+from apps.checks import measuring, queries
 from apps.checks.models import Result, Rule
 from apps.checks.recording import judge, stored_baselines
 from apps.checks.scanning import Scanner
@@ -54,6 +54,9 @@ def failing_rows(
     if not result.has_rows_to_show:
         raise InputError(Message("This result is not about particular rows."))
     rule, table, scanner = result.definition, result.rule.table, Scanner(session)
+    limit = max(0, min(limit, MAX_SAMPLE))
+    if rule.query:
+        return _query_rows(result, scanner, limit, watch)
     other = Table.objects.filter(name=rule.other).first() if rule.other else table
     if not other:
         raise InputError(Message("{table} is no longer in the catalog.", table=rule.other))
@@ -63,8 +66,19 @@ def failing_rows(
             raise InputError(reason)
     shown = list(columns or scanner.types(source))
     scan = Scan(source, [(scanner.own_tally(rule, source, other_source), result.date)])
-    sql = scan.sample(shown, max(0, min(limit, MAX_SAMPLE)))
+    sql = scan.sample(shown, limit)
     return Sample(shown, session.execute(sql, watch), sql)
+
+
+def _query_rows(result: Result, scanner: Scanner, limit: int, watch: Watch | None) -> Sample:
+    assert scanner.session
+    query = queries.query(result.definition, result.rule.table, result.date, scanner.session)
+    for table in queries.tables_of(query):
+        undated = table.kind != Table.Kind.VIEW and not scanner.source(table).dated
+        if undated and (reason := measuring.stands_elsewhere(table, result.date)):
+            raise InputError(reason)
+    sql = f"select * from (\n{query.sql}\n) offending limit {limit}"
+    return Sample(list(query.names), scanner.session.execute(sql, watch), sql)
 
 
 def _requests(rule: Rule, dates: list[dt.date], scanner: Scanner) -> list[measuring.Request | Result]:

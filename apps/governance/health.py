@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.base.charts import Chart, Point
 from apps.catalog.models import Table
+from apps.checks.dates import not_future
 from apps.checks.models import Result, Rule
 from apps.runs.schedules.models import Readiness
 from quality import health
@@ -60,7 +61,7 @@ def history(table: Table, last: dt.date) -> tuple[Health, Chart]:
 
 def last_checked(tables: Tables) -> dt.date | None:
     """Asks each rule's index, where sorting the results would read them all."""
-    newest = Subquery(_judged().filter(rule=OuterRef("pk")).order_by("-date").values("date")[:1])
+    newest = Subquery(_judged().filter(not_future(), rule=OuterRef("pk")).order_by("-date").values("date")[:1])
     return Rule.objects.filter(table__in=tables).aggregate(last=Max(newest))["last"]
 
 

@@ -2,11 +2,19 @@
 {
   const form = document.getElementById("rule-form");
   const fields = form.elements;
-  const sides = { own: [fields.columns, fields.must, fields.where], other: [fields.other_columns, fields.other_where] };
-  const bounds = [...form.querySelectorAll("input[type=number]")];
+  const sides = { own: [fields.columns, fields.value, fields.query, fields.must, fields.where], other: [fields.other_columns, fields.other_where] };
+  const counts = [fields.count_min, fields.count_max];
+  const otherBounds = [...form.querySelectorAll("input[type=number]")].filter((bound) => !counts.includes(bound));
   const [trial, outdated] = ["trial", "trial-outdated"].map((id) => document.getElementById(id));
   let lastUsed;
-  let boundsAreOurs = !fields.learned.checked && bounds.every((bound) => !bound.value);
+  let kind = fields.kind.value;
+
+  // The usual count of a kind is proposed until someone types a count, and only while there is no other bound.
+  const USUAL = { row_count: ["1", ""], cross_table: ["0", "0"], cross_sum: ["0", "0"], metric: ["", ""] };
+  const usualCount = () => USUAL[kind] ?? ["", "0"];
+  const countIs = (ends) => counts.every((count, end) => count.value === ends[end]);
+  const hasOtherBound = () => fields.learned.checked || otherBounds.some((bound) => bound.value);
+  let proposing = !("saved" in form.dataset) && (countIs(["", ""]) || (countIs(usualCount()) && !hasOtherBound()));
 
   const showParts = () => {
     for (const part of form.querySelectorAll("[data-kinds]")) {
@@ -16,9 +24,7 @@
   };
 
   const proposeBounds = () => {
-    if (!boundsAreOurs) return;
-    const usual = { row_count: [1, ""], cross_table: [0, 0], cross_sum: [0, 0] };
-    [fields.count_min.value, fields.count_max.value] = usual[fields.kind.value] ?? ["", 0];
+    if (proposing) [fields.count_min.value, fields.count_max.value] = hasOtherBound() ? ["", ""] : usualCount();
   };
 
   const addColumn = (column, side) => {
@@ -32,12 +38,14 @@
   };
 
   form.addEventListener("input", ({ target }) => {
-    if (bounds.includes(target)) boundsAreOurs = false;
+    if (counts.includes(target)) proposing = false;
     if (target === fields.kind) {
       lastUsed = null;
-      proposeBounds();
+      proposing ||= countIs(usualCount());
+      kind = fields.kind.value;
     }
-    if (target !== fields.name && target !== fields.blocking) outdated.hidden = !trial.querySelector(".card");
+    proposeBounds();
+    if (![fields.name, fields.description, fields.blocking].includes(target)) outdated.hidden = !trial.querySelector(".card");
     showParts();
   });
   form.addEventListener("focusin", ({ target }) => {

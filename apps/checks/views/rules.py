@@ -16,6 +16,7 @@ from apps.base.paging import page_of
 from apps.base.tags import say
 from apps.catalog.parts import table_of
 from apps.checks import editing, history
+from apps.checks.dates import not_future
 from apps.checks.fetching import likely_date
 from apps.checks.forms import ImportForm
 from apps.checks.models import Errand, Result, Rule
@@ -27,7 +28,7 @@ RESULTS = Result.objects.select_related("rule__table__date_column", "incident")
 
 def rules(request: HttpRequest) -> HttpResponse:
     words = request.GET.get("q", "").strip()
-    found = _listed(RULES.filter(Q(name__icontains=words) | Q(table__name__icontains=words)))
+    found = _listed(RULES.filter(Q(name__icontains=words) | Q(written__description__icontains=words) | Q(table__name__icontains=words)))
     page = page_of(request, found)
     return render(request, "checks/rules.html", {"page": page, "rows": _with_latest(page), "words": words})
 
@@ -41,7 +42,8 @@ def table_rules(request: HttpRequest, name: str) -> HttpResponse:
 def rule(request: HttpRequest, pk: int) -> HttpResponse:
     rule = get_object_or_404(RULES, pk=pk)
     results = RESULTS.filter(rule=rule)
-    latest = results.failing().first() or results.current().first()
+    past = results.filter(not_future())
+    latest = past.failing().first() or past.current().first()
     context = {
         "rule": rule,
         "yaml": editing.export_rules(Rule.objects.filter(pk=pk)),
@@ -98,13 +100,13 @@ def export_rules(request: HttpRequest) -> HttpResponse:
 
 def _listed(found: QuerySet[Rule]) -> QuerySet[Rule]:
     """Rules that fail on any date come first."""
-    failing = Exists(Result.objects.failing().filter(rule=OuterRef("pk")))
+    failing = Exists(Result.objects.failing().filter(not_future(), rule=OuterRef("pk")))
     return found.annotate(failing=failing).order_by("-failing", "table__name", "pk")
 
 
 def _with_latest(listed: Iterable[Rule]) -> list[tuple[Rule, Result | None]]:
     rules = {rule.pk: rule for rule in listed}
-    newest = Subquery(Result.objects.current().filter(rule=OuterRef("pk")).order_by("-date").values("pk")[:1])
+    newest = Subquery(Result.objects.current().filter(not_future(), rule=OuterRef("pk")).order_by("-date").values("pk")[:1])
     results = Result.objects.filter(pk__in=Rule.objects.filter(pk__in=rules).values(latest=newest))
     latest = {result.rule_id: result for result in results.defer("sql", "evidence")}
     for result in latest.values():

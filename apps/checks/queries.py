@@ -1,0 +1,62 @@
+"""The SQL that people write in rules, passed through the guard. Without a session it goes by the catalog."""
+
+import datetime as dt
+
+from apps.catalog import guard
+from apps.catalog.models import Table
+from apps.warehouses.session import Session
+from apps.warehouses.sources.queries import dialect_of
+from lineage import dates
+from lineage.messages import InputError, Message
+from quality import conditions, rules
+from quality.guard import Query
+
+
+def check(rule: rules.Rule, table: Table, other: Table | None, date: dt.date) -> list[Table]:
+    """Refuse a rule that is being saved, under the key that is wrong. Gives the tables that its query reads."""
+    if rule.value:
+        with rules.under("where"):
+            if rule.where:
+                guard.check_aggregate("count(1)", table, None, conditions.to_sql(rule.where))
+        with rules.under("value"):
+            check_metric(rule, table)
+    if other and other.outside:
+        with rules.under("other"):
+            dialect_of(other.name)
+        with rules.under("other_columns"):
+            guard.check_source_columns(rule.columns_there, other)
+        with rules.under("other_where"):
+            source_filter(rule, other, date)
+    with rules.under("query"):
+        return tables_of(query(rule, table, date)) if rule.query else []
+
+
+def check_metric(rule: rules.Rule, table: Table, session: Session | None = None) -> None:
+    guard.check_aggregate(rule.value, table, session, conditions.to_sql(rule.where) if rule.where else "")
+
+
+def query(rule: rules.Rule, table: Table, date: dt.date, session: Session | None = None) -> Query:
+    database = table.name.partition(".")[0]
+    return guard.check_query(_on(rule.query, date), database, table.find_warehouse(), session)
+
+
+def source_filter(rule: rules.Rule, other: Table, date: dt.date) -> str:
+    guard.check_source_columns(rule.columns_there, other)
+    if not rule.other_where:
+        return ""
+    return guard.check_source_filter(_on(rule.other_where, date), other, dialect_of(other.name))
+
+
+def tables_of(checked: Query) -> list[Table]:
+    return list(Table.objects.filter(name__in=checked.tables).select_related("date_column"))
+
+
+def takes_date(text: str) -> bool:
+    return bool(dates.PATTERN.search(text))
+
+
+def _on(text: str, date: dt.date) -> str:
+    try:
+        return dates.render(text, date)
+    except (ValueError, OverflowError):
+        raise InputError(Message("A date in this text is out of range.")) from None
