@@ -36,6 +36,11 @@ class Request:
     baselines: dict[str, dt.date] = field(default_factory=dict)
     other_count: Number | None = None  # as counted before, where the other table has since moved on
 
+    @property
+    def by_month(self) -> bool:
+        """An earlier date of the month has the same rows by now, so only its stored count is a baseline."""
+        return self.source.monthly or self.other.monthly
+
 
 def request(rule: Rule, date: dt.date, scanner: Scanner, awaited: Collection[str] = ()) -> Request | Result:
     """Ask for the rule's numbers or, where it cannot be measured, give its result at once."""
@@ -58,8 +63,11 @@ def result_of(asked: Request | Result, scanner: Scanner) -> Result:
         return errored(rule, date, broken)
     result = Result(rule=rule, date=date, sql=";\n\n".join(answer.sql for answer in answers.values()))
     try:
+        _check_date_columns(asked, scanner)
         count, other_count = _count(asked, date, answers)
         result.earlier = _earlier(asked, answers)
+    except WarehouseError as error:
+        return errored(rule, date, Answer(result.sql, error=error, may_quote_rows=True))
     except InputError as error:
         result.outcome, result.message = Result.Outcome.ERROR, error.message
     else:
@@ -122,7 +130,7 @@ def _request_scan(asked: Request, scanner: Scanner) -> Request | Result:
         definition = rule.definition
         where = queries.source_filter(definition, other, date)
         scanner.want_outside(rule.pk, date, other.name, where, "".join(definition.columns_there))
-    elif asked.other.dated:
+    elif asked.other.dated and not asked.by_month:
         asked.baselines = _baselines(asked, [asked.source])
     _want(asked, scanner)
     return asked
@@ -138,7 +146,7 @@ def _request_query(asked: Request, scanner: Scanner) -> Request | Result:
     for table, source in sources.items():
         if not source.dated and (reason := stands_elsewhere(table, date)):
             return _as_measured_then(rule, date) or unmeasured(rule, date, reason)
-    if queries.takes_date(definition.query):
+    if queries.takes_date(definition.query) and not any(each.monthly for each in [asked.source, *sources.values()]):
         asked.baselines = _baselines(asked, [asked.source, *sources.values()])
     earlier = {day: queries.query(definition, rule.table, day, scanner.session) for day in asked.baselines.values()}
     for day, each in {date: query, **earlier}.items():
@@ -172,7 +180,16 @@ def _want(asked: Request, scanner: Scanner) -> None:
         if tally:
             scanner.want(asked.rule.pk, source, tally, [asked.date, *earlier])
         if tally and not source.listed:
-            scanner.want(asked.rule.pk, source, ALL_ROWS, earlier)
+            scanner.want(
+                asked.rule.pk, source, ALL_ROWS, [asked.date, *earlier] if source.date_column else earlier
+            )
+
+
+def _check_date_columns(asked: Request, scanner: Scanner) -> None:
+    for source in (asked.source, asked.other):
+        answer = scanner.answers[asked.rule.pk].get(source.table)
+        if source.date_column and answer and answer.numbers.get((ALL_ROWS, asked.date)) == 0:
+            scanner.check_date_column(source)
 
 
 def _count(asked: Request, date: dt.date, answers: Answers) -> tuple[Number | None, Number | None]:

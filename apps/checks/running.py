@@ -108,7 +108,7 @@ def _ask_for_comparisons(table: Table, date: dt.date, scanner: Scanner, awaited:
     )
     try:
         source = scanner.source(table) if compared else None
-    except WarehouseError:
+    except (WarehouseError, InputError):
         return []  # nothing new is known of the table, so their results stand
     if not source or (not source.dated and measuring.stands_elsewhere(table, date)):
         return []

@@ -8,18 +8,19 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
+from django.utils import timezone
+
 from apps.catalog.models import Table
 from apps.checks.models import date_column_of
 from apps.checks.naming import types_of
 from apps.warehouses.session import ExecutionError, Session, SqlError, WarehouseError, Watch
 from apps.warehouses.sources import queries as source_queries
-from lineage import partitions
 from lineage.messages import InputError, Message
-from quality import tallies
+from quality import date_columns, tallies
 from quality.numbers import Number, measured
 from quality.rules import Rule
 from quality.scans import IGNORE_STATISTICS, Cell, Scan
-from quality.sources import Source
+from quality.sources import Source, partitioned
 from quality.tallies import Tally
 
 ALL_ROWS = Tally()
@@ -56,6 +57,7 @@ class Scanner:
         self._tables: dict[str, Table] = {}
         self._sources: dict[tuple[str, str], Source] = {}
         self._types: dict[str, dict[str, str]] = {}
+        self._unreadable: dict[Source, bool] = {}
         self._wanted: dict[Source, dict[int, list[Cell]]] = defaultdict(lambda: defaultdict(list))
         self._apart: dict[tuple[int, dt.date], tuple[str, Callable[[], Answer]]] = {}
         # By rule, and then by the table that was scanned or the date of a query of the rule's own.
@@ -69,7 +71,8 @@ class Scanner:
         column = date_column_of(table) if date_column is None else date_column
         if (table.name, column) not in self._sources:
             self._tables[table.name] = table
-            found = Source(table.name, date_column=column) if column else self._partitioned(table)
+            zone = timezone.get_default_timezone()
+            found = Source(table.name, date_column=column, zone=zone) if column else self._partitioned(table)
             self._sources[table.name, column] = found
         return self._sources[table.name, column]
 
@@ -110,14 +113,25 @@ class Scanner:
             for rule, answer in _isolate(list(wanted), partial(self._ask, source)).items():
                 self.answers[rule][source.table] = answer
 
+    def check_date_column(self, source: Source) -> None:
+        """For a date with no rows, which may only mean that their dates cannot be read."""
+        assert self._session
+        if source not in self._unreadable:
+            sql = date_columns.unreadable(source.sql, source.date_column)
+            self._session.execute(IGNORE_STATISTICS)
+            self._unreadable[source] = bool(self._session.execute(sql, self._watch)[0][0])
+        if self._unreadable[source]:
+            message = Message(
+                "No row has this date, and {table}.{column} has values that are not dates. "
+                "Use a column of dates such as 2024-03-01 or 20240301, or of epoch times.",
+                table=source.table,
+                column=source.date_column,
+            )
+            raise InputError(message)
+
     def _partitioned(self, table: Table) -> Source:
         found = self._session.partitions(table.name) if self._session else []
-        keys = table.date_keys
-        listed = _by_date(keys, found)
-        # Where no job of ours shows how dates are spelled, the catalog can only have guessed.
-        if not listed and not table.stands_at and (seen := partitions.find_date_keys(found)):
-            keys, listed = seen, _by_date(seen, found)
-        return Source(table.name, keys, listed=listed)
+        return partitioned(table.name, table.date_keys, found, loaded=bool(table.stands_at))
 
     def _ask(self, source: Source, asking: Iterable[int], suffix: str = "") -> Answer:
         assert self._session
@@ -167,8 +181,3 @@ def _isolate(rules: list[int], ask: Callable[..., Answer]) -> dict[int, Answer]:
         return {rules[0]: replace(together, may_quote_rows=True)}
     half = len(rules) // 2
     return _isolate(rules[:half], ask) | _isolate(rules[half:], ask)
-
-
-def _by_date(keys: dict[str, str], found: list[dict[str, str]]) -> dict[dt.date, dict[str, str]]:
-    dated = ((partitions.date_of(keys, values), values) for values in found)
-    return {date: {key: values[key] for key in keys} for date, values in dated if date}

@@ -89,5 +89,7 @@ def _requests(rule: Rule, dates: list[dt.date], scanner: Scanner) -> list[measur
         asked = measuring.unmeasured(rule, date, reason) if reason else measuring.request(rule, date, scanner)
         if isinstance(asked, measuring.Request) and not asked.source.dated:
             reason = measuring.standing(rule.table, date)
+        elif isinstance(asked, measuring.Request) and asked.by_month:
+            reason = Message("A table that is partitioned by month is tried on one date only.")
         requests.insert(0, asked)
     return requests

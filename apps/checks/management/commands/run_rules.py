@@ -14,6 +14,7 @@ from apps.base import commands
 from apps.catalog.models import Table
 from apps.catalog.names import find_table
 from apps.checks.api import VerdictSerializer
+from apps.checks.dates import check_date
 from apps.checks.models import Result
 from apps.checks.running import connect_and_check, current_results
 from lineage.messages import InputError, Message
@@ -30,6 +31,7 @@ class Command(commands.Command):
         parser.add_argument("--format", choices=["text", "json"], default="text")
 
     def handle(self, *args: Any, tables: list[str], date: dt.date, **options: Any) -> None:
+        check_date(date)
         chosen = _choose(tables)
         for table in chosen:
             what = Message("Ran the rules of {table} for {date}", table=table, date=date)
