@@ -68,5 +68,8 @@ class Shop:
     def columns(self, table):
         return self.session.columns(table)
 
+    def describe(self, table):
+        return self.session.describe(table)
+
     def partitions(self, table):
         return self.session.partitions(table)

@@ -69,6 +69,11 @@ COUNTS = {
     ),
 }
 FILTERS = {"": lambda row: True, ", where: n >= 0 or a = 'a'": lambda row: row[2] in (0, 1) or row[0] == "a"}
+QUERY = "select t.a from t left join other o on t.n = o.n and o.dt = t.dt where t.dt = '${date}' and o.n is null"
+
+
+def unmatched(rows, other):
+    return Counter((row[0],) for row in rows if row[2] not in filled(other, 2))
 
 
 def test_counts_and_samples_equal_plain_python(shop):
@@ -78,6 +83,7 @@ def test_counts_and_samples_equal_plain_python(shop):
     shop.rules(
         "t",
         *(f"name: r{n}, kind: {''.join(case)}, day_over_day: {{max: 0}}" for n, case in enumerate(cases)),
+        f'name: query, kind: sql, query: "{QUERY}", day_over_day: {{max: 0}}',
     )
 
     @settings(max_examples=12, phases=[Phase.explicit, Phase.generate])  # shrinking would take minutes
@@ -88,8 +94,13 @@ def test_counts_and_samples_equal_plain_python(shop):
             for number, rows in enumerate(days, 1):
                 shop.load(name, number, rows)
         shop.check("t", 2)
-        assert len([sql for sql in shop.sent if not sql.endswith("1 = 0")]) == 2
-        for (kind, where), result in zip(cases, current_results(table, day(2)), strict=True):
+        assert len([sql for sql in shop.sent if not sql.endswith("1 = 0")]) == 4  # two scans, two queries
+        *results, queried = current_results(table, day(2))
+        assert queried.count == unmatched(today, other).total(), queried.message
+        assert queried.earlier == {"day_over_day": unmatched(yesterday, other_yesterday).total()}
+        if queried.count:
+            assert Counter(failing_rows(queried, shop).rows) == unmatched(today, other)
+        for (kind, where), result in zip(cases, results, strict=True):
             rows, before = (list(filter(FILTERS[where], each)) for each in (today, yesterday))
             assert (result.count, result.rows) == (COUNTS[kind](rows, other), len(rows)), result.message
             if (earlier := COUNTS[kind](before, other_yesterday)) is not None:
