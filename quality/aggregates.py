@@ -54,7 +54,7 @@ def check(text: str, types: Mapping[str, str] | None = None) -> None:
     calls = [part for part in parts if isinstance(part, Call)]
     around = parse("".join("0" if isinstance(part, Call) else part for part in parts))
     nested = any(isinstance(part, Call) for call in calls for part in _parts(call.first + call.rest))
-    if not calls or nested or around.find(exp.Column, exp.Star):
+    if not calls or nested or not all(call.first for call in calls) or around.find(exp.Column, exp.Star):
         raise InputError(Message("In a metric, every column is inside one aggregate, as in: sum(amount)"))
     for column in tree.find_all(exp.Column):
         conditions.check_column(column.parts[0].name.lower(), types)

@@ -96,7 +96,9 @@ def import_rules(contents: Mapping[str, bytes], user: Any = None) -> int:
         for (table_name, name), (definition, keys) in definitions.items():
             table = Table.objects.get(name=table_name)
             with keys.located():  # the guard looks only now, once the catalog has the new tables
-                save_rule(table.rules.filter(name=name).first() or Rule(table=table), definition, timezone.now())
+                save_rule(
+                    table.rules.filter(name=name).first() or Rule(table=table), definition, timezone.now()
+                )
     return len(definitions)
 
 
@@ -113,7 +115,9 @@ def _resolve(table: Table, definition: rules.Rule, tables: Tables, user: Any) ->
     outside = definition.other_is_outside
     rules.check_against(definition, types_of(table), types_of(other) if other and not outside else None)
     if user:  # a source's filter is not HiveQL, and the guard allows it no sensitive column at all
-        probing.check_rule(replace(definition, other_where="") if outside else definition, table, other, Sight(user))
+        probing.check_rule(
+            replace(definition, other_where="") if outside else definition, table, other, Sight(user)
+        )
     return replace(definition, other=other.name) if other else definition
 
 

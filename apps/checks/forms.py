@@ -54,7 +54,9 @@ class RuleForm(forms.Form):
     )
     value = _condition(_("Value"), _("An aggregate, as in: sum(amount), or count(coupon_id) / count(*)"))
     query = _condition(
-        _("Query"), _("One SELECT that returns the offending rows. ${date} is the date being checked."), rows=6
+        _("Query"),
+        _("One SELECT that returns the offending rows. ${date} is the date being checked."),
+        rows=6,
     )
     columns = forms.CharField(label=_("Columns"), required=False, help_text=_("Separated by commas."))
     empty_is_null = forms.BooleanField(label=_("An empty string counts as NULL"), required=False)
@@ -72,18 +74,25 @@ class RuleForm(forms.Form):
         widget=forms.TextInput({"class": "font-monospace", "spellcheck": "false"}),
     )
     must = _condition(_("Every row must meet"), _("$1, $2… stand for the columns, as in: $1 = $2 + $3"))
-    allow_null = forms.BooleanField(label=_("A row with NULL in one of these columns is acceptable"), required=False)
+    allow_null = forms.BooleanField(
+        label=_("A row with NULL in one of these columns is acceptable"), required=False
+    )
     where = _condition(_("Only rows where"), _("Optional, as in: status <> 'test'"))
     other = forms.CharField(
         label=_("Other table"),
-        help_text=_("To compare rows or sums, it can also be a source table or an export, as in: mysql:shop.orders"),
+        help_text=_(
+            "To compare rows or sums, it can also be a source table or an export, as in: mysql:shop.orders"
+        ),
         required=False,
         widget=forms.TextInput({"list": "tables", "autocomplete": "off"}),
     )
     other_columns = forms.CharField(
         label=_("Its columns"), required=False, help_text=_("In the same order. Optional if the names agree.")
     )
-    other_where = _condition(_("Only the other table's rows where"), _("Optional. For a source, as in: date(created_at) = '${date}'"))
+    other_where = _condition(
+        _("Only the other table's rows where"),
+        _("Optional. For a source, as in: date(created_at) = '${date}'"),
+    )
     learned = forms.BooleanField(
         label=_("Close to what is usual for the weekday"),
         help_text=_("Learned from the weeks before."),

@@ -146,9 +146,13 @@ def _request_query(asked: Request, scanner: Scanner) -> Request | Result:
     for table, source in sources.items():
         if not source.dated and (reason := stands_elsewhere(table, date)):
             return _as_measured_then(rule, date) or unmeasured(rule, date, reason)
-    if queries.takes_date(definition.query) and not any(each.monthly for each in [asked.source, *sources.values()]):
+    if queries.takes_date(definition.query) and not any(
+        each.monthly for each in [asked.source, *sources.values()]
+    ):
         asked.baselines = _baselines(asked, [asked.source, *sources.values()])
-    earlier = {day: queries.query(definition, rule.table, day, scanner.session) for day in asked.baselines.values()}
+    earlier = {
+        day: queries.query(definition, rule.table, day, scanner.session) for day in asked.baselines.values()
+    }
     for day, each in {date: query, **earlier}.items():
         scanner.want_query(rule.pk, day, each.sql)
     _want(asked, scanner)
@@ -169,8 +173,13 @@ def _other_has_moved_on(asked: Request) -> Message | None:
     if queries.takes_date(rule.definition.other_where):
         return None
     later = Result.objects.filter(rule_id=rule.pk, date__gt=date, date__lte=TruncDate("checked_at"))
-    if any(date < day <= timezone.localdate() for day in asked.source.listed) or later.exclude(count=None).exists():
-        return Message("{table} has moved on since {date}, and the rule's filter has no date.", table=other, date=date)
+    if (
+        any(date < day <= timezone.localdate() for day in asked.source.listed)
+        or later.exclude(count=None).exists()
+    ):
+        return Message(
+            "{table} has moved on since {date}, and the rule's filter has no date.", table=other, date=date
+        )
     return None
 
 

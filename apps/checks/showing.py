@@ -48,7 +48,9 @@ class Columns:
         return cls(shown, sensitive, [name for name in names if name not in {*shown, *sensitive}])
 
 
-def failing_rows(result: Result, sight: Sight, session: Session, watch: Watch) -> tuple[Columns, trying.Sample]:
+def failing_rows(
+    result: Result, sight: Sight, session: Session, watch: Watch
+) -> tuple[Columns, trying.Sample]:
     """Rows picked by a condition on a sensitive column would tell its value, even with it left out."""
     table, rule = result.rule.table, result.definition
     if not result.has_rows_to_show:
@@ -56,8 +58,12 @@ def failing_rows(result: Result, sight: Sight, session: Session, watch: Watch) -
     if rule.query:
         query = queries.query(rule, table, result.date, session)
         tables = {each.name: each for each in queries.tables_of(query)}
-        closed = [each for each in tables.values() if each.kind != Table.Kind.VIEW and not sight.sees_some(each)]
-        closed += [tables[used.table] for used in query.columns if not sight.sees(tables[used.table], used.column)]
+        closed = [
+            each for each in tables.values() if each.kind != Table.Kind.VIEW and not sight.sees_some(each)
+        ]
+        closed += [
+            tables[used.table] for used in query.columns if not sight.sees(tables[used.table], used.column)
+        ]
         if closed:
             raise no_grant(closed[0])
         columns = Columns(list(query.names), [], [])

@@ -61,7 +61,9 @@ def history(table: Table, last: dt.date) -> tuple[Health, Chart]:
 
 def last_checked(tables: Tables) -> dt.date | None:
     """Asks each rule's index, where sorting the results would read them all."""
-    newest = Subquery(_judged().filter(not_future(), rule=OuterRef("pk")).order_by("-date").values("date")[:1])
+    newest = Subquery(
+        _judged().filter(not_future(), rule=OuterRef("pk")).order_by("-date").values("date")[:1]
+    )
     return Rule.objects.filter(table__in=tables).aggregate(last=Max(newest))["last"]
 
 

@@ -39,7 +39,10 @@ def test_metrics_and_queries_equal_plain_python(either):
     expected = {
         "value: sum(m), day_over_day: {max: 30}": ("failed", sum(money)),
         "value: avg(id), count: {min: 2.25}": ("passed", Decimal(sum(row[0] for row in rows)) / len(rows)),
-        "value: count(distinct id), where: id > 1, count: {min: 2}": ("passed", len({r[0] for r in rows[1:]})),
+        "value: count(distinct id), where: id > 1, count: {min: 2}": (
+            "passed",
+            len({r[0] for r in rows[1:]}),
+        ),
         "value: count(m) / count(*), count: {min: 0.8}": ("failed", Decimal(len(money)) / len(rows)),
         "value: max(d), count: {min: 0.0031, max: 0.0031}": ("passed", Decimal("0.0031")),
         "value: sum(m), where: id > 9, count: {min: -1}": ("failed", None),
@@ -49,7 +52,9 @@ def test_metrics_and_queries_equal_plain_python(either):
     assert list(either.check("t", 2).values()) == list(expected.values())
     assert len(either.sent) == 1
 
-    query = "select a.id, b.id from t a join t b on a.id = b.id where a.dt = '${date}' and b.dt = '${date-1d}'"
+    query = (
+        "select a.id, b.id from t a join t b on a.id = b.id where a.dt = '${date}' and b.dt = '${date-1d}'"
+    )
     either.rules(
         "t",
         "name: rows, kind: metric, value: count(*), day_over_day: {min: -100}",
@@ -57,7 +62,11 @@ def test_metrics_and_queries_equal_plain_python(either):
     )
     Rule.objects.exclude(name__in=["r0", "rows", "pairs"]).delete()
     assert either.check("t", 2)["pairs"] == ("failed", sum(a[0] == b[0] for a in rows for b in rows[:2]))
-    assert either.check("t", 3) == {"r0": ("not_evaluated", None), "rows": ("passed", 0), "pairs": ("passed", 0)}
+    assert either.check("t", 3) == {
+        "r0": ("not_evaluated", None),
+        "rows": ("passed", 0),
+        "pairs": ("passed", 0),
+    }
 
 
 def test_null_breaks_any_min_until_the_bound_goes(shop, admin_client):

@@ -69,7 +69,9 @@ COUNTS = {
     ),
 }
 FILTERS = {"": lambda row: True, ", where: n >= 0 or a = 'a'": lambda row: row[2] in (0, 1) or row[0] == "a"}
-QUERY = "select t.a from t left join other o on t.n = o.n and o.dt = t.dt where t.dt = '${date}' and o.n is null"
+QUERY = (
+    "select t.a from t left join other o on t.n = o.n and o.dt = t.dt where t.dt = '${date}' and o.n is null"
+)
 
 
 def unmatched(rows, other):

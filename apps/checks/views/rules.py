@@ -28,7 +28,13 @@ RESULTS = Result.objects.select_related("rule__table__date_column", "incident")
 
 def rules(request: HttpRequest) -> HttpResponse:
     words = request.GET.get("q", "").strip()
-    found = _listed(RULES.filter(Q(name__icontains=words) | Q(written__description__icontains=words) | Q(table__name__icontains=words)))
+    found = _listed(
+        RULES.filter(
+            Q(name__icontains=words)
+            | Q(written__description__icontains=words)
+            | Q(table__name__icontains=words)
+        )
+    )
     page = page_of(request, found)
     return render(request, "checks/rules.html", {"page": page, "rows": _with_latest(page), "words": words})
 
@@ -106,7 +112,9 @@ def _listed(found: QuerySet[Rule]) -> QuerySet[Rule]:
 
 def _with_latest(listed: Iterable[Rule]) -> list[tuple[Rule, Result | None]]:
     rules = {rule.pk: rule for rule in listed}
-    newest = Subquery(Result.objects.current().filter(not_future(), rule=OuterRef("pk")).order_by("-date").values("pk")[:1])
+    newest = Subquery(
+        Result.objects.current().filter(not_future(), rule=OuterRef("pk")).order_by("-date").values("pk")[:1]
+    )
     results = Result.objects.filter(pk__in=Rule.objects.filter(pk__in=rules).values(latest=newest))
     latest = {result.rule_id: result for result in results.defer("sql", "evidence")}
     for result in latest.values():

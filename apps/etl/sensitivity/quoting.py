@@ -37,7 +37,10 @@ def _read_for(table: Table) -> dict[str, Table]:
     inputs = Table.objects.filter(readers__writes=table).values("pk")
     compared = Table.objects.filter(compared_by__table=table).values("pk")
     queried = Table.objects.filter(queried_by__table=table).values("pk")
-    read = [table, *Table.objects.filter(Q(pk__in=inputs) | Q(pk__in=compared) | Q(pk__in=queried)).defer("ddl")]
+    read = [
+        table,
+        *Table.objects.filter(Q(pk__in=inputs) | Q(pk__in=compared) | Q(pk__in=queried)).defer("ddl"),
+    ]
     behind = [other for each in read if each.kind == Table.Kind.VIEW for other in graph.upstream(each)]
     return {each.name: each for each in [*read, *behind] if not each.outside}
 
