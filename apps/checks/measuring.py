@@ -154,7 +154,7 @@ def _request_query(asked: Request, scanner: Scanner) -> Request | Result:
         day: queries.query(definition, rule.table, day, scanner.session) for day in asked.baselines.values()
     }
     for day, each in {date: query, **earlier}.items():
-        scanner.want_query(rule.pk, day, each.sql)
+        scanner.want_query(rule.pk, day, each)
     _want(asked, scanner)
     return asked
 

@@ -9,11 +9,11 @@ from apps.warehouses.sources.queries import dialect_of
 from lineage import dates
 from lineage.messages import InputError, Message
 from quality import conditions, rules
-from quality.guard import Query
+from quality.guard.queries import Query
 
 
 def check(rule: rules.Rule, table: Table, other: Table | None, date: dt.date) -> list[Table]:
-    """Refuse a rule that is being saved, under the key that is wrong. Gives the tables that its query reads."""
+    """Refuse a rule that is being saved, under the key that is wrong. Gives the tables of its query."""
     if rule.value:
         with rules.under("where"):
             if rule.where:
@@ -28,7 +28,11 @@ def check(rule: rules.Rule, table: Table, other: Table | None, date: dt.date) ->
         with rules.under("other_where"):
             source_filter(rule, other, date)
     with rules.under("query"):
-        return tables_of(query(rule, table, date)) if rule.query else []
+        if not rule.query:
+            return []
+        checked = query(rule, table, date)
+        checked.wrapped("count(1)")  # it refuses a query whose rows cannot be counted
+    return tables_of(checked)
 
 
 def check_metric(rule: rules.Rule, table: Table, session: Session | None = None) -> None:

@@ -44,12 +44,12 @@ def stored_baselines(rule: Rule, date: dt.date) -> dict[str, Result]:
 def judge(result: Result, baselines: Mapping[str, Result]) -> None:
     """Give a measurement its outcome. What it measured of earlier dates comes before their own results."""
     result.bounds = result.rule.definition.bounds
-    if result.count is None:
+    if not result.measured:
         return
     counts = {name: baseline.count for name, baseline in baselines.items()} | result.earlier
     left_out = {name for name, baseline in baselines.items() if not _serves(baseline, name)}
     result.earlier = {name: count for name, count in counts.items() if name not in left_out}
-    result.outcome, result.message = verdicts.judge(result.comparisons, result.of_sums)
+    result.outcome, result.message = verdicts.judge(result.comparisons, result.rule.kind)
 
 
 def settle(table: Table, dates: Iterable[dt.date], now: dt.datetime) -> None:
@@ -99,7 +99,7 @@ def _serves(baseline: Result, name: str) -> bool:
 def _judge_later(baseline: Result, recounted: bool, now: dt.datetime) -> Iterator[dt.date]:
     """Unless the baseline was `recounted`, a later date may hold a newer count of it than its own."""
     rule = baseline.rule
-    if baseline.count is None:
+    if not baseline.measured:
         return
     after = {name: baseline.date + dt.timedelta(days) for name, days in rule.definition.days_back.items()}
     for date in sorted(set(after.values())):
@@ -108,7 +108,7 @@ def _judge_later(baseline: Result, recounted: bool, now: dt.datetime) -> Iterato
             continue
         earlier = dict(later.earlier)
         for name in (name for name, day in after.items() if day == date):
-            if not _serves(baseline, name):
+            if baseline.count is None or not _serves(baseline, name):
                 earlier.pop(name, None)
             elif recounted or name not in earlier:
                 earlier[name] = baseline.count

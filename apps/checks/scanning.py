@@ -17,6 +17,7 @@ from apps.warehouses.session import ExecutionError, Session, SqlError, Warehouse
 from apps.warehouses.sources import queries as source_queries
 from lineage.messages import InputError, Message
 from quality import date_columns, tallies
+from quality.guard.queries import Query
 from quality.numbers import Number, measured
 from quality.rules import Rule
 from quality.scans import IGNORE_STATISTICS, Cell, Scan
@@ -90,9 +91,9 @@ class Scanner:
     def want(self, rule: int, source: Source, tally: Tally, dates: Iterable[dt.date]) -> None:
         self._wanted[source][rule] += [(tally, date) for date in dates]
 
-    def want_query(self, rule: int, date: dt.date, query: str) -> None:
-        """How many rows a query returns. It has passed the guard."""
-        sql = f"select count(1) from (\n{query}\n) offending"
+    def want_query(self, rule: int, date: dt.date, query: Query) -> None:
+        """How many rows a query returns."""
+        sql = query.wrapped("count(1)")
         ask = partial(self._count_rows, sql, date)
         self._apart[rule, date] = sql, lambda: _isolate([rule], ask)[rule]
 

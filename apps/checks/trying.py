@@ -77,7 +77,7 @@ def _query_rows(result: Result, scanner: Scanner, limit: int, watch: Watch | Non
         undated = table.kind != Table.Kind.VIEW and not scanner.source(table).dated
         if undated and (reason := measuring.stands_elsewhere(table, result.date)):
             raise InputError(reason)
-    sql = f"select * from (\n{query.sql}\n) offending limit {limit}"
+    sql = f"{query.wrapped('*')} limit {limit}"
     return Sample(list(query.names), scanner.session.execute(sql, watch), sql)
 
 

@@ -156,7 +156,7 @@ def test_the_form_shows_the_sql_of_the_new_kinds(orders, source, admin_client):
     address = f"/rules/preview/{orders.table('o').pk}/"
     for typed, words in [
         ({"kind": "metric", "value": "sum(fee)", "where": "id > 0"}, "sum(case when (id > 0) then fee end)"),
-        ({"kind": "sql", "query": UNPAID}, "offending"),
+        ({"kind": "sql", "query": UNPAID}, "select count(1) from ("),
         ({"kind": "cross_table", "other": "mysql:shop.orders", "other_where": "id > 0"}, "`orders`"),
     ]:
         assert words in admin_client.post(address, typed).context["sql"]
