@@ -5,7 +5,7 @@ import datetime as dt
 from apps.catalog import guard
 from apps.catalog.models import Table
 from apps.warehouses.session import Session
-from apps.warehouses.sources.queries import dialect_of
+from apps.warehouses.sources.queries import Name, dialect_of
 from lineage import dates
 from lineage.messages import InputError, Message
 from quality import conditions, rules
@@ -48,7 +48,7 @@ def source_filter(rule: rules.Rule, other: Table, date: dt.date) -> str:
     guard.check_source_columns(rule.columns_there, other)
     if not rule.other_where:
         return ""
-    return guard.check_source_filter(_on(rule.other_where, date), other, dialect_of(other.name))
+    return guard.check_source_filter(_on(rule.other_where, date), other, Name.of(other.name).system)
 
 
 def tables_of(checked: Query) -> list[Table]:
