@@ -33,8 +33,9 @@ def check(errand: Errand, session: Session, watch: Watch) -> dict[str, int]:
 def trial(errand: Errand, session: Session, watch: Watch) -> Any:
     asked = errand.question
     rule = editing.draft(errand.table, rules.define(asked["rule"]), Tables(), asked["date_column"])
-    for table in filter(None, (rule.table, rule.other)):
-        _columns_of(table, session)
+    for table in (rule.table, rule.other):
+        if table and not table.outside:
+            _columns_of(table, session)
     source = Scanner(session).source(rule.table)
     last = _latest_date(rule.table, source, session, watch)
     dates = [last - dt.timedelta(back) for back in range(TRIAL_DATES if source.dated else 1)]

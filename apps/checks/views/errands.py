@@ -8,20 +8,17 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from apps.accounts import audit
 from apps.accounts.rights import Right, needs
 from apps.base.tags import say
-from apps.catalog.models import Table
 from apps.catalog.sensitivity.sight import Sight
-from apps.checks import errands, history, probing, showing, tasks, trying
+from apps.checks import errands, history, showing, tasks
 from apps.checks.forms import DateForm
 from apps.checks.models import Errand, Result, Rule
 from apps.checks.views.rules import RESULTS
-from apps.warehouses.session import Session, Watch
 from lineage.messages import InputError, Message
 
 
@@ -30,7 +27,7 @@ from lineage.messages import InputError, Message
 def check(request: HttpRequest, pk: int) -> HttpResponse:
     rule, form = get_object_or_404(Rule, pk=pk), DateForm(request.POST)
     if not form.is_valid():
-        messages.error(request, _("Give a date such as 2024-03-01."))
+        messages.error(request, str(form.errors["date"][0]))
         return redirect(rule)
     question = {"date": form.cleaned_data["date"].isoformat(), "rule": rule.pk}
     asked = errands.ask(Errand.Kind.CHECK, rule.table, question, timezone.now())
@@ -72,7 +69,7 @@ def sample(request: HttpRequest, pk: int) -> HttpResponse:
     """Not an errand: its answer is rows, which go straight to the reader and are never stored."""
     result = get_object_or_404(RESULTS, pk=pk)
     try:
-        question = partial(_sample, result, Sight(request.user))
+        question = partial(showing.failing_rows, result, Sight(request.user))
         columns, found = showing.ask(result.rule.table, request.user, question, result.definition.other)
     except InputError as error:
         return render(request, "checks/sample.html", {"problem": say(error.message)})
@@ -86,16 +83,6 @@ def sample(request: HttpRequest, pk: int) -> HttpResponse:
     audit.record(request, audit.Verb.SAMPLED, what, result.get_absolute_url())
     context = {"columns": columns, "rows": showing.cells(found.rows), "sql": found.sql}
     return render(request, "checks/sample.html", context)
-
-
-def _sample(
-    result: Result, sight: Sight, session: Session, watch: Watch
-) -> tuple[showing.Columns, trying.Sample]:
-    """Rows picked by a condition on a sensitive column would tell its value, even with it left out."""
-    table, rule = result.rule.table, result.definition
-    probing.check_rule(rule, table, Table.objects.filter(name=rule.other).first(), sight)
-    columns = showing.Columns.of(table, [each.name for each in session.columns(table.name) or []], sight)
-    return columns, trying.failing_rows(result, session, columns=columns.shown, watch=watch)
 
 
 def _outcome_of(errand: Errand) -> str:
