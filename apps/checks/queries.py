@@ -39,9 +39,15 @@ def check_metric(rule: rules.Rule, table: Table, session: Session | None = None)
     guard.check_aggregate(rule.value, table, session, conditions.to_sql(rule.where) if rule.where else "")
 
 
-def query(rule: rules.Rule, table: Table, date: dt.date, session: Session | None = None) -> Query:
+def query(
+    rule: rules.Rule,
+    table: Table,
+    date: dt.date,
+    session: Session | None = None,
+    policy: guard.Policy | None = None,
+) -> Query:
     database = table.name.partition(".")[0]
-    return guard.check_query(_on(rule.query, date), database, table.find_warehouse(), session)
+    return guard.check_query(_on(rule.query, date), database, table.find_warehouse(), session, policy)
 
 
 def source_filter(rule: rules.Rule, other: Table, date: dt.date) -> str:

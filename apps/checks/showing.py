@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 
 from apps.base import stopping
 from apps.base.tags import say
+from apps.catalog import guard
 from apps.catalog.models import Table
 from apps.catalog.sensitivity.sight import Sight
 from apps.checks import probing, queries, trying
@@ -56,16 +57,7 @@ def failing_rows(
     if not result.has_rows_to_show:
         raise InputError(Message("This result is not about particular rows."))
     if rule.query:
-        query = queries.query(rule, table, result.date, session)
-        tables = {each.name: each for each in queries.tables_of(query)}
-        closed = [
-            each for each in tables.values() if each.kind != Table.Kind.VIEW and not sight.sees_some(each)
-        ]
-        closed += [
-            tables[used.table] for used in query.columns if not sight.sees(tables[used.table], used.column)
-        ]
-        if closed:
-            raise no_grant(closed[0])
+        query = queries.query(rule, table, result.date, session, guard.visible_to(sight))
         columns = Columns(list(query.names), [], [])
     else:
         probing.check_rule(rule, table, Table.objects.filter(name=rule.other).first(), sight)
