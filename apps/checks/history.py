@@ -38,8 +38,9 @@ def described(entries: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
     ]
 
 
-def chart(entries: Iterable[dict[str, Any]]) -> Chart:
-    return Chart(gettext("Count by date"), map(_point, described(entries)))
+def chart(entries: Iterable[dict[str, Any]], kind: str = "") -> Chart:
+    title = gettext("Value by date") if kind == "metric" else gettext("Count by date")
+    return Chart(title, map(_point, described(entries)))
 
 
 def around(result: Result) -> Chart:
@@ -48,9 +49,10 @@ def around(result: Result) -> Chart:
     first = last - min(dt.timedelta(DAYS + DAYS_AFTER), last - dt.date.min)
     near = result.rule.results.current().filter(date__range=(first, last)).exclude(date=result.date)
     same = [each for each in near.defer("sql", "evidence") if each.counted == result.counted]
-    return chart(
+    entries = [
         {**entry(each), "url": each.get_absolute_url(), "chosen": each == result} for each in [*same, result]
-    )
+    ]
+    return chart(entries, result.counted.get("kind", ""))
 
 
 def _point(each: dict[str, Any]) -> Point:

@@ -17,6 +17,7 @@ from apps.warehouses.connections import connect
 from apps.warehouses.session import Session, WarehouseError, Watch
 from lineage.messages import InputError
 from quality import tallies
+from quality.numbers import measured
 
 EXPORT_TIME = dt.timedelta(hours=12)
 
@@ -125,7 +126,7 @@ def _other_may_differ(result: Result, other: Table, scanner: Scanner) -> bool:
     if not answer or result.other_count is None:
         return True
     tally = tallies.other_tally(result.rule.definition)
-    return not tally or answer.numbers.get((tally, result.date)) != result.other_count
+    return not tally or measured(answer.numbers.get((tally, result.date))) != result.other_count
 
 
 def _differs(new: Result, old: Result) -> bool:
