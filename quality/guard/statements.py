@@ -60,6 +60,8 @@ def parse(sql: str, dialect: str = "hive", max_length: int = MAX_LENGTH) -> exp.
         raise Refused(error.message) from None
     for node in list(tree.find_all(exp.Anonymous, exp.Identifier)):
         _unmark(node, functions)
+    if dialect == "hive":
+        _drop_added_brackets(tree)
     return tree
 
 
@@ -77,6 +79,7 @@ def _tokens(sql: str, dialect: str) -> list[Token]:
             raise Refused(Message("The SQL cannot hold a hint. Remove it."))
         if kind in _FOREIGN:
             raise cannot_hold(typed)
+        token.comments = ["typed"] if kind is TokenType.L_PAREN else []  # for `_drop_added_brackets`
         if kind is TokenType.NUMBER:
             if sql[token.end + 1 : token.end + 2].isalpha():  # `0x1F` would be 0, with an alias
                 raise unparsed(sql, token.start)
@@ -141,6 +144,16 @@ def _unmark(node: exp.Expr, functions: Collection[str]) -> None:
     node.set("this", name)
     if name == "count" and node.expressions == [exp.Star()]:  # which uses no column
         node.set("expressions", [exp.Var(this="*")])
+
+
+def _drop_added_brackets(tree: exp.Expr) -> None:
+    """sqlglot reads `a = b is null` as `(a = b) is null`. Hive 2 does not, so the server must decide."""
+    for node in list(tree.find_all(exp.Paren)):
+        between_tests = isinstance(node.parent, exp.Predicate) and isinstance(
+            node.this, exp.Predicate | exp.Not
+        )
+        if between_tests and not node.comments:
+            node.replace(node.this)
 
 
 def _parse_source(tokens: list[Token], sql: str, dialect: str) -> exp.Expr:

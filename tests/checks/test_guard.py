@@ -94,6 +94,7 @@ AS_TYPED = [
     "case id when 1 then 'x' else 'y' end from users",
     "select id, sum(id) over (order by id desc rows between 1 preceding and current row), "
     "rank() over w from users window w as (partition by city order by id)",
+    "select (id > 1) = (city is null), (id > 1) is null from users",
     "select id, c from users lateral view outer explode(split(city, ',')) t as c order by id desc, c limit 2",
     "select city, count(distinct id), count(*) from users group by city with rollup",
     "with a as (select id from users) select a.id from a left semi join users u on a.id = u.id "

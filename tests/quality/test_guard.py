@@ -192,3 +192,17 @@ def test_a_source_filter_is_sent_in_its_dialect(dialect, text, sent):
 def test_a_source_filter_is_one_plain_condition(dialect, text):
     with pytest.raises(Refused):
         source_filter(text, dialect)
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "1 = 2 IS NULL",
+        "(1 = 2) IS NULL",
+        "1 = (2 IS NOT NULL)",
+        "((1 > 2) = (NOT TRUE)) IN (TRUE)",
+        "TRUE = 1 NOT IN (2)",
+    ],
+)
+def test_brackets_stay_as_typed(test):
+    assert check(f"select {test} as x where {test}").sql == f"SELECT {test} AS `x` WHERE {test}"
