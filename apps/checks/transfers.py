@@ -93,7 +93,7 @@ def _import_bounds(where: str, system: str, place: str) -> tuple[dict[str, Any],
             place=place,
         )
         return {"percent": {"min": -1, "max": 1}}, why
-    if len(names) > 1 or CHANGE_TIME.search(*names):
+    if len(names) > 1 or any(map(CHANGE_TIME.search, names)):
         why = Message(
             "The import at {place} copies the rows that changed on the date. "
             "A row that changes again leaves the source's count, so only missing rows fail.",

@@ -184,6 +184,16 @@ def test_only_an_error_from_reading_rows_counts_as_evidence(server):
         queries.measure(server.table, day(1), "exp(id + 1000 + rate) > 0")
 
 
+@pytest.mark.parametrize("server", ["postgresql"], indirect=True)
+def test_a_schemas_table_is_never_taken_from_another_schema(server):
+    server.run("create schema sales; create table sales.orders as select 1 as id")
+    SourceDatabase.objects.update(name="sales")
+    with pytest.raises(SqlError, match="grant SELECT"):
+        queries.measure("postgresql:sales.orders", day(1))
+    server.run("grant usage on schema sales to public; grant select on sales.orders to public")
+    assert queries.measure("postgresql:sales.orders", day(1)).number == 1
+
+
 def test_tls_that_cannot_be_verified_is_refused(server):
     SourceDatabase.objects.update(url=f"{SourceDatabase.objects.get().url}?tls=true")
     with pytest.raises(WarehouseError, match=r"(?i)ssl|certificate"):

@@ -47,7 +47,7 @@ def test_a_filter_that_the_guard_refuses_is_not_offered():
 
 
 def test_an_upsert_of_one_date_is_compared_once_the_table_has_a_date_column():
-    export = f"sqoop export {CONNECT} --table r --columns day,sales --export-dir /wh/report {UPSERT} day"
+    export = f"sqoop export {CONNECT} --table r --export-dir /wh/report {UPSERT} day"
     assert not suggested(f"{REPLACE}\n{export}")
     DateColumn.objects.create(table=Table.objects.get(name="default.report"), name="day")
     assert [each["other_where"] for each in suggested()] == ["cast(day as date) = '${date}'"]

@@ -21,7 +21,7 @@ class Driver(ABC):
 
     dialect: str  # sqlglot's name for it
     # The schema, table and column of each column of the tables of one name, and whether the table
-    # is found without its schema.
+    # is the one meant when the catalog's name for it has no schema.
     columns: str
     # A column's value to 18 places, as the warehouse sums it. Through text, a float keeps the digits
     # that an import copies.
@@ -32,7 +32,7 @@ class Driver(ABC):
     def __init__(self, address: SourceAddress, seconds: int) -> None: ...
 
     @abstractmethod
-    def execute(self, sql: str, values: list[str] | None = None) -> list[Row]:
+    def execute(self, sql: str, values: dict[str, str] | None = None) -> list[Row]:
         """One statement. A text that holds several is refused."""
 
     @staticmethod
@@ -47,7 +47,7 @@ class MySql(Driver):
     dialect = "mysql"
     columns = (
         "select table_schema, table_name, column_name, true from information_schema.columns "
-        "where table_schema = database() and lower(table_name) = %s"
+        "where table_schema = database() and lower(table_name) = %(table)s"
     )
     exact = "cast(cast({} as char) as decimal(65, 18))"
 
@@ -73,7 +73,7 @@ class MySql(Driver):
             self.execute(f"set session max_execution_time = {seconds * 1000}")
         self.execute("set session transaction read only")  # of the session, since DDL ends a transaction
 
-    def execute(self, sql: str, values: list[str] | None = None) -> list[Row]:
+    def execute(self, sql: str, values: dict[str, str] | None = None) -> list[Row]:
         with self.connection.cursor() as cursor:
             cursor.execute(sql, values)
             return list(cursor.fetchall())
@@ -87,8 +87,9 @@ class PostgreSql(Driver):
     dialect = "postgres"
     columns = (
         "select table_schema::text, table_name::text, column_name::text, "
-        "table_schema = any(current_schemas(false)) from information_schema.columns "
-        "where lower(table_name) = %s"
+        "table_schema = any(current_schemas(false)) and not exists ("
+        "  select from pg_namespace where lower(nspname) = %(database)s and nspname <> current_database()"
+        ") from information_schema.columns where lower(table_name) = %(table)s"
     )
     exact = "round(cast(cast({} as text) as numeric), 18)"
 
@@ -117,7 +118,7 @@ class PostgreSql(Driver):
         self.execute(f"set local statement_timeout = {seconds * 1000}")
         self.execute("set local standard_conforming_strings = on")
 
-    def execute(self, sql: str, values: list[str] | None = None) -> list[Row]:
+    def execute(self, sql: str, values: dict[str, str] | None = None) -> list[Row]:
         # Binary results need the extended protocol, which takes only one statement.
         cursor = self.connection.execute(sql, values, binary=True)
         return cursor.fetchall() if cursor.description else []

@@ -3,6 +3,7 @@
 import contextlib
 import datetime as dt
 from collections.abc import Iterable, Iterator
+from decimal import Decimal
 from typing import NamedTuple
 
 from django.utils.translation import gettext as _
@@ -75,7 +76,7 @@ def measure(table: str, date: dt.date, where: str = "", summed: str = "") -> Mea
         session.execute(f"{sql} limit 0")
     with connect(source, source.timeout_seconds) as session:
         number = session.execute(sql)[0][0] or 0
-    if summed and number and not number.is_finite():
+    if not Decimal(number).is_finite():
         raise SqlError(_("{column} holds NaN or infinity, so it has no sum.").format(column=summed))
     return Measured(sql, exact(number))
 
@@ -133,7 +134,7 @@ def _driver_of(table: str) -> type[Driver]:
 def _spelling(session: Driver, table: str, column: str) -> list[str]:
     """The schema, table and column as the source spells them. The catalog has only lower case."""
     name = Name.of(table)
-    rows = session.execute(session.columns, [name.table])
+    rows = session.execute(session.columns, name._asdict())
     rows = [row for row in rows if row[0].lower() == name.database] or [row for row in rows if row[3]]
     if len({row[:2] for row in rows}) != 1:
         text = _(
