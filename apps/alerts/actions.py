@@ -1,4 +1,4 @@
-"""What people do to an incident. Each action goes on its timeline, with who and when."""
+"""What people do to an incident. An action says whether it changed anything, and notes who did it."""
 
 import contextlib
 import datetime as dt
@@ -15,39 +15,51 @@ from lineage.messages import InputError, Message
 LONGEST_SILENCE = dt.timedelta(days=30)
 
 
-def acknowledge(incident: Incident, user: User, now: dt.datetime) -> None:
+def acknowledge(incident: Incident, user: User, now: dt.datetime) -> bool:
     with _changing(incident, now):
-        if not incident.acknowledged_at:
-            incident.acknowledged_at, incident.acknowledged_by = now, user
-            note(incident, Message("Acknowledged"), now, user)
+        if incident.acknowledged_at:
+            return False
+        incident.acknowledged_at, incident.acknowledged_by = now, user
+        note(incident, Message("Acknowledged"), now, user)
+    return True
 
 
-def assign(incident: Incident, user: User, now: dt.datetime, assignee: User | None = None) -> None:
+def assign(incident: Incident, user: User, now: dt.datetime, assignee: User | None = None) -> bool:
     with _changing(incident, now):
+        if incident.assignee == assignee:
+            return False
         incident.assignee = assignee
         what = Message("Assigned to {name}", name=assignee) if assignee else Message("Assigned to nobody")
         note(incident, what, now, user)
+    return True
 
 
-def comment(incident: Incident, user: User, now: dt.datetime, text: str) -> None:
+def comment(incident: Incident, user: User, now: dt.datetime, text: str) -> bool:
     note(incident, Message("Comment"), now, user, text)
+    return True
 
 
-def silence(incident: Incident, user: User, now: dt.datetime, until: dt.datetime | None = None) -> None:
+def silence(incident: Incident, user: User, now: dt.datetime, until: dt.datetime | None = None) -> bool:
     """With no time, it ends the silence."""
     if until and not now < until <= now + LONGEST_SILENCE:
         raise InputError(Message("Choose a time within the next {days} days.", days=LONGEST_SILENCE.days))
     with _changing(incident, now):
+        if until == (incident.silenced_until if incident.silenced(now) else None):
+            return False
         incident.silenced_until = until
         time = until and f"{timezone.localtime(until):%Y-%m-%d %H:%M %Z}"
         what = Message("Silenced until {time}", time=time) if until else Message("No longer silenced")
         note(incident, what, now, user)
+    return True
 
 
-def resolve(incident: Incident, user: User, now: dt.datetime, reason: str, followers: bool = False) -> None:
+def resolve(incident: Incident, user: User, now: dt.datetime, reason: str, followers: bool = False) -> bool:
     """For a cause that can no longer be measured. Lifting a hold is a decision of its own."""
     with _changing(incident, now):
-        chosen = [incident, *(incident.followers.filter(resolved_at=None) if followers else ())]
+        behind = incident.followers.filter(resolved_at=None)
+        if not followers:  # but a warehouse's incident is nothing without the late tables that it stands for
+            behind = behind.filter(explained_by=incident) if incident.warehouse_id else behind.none()
+        chosen = [incident, *behind]
         if holding := next((each for each in chosen if each.holds), None):
             raise InputError(
                 Message(
@@ -56,9 +68,8 @@ def resolve(incident: Incident, user: User, now: dt.datetime, reason: str, follo
                 )
             )
         for each in chosen:
-            each.dismissed = True
-            note(each, Message("Resolved by hand"), now, user, reason)
-            close(each, now)
+            close(each, Message("Resolved by hand"), now, user, reason)
+    return True
 
 
 @contextlib.contextmanager

@@ -15,6 +15,8 @@ from apps.base.tags import say
 
 class IncidentSerializer(serializers.ModelSerializer):
     table = serializers.CharField(source="table.name")
+    warehouse = serializers.CharField(source="warehouse.name", allow_null=True)
+    repairing = serializers.BooleanField()
     title = serializers.SerializerMethodField()
     assignee = serializers.CharField(source="assignee.username", allow_null=True)
     acknowledged_by = serializers.CharField(source="acknowledged_by.username", allow_null=True)
@@ -24,6 +26,7 @@ class IncidentSerializer(serializers.ModelSerializer):
         fields = [
             *["id", "title", "table", "date", "state", "severity", "root", "holds", "assignee"],
             *["opened_at", "acknowledged_at", "acknowledged_by", "silenced_until", "resolved_at"],
+            *["repairing", "warehouse"],
         ]
 
     def get_title(self, incident: Incident) -> str:
@@ -68,7 +71,7 @@ class IncidentFilter(FilterSet):
 class Incidents(viewsets.ReadOnlyModelViewSet):
     """The list has the roots, unless it is asked for a `root`'s followers or for a `table`."""
 
-    queryset = Incident.objects.select_related("table", "assignee", "acknowledged_by")
+    queryset = Incident.objects.select_related("table", "warehouse", "assignee", "acknowledged_by")
     filterset_class = IncidentFilter
 
     def get_queryset(self) -> QuerySet[Incident]:

@@ -5,13 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-# What a fault of each kind can bring about, on its own table or downstream.
+# What a fault of each kind can bring about, on its own table or downstream. What else keeps a table
+# rewound is not guessed from lineage: the table's runs know it, and give it as `explained_by`.
 EFFECTS = {
-    "run": {"run", "rule", "check", "rewound", "unready"},
-    "late": {"run", "rule", "check", "rewound", "unready"},
-    "rule": {"run", "rule", "check", "rewound", "unready"},
+    "run": {"run", "rule", "check", "unready"},
+    "late": {"run", "rule", "check", "unready"},
+    "rule": {"run", "rule", "check", "unready"},
     "rewound": {"rule", "rewound", "unready"},
-    "check": {"rewound", "unready"},  # a rule that could not run says nothing of the data, but may hold jobs
+    "check": {"unready"},  # a rule that could not run says nothing of the data, but may hold jobs
     "unready": {"unready"},
     "schedule": set(),
     "drift": set(),  # it has no business date, so it could swallow any fault downstream
@@ -29,6 +30,14 @@ class Fault(NamedTuple):
     outage: int | None  # the warehouse that did not answer
     since: dt.datetime
     seen_at: dt.datetime
+    own_severity: str = "critical"
+    holds: bool = False
+    explained_by: int | None = None
+    warehouse: int | None = None  # if it is about all of one, and not about its table
+
+    @property
+    def let_through(self) -> bool:
+        return self.kind in ("rule", "check") and self.own_severity == "critical" and not self.holds
 
 
 def find_roots(
@@ -42,11 +51,17 @@ def find_roots(
     listed = sorted(faults)
     on_table = defaultdict(list)
     for fault in listed:
-        on_table[fault.table].append(fault)
+        if not fault.warehouse:
+            on_table[fault.table].append(fault)
+    ids = {fault.id for fault in listed}
     parents = {**kept, **_outages(listed)}
     for fault in listed:
-        if not fault.outage and (cause := next(_causes(fault, on_table, sources), None)):
-            parents[fault.id] = cause.id
+        if fault.explained_by in ids:
+            parents[fault.id] = fault.explained_by
+        elif not (fault.outage or fault.warehouse):
+            causes = (each for each in _causes(fault, on_table, sources) if _may_stand_for(each, fault))
+            if cause := next(causes, None):
+                parents[fault.id] = cause.id
     return _tops([fault.id for fault in listed], parents)
 
 
@@ -71,6 +86,11 @@ def _causes(
     for table in _upstream(fault.table, sources):
         yield from (each for each in on_table.get(table, ()) if _brings(each, fault))
     yield from (each for each in beside if _repeats(each, fault))
+
+
+def _may_stand_for(cause: Fault, fault: Fault) -> bool:
+    """A failure that was let through is dealt with, so nobody would look behind it for what stops jobs."""
+    return not cause.let_through or fault.let_through or fault.own_severity != "critical"
 
 
 def _brings(cause: Fault, fault: Fault) -> bool:

@@ -17,7 +17,7 @@ GATHER = dt.timedelta(seconds=20)  # time for a failure's cause to be reported t
 
 
 def announce(incident: Incident, event: str, now: dt.datetime) -> None:
-    """Tell the channels that the incident was opened, raised or resolved."""
+    """Tell the channels that the incident was opened, raised or resolved, or that it holds more jobs."""
     review(incident, now)
     live = incident.deliveries.exclude(state=State.SKIPPED)
     if event == Event.RESOLVED:
@@ -25,9 +25,11 @@ def announce(incident: Incident, event: str, now: dt.datetime) -> None:
         return
     wanting = _wanting(incident)
     untold = {channel.pk for channel in wanting}
-    if event == Event.RAISED:
+    if event != Event.OPENED:
+        reminders = live.pending().filter(event=Event.REMINDED, attempts=0)  # this has ended their silence
+        reminders.update(state=State.SKIPPED, reason=Message("A newer alert took its place."))
         untold -= _channels(live.filter(event=Event.OPENED))
-        # A message that has not left yet will have the new severity anyway.
+        # A message that has not left yet will have the news anyway.
         _write(incident, event, dict.fromkeys(_channels(live.filter(attempts__gt=0)) - untold, now))
     _write(incident, Event.OPENED, dict.fromkeys(untold, now + GATHER))
     escalated = _channels(live.filter(event=Event.ESCALATED))
@@ -37,6 +39,18 @@ def announce(incident: Incident, event: str, now: dt.datetime) -> None:
         if channel.escalate_to_id and channel.escalate_to_id not in escalated
     }
     _write(incident, Event.ESCALATED, escalations)
+
+
+def announced_since(incident: Incident, since: dt.datetime) -> bool:
+    alerts = incident.deliveries.filter(event__in=[Event.OPENED, Event.RAISED, Event.HOLDING])
+    return incident.opened_at > since or alerts.filter(due_at__gt=since).exists()
+
+
+def tell_the_rest(incident: Incident, now: dt.datetime) -> None:
+    """Tell the channels that want it only now that it reaches further."""
+    told = _channels(incident.deliveries.filter(event=Event.OPENED))
+    untold = {channel.pk for channel in _wanting(incident)} - told
+    _write(incident, Event.OPENED, dict.fromkeys(untold, now + GATHER))
 
 
 def review(incident: Incident, now: dt.datetime) -> None:

@@ -14,19 +14,19 @@ Moves = dict[int, int]  # each incident's new root, which is itself if it is to 
 
 def of_all(free: Collection[int]) -> Moves:
     """Only a follower that is `free` may become a root."""
-    tops = _tops(Incident.objects.unresolved())
+    tops = _tops(Incident.objects.failing())
     sources = links({fault.table for fault in tops if not fault.outage}, Direction.UPSTREAM)
     return _moves(tops, sources, free)
 
 
-def around(incident: Incident) -> Moves:
+def around(incident: Incident, free: Collection[int] = ()) -> Moves:
     """What one new or changed fault moves, at a cost that does not grow with the others in a storm.
 
     A follower that it would explain better alerts nobody where it is, and is left to `of_all`.
     """
-    unresolved = Incident.objects.unresolved()
-    others = unresolved.exclude(pk=incident.pk)
-    if not others.exists():
+    failing = Incident.objects.failing()
+    others = failing.exclude(pk=incident.pk)
+    if not (incident.root_id or others.exists()):
         return {}
     sources = links([incident.table_id], Direction.UPSTREAM)
     near = Q(table__in=list(sources))
@@ -40,9 +40,10 @@ def around(incident: Incident) -> Moves:
                 sources.setdefault(reader, []).append(table)
     if incident.outage_id:
         near |= Q(pk__in=others.filter(outage=incident.outage_id).order_by("-seen_at").values("pk")[:1])
-    tops = _tops(unresolved.filter(near))
-    moves = _moves(tops, sources)
-    carried = unresolved.filter(root__in=moves).values_list("pk", "root")
+    # One whose known cause is out of sight here must not be given another.
+    tops = _tops(failing.filter(near | Q(pk__in=failing.filter(near).values("explained_by"))))
+    moves = _moves(tops, sources, free)
+    carried = Incident.objects.unresolved().filter(root__in=moves).values_list("pk", "root")
     return {pk: moves[root] for pk, root in carried} | moves
 
 

@@ -10,7 +10,7 @@ from django.db.models.functions import Coalesce
 
 from apps.accounts.models import User
 from apps.alerts import grouping
-from apps.alerts.deliveries import announce
+from apps.alerts.deliveries import announce, announced_since, tell_the_rest
 from apps.alerts.models import Delivery, Entry, Incident
 from apps.catalog.models import Table
 from apps.etl.models import Job
@@ -19,6 +19,8 @@ from lineage.messages import Message
 
 LOCK = 0x7469_6572  # any number that nothing else in the database uses
 PATIENCE = dt.timedelta(minutes=1)  # after a cause has passed, for what follows it to be checked too
+SAME_STORM = dt.timedelta(hours=1)  # for this long, an unanswered alert also stands for new holds
+PASSED = Message("Resolved: the cause has passed")
 UNHEARD = {"acknowledged_at": None, "acknowledged_by": None, "silenced_until": None}
 
 
@@ -45,32 +47,48 @@ def open_incident(
     rules: Collection[int] = (),
     holds: bool = False,
     outage: Warehouse | None = None,
+    warehouse: Warehouse | None = None,
+    explained_by: int | None = None,
 ) -> Incident:
-    """The cause's incident. It alerts only if it is news, and follows from no other."""
-    nature = {"kind": kind, "rules": sorted(rules), "outage_id": outage and outage.pk}
+    """The cause's incident. It alerts if it is news and follows from no other, or if it newly holds jobs."""
+    nature = {
+        "kind": kind,
+        "date": date,
+        "rules": sorted(rules),
+        "holds": holds,
+        "outage_id": outage and outage.pk,
+        "warehouse_id": warehouse and warehouse.pk,
+        "explained_by_id": explained_by,
+    }
     facts = {
         **nature,
         "title": title,
         "evidence": evidence,
-        "holds": holds,
         "own_severity": severity,
         "seen_at": now,
+        "passed_at": None,
     }
     with in_turn():
         known = Incident.objects.unresolved().filter(cause=cause).first()
         incident = known or Incident.objects.create(
-            cause=cause, table=table, date=date, severity=severity, opened_at=now, since=now, **facts
+            cause=cause, table=table, severity=severity, opened_at=now, since=now, **facts
         )
         row = Incident.objects.filter(pk=incident.pk)
         # An outage and a fault of the table's own are two causes, though the same step meets them.
-        news = not known or known.outage_id != nature["outage_id"]
+        news = not known or known.repairing or known.outage_id != nature["outage_id"]
+        new_hold = holds and not outage and not (known and known.holds)
         if known:
             row.update(**facts, **({"since": now, **UNHEARD} if news else {}))
         if news or any(getattr(known, name) != value for name, value in nature.items()):
             incident.refresh_from_db()
             alone = {incident.pk: incident.pk} if news and not incident.root_id else {}
-            _regroup(alone | grouping.around(incident), now)
+            urgent = new_hold or (known and known.explained_by_id != explained_by)
+            _regroup(alone | grouping.around(incident, free=[incident.pk] if urgent else []), now)
         incident.refresh_from_db()
+        if new_hold and incident.root:
+            report_hold(incident, now)
+        elif new_hold and known and not news and not known.root_id and known.severity == severity:
+            _alert_again(incident, incident, now)
         if severity == Incident.Severity.CRITICAL:
             _raise(incident, now, quietly=news)
         if incident.root and incident.severity == Incident.Severity.CRITICAL:
@@ -78,22 +96,51 @@ def open_incident(
     return incident
 
 
+def report_hold(incident: Incident, now: dt.datetime) -> None:
+    """It holds jobs that it did not hold before. Its root alerts, unless that is calling someone already."""
+    with in_turn():
+        root = Incident.objects.get(pk=incident.root_id or incident.pk)
+        if root.resolved_at or root.severity != Incident.Severity.CRITICAL:
+            return  # it is about to stand alone, or to raise its root
+        if root.acknowledged_at or root.silenced(now) or not announced_since(root, now - SAME_STORM):
+            _alert_again(root, incident, now)
+        else:
+            tell_the_rest(root, now)
+
+
 def outage_title(warehouse: Warehouse) -> Message:
     return Message("The warehouse {warehouse} cannot be reached", warehouse=warehouse)
 
 
-def resolve_incident(cause: str, now: dt.datetime) -> None:
-    unresolved = Incident.objects.unresolved().filter(cause=cause)
-    if unresolved.exists():
+def resolve_incident(cause: str, now: dt.datetime, how: Message = PASSED) -> None:
+    """One whose cause has passed stays open, as repairing, for as long as it awaits a repair."""
+    failing = Incident.objects.failing().filter(cause=cause)
+    if failing.exists():
         with in_turn():
-            for incident in unresolved:
-                note(incident, Message("Resolved: the cause has passed"), now)
-                close(incident, now)
+            for incident in failing:
+                if incident.awaits_repair and how == PASSED:
+                    incident.passed_at, incident.holds = now, False
+                    incident.save(update_fields=["passed_at", "holds"])
+                    note(incident, Message("The cause has passed. What it reached is not repaired yet"), now)
+                else:
+                    close(incident, how, now)
 
 
-def close(incident: Incident, now: dt.datetime) -> None:
+def end_repair(incident: Incident, now: dt.datetime) -> None:
+    """All that its bad data reached has been made again."""
+    with in_turn():
+        for repaired in Incident.objects.unresolved().filter(pk=incident.pk).exclude(passed_at=None):
+            close(repaired, Message("Resolved: all that it reached is repaired"), now)
+
+
+def close(
+    incident: Incident, how: Message, now: dt.datetime, user: User | None = None, reason: str = ""
+) -> None:
+    """With a `user`, it is resolved by hand."""
+    note(incident, how, now, user, reason)
     incident.state, incident.resolved_at, incident.holds = Incident.State.RESOLVED, now, False
-    incident.save(update_fields=["state", "resolved_at", "holds", "dismissed"])
+    incident.resolution, incident.dismissed = how, bool(user)
+    incident.save(update_fields=["state", "resolved_at", "holds", "resolution", "dismissed"])
     announce(incident, Delivery.Event.RESOLVED, now)
 
 
@@ -113,10 +160,11 @@ def note(
 
 
 def _moves(settled_by: dt.datetime) -> grouping.Moves:
-    followers = Incident.objects.unresolved().exclude(root=None)
+    followers = Incident.objects.failing().exclude(root=None)
     if not followers.exists():
         return {}
-    changing = Incident.objects.filter(resolved_at__gt=settled_by).values(top=Coalesce("root", "pk"))
+    just_passed = Q(resolved_at__gt=settled_by) | Q(resolved_at=None, passed_at__gt=settled_by)
+    changing = Incident.objects.filter(just_passed).values(top=Coalesce("root", "pk"))
     settled = followers.exclude(root__in=changing).values_list("pk", "kind", "table", "date")
     unfinished = Q(runs__state__in=["waiting", "held", "running"])
     coming = {
@@ -170,9 +218,17 @@ def _raise(incident: Incident, now: dt.datetime, quietly: bool = False) -> None:
         announce(incident, Delivery.Event.RAISED, now)
 
 
+def _alert_again(root: Incident, holding: Incident, now: dt.datetime) -> None:
+    """Whoever acknowledged or silenced it did not know of these jobs."""
+    Incident.objects.filter(pk=root.pk).update(**UNHEARD)
+    root.refresh_from_db()
+    note(root, Message("More jobs are held by {table}", table=holding.table), now)
+    announce(root, Delivery.Event.HOLDING, now)
+
+
 def _lower() -> None:
     """A warning that stays open for weeks must alert again for the next critical fault behind it."""
-    critical = Incident.objects.unresolved().filter(severity=Incident.Severity.CRITICAL)
+    critical = Incident.objects.failing().filter(severity=Incident.Severity.CRITICAL)
     raised = critical.filter(own_severity=Incident.Severity.WARNING)
     if raised.exists():
         with in_turn():

@@ -26,17 +26,20 @@ def reason_field() -> serializers.CharField:
 
 
 class Action(serializers.Serializer):
-    does: Callable[..., None]
+    does: Callable[..., bool]
     verb = audit.Verb.CHANGED
 
-    def carry_out(self, incident: Incident, request: Any) -> None:
+    def carry_out(self, incident: Incident, request: Any) -> bool:
+        """Says whether it changed anything."""
         self.is_valid(raise_exception=True)
         try:
-            type(self).does(incident, request.user, timezone.now(), **self.validated_data)
+            changed = type(self).does(incident, request.user, timezone.now(), **self.validated_data)
         except InputError as error:
             raise serializers.ValidationError({"detail": [say(error.message)]}) from error
-        what = self.told(number=incident.pk, table=incident.table)
-        audit.record(request, self.verb, what, incident.get_absolute_url())
+        if changed:
+            what = self.told(number=incident.pk, table=incident.subject)
+            audit.record(request, self.verb, what, incident.get_absolute_url())
+        return changed
 
     def told(self, **incident: object) -> Message:
         """For the audit log, which leaves out comments and reasons: people paste rows into them."""
@@ -45,7 +48,8 @@ class Action(serializers.Serializer):
     @classmethod
     def from_page(cls, request: HttpRequest, incident: Incident) -> HttpResponse:
         try:
-            cls(data=request.POST).carry_out(incident, request)
+            if not cls(data=request.POST).carry_out(incident, request):
+                messages.info(request, _("That was already so, and nothing has changed."))
         except serializers.ValidationError as error:
             messages.error(
                 request, " ".join(str(text) for texts in cast(dict, error.detail).values() for text in texts)

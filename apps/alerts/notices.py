@@ -5,12 +5,12 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-from django.conf import settings
+from django.db.models import Q
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
+from apps.alerts import reach, site
 from apps.alerts.models import Channel, Delivery, Incident
-from apps.alerts.reach import reached
 from apps.alerts.senders.base import Notice
 from apps.base.tags import say
 from apps.catalog.models import Layer, Table
@@ -42,12 +42,12 @@ def _full_width(match: re.Match[str]) -> str:
 
 def of_delivery(delivery: Delivery) -> Notice:
     incident = delivery.incident
-    tables = reached(incident)
+    tables = reach.reached(incident)
     exports = [table.name for table in tables if table.kind == Table.Kind.EXPORT]
-    downstream = [table.name for table in tables if not table.outside]
+    downstream = [table.name for table in reach.inside(tables)]
     layers = list(Layer.of_reports())
     reports = [table.name for table in tables if table.layer in layers]
-    owners = list(dict.fromkeys(str(table.owner) for table in [incident.table, *tables] if table.owner))
+    owners = reach.owners(incident, tables)
     facts = {
         "delivery": delivery.pk,
         "event": delivery.event,
@@ -55,19 +55,26 @@ def of_delivery(delivery: Delivery) -> Notice:
         "severity": incident.severity,
         "title": say(incident.title),
         "table": incident.table.name,
+        "warehouse": incident.warehouse and incident.warehouse.name,
+        "resolution": say(incident.resolution) or None,
         "date": incident.date.isoformat(),
         "downstream": downstream,
         "reports": reports,
         "exports": exports,
         "owners": owners,
     }
-    root = incident.outage.name if incident.outage else incident.table.name
+    root = (incident.outage or incident.subject).name
     lines = [_("Root: {name}, {date}").format(name=plain(root), date=incident.date.isoformat())]
-    if delivery.event != Delivery.Event.RESOLVED:
-        lines.append(_("Tables reached: {count}").format(count=len(downstream)))
+    if delivery.event == Delivery.Event.RESOLVED:
+        lines += [say(incident.resolution)] if incident.resolution else []
+    else:
+        if delivery.event == Delivery.Event.HOLDING and (holding := _holding(incident)):
+            lines.append(_("Jobs are held by: {names}").format(names=_some(holding)))
+        if tables or not incident.warehouse:
+            lines.append(_("Tables reached: {count}").format(count=len(downstream)))
         lists = {_("Reports: {names}"): reports, _("Exports: {names}"): exports, _("Owners: {names}"): owners}
         lines += [line.format(names=_some(names)) for line, names in lists.items() if names]
-    return Notice(_heading(delivery), lines, settings.SITE_URL + incident.get_absolute_url(), facts)
+    return Notice(_heading(delivery), lines, site.link(incident.get_absolute_url()), facts)
 
 
 def digest(deliveries: Sequence[Delivery]) -> Notice:
@@ -80,12 +87,12 @@ def digest(deliveries: Sequence[Delivery]) -> Notice:
         *(["…"] if ordered[DIGEST_LINES:] else []),
     ]
     heading = _("Tierline: {count} alerts at once").format(count=len(ordered))
-    return Notice(heading, lines, settings.SITE_URL + reverse("alerts:incidents"))
+    return Notice(heading, lines, site.link(reverse("alerts:incidents")))
 
 
 def of_test(channel: Channel) -> Notice:
     heading = _("Tierline: a test of the channel {name}").format(name=plain(channel.name))
-    link = settings.SITE_URL + channel.get_absolute_url()
+    link = site.link(channel.get_absolute_url())
     return Notice(heading, [_("Nothing is wrong.")], link, {"event": "test"})
 
 
@@ -94,6 +101,12 @@ def _heading(delivery: Delivery) -> str:
     opened = delivery.event == Delivery.Event.OPENED
     news = incident.get_severity_display() if opened else delivery.get_event_display()
     return _("Tierline · {news}: {title}").format(news=news, title=plain(say(incident.title), 200))
+
+
+def _holding(root: Incident) -> list[str]:
+    """The tables and dates of its blocking failures, newest first."""
+    group = Incident.objects.filter(Q(pk=root.pk) | Q(root=root), holds=True)
+    return [f"{table} {date}" for table, date in group.values_list("table__name", "date")]
 
 
 def _urgency(incident: Incident) -> tuple[bool, bool]:

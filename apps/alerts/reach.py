@@ -1,7 +1,7 @@
 """The tables around an incident."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from apps.alerts.models import Incident
 from apps.catalog.models import Table
@@ -11,12 +11,23 @@ from lineage.graph import distances
 
 def reached(incident: Incident) -> list[Table]:
     """The tables of what follows from it and all that is downstream, nearest first."""
-    starts = {incident.table_id, *incident.followers.values_list("table", flat=True)}
+    own = set() if incident.warehouse_id else {incident.table_id}
+    starts = {*own, *Incident.objects.of_tables().filter(root=incident).values_list("table", flat=True)}
     hops = distances(starts, lambda keys: [far for _near, far in neighbours(keys, Direction.DOWNSTREAM)])
-    del hops[incident.table_id]
     light = Table.objects.only("name", "kind", "layer", "owner").prefetch_related("layer", "owner")
-    tables = light.order_by().in_bulk(hops).values()
+    tables = light.order_by().in_bulk(hops.keys() - own).values()
     return sorted(tables, key=lambda table: (hops[table.pk], table.name))
+
+
+def inside(tables: Iterable[Table]) -> list[Table]:
+    """Those that pages and messages count as tables. Exports are named apart."""
+    return [table for table in tables if not table.outside]
+
+
+def owners(incident: Incident, tables: Iterable[Table]) -> list[str]:
+    """Of its own table and those that it reaches, nearest first."""
+    own = [] if incident.warehouse_id else [incident.table]
+    return list(dict.fromkeys(str(table.owner) for table in [*own, *tables] if table.owner))
 
 
 def links(tables: Collection[int], direction: Direction) -> dict[int, list[int]]:

@@ -38,6 +38,8 @@ def _needless(event: str, incident: Incident, heard: bool) -> Message | None:
         return Message("It was resolved first.")
     if incident.acknowledged_at and event == Event.ESCALATED:
         return Message("It was acknowledged in time.")
+    if incident.repairing and event == Event.ESCALATED:
+        return Message("Its cause passed first.")
     return None
 
 
@@ -46,11 +48,14 @@ def wants(channel: Channel, incident: Incident, reached: Iterable[Table]) -> boo
     critical = incident.severity == Incident.Severity.CRITICAL
     if channel.hears != Channel.Hears.ALL and not (critical and channel.hears == Channel.Hears.CRITICAL):
         return False
-    if incident.outage_id:
-        return True  # it stops every table, whichever met it first
+    if incident.outage_id or (incident.warehouse_id and incident.kind == Incident.Kind.SCHEDULE):
+        return True  # it stops every table
     layers, owners = {each.pk for each in channel.layers.all()}, {each.pk for each in channel.owners.all()}
 
     def matches(table: Table) -> bool:
         return (not layers or table.layer_id in layers) and (not owners or table.owner_id in owners)
 
-    return matches(incident.table) or (channel.downstream and any(map(matches, reached)))
+    own = (
+        Table.objects.filter(incidents__explained_by=incident) if incident.warehouse_id else [incident.table]
+    )
+    return any(map(matches, own)) or (channel.downstream and any(map(matches, reached)))

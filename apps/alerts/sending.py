@@ -59,7 +59,8 @@ def send_next(channel_id: int, clock: Clock) -> bool:
             return False
         now = clock()
         most = LARGEST_DIGEST if SENDERS[channel.kind].digests else 1
-        due = list(channel.deliveries.due(now).with_heard()[:most])
+        critical_first = channel.deliveries.due(now).order_by("incident__severity", "pk")
+        due = list(critical_first.with_heard()[:most])
         wanted = [delivery for delivery in due if settle(delivery, now)]
         if wanted:
             _deliver(channel, wanted if len(wanted) >= DIGEST_FROM else wanted[:1], clock)
@@ -108,6 +109,7 @@ def _deliver(channel: Channel, batch: list[Delivery], clock: Clock) -> None:
     if error is None:
         reason = Message("In a digest of {count} messages.", count=len(batch)) if merged else None
         rows.update(state=State.SENT, due_at=clock(), error=None, reason=reason)
+        channel.deliveries.critical_retries().update(due_at=clock())  # the channel works again
         return
     now = clock()
     channel.free_at = max(channel.free_at or now, now + back_off(1))  # the next would fail too

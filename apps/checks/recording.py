@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from django.db import transaction
 
-from apps.alerts.incidents import open_incident, outage_title, resolve_incident
+from apps.alerts.incidents import PASSED, open_incident, outage_title, resolve_incident
 from apps.alerts.models import Incident
 from apps.catalog.models import Table
 from apps.checks.models import Result, Rule
@@ -62,8 +62,8 @@ def settle(table: Table, dates: Iterable[dt.date], now: dt.datetime) -> None:
         if holds or results.failing().exclude(incident__dismissed=True).exists():
             failing = list(results.failing().select_related("rule").order_by("-rule__blocking", "rule_id"))
             results.failing().update(incident=_open(cause, table, failing, holds, now))
-        else:
-            resolve_incident(cause, now)
+        elif incident := Incident.objects.failing().filter(cause=cause).first():
+            resolve_incident(cause, now, _ending(incident))
 
 
 def _overtaken(result: Result, now: dt.datetime) -> bool:
@@ -136,6 +136,19 @@ def _open(cause: str, table: Table, failing: list[Result], holds: bool, now: dt.
         holds=holds,
         outage=outage,
     )
+
+
+def _ending(incident: Incident) -> Message:
+    """Why its rules fail no longer. Only different rows mean that the cause has passed."""
+    if not Rule.objects.filter(pk__in=incident.rules).exists():
+        return Message("Closed: the failing rule was deleted, and nothing was repaired")
+    results = list(Result.objects.filter(incident=incident, rule__in=incident.rules).order_by("pk"))
+    failed = {result.rule_id: result for result in results if result.outcome in Result.FAILING}
+    for passed in (result for result in results if not result.replaced_at and result.rule_id in failed):
+        before = failed[passed.rule_id]
+        if before.count is None or (passed.counted == before.counted and passed.count != before.count):
+            return PASSED
+    return Message("Resolved: the rule, or what it compares with, has changed")
 
 
 def _title(table: Table, failing: list[Result]) -> Message:

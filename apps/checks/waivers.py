@@ -16,7 +16,7 @@ from lineage.messages import InputError, Message
 @transaction.atomic
 def let_through(
     incident: Incident, user: User, now: dt.datetime, results: Collection[Result], reason: str
-) -> None:
+) -> bool:
     """`results` are those that the user saw, so that a newer failure is not let through unseen."""
     lock(incident.table)
     seen = {result.pk for result in results}
@@ -33,3 +33,4 @@ def let_through(
             reason,
         )
     settle(incident.table, [incident.date], now)
+    return True

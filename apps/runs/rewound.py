@@ -10,7 +10,8 @@ from apps.catalog.models import Table
 from apps.etl.models import Job
 from apps.runs import specs
 from apps.runs.locks import locked
-from apps.runs.models import Checkpoint, Run, Takeover, Version
+from apps.runs.models import Checkpoint, Run, RunQuerySet, Takeover, Version
+from apps.runs.schedules.waiting import Waits
 from apps.warehouses.models import Warehouse
 from lineage.messages import Message
 
@@ -29,8 +30,11 @@ def review(warehouse: Warehouse, now: dt.datetime) -> None:
         away = {f"{CAUSE}{warehouse.pk}:{table.pk}": table for table in _away(warehouse)}
         for cause in causes - away.keys():
             resolve_incident(cause, now)
-        for cause in () if moving else away.keys() - causes:
-            _open(cause, away[cause], now)
+        if away and not moving:
+            waits = Waits()
+            for cause, table in away.items():
+                if cause in causes or not _dismissed(cause, table):
+                    _open(cause, table, _held_by(table, waits), now)
 
 
 def behind() -> QuerySet[Table]:
@@ -78,7 +82,27 @@ def _is_undated(table: Table) -> bool:
     return table.name in specs.undated(*jobs) if jobs else abandoned().filter(pk=table.pk).exists()
 
 
-def _open(cause: str, table: Table, now: dt.datetime) -> None:
+def _runs(table: Table) -> RunQuerySet:
+    return Run.objects.filter(Q(table=table) | Q(job__in=table.writers.all()))
+
+
+def _dismissed(cause: str, table: Table) -> bool:
+    """Whether someone resolved it by hand, and no run has touched the table since."""
+    last = table.incidents.filter(cause=cause, dismissed=True).first()
+    return bool(last and not _runs(table).filter(started_at__gt=last.resolved_at).exists())
+
+
+def _held_by(table: Table, waits: Waits) -> int | None:
+    """The incident that keeps back the table's next run, or that stopped its last plan."""
+    runs = _runs(table)
+    if coming := runs.unfinished().first():
+        return waits.incident_behind(coming.pk, {})
+    last_plan = runs.order_by("-pk").values("plan")[:1]
+    stopped = runs.filter(plan=last_plan).exclude(state=Run.State.SUCCEEDED)
+    return stopped.values_list("incident", flat=True).first()
+
+
+def _open(cause: str, table: Table, held_by: int | None, now: dt.datetime) -> None:
     touched = table.versions.touched()
     latest = touched.aggregate(date=Max("date"))["date"]
     latest = latest or Takeover.objects.filter(table=table).values_list("date", flat=True).first()
@@ -93,4 +117,4 @@ def _open(cause: str, table: Table, now: dt.datetime) -> None:
         )
     else:
         title = Message("{table} is left empty or partly written, and its date is not known", table=table)
-    open_incident(cause, table, latest, title, "", now, kind=Incident.Kind.REWOUND)
+    open_incident(cause, table, latest, title, "", now, kind=Incident.Kind.REWOUND, explained_by=held_by)

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from apps.alerts import incidents
 from apps.base import stopping, work
-from apps.runs import expiry, rewound
+from apps.runs import expiry, repairs, rewound
 from apps.runs.executor import orphans, queue, worker
 from apps.runs.models import Pulse, Run, RunQuerySet
 from apps.warehouses.models import Warehouse
@@ -30,6 +30,7 @@ def sweep() -> None:
 def review_tables() -> None:
     for warehouse in Warehouse.objects.all():
         rewound.review(warehouse, timezone.now())
+    repairs.review(timezone.now())
     incidents.review(timezone.now())
     Pulse.objects.update_or_create(pk=1, defaults={"at": timezone.now()})
 

@@ -1,10 +1,14 @@
+import datetime as dt
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+from django.utils import timezone
 
+from apps.alerts import incidents
 from apps.alerts.models import Channel
+from apps.alerts.sending import send_due
 
 
 class Hook(BaseHTTPRequestHandler):
@@ -28,3 +32,16 @@ def hook(db):
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.shutdown()
+
+
+@pytest.fixture
+def heard(hook):
+    def since_last_time():
+        later = timezone.now() + dt.timedelta(minutes=2)
+        incidents.review(later)
+        send_due(later)
+        news = [(body["event"], body["table"].removeprefix("shop.")) for body in hook.received]
+        hook.received.clear()
+        return news
+
+    return since_last_time

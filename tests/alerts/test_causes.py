@@ -12,7 +12,17 @@ SOURCES = {DWD: [ODS], ADS: [DWD]}
 
 def fault(kind, table, day=1, rules=(), outage=None, hour=0):
     at = dt.datetime(2024, 3, 2, hour, tzinfo=dt.UTC)
-    return Fault(0, kind, table, dt.date(2024, 3, 1) + dt.timedelta(day - 1), rules, outage, at, at)
+    return Fault(
+        0,
+        kind,
+        table,
+        dt.date(2024, 3, 1) + dt.timedelta(day - 1),
+        rules,
+        outage,
+        at,
+        at,
+        holds=kind == "rule",
+    )
 
 
 def roots(*faults, sources=SOURCES, kept=None):
@@ -31,7 +41,7 @@ def test_every_kind_has_its_effects():
         (fault("rule", ODS), fault("run", DWD)),
         (fault("late", ODS), fault("unready", ADS)),
         (fault("run", DWD), fault("rule", DWD)),
-        (fault("run", DWD), fault("rewound", ADS, day=9)),
+        (fault("rewound", DWD), fault("rewound", ADS, day=9)),
     ],
 )
 def test_an_effect_follows_its_cause_whichever_comes_first(cause, effect):
@@ -46,6 +56,8 @@ def test_an_effect_follows_its_cause_whichever_comes_first(cause, effect):
         (fault("rule", ODS), fault("run", DWD, day=2)),
         (fault("rule", ODS, rules=[1]), fault("rule", ODS, day=2, rules=[1, 2])),
         (fault("check", ODS), fault("rule", DWD)),
+        (fault("rule", ODS), fault("rewound", ADS, day=9)),
+        (fault("run", DWD), fault("rewound", ADS)),
         (fault("unready", ODS), fault("run", DWD)),
         (fault("schedule", ODS), fault("run", DWD)),
         (fault("rule", ODS), fault("run", DWD, outage=1)),

@@ -11,7 +11,6 @@ from django.utils import timezone
 from apps.alerts import actions, grouping, incidents
 from apps.alerts.causes import EFFECTS
 from apps.alerts.models import Incident
-from apps.alerts.sending import send_due
 from apps.checks import running
 from apps.checks.models import Result
 from apps.runs import driving, plans, proposals
@@ -26,19 +25,6 @@ new_shop, shop = conftest.new_shop, conftest.shop
 
 SMALL = "{name: small, kind: value_range, columns: [fee], must: '$1 < 100', count: {max: 0}}"
 FEW = "{name: few, kind: row_count, count: {max: 1}}"
-
-
-@pytest.fixture
-def heard(hook):
-    def since_last_time():
-        later = timezone.now() + dt.timedelta(minutes=2)
-        incidents.review(later)
-        send_due(later)
-        news = [(body["event"], body["table"].removeprefix("shop.")) for body in hook.received]
-        hook.received.clear()
-        return news
-
-    return since_last_time
 
 
 def test_bad_data_is_one_incident_and_what_outlives_the_rerun_is_another(shop, heard):
@@ -66,10 +52,10 @@ def test_a_follower_waits_for_its_rerun(shop, heard):
     ask, now = Ask(D1, D1, shop.table("ods_order")), timezone.now()
     plan, _refusal = plans.start(proposals.look(shop.warehouse, ask, now), ask, now)
     running.connect_and_check(shop.table("ods_order"), D1)
-    assert heard() == [("resolved", "ods_order")]
+    assert heard() == []
     assert Incident.objects.needing_attention().get().table.name == "shop.ods_order"
     driving.drive(plan)
-    assert heard() == []
+    assert heard() == [("resolved", "ods_order")]
     assert not Incident.objects.needing_attention()
 
 

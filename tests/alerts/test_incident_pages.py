@@ -2,12 +2,15 @@ import datetime as dt
 
 import pytest
 from django.utils import timezone
+from playwright.sync_api import expect
 
-from apps.accounts.models import User
+from apps.accounts.models import AuditEntry, User
+from apps.alerts import actions
 from apps.alerts.incidents import open_incident
 from apps.alerts.models import Incident
 from apps.catalog.models import Table
 from lineage.messages import Message
+from tests.processes import log_in
 from tests.runs import conftest
 from tests.runs.shop import D1, D2
 
@@ -100,3 +103,41 @@ def test_lists_show_roots_and_filter_them(fail, admin_client, admin_user):
         rows = admin_client.get(f"/api/v1/incidents/?{query}").json()["results"]
         assert [row["id"] for row in rows] == [each.pk for each in expected]
     assert admin_client.get(f"/api/v1/incidents/?root={root.pk}").json()["results"][0]["id"] == follower.pk
+
+
+def test_an_action_that_changes_nothing_is_not_recorded(fail, admin_client, admin_user):
+    incident = fail("dwd_order")
+    until = f"{timezone.localtime() + dt.timedelta(hours=1):%Y-%m-%dT%H:%M}"
+    forms = {"acknowledge": {}, "assign": {"assignee": admin_user.username}, "silence": {"until": until}}
+    before = AuditEntry.objects.count()
+    for action, form in [*forms.items()] * 2:
+        admin_client.post(f"{incident.get_absolute_url()}{action}/", form)
+    assert AuditEntry.objects.count() - before == incident.entries.count() == 3
+    assert ">Silenced<" in admin_client.get("/incidents/").text
+
+
+@pytest.mark.services
+def test_an_open_page_shows_a_colleagues_actions_and_keeps_what_is_typed(page, live_server, fail, admin_user):
+    incident, colleague = fail("dwd_order"), User.objects.create(username="colleague")
+    log_in(page, live_server.url + incident.get_absolute_url(), admin_user.username, "password")
+    comment = page.get_by_label("Comment")
+    comment.fill("half a\nthought")
+    actions.acknowledge(incident, colleague, timezone.now())
+    expect(page.locator("#state")).to_contain_text("acknowledged by colleague")
+    expect(page.locator("#entries")).to_contain_text("colleague")
+    expect(page.get_by_role("button", name="Acknowledge")).to_have_count(0)
+    expect(comment).to_be_focused()
+    actions.resolve(incident, colleague, timezone.now(), "dropped")
+    expect(page.locator("#state")).to_contain_text("Resolved")
+    expect(comment).to_have_value("half a\nthought")
+
+    comment.evaluate("field => field.maxLength = 3000")
+    comment.fill("x" * 2001)
+    page.get_by_role("button", name="Comment").click()
+    expect(page.locator(".alert-danger")).to_contain_text("2000")
+    expect(comment).to_have_value("x" * 2001)
+    comment.fill("a whole\nthought")
+    page.get_by_role("button", name="Comment").click()
+    expect(page.locator("#entries")).to_contain_text("a whole")
+    page.reload()
+    expect(comment).to_have_value("")

@@ -77,15 +77,28 @@ class DeliveryQuerySet(models.QuerySet["Delivery"]):
     def with_heard(self) -> "DeliveryQuerySet":
         """Each with its incident, and whether its channel has had any message about that."""
         sent = Delivery.objects.filter(state=Delivery.State.SENT, **SAME_THREAD)
-        rows = self.select_related("incident__table__owner", "incident__outage")
+        rows = self.select_related("incident__table__owner", "incident__outage", "incident__warehouse")
         return rows.annotate(heard=models.Exists(sent))
 
+    def critical_retries(self) -> "DeliveryQuerySet":
+        """The messages about open critical incidents that failed, and will be tried again."""
+        critical = self.filter(incident__severity=Incident.Severity.CRITICAL, incident__resolved_at=None)
+        return critical.filter(state=Delivery.State.WAITING).exclude(error="")
+
     def due(self, now: dt.datetime) -> "DeliveryQuerySet":
-        """Those whose time has come. Nothing overtakes an "opened", and "resolved" overtakes nothing."""
+        """Those whose time has come.
+
+        Nothing overtakes an "opened", "resolved" overtakes nothing, and no warning overtakes a critical
+        message that waits for its next try.
+        """
+        retries = Delivery.objects.critical_retries().filter(
+            channel=models.OuterRef("channel"), due_at__gt=now
+        )
         earlier = Delivery.objects.pending().filter(pk__lt=models.OuterRef("pk"), **SAME_THREAD)
         return self.pending().filter(
             ~models.Exists(earlier.filter(event=Delivery.Event.OPENED)),
             ~models.Exists(earlier) | ~models.Q(event=Delivery.Event.RESOLVED),
+            ~models.Exists(retries) | models.Q(incident__severity=Incident.Severity.CRITICAL),
             due_at__lte=now,
         )
 
@@ -96,6 +109,7 @@ class Delivery(models.Model):
     class Event(models.TextChoices):
         OPENED = "opened", _("Opened")
         RAISED = "raised", _("Now critical")
+        HOLDING = "holding", _("Holds more jobs")
         ESCALATED = "escalated", _("Not acknowledged")
         REMINDED = "reminded", _("Still open")
         RESOLVED = "resolved", _("Resolved")

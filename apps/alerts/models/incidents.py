@@ -17,6 +17,13 @@ class IncidentQuerySet(models.QuerySet["Incident"]):
     def unresolved(self) -> "IncidentQuerySet":
         return self.filter(resolved_at=None)
 
+    def failing(self) -> "IncidentQuerySet":
+        """Unresolved, and not merely waiting for its repair to end."""
+        return self.unresolved().filter(passed_at=None)
+
+    def of_tables(self) -> "IncidentQuerySet":
+        return self.filter(warehouse=None)
+
     def roots(self) -> "IncidentQuerySet":
         return self.filter(root=None)
 
@@ -26,16 +33,15 @@ class IncidentQuerySet(models.QuerySet["Incident"]):
 
     def of(self, user: User | AnonymousUser) -> "IncidentQuerySet":
         """Assigned to the user, or on a table of theirs, or with such a follower."""
-        own = models.Q(assignee=user.pk) | models.Q(table__owner=user.pk)
+        own = models.Q(assignee=user.pk) | models.Q(table__owner=user.pk, warehouse=None)
         return self.filter(own | models.Exists(Incident.objects.filter(own, root=models.OuterRef("pk"))))
 
     def listed(self) -> "IncidentQuerySet":
         """Each with how many open incidents are `following` it."""
         followers = Incident.objects.unresolved().filter(root=models.OuterRef("pk")).values("root")
         following = Coalesce(models.Subquery(followers.annotate(count=models.Count("pk")).values("count")), 0)
-        return (
-            self.select_related("table__layer", "assignee").defer("table__ddl").annotate(following=following)
-        )
+        rows = self.select_related("table__layer", "assignee", "warehouse")
+        return rows.defer("table__ddl").annotate(following=following)
 
 
 class Incident(models.Model):
@@ -62,6 +68,8 @@ class Incident(models.Model):
     cause = models.CharField(max_length=200)  # chosen by whoever opens it, who resolves it by the same key
     kind = models.CharField(max_length=20, choices=Kind, default=Kind.RUN)
     table = models.ForeignKey(Table, models.PROTECT, related_name="incidents")
+    # Set if it is about a whole warehouse. Its `table` is then only for the API, which always gives one.
+    warehouse = models.ForeignKey(Warehouse, models.SET_NULL, null=True, related_name="+")
     date = models.DateField()
     outage = models.ForeignKey(Warehouse, models.SET_NULL, null=True, related_name="+")  # did not answer
     rules = models.JSONField(default=list)  # the keys of those that fail
@@ -69,13 +77,18 @@ class Incident(models.Model):
     title = MessageField()
     evidence = models.TextField(blank=True)  # may quote rows, as Hive's errors do, so it is never sent
     root = models.ForeignKey("self", models.SET_NULL, null=True, related_name="followers")
+    # Its cause, where whoever opened it knows that better than lineage does.
+    explained_by = models.ForeignKey("self", models.SET_NULL, null=True, related_name="explains")
     severity = models.CharField(_("severity"), max_length=20, choices=Severity, default=Severity.CRITICAL)
     own_severity = models.CharField(max_length=20, choices=Severity, default=Severity.CRITICAL)  # unraised
     state = models.CharField(_("state"), max_length=20, choices=State, default=State.OPEN, db_index=True)
     opened_at = models.DateTimeField()
     since = models.DateTimeField(default=timezone.now)  # when it opened, or became or ceased to be an outage
     seen_at = models.DateTimeField(default=timezone.now)  # when it last failed
+    awaits_repair = models.BooleanField(default=False)  # other tables were built from its bad data
+    passed_at = models.DateTimeField(null=True)  # when its cause passed, if it had to await that repair
     resolved_at = models.DateTimeField(null=True, db_index=True)
+    resolution = MessageField(default=None)  # how it ended
     dismissed = models.BooleanField(default=False)  # it was resolved by hand
     acknowledged_at = models.DateTimeField(null=True)
     acknowledged_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
@@ -95,8 +108,16 @@ class Incident(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("alerts:incident", args=[self.pk])
 
-    def silenced(self, now: dt.datetime) -> bool:
-        return bool(self.silenced_until and now < self.silenced_until)
+    @property
+    def subject(self) -> Table | Warehouse:
+        return self.warehouse or self.table
+
+    @property
+    def repairing(self) -> bool:
+        return bool(self.passed_at and not self.resolved_at)
+
+    def silenced(self, now: dt.datetime | None = None) -> bool:
+        return bool(self.silenced_until and (now or timezone.now()) < self.silenced_until)
 
 
 class Entry(models.Model):

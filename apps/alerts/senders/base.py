@@ -16,18 +16,18 @@ class Notice:
 
     heading: str
     lines: list[str]
-    link: str
+    link: str  # empty if Tierline's address is not known
     facts: dict[str, Any] = field(default_factory=dict)  # the same for programs, with names unchanged
 
     @property
     def text(self) -> str:
-        return "\n".join([self.heading, *self.lines, self.link])
+        return "\n".join([self.heading, *self.lines, self.link]).rstrip()
 
     def within(self, size: int) -> str:
         """The text in at most so many bytes of UTF-8. The link is never what is cut."""
         if len(self.text.encode()) <= size:
             return self.text
-        end = f"…\n{self.link}"
+        end = f"…\n{self.link}".rstrip()
         return self.text.encode()[: max(size - len(end.encode()), 0)].decode(errors="ignore") + end
 
 

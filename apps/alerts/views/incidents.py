@@ -1,17 +1,18 @@
 import datetime as dt
+from typing import Any
 
-from django.db.models import Q
+from django.db.models import OuterRef, Q, Subquery
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from apps.accounts.models import User
 from apps.accounts.rights import Right, needs
+from apps.alerts import reach
 from apps.alerts.inputs import Action
-from apps.alerts.models import Incident
+from apps.alerts.models import Entry, Incident
 from apps.alerts.models.incidents import IncidentQuerySet
-from apps.alerts.reach import reached
 from apps.base.paging import page_of
 from apps.catalog.parts import table_of
 from apps.etl import versions
@@ -40,21 +41,20 @@ def incidents(request: HttpRequest) -> HttpResponse:
 
 def incident(request: HttpRequest, pk: int) -> HttpResponse:
     related = ("table__owner", "root", "acknowledged_by", "outage")
-    incident = get_object_or_404(Incident.objects.listed().select_related(*related), pk=pk)
-    now = timezone.now()
-    reach = sorted(reached(incident), key=lambda table: -table.layer.position if table.layer else 1)
-    followers = incident.followers.select_related("table__layer", "assignee").order_by(
-        "state", "severity", "pk"
-    )
+    incident = get_object_or_404(_watched().select_related(*related), pk=pk)
+    tables = sorted(reach.reached(incident), key=lambda table: -table.layer.position if table.layer else 1)
+    followers = incident.followers.select_related("table__layer", "assignee", "warehouse")
     context = {
         "incident": incident,
-        "silenced": incident.silenced(now),
-        "silence_until": now + USUAL_SILENCE,
-        "reach": reach,
-        "owners": sorted({str(table.owner) for table in [incident.table, *reach] if table.owner}),
-        "page": page_of(request, followers, SHOWN),
-        "upstream": _upstream(incident).listed()[:SHOWN],
-        "changes": _changes(incident),
+        "shown": _shown(incident),
+        "silence_until": timezone.now() + USUAL_SILENCE,
+        "reach": tables,
+        "inside": reach.inside(tables),
+        "exports": sum(table.kind == table.Kind.EXPORT for table in tables),
+        "owners": sorted(reach.owners(incident, tables)),
+        "page": page_of(request, followers.order_by("state", "severity", "pk"), SHOWN),
+        "upstream": [] if incident.warehouse else _upstream(incident).listed()[:SHOWN],
+        "changes": [] if incident.warehouse else _changes(incident),
         "entries": incident.entries.select_related("user"),
         "people": User.objects.filter(is_active=True).order_by("username"),
         "deliveries": incident.deliveries.select_related("channel"),
@@ -69,21 +69,36 @@ def act(request: HttpRequest, pk: int, action: type[Action]) -> HttpResponse:
 
 
 def incident_changed(request: HttpRequest, pk: int) -> HttpResponse:
-    """Polled by an incident's page, which reloads when the state that it shows is out of date."""
-    same = Incident.objects.filter(pk=pk, state=request.GET.get("state", "")).exists()
-    return HttpResponse(status=204, headers={} if same else {"HX-Refresh": "true"})
+    """Polled by an incident's page, which reloads for a new state, and takes other news in place."""
+    incident = get_object_or_404(_watched(), pk=pk)
+    shown = _shown(incident)
+    if request.GET.get("state") != shown["state"]:
+        return HttpResponse(status=204, headers={"HX-Refresh": "true"})
+    return HttpResponse(status=204) if request.GET.get("news") == shown["news"] else redirect(incident)
 
 
 def table_incidents(request: HttpRequest, name: str) -> HttpResponse:
-    rows = Incident.objects.unresolved().filter(table=table_of(request, name))
+    rows = Incident.objects.unresolved().of_tables().filter(table=table_of(request, name))
     return render(request, "alerts/table_incidents.html", {"incidents": rows.exists() and rows.listed()[:20]})
+
+
+def _watched() -> IncidentQuerySet:
+    entries = Entry.objects.filter(incident=OuterRef("pk")).order_by("-pk")
+    return Incident.objects.listed().annotate(last_entry=Subquery(entries.values("pk")[:1]))
+
+
+def _shown(incident: Any) -> dict[str, str]:
+    """What a page that shows one of `_watched` sends with each poll."""
+    state = "repairing" if incident.repairing else "holding" if incident.holds else incident.state
+    news = incident.last_entry, incident.following, incident.severity, incident.silenced()
+    return {"state": state, "news": "-".join(map(str, news))}
 
 
 def _upstream(incident: Incident) -> IncidentQuerySet:
     """What was wrong upstream when it opened, on any date, or went wrong for its own date."""
     tables = table_hops(incident.table, Direction.UPSTREAM).keys() - {incident.table_id}
     open_then = Q(opened_at__lte=incident.opened_at) & ~Q(resolved_at__lt=incident.opened_at)
-    return Incident.objects.filter(open_then | Q(date=incident.date), table__in=tables)
+    return Incident.objects.of_tables().filter(open_then | Q(date=incident.date), table__in=tables)
 
 
 def _changes(incident: Incident) -> list[tuple[JobVersion, list[str]]]:

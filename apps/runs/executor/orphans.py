@@ -98,6 +98,10 @@ def incident_of(orphan: OpenSession) -> Incident | None:
     return Incident.objects.filter(cause=_cause(orphan)).first()
 
 
+def of_incident(incident: Incident) -> OpenSession | None:
+    return next((orphan for orphan in orphans() if _cause(orphan) == incident.cause), None)
+
+
 def server_of(orphan: OpenSession) -> str:
     handle = Handle.of(orphan.handle)
     return handle.identity or handle.server or orphan.attempt.run.plan.warehouse.name

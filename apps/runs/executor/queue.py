@@ -10,6 +10,7 @@ from django.db.models import F, Q, QuerySet
 from apps.alerts.incidents import open_incident, outage_title, resolve_incident
 from apps.alerts.models import Incident
 from apps.catalog.models import Table
+from apps.runs import repairs
 from apps.runs.executor import slots
 from apps.runs.locks import locked
 from apps.runs.models import Attempt, Backup, Run, RunQuerySet
@@ -126,6 +127,7 @@ def succeed(attempt: Attempt, failed_rules: int, now: dt.datetime) -> None:
             resolve_incident(cause_of(run.action, run.table, run.date), now)
             if run.action == Run.Action.LOAD and run.stands:
                 resolve_incident(cause_of(Run.Action.RESTORE, run.table, None), now)
+            repairs.after(run, now)
 
 
 def fail(attempt: Attempt, error: Message, now: dt.datetime, unreachable: bool = False) -> None:

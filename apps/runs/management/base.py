@@ -14,7 +14,7 @@ from apps.alerts import incidents
 from apps.alerts.sending import send_due
 from apps.base.commands import Command, date_argument
 from apps.base.tags import duration, say
-from apps.runs import driving, planner, rewound
+from apps.runs import driving, planner, repairs, rewound
 from apps.runs.models import Plan, Run, Version
 from apps.warehouses.session import WarehouseError
 
@@ -53,6 +53,7 @@ class PlanCommand(Command):
         return not (waiting.exists() or faulty.exists())
 
     def send_alerts(self) -> None:
+        repairs.review(timezone.now())
         incidents.review(timezone.now(), patience=dt.timedelta(0))
         send_due(timezone.now())
 

@@ -2,15 +2,16 @@
 
 import datetime as dt
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 
 from django.db.models import Exists, OuterRef, Q
 
-from apps.alerts.incidents import open_incident, resolve_incident
+from apps.alerts.incidents import in_turn, open_incident, report_hold, resolve_incident
 from apps.alerts.models import Incident
 from apps.catalog.models import Table
 from apps.etl.models import Job
 from apps.runs import folders, specs, statements, storage
+from apps.runs.locks import locked
 from apps.runs.models import Run
 from apps.runs.schedules.models import Schedule, Timing, table_in
 from apps.warehouses.connections import connect
@@ -19,6 +20,9 @@ from apps.warehouses.session import Session
 from lineage.messages import Message
 
 LATE = "late:"
+NIGHT = "inputs:"  # the cause that several late tables share
+
+Late = dict[Table, list[dt.date]]
 
 
 def incident_of(name: str) -> Incident | None:
@@ -37,21 +41,88 @@ def watch(warehouse: Warehouse, now: dt.datetime) -> None:
         dates = overdue[name]
         if not has_come:
             dates.setdefault(date, [])
-    if not overdue:
+    nights = Incident.objects.unresolved().filter(cause__startswith=NIGHT, warehouse=warehouse)
+    if not (overdue or nights.exists()):
         return
-    with connect(warehouse) as session:
-        for table in Table.objects.filter(name__in=overdue):
-            waiting = overdue[table.name]
-            if not (missing := _missing(session, table, sorted(waiting))):
-                resolve_incident(f"{LATE}{table.pk}", now)
-                continue
-            title = Message("{table} has not arrived for {date}", table=table, date=missing[0])
-            evidence = "\n".join(map(str, missing))
-            incident = open_incident(
-                f"{LATE}{table.pk}", table, missing[0], title, evidence, now, kind=Incident.Kind.LATE
-            )
-            numbers = [number for date in missing for number in waiting[date]]
+    late = _late(warehouse, overdue) if overdue else {}
+    with locked(warehouse), in_turn():  # so that nobody hears of a night before all its tables are listed
+        for cause in opened.exclude(table__in=late).values_list("cause", flat=True):
+            resolve_incident(cause, now)
+        shared = _report_nights(warehouse, late, now)
+        for table, missing in late.items():
+            incident = _report(table, missing, shared.get(missing[0]), now)
+            numbers = [number for date in missing for number in overdue[table.name][date]]
             Run.objects.filter(pk__in=numbers, state=Run.State.HELD, incident=None).update(incident=incident)
+
+
+def _late(warehouse: Warehouse, overdue: Mapping[str, Collection[dt.date]]) -> Late:
+    """Without the dates of an incident that someone has resolved by hand."""
+    dismissed = defaultdict(set)
+    for incident in Incident.objects.filter(cause__startswith=LATE, dismissed=True, table__name__in=overdue):
+        dismissed[incident.table_id] |= _dates(incident)
+    with connect(warehouse) as session:
+        missing = {
+            table: _missing(session, table, sorted(set(overdue[table.name]) - dismissed[table.pk]))
+            for table in Table.objects.filter(name__in=overdue)
+        }
+    return {table: dates for table, dates in missing.items() if dates}
+
+
+def _report_nights(warehouse: Warehouse, late: Late, now: dt.datetime) -> dict[dt.date, int]:
+    """Tables that are late from the same date share an incident, which lasts until the last has come."""
+    tables = defaultdict(list)
+    for table, missing in late.items():
+        tables[missing[0]].append(table)
+    prefix = f"{NIGHT}{warehouse.pk}:"
+    opened = Incident.objects.unresolved().filter(cause__startswith=prefix)
+    dates = set(opened.values_list("date", flat=True))
+    for date in dates - tables.keys():
+        resolve_incident(f"{prefix}{date}", now)
+    return {
+        date: open_incident(
+            f"{prefix}{date}",
+            some[0],
+            date,
+            Message(
+                "External inputs of {warehouse} have not arrived for {date} ({count})",
+                warehouse=warehouse,
+                date=date,
+                count=len(some),
+            ),
+            "\n".join(table.name for table in some),
+            now,
+            kind=Incident.Kind.LATE,
+            warehouse=warehouse,
+        ).pk
+        for date, some in tables.items()
+        if len(some) > 1 or date in dates
+    }
+
+
+def _report(table: Table, missing: list[dt.date], night: int | None, now: dt.datetime) -> Incident:
+    known = incident_of(table.name)
+    title = Message("{table} has not arrived for {date}", table=table, date=missing[0])
+    evidence = "\n".join(map(str, missing))
+    incident = open_incident(
+        f"{LATE}{table.pk}",
+        table,
+        missing[0],
+        title,
+        evidence,
+        now,
+        kind=Incident.Kind.LATE,
+        explained_by=night,
+    )
+    more_dates = known and set(missing) - _dates(known)
+    joined_night = night and not (known and known.explained_by_id == night)
+    if more_dates or joined_night:
+        report_hold(incident, now)
+    return incident
+
+
+def _dates(incident: Incident) -> set[dt.date]:
+    """Those that a table's incident lists as missing."""
+    return set(map(dt.date.fromisoformat, incident.evidence.split()))
 
 
 def _overdue(warehouse: Warehouse, now: dt.datetime) -> dict[str, dict[dt.date, list[int]]]:

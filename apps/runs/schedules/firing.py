@@ -144,9 +144,14 @@ def _forget_refusal(schedule: Schedule, now: dt.datetime) -> None:
 def _report_stuck(
     schedule: Schedule, load: Load, title: Message, evidence: str, now: dt.datetime, unreachable: bool = False
 ) -> None:
-    if table := _first_table(schedule.warehouse):
-        outage = schedule.warehouse if unreachable else None
-        open_incident(_stuck(schedule), table, load.first, title, evidence, now, kind=KIND, outage=outage)
+    """One that is resolved by hand stays so until the next scheduled run."""
+    cause, warehouse = _stuck(schedule), schedule.warehouse
+    dismissed = Incident.objects.filter(cause=cause, dismissed=True, resolved_at__gte=max(load.at, now - DAY))
+    if not any(each.title == title for each in dismissed) and (table := _first_table(warehouse)):
+        outage = warehouse if unreachable else None
+        open_incident(
+            cause, table, load.first, title, evidence, now, kind=KIND, outage=outage, warehouse=warehouse
+        )
 
 
 def _report_refusal(schedule: Schedule, ask: Ask, refusal: planner.Refusal, now: dt.datetime) -> None:
@@ -162,7 +167,7 @@ def _report_refusal(schedule: Schedule, ask: Ask, refusal: planner.Refusal, now:
 
 
 def _first_table(warehouse: Warehouse, among: tuple[str, ...] = ()) -> Table | None:
-    """An incident is on a table: here, one of the lowest layer that goes unloaded."""
+    """The API gives every incident a table: here, one of the lowest layer that goes unloaded."""
     tables = Table.objects.filter(writers__in=survey.active_jobs(warehouse))
     tables = tables.filter(name__in=among) if among else tables
     if not tables.exists():  # no job is on the warehouse, and on-call must still hear of that

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
-from apps.alerts import deliveries, sending, tasks
+from apps.alerts import deliveries, sending, site, tasks
 from apps.alerts.incidents import resolve_incident
 from apps.alerts.models import Channel, Delivery, Incident
 from apps.catalog.models import Table
@@ -136,3 +136,38 @@ def test_killing_the_sender_loses_no_message(transactional_db, add, fail, clock,
     clock.run()
     for server in servers.values():
         assert sorted(text.split("\n")[0][-7:] for text in server.texts) == ["Fault 0", "Fault 1", "Fault 2"]
+
+
+def test_a_channel_that_recovers_sends_an_older_critical_before_newer_warnings(add, fail, clock, monkeypatch):
+    def refuse(*args):
+        return Message("down")
+
+    server = add()
+    with monkeypatch.context() as down:
+        down.setattr(sending, "_attempt", refuse)
+        fail()
+        clock.run(200, step=20)
+    fail("rules:z", "s.ods_z", severity="warning")
+    clock.run(400, step=20)
+    assert ["Critical" in text for text in server.texts] == [True, False]
+
+
+@pytest.mark.parametrize("address", ["", "http://127.0.0.1:8000"])
+def test_a_link_has_the_servers_address_or_is_left_out(add, fail, clock, settings, tmp_path, address):
+    server = add()
+    settings.SITE_URL, settings.HOME = "", tmp_path
+    if address:
+        site.remember(address)
+    path = fail().get_absolute_url()
+    clock.run()
+    assert [line for line in server.texts[0].splitlines() if path in line] == (
+        [address + path] if address else []
+    )
+
+
+def test_a_message_and_its_page_count_the_same_tables(add, fail, clock, admin_client):
+    server = add()
+    html = admin_client.get(fail().get_absolute_url()).text
+    clock.run()
+    assert "Tables reached: 2" in server.texts[0]
+    assert "Reaches 2 tables and 1 export<" in html

@@ -1,0 +1,104 @@
+"""Whatever newly holds a job alerts, and only what holds a rewound table explains it."""
+
+import datetime as dt
+
+import pytest
+from django.utils import timezone
+
+from apps.alerts import actions, incidents
+from apps.alerts.models import Incident
+from apps.checks import waivers
+from apps.checks.models import Result
+from apps.runs import driving, plans, proposals, rewound
+from apps.runs.executor import worker
+from apps.runs.proposals import Ask
+from lineage.messages import Message
+from tests.runs import conftest
+from tests.runs.shop import D1, D2
+
+new_shop, shop = conftest.new_shop, conftest.shop
+
+DOUBLED = ("ann", 1), ("ann", 1)
+
+
+@pytest.fixture
+def blocked(shop, heard):
+    shop.rule("dwd_order")
+    shop.deliver(D1, *DOUBLED)
+    driving.load(D1)
+    assert heard() == [("opened", "dwd_order")]
+    return Incident.objects.get()
+
+
+def let_through(incident, user):
+    waivers.let_through(incident, user, timezone.now(), list(Result.objects.holding()), "real orders")
+
+
+@pytest.mark.parametrize("answer", ["let through", "resolved", "acknowledged", "silenced"])
+def test_the_same_rule_alerts_again_the_next_day(shop, blocked, heard, admin_user, answer):
+    now = timezone.now()
+    if answer == "acknowledged":
+        actions.acknowledge(blocked, admin_user, now)
+    elif answer == "silenced":
+        actions.silence(blocked, admin_user, now, now + dt.timedelta(days=3))
+    else:
+        let_through(blocked, admin_user)
+    if answer == "resolved":
+        actions.resolve(blocked, admin_user, now, "known")
+        heard()
+    shop.deliver(D2, *DOUBLED)
+    driving.load(D2)
+    event = "opened" if answer in ("let through", "resolved") else "holding"
+    assert heard() == [(event, "dwd_order")]
+    assert heard() == []
+
+
+def test_a_rerun_that_fails_again_after_a_let_through_alerts(shop, blocked, heard, admin_user):
+    let_through(blocked, admin_user)
+    driving.rerun(shop.table("dwd_order"), D1)
+    assert heard() == [("holding", "dwd_order")]
+
+
+def test_an_unanswered_alert_stands_for_new_holds_for_an_hour(shop, heard):
+    def hold(days, hours):
+        date, now = D1 + dt.timedelta(days), timezone.now() + dt.timedelta(hours=hours)
+        table, title = shop.table("dwd_order"), Message("x")
+        return incidents.open_incident(str(date), table, date, title, "", now, kind="rule", holds=True)
+
+    root = hold(0, 0)
+    heard()
+    hold(1, 0.5)
+    assert not root.deliveries.pending()
+    hold(2, 24)
+    assert root.deliveries.pending().get().event == "holding"
+
+
+def old_warning(shop):
+    shop.rule("ods_order", "{name: few, kind: row_count, count: {max: 1}}")
+    shop.deliver_days(D1, D2)
+    driving.load(D1, D2)
+
+
+def test_a_rewound_table_follows_the_rule_that_holds_it_and_not_an_old_warning(shop):
+    old_warning(shop)
+    shop.rule("dwt_total", "{name: small, kind: row_count, count: {max: 1}, blocking: true}")
+    driving.rerun(shop.table("dwt_total"), D1)
+    rewound.review(shop.warehouse, timezone.now())
+    incident = Incident.objects.get(kind="rewound", table=shop.table("dwt_total"))
+    assert incident.explained_by == Result.objects.holding().get().incident
+
+
+def test_a_table_that_a_cancel_left_rewound_is_its_own_cause(shop, heard, admin_user):
+    old_warning(shop)
+    heard()
+    ask, now = Ask(D1, D1, shop.table("dwt_total")), timezone.now()
+    plan, _refusal = plans.start(proposals.look(shop.warehouse, ask, now), ask, now)
+    while shop.table("dwt_total").stands_at != D1:
+        worker.look_at(plan.runs.due().first().pk)
+    plans.cancel(plan, None, timezone.now())
+    assert heard() == [("opened", "dwt_total")]
+
+    incident = Incident.objects.roots().get(kind="rewound")
+    actions.resolve(incident, admin_user, timezone.now(), "known", followers=True)
+    rewound.review(shop.warehouse, timezone.now())
+    assert not Incident.objects.unresolved().filter(kind="rewound")
