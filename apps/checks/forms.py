@@ -52,7 +52,7 @@ class RuleForm(forms.Form):
         required=False,
         widget=forms.Textarea({"rows": 2}),
     )
-    value = _condition(_("Value"), _("An aggregate, as in: sum(amount), or count(coupon_id) / count(*)"))
+    value = _condition(_("Expression"), _("An aggregate, as in: sum(amount), or count(coupon_id) / count(*)"))
     query = _condition(
         _("Query"),
         _("One SELECT that returns the offending rows. ${date} is the date being checked."),

@@ -10,6 +10,7 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from apps.alerts.models import Delivery, Incident
+from apps.checks.dates import not_future
 from apps.checks.models import Result, Rule
 from apps.runs.models import Pulse, Run, Version
 from apps.warehouses.models import Warehouse
@@ -26,7 +27,7 @@ class Metrics(Collector):
         incidents = _counts(unresolved, "severity", Incident.Severity.values)
         yield _gauge("open_incidents", "Incidents that need attention.", ["severity"], incidents)
 
-        newest_first = Result.objects.current().filter(rule=OuterRef("pk")).order_by("-date")
+        newest_first = Result.objects.current().filter(not_future(), rule=OuterRef("pk")).order_by("-date")
         latest = Rule.objects.values(result=Subquery(newest_first.values("pk")[:1]))
         outcomes = _counts(Result.objects.filter(pk__in=latest), "outcome", Result.Outcome.values)
         yield _gauge("rules", "Rules, by the outcome of their latest date.", ["outcome"], outcomes)

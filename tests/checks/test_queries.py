@@ -9,7 +9,8 @@ from apps.accounts.models import User
 from apps.catalog.models import Table
 from apps.catalog.sensitivity import marks
 from apps.catalog.sensitivity.models import Grant
-from apps.checks.models import Result, Rule
+from apps.checks import tasks
+from apps.checks.models import Errand, Result, Rule
 from apps.warehouses.sources import queries
 from lineage.messages import InputError
 from tests.checks.shop import day
@@ -150,6 +151,28 @@ def test_an_export_is_compared_after_it_has_had_time_to_run(shop, source):
     shop.check("t", 2, awaited=set())
     assert (current(1).outcome, current(2).outcome) == ("passed", "not_evaluated")
     assert shop.check("t", 2) == {"r": ("failed", -3)}
+
+
+@pytest.mark.parametrize(
+    ("typed", "count"),
+    [
+        ({"kind": "metric", "value": "sum(fee)"}, 60),
+        ({"kind": "sql", "query": UNPAID}, 3),
+        (
+            {
+                "kind": "cross_sum",
+                "columns": "fee",
+                "other": "mysql:shop.orders",
+                "other_where": "dt = '${date}'",
+            },
+            57,
+        ),
+    ],
+)
+def test_the_new_kinds_can_be_tried(orders, source, admin_client, lost_messages, typed, count):
+    admin_client.post(f"/rules/trial/{orders.table('o').pk}/", {"count_max": 0, **typed})
+    tasks.run_errands()
+    assert [each["numbers"][0] for each in Errand.objects.get().answer] == [count]
 
 
 def test_the_form_shows_the_sql_of_the_new_kinds(orders, source, admin_client):
