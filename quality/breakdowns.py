@@ -1,6 +1,7 @@
 """Which values of a column account for a metric's change between two dates."""
 
 import datetime as dt
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -31,7 +32,10 @@ class Part:
 
     @property
     def change(self) -> Number | None:
-        return None if self.before is None or self.after is None else minus(self.after, self.before)
+        if self.before is None or self.after is None:
+            return None
+        is_noise = math.isclose(self.before, self.after, rel_tol=1e-14)  # the last digits of a sum of doubles
+        return 0 if is_noise else minus(self.after, self.before)
 
 
 @dataclass(frozen=True)

@@ -94,11 +94,11 @@ class _Usage(Resolver):
             return super()._item(item, scope, position, alone=False)
         elsewhere, self.used = self.used, set()
         fields = super()._item(item, scope, position, alone=False)
-        own, self.used = dict.fromkeys(() if item.is_star else self.used), elsewhere
+        own, self.used = dict.fromkeys(() if _is_star(item) else self.used), elsewhere
         return [replace(each, sources=each.sources | own) for each in fields]
 
     def _expand(self, item: exp.Expr, scope: Scope) -> list[Field] | None:
-        if not isinstance(item, exp.Star | exp.Column) or not item.is_star:
+        if not _is_star(item):
             return None
         self._seen.add(id(item))
         parts = [part.name.lower() for part in item.parts[:-1]] if isinstance(item, exp.Column) else []
@@ -150,6 +150,11 @@ def _meanings(parts: list[str], scope: Scope | None) -> Iterator[Field]:
             yield from (each for each in relation.fields if each.name == parts[0] or each.name in names)
             plain |= parts[-1] in relation.by_name and parts[:-1] in ([], [alias])
         scope = None if plain else scope.outer
+
+
+def _is_star(item: exp.Expr) -> bool:
+    """To sqlglot, a subquery that selects `*` is one too."""
+    return isinstance(item, exp.Star | exp.Column) and item.is_star
 
 
 def _has_independent_outputs(query: exp.Expr) -> bool:

@@ -51,7 +51,7 @@ class Query:
                 Message("Two columns are called {name}. List the columns in place of *.", name=name)
             )
         for place in repeated:
-            item = first.selects[place]
+            item = first.expressions[place]
             item.replace(exp.alias_(item.unalias(), f"tierline_{place}"))
         return f"{ctes}select {items} from ({write(tree)}) tierline_query"
 

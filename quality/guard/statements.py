@@ -109,14 +109,14 @@ def _source_string(value: str, typed: str) -> str:
 def _check_nesting(tokens: list[Token]) -> None:
     """The compiled parser recurses on the machine's stack, which Python does not guard."""
     opened: list[TokenType] = []
+    before = None
     prefixes = negations = 0
-    for before, token in pairwise([None, *tokens]):
-        kind = token.token_type
+    for kind in (token.token_type for token in tokens):
         if kind in _OPENING:
             opened.append(kind)
         elif opened and (kind in _CLOSING or (kind is TokenType.END and opened[-1] is TokenType.CASE)):
             opened.pop()
-        repeated = before is not None and before.token_type is kind and kind not in _CLOSING
+        repeated, before = before is kind and kind not in _CLOSING, kind
         prefixes = prefixes + 1 if kind in _PREFIXES or repeated else 0
         negations += kind is TokenType.NOT
         if max(len(opened), prefixes) > MAX_DEPTH or negations > MAX_NEGATIONS:

@@ -14,6 +14,7 @@ TABLES = {
     "s.deduped": ("id p", "create view deduped as select distinct id, phone p from u"),
     "s.top": ("id p", "create view top as select id, phone p from u order by 2 limit 1"),
     "s.stacked": ("id p", "create view stacked as select * from v"),
+    "s.scalar": ("x", "create view scalar as select (select * from filtered) from o"),
     "s.udf": ("x", "create view udf as select reflect('a', 'b') x from o"),
     "s.loop": ("id", "create view loop as select id from loop"),
 }
@@ -92,7 +93,7 @@ def test_a_column_counts_wherever_it_is_used(sql):
             "select p from stacked",
             "select count(*) from filtered",
         ),
-        *("select id from deduped", "select id from top"),
+        *("select id from deduped", "select id from top", "select x from scalar"),
     ],
 )
 def test_stars_and_views_use_what_is_behind_them(sql):

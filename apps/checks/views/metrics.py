@@ -32,7 +32,7 @@ def table_metrics(request: HttpRequest, name: str) -> HttpResponse:
     counted = {pk: rule.counted for pk, rule in rules.items()}
     age = Window(RowNumber(), partition_by=F("rule"), order_by="-date")
     recent = Result.objects.current().filter(rule__in=rules).annotate(age=age).filter(age__lte=history.DAYS)
-    results = defaultdict(list)
+    results: dict[int, list[Result]] = defaultdict(list)
     for result in recent.defer("sql", "evidence").order_by("date"):
         if result.counted == counted[result.rule_id]:  # or it is the figure of an earlier definition
             results[result.rule_id].append(result)
