@@ -112,3 +112,13 @@ def test_no_rerun_is_offered_where_it_would_not_help(shop, admin_client, cause, 
     incident = incidents.open_incident(cause, shop.table("dwd_order"), D1, Message("x"), "", timezone.now())
     found, html = main_button(admin_client, incident)
     assert (found, "Rerun…" in html) == (buttons, False)
+
+
+def test_an_orphaned_querys_incident_leads_to_its_confirmation(shop, schedule, admin_client):
+    shop.deliver_days(D1)
+    run, now = driving.drive(fire(at(2, 2))).runs.first(), timezone.now()
+    attempt = run.attempts.get()
+    orphan = attempt.sessions.create(client="", handle="", look_at=now)
+    incident = incidents.open_incident(f"orphan:{attempt.pk}:{orphan.pk}", run.table, D1, Message("x"), "", now)
+    buttons, html = main_button(admin_client, incident)
+    assert (buttons, "Rerun…" in html) == ([run.get_absolute_url()], False)
