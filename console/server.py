@@ -15,6 +15,7 @@ from django.core.wsgi import get_wsgi_application
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
+from apps.alerts import site
 from apps.base import stopping
 from console.celery import app
 from lineage.messages import InputError, Message
@@ -42,6 +43,7 @@ def serve(host: str, port: int, tell: Callable[[str], object], token: str = "") 
         raise InputError(message) from error
     address = _address(host, port)
     settings.SITE_URL = settings.SITE_URL or address
+    site.remember(settings.SITE_URL)
     setup = settings.SITE_URL + reverse("governance:setup")  # which also imports every view
     gc.collect()
     gc.freeze()  # or each full collection walks all those modules, in the middle of a page

@@ -134,7 +134,7 @@ def test_an_open_page_shows_a_colleagues_actions_and_keeps_what_is_typed(page, l
     comment.evaluate("field => field.maxLength = 3000")
     comment.fill("x" * 2001)
     page.get_by_role("button", name="Comment").click()
-    expect(page.locator(".alert-danger")).to_contain_text("2000")
+    expect(page.locator("main .alert-danger[role=status]")).to_contain_text("2000")
     expect(comment).to_have_value("x" * 2001)
     comment.fill("a whole\nthought")
     page.get_by_role("button", name="Comment").click()

@@ -59,7 +59,7 @@ def preview(request: HttpRequest, name: str) -> HttpResponse:
 
 
 def _upstream(table: Table) -> list[Incident]:
-    if not (unresolved := Incident.objects.unresolved().exclude(table=table)).exists():
+    if not (unresolved := Incident.objects.unresolved().of_tables().exclude(table=table)).exists():
         return []
     return list(unresolved.filter(table__in=graph.table_hops(table, graph.Direction.UPSTREAM))[:UPSTREAM])
 

@@ -31,7 +31,7 @@ def incident_runs(request: HttpRequest, pk: int) -> HttpResponse:
     tables = [] if polled else [*([] if incident.warehouse else [incident.table]), *reached(incident)]
     context = {
         "incident": incident,
-        "next": None if incident.resolved_at else next_steps(incident, running),
+        "next": None if polled or incident.resolved_at else next_steps(incident, running),
         "exports": tables and briefing.exports(each.name for each in tables),
         "plans": shown,
         "running": running,

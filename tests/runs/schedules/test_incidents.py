@@ -119,6 +119,8 @@ def test_an_orphaned_querys_incident_leads_to_its_confirmation(shop, schedule, a
     run, now = driving.drive(fire(at(2, 2))).runs.first(), timezone.now()
     attempt = run.attempts.get()
     orphan = attempt.sessions.create(client="", handle="", look_at=now)
-    incident = incidents.open_incident(f"orphan:{attempt.pk}:{orphan.pk}", run.table, D1, Message("x"), "", now)
+    incident = incidents.open_incident(
+        f"orphan:{attempt.pk}:{orphan.pk}", run.table, D1, Message("x"), "", now
+    )
     buttons, html = main_button(admin_client, incident)
     assert (buttons, "Rerun…" in html) == ([run.get_absolute_url()], False)
