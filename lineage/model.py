@@ -26,6 +26,8 @@ class Table:
     ddl: str = ""  # empty for a table that is only mentioned; its columns are then those seen in use
     file: str = ""
     line: int = 0
+    # What each ALTER TABLE has since SET about how its files are read: "serdeproperties ('k'='v')".
+    storage_changes: list[str] = field(default_factory=list)
 
     @property
     def partitioned(self) -> bool:

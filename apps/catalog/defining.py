@@ -14,7 +14,7 @@ from apps.catalog.sensitivity.marks import outdate
 from apps.catalog.shaping import reshape
 from lineage import layers, model
 
-DEFINITION = ["kind", "comment", "location", "date_keys", "ddl", "file", "line"]
+DEFINITION = ["kind", "comment", "location", "date_keys", "ddl", "file", "line", "storage_changes"]
 COLUMN = ["position", "type", "comment", "is_partition", "retired"]
 
 

@@ -64,6 +64,7 @@ class Table(models.Model):
     date_keys = models.JSONField(default=dict, blank=True)  # as in `lineage.model.Table`
     location = models.TextField(blank=True)
     ddl = models.TextField(blank=True)
+    storage_changes = models.JSONField(default=list, blank=True)
     file = models.TextField(blank=True)
     line = models.PositiveIntegerField(default=0)
     registered = models.BooleanField(default=False)  # a person gave its columns
@@ -112,6 +113,7 @@ class Table(models.Model):
             ddl=self.ddl,
             file=self.file,
             line=self.line,
+            storage_changes=self.storage_changes,
         )
 
     def find_warehouse(self) -> Warehouse | None:

@@ -26,7 +26,7 @@ class Kind(Enum):
     FUNCTION = auto()  # a temporary function or macro
     CREATE = auto()
     RENAME = auto()
-    ALTER = auto()  # of columns
+    ALTER = auto()  # of columns, or of how the files are read
     DROP = auto()
     CLEAR = auto()  # TRUNCATE, or a DROP or RENAME of a partition
     MOVE = auto()  # SET LOCATION of a whole table
@@ -110,6 +110,7 @@ def _shape(pattern: str) -> re.Pattern[str]:
 
 _TABLE = rf"(?P<table>{NAME})"
 _SPEC = rf"partition\s*\((?:{QUOTED}|[^()'\"`]|\([^()]*\))*\)"
+_READING = r"tblproperties\b.*['\"](?:serialization\.|skip\.|timestamp\.formats|\w+\.delim)"
 _SHAPES = [
     (Kind.USE, _shape(rf"use (?P<name>{NAME})")),
     (Kind.SETTING, _shape(r"set (?P<name>[^=\s]+)\s*=\s*(?P<value>.*)")),
@@ -130,6 +131,12 @@ _SHAPES = [
     (
         Kind.ALTER,
         _shape(rf"alter table {_TABLE} (?P<value>(?:(?:add|replace|rename|drop) columns?|change)\b.*)"),
+    ),
+    (
+        Kind.ALTER,
+        _shape(
+            rf"alter table {_TABLE} (?P<value>set (?:(?:serde|serdeproperties|fileformat)\b|{_READING}).*)"
+        ),
     ),
     (
         Kind.LOAD,

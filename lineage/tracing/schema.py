@@ -42,6 +42,9 @@ def borrow(
 
 def alter(table: Table, action: Action) -> dict[str, str]:
     """Gives the new name of each column that it renames."""
+    if action.value[:3].lower() == "set":
+        table.storage_changes = [*table.storage_changes, action.value[3:].strip()]
+        return {}
     before = [column.name for column in table.columns]
     try:
         table.columns = alter_columns(table.columns, action.value)

@@ -1,17 +1,23 @@
 """What only the embedded warehouse has to get right."""
 
+import datetime as dt
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from apps.etl.importing import store
+from apps.runs import driving
 from apps.warehouses.connections import connect
 from apps.warehouses.embedded import engine
-from apps.warehouses.embedded.files import folder_of
+from apps.warehouses.embedded.definitions import TEXT_SERDE
+from apps.warehouses.embedded.files import folder_of, put_file
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import SqlError, Unreachable
+from lineage import repository
 
+NULL_FORMAT = "'serialization.null.format'='null'"
 TRIAL = Warehouse(name="trial", url="embedded://")
 
 
@@ -73,3 +79,73 @@ def test_a_lateral_view_beside_a_join_is_refused_as_on_hive(embedded, sources):
     embedded.execute("create table t (id int, tags array<string>)")
     with pytest.raises(SqlError, match="LATERAL VIEW"):
         embedded.execute(f"select tag from {sources}")
+
+
+@pytest.mark.parametrize(
+    "statements",
+    [
+        [" ", "alter table t set serdeproperties ('field.delim'=',', 'serialization.null.format'='null')"],
+        ["tblproperties ('serialization.format'=',')", f"alter table t set tblproperties ({NULL_FORMAT})"],
+        [f"row format serde '{TEXT_SERDE}' with serdeproperties ('field.delim'='44', {NULL_FORMAT})"],
+    ],
+)
+def test_serde_properties_are_followed(session, deliver, statements):
+    clauses, *changes = statements
+    session.execute(f"create table t (a string, b string) {clauses}")
+    for change in changes:
+        session.execute(change)
+    session.execute(f"load data inpath '{deliver('in/a', b'null,x')}' into table t")
+    assert session.execute("select * from t") == [(None, "x")]
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        f"alter table full_t set serdeproperties ({NULL_FORMAT})",
+        f"alter table t partition (dt='1') set serdeproperties ({NULL_FORMAT})",
+        f"alter table t set serde 'Other' with serdeproperties ({NULL_FORMAT})",
+        "alter table t set serdeproperties ('mapkey.delim'=':')",
+        "alter table t set tblproperties ('timestamp.formats'='millis')",
+        "alter table t set fileformat orc",
+        "set hive.lazysimple.extended_boolean_literal=true",
+    ],
+)
+def test_a_change_to_how_rows_are_read_is_never_ignored(embedded, statement):
+    embedded.execute("create table t (s string) partitioned by (dt string)")
+    embedded.execute("create table full_t as select 'null' as s")
+    with pytest.raises(SqlError, match="The embedded warehouse"):
+        embedded.execute(statement)
+
+
+def load_with(change, folder):
+    """How many NULLs a load finds in a table whose DDL is followed by the change."""
+    (folder / "ddl.sql").write_text(
+        "create table t (id int, note string) partitioned by (dt string) row format delimited "
+        f"fields terminated by ',' tblproperties ('k'='v'); ALTER TABLE t {change};"
+    )
+    (folder / "load.sh").write_text(
+        """d=${1:-$(date -d "-1 day" +%F)}
+        hive -e "load data local inpath '/in/a' overwrite into table t partition (dt='$d')" """
+    )
+    warehouse = Warehouse.objects.create(name="main", url="embedded://")
+    store(repository.read(folder), "etl", warehouse)
+    put_file(warehouse, "/in/a", b"1,\\N\n2,\n3,null\n4,null\n5,null\n")
+    run = driving.load(dt.date(2024, 3, 1))[0].runs.get()
+    with connect(warehouse) as session:
+        return run.state, session.columns("default.t") and session.execute(
+            "select count(1) - count(note) from t"
+        )
+
+
+@pytest.mark.parametrize(
+    ("change", "found"),
+    [
+        (f"SET SERDEPROPERTIES ({NULL_FORMAT})", ("succeeded", [(3,)])),
+        (f"SET TBLPROPERTIES ({NULL_FORMAT})", ("succeeded", [(3,)])),
+        ("SET TBLPROPERTIES ('owner'='trade')", ("succeeded", [(1,)])),
+        ("SET FILEFORMAT ORC", ("failed", [(0,)])),
+        ("SET SERDEPROPERTIES ('escape.delim'='/')", ("failed", None)),
+    ],
+)
+def test_a_table_is_made_with_the_format_that_it_ends_up_with(db, tmp_path, change, found):
+    assert load_with(change, tmp_path) == found

@@ -12,6 +12,12 @@ from lineage.sql import ddl
 from lineage.sql.split import QUOTED
 
 LOCATION = re.compile(rf"\blocation\s*(?:{QUOTED})", re.I | re.S)
+CLAUSES = {
+    "serde": "row format serde",
+    "serdeproperties": "tblproperties",
+    "tblproperties": "tblproperties",
+    "fileformat": "stored as",
+}
 _creating = threading.Lock()  # runs that start together may need the same table; they share a process
 
 
@@ -33,7 +39,7 @@ def create_missing(session: Session, job: Job) -> None:
 
 
 def _restated(table: Table) -> str:
-    """Its CREATE, with the name and the columns that any ALTER has given it since."""
+    """Its CREATE, with the name, the columns and the format that any ALTER has given it since."""
     definition = ddl.read_definition(table.ddl, table.name.partition(".")[0])
     model = Table.objects.filter(name=definition.like).first() if definition.like else table
     if definition.query_at or not model or (clauses := ddl.after_columns(model.ddl)) is None:
@@ -45,8 +51,14 @@ def _restated(table: Table) -> str:
         f"{quoted(each.name)} {each.type}" + (each.comment and f" comment {literal(each.comment)}")
         for each in table.columns.filter(is_partition=False).exclude(type="")
     )
+    changes = [*(model.storage_changes if definition.like else []), *table.storage_changes]
     kind = "external table" if ddl.EXTERNAL.match(table.ddl) else "table"
-    return f"create {kind} {quoted_name(table.name)} ({columns}) {clauses}"
+    return f"create {kind} {quoted_name(table.name)} ({columns}) {clauses} {' '.join(map(_clause, changes))}"
+
+
+def _clause(change: str) -> str:
+    """What an ALTER TABLE has SET, as a CREATE says it. The embedded warehouse goes by the last of a kind."""
+    return re.sub(r"^[a-z]+", lambda word: CLAUSES[word[0].lower()], change, flags=re.I)
 
 
 def _creates(sql: str, table: Table) -> bool:

@@ -19,8 +19,9 @@ from apps.warehouses.embedded.tables import Table
 from apps.warehouses.session import SqlError
 
 WAREHOUSE = "/user/hive/warehouse"
-# Properties that change how files are read.
-UNREAD = re.compile(r"skip\.footer|serialization\.(?!format)|escape\.delim|line\.delim|transactional")
+# Properties that change how files are read, and are not followed here.
+UNREAD = re.compile(r"skip\.|serialization\.|\w+\.delim|timestamp\.formats|transactional")
+TEXT_SERDE = "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe"
 
 
 def create(store: Store, node: exp.Create, sql: str) -> None:
@@ -66,16 +67,27 @@ def drop(store: Store, node: exp.Drop) -> None:
 
 def alter(store: Store, node: exp.Alter) -> None:
     only(node, "this", "kind", "actions")
+    only(node.this, "this", "db")
     table = store.stored_table(node.this)
     match node.args["actions"]:
         case [exp.AlterRename(this=target)]:
             _rename(store, table, store.name(target))
-        case [exp.AlterSet() as action] if list(action.find_all(exp.Property)):
-            for each in action.find_all(exp.Property):
-                table = _with_property(store, table, each)
-            store.save(table)
+        case [exp.AlterSet(expressions=[exp.Properties() as properties]) as action]:
+            only(action, "expressions")
+            _set(store, table, properties)
         case _:
             raise unsupported(node)
+
+
+def _set(store: Store, table: Table, properties: exp.Properties) -> None:
+    """Stored rows were read by the old settings, and in Hive a partition keeps its own."""
+    changed = _with_properties(store, table, properties)
+    if changed.text_settings != table.text_settings and (
+        table.partitions or store.run(f"SELECT 1 FROM {table.storage} LIMIT 1")
+    ):
+        message = _("The embedded warehouse cannot change how {name} is read once it has rows or partitions.")
+        raise SqlError(message.format(name=table.name))
+    store.save(changed)
 
 
 def _create_view(store: Store, node: exp.Create, name: str, sql: str) -> None:
@@ -87,8 +99,7 @@ def _create_view(store: Store, node: exp.Create, name: str, sql: str) -> None:
 
 def _create_table(store: Store, node: exp.Create, name: str) -> None:
     table = Table(name, [_column(each) for each in node.this.expressions])
-    for each in node.args["properties"].expressions if node.args.get("properties") else []:
-        table = _with_property(store, table, each)
+    table = _with_properties(store, table, node.args.get("properties"))
     if not node.expression:
         _allocate(store, table)
         return
@@ -126,6 +137,12 @@ def _allocate(store: Store, table: Table) -> Table:
     return store.save(table)
 
 
+def _with_properties(store: Store, table: Table, properties: exp.Expr | None) -> Table:
+    for each in properties.expressions if properties else []:
+        table = _with_property(store, table, each)
+    return table
+
+
 def _with_property(store: Store, table: Table, node: exp.Expr) -> Table:
     match node:
         case exp.ExternalProperty():
@@ -142,6 +159,10 @@ def _with_property(store: Store, table: Table, node: exp.Expr) -> Table:
             return replace(table, **{part: getattr(model, part) for part in parts})
         case exp.RowFormatDelimitedProperty():
             return _delimited(table, node)
+        case exp.SerdeProperties():
+            return _with_properties(store, table, node)
+        case exp.RowFormatSerdeProperty(name=name) if name == TEXT_SERDE:
+            return _with_properties(store, replace(table, format="text"), node.args.get("serde_properties"))
         case exp.RowFormatSerdeProperty():
             return replace(table, format=node.name)
         case exp.FileFormatProperty():
@@ -160,12 +181,15 @@ def _with_property(store: Store, table: Table, node: exp.Expr) -> Table:
 def _with_setting(table: Table, key: str, value: str) -> Table:
     if key == "EXTERNAL":
         return replace(table, external=value.upper() == "TRUE")
-    # Once a table has storage, its rows have been read by the old settings.
-    if key == "serialization.null.format" and not table.storage:
+    if key == "serialization.null.format":
         return replace(table, null=value)
-    if key == "skip.header.line.count" and value.isdecimal() and not table.storage:
+    if key == "skip.header.line.count" and value.isdecimal():
         return replace(table, header_lines=int(value))
-    if UNREAD.match(key) or key.startswith(("skip.", "field.delim")):
+    if key in ("field.delim", "serialization.format") and value and value.isascii():
+        separator = chr(int(value)) if value.isdecimal() and int(value) < 128 else value[0]
+        overruled = key == "serialization.format" and table.separators[0] != Table.separators[0]
+        return table if overruled else replace(table, separators=separator + table.separators[1:])
+    if UNREAD.match(key) and (key, value) != ("line.delim", "\n"):
         raise unsupported(f"TBLPROPERTIES ('{key}')")
     return table
 

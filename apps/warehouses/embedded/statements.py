@@ -36,6 +36,9 @@ FIXED_SETTINGS = {
     "hive.groupby.orderby.position.alias": "false",
     "hive.exec.default.partition.name": "__hive_default_partition__",
     "hive.local.time.zone": "utc",
+    "hive.lazysimple.extended_boolean_literal": "false",
+    "hive.variable.substitute": "true",
+    "textinputformat.record.delimiter": r"\n",
 }
 
 

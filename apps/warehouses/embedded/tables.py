@@ -53,6 +53,10 @@ class Table:
         return [name for name, _type, _comment in self.keys]
 
     @property
+    def text_settings(self) -> tuple[str, str, int]:
+        return self.separators, self.null, self.header_lines
+
+    @property
     def folders(self) -> dict[Partition, str]:
         return self.partitions if self.keys else {(): self.location}
 
