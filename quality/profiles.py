@@ -38,6 +38,8 @@ class ColumnProfile:
     low: float | None = None
     high: float | None = None
     values: list[str] = field(default_factory=list)  # all of them, or none
+    all_values: list[str] = field(default_factory=list)  # of every date tried, where those have more
+    rarest: int = 0  # how many rows have the least common of `values`
     hidden: bool = False  # its values were taken out for this reader
 
     @property
@@ -50,6 +52,11 @@ class Profile:
     date: dt.date
     rows: int
     columns: list[ColumnProfile]
+    sizes: dict[dt.date, int] = field(
+        default_factory=dict
+    )  # the rows of each date that suggestions were tried on
+    # By `Suggestion.subject`: the percentage of rows that broke it, on its worst date.
+    worst: dict[str, float] = field(default_factory=dict)
 
 
 def looks_personal(column: Column) -> bool:
@@ -72,7 +79,7 @@ def latest_date(source: Source) -> str:
 
 
 def statement(
-    source: Source, date: dt.date, columns: Sequence[Column], sensitive: Collection[str] = ()
+    source: Source, dates: Collection[dt.date], columns: Sequence[Column], sensitive: Collection[str] = ()
 ) -> str:
     """Gives a row for each column, or for each value of a column that has few and is not sensitive.
 
@@ -93,7 +100,7 @@ from (
     select pair.tierline_place as place, pair.tierline_value as val, count(1) as n
     from {source.sql}
     lateral view explode(map({pairs})) pair as tierline_place, tierline_value
-    {f"where {source.picks(date)}" if source.dated else ""}
+    {f"where {source.picks_any(dates)}" if source.dated else ""}
     group by pair.tierline_place, pair.tierline_value
   ) counted
 ) sized
@@ -123,6 +130,7 @@ def _column(column: Column, rows: int, answer: list[Sequence[Any]]) -> ColumnPro
         low=min(ends, default=None),
         high=max(ends, default=None),
         values=values if listable else [],
+        rarest=min((int(row[2]) for row in answer if row[1] is not None), default=0),
     )
 
 

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from apps.catalog.models import Table
 from apps.catalog.sensitivity import marks
-from apps.checks import editing, history, trying
+from apps.checks import editing, history, suggestion_trials, trying
 from apps.checks.errands import Fetch
 from apps.checks.models import Errand
 from apps.checks.naming import Tables
@@ -47,14 +47,18 @@ def trial(errand: Errand, session: Session, watch: Watch) -> Any:
 def profile(errand: Errand, session: Session, watch: Watch) -> Any:
     table = errand.table
     found = _columns_of(table, session)
-    source = Scanner(session).source(table)
+    scanner = Scanner(session, watch)
+    source = scanner.source(table)
     notes = {column.name: f"{column.comment} {column.description}" for column in table.columns.all()}
     if not (columns := profiles.profiled(found, source, notes)):
         raise InputError(Message("{table} has no column of a simple type.", table=table.name))
     date = _latest_date(table, source, session, watch)
     sensitive = set(marks.current().filter(table=table.name).values_list("column", flat=True))
-    answer = session.execute(profiles.statement(source, date, columns, sensitive), watch)
-    return PROFILE.dump_python(profiles.read(date, columns, answer), mode="json")
+    answer = session.execute(profiles.statement(source, [date], columns, sensitive), watch)
+    profiled = profiles.read(date, columns, answer)
+    suggestion_trials.try_all(table, profiled, scanner)
+    suggestion_trials.widen_lists(profiled, source, columns, session, watch)
+    return PROFILE.dump_python(profiled, mode="json")
 
 
 FETCHERS: dict[str, Fetch] = {

@@ -14,7 +14,7 @@ from pydantic import TypeAdapter
 
 from apps.catalog.models import Table
 from apps.catalog.sensitivity.sight import Sight
-from apps.checks import editing
+from apps.checks import editing, transfers
 from apps.checks.models import Errand, Rule, date_column_of
 from apps.checks.recording import lock
 from apps.etl.models import Job
@@ -43,7 +43,7 @@ def offers(tables: QuerySet[Table], sight: Sight) -> list[Offer]:
     errands = Errand.objects.filter(table__in=tables, kind=Errand.Kind.PROFILE)
     latest = {errand.table_id: errand for errand in errands}
     answers = {errand.table_id: errand.answer for errand in errands if errand.answer}
-    from_lineage = _from_lineage(tables)
+    guaranteed, transferred = from_lineage(tables), transfers.suggestions(tables)
     found = []
     listed = tables.select_related("layer").prefetch_related("rules", "columns")
     sight.look_at(table for table in listed if table.pk in answers)
@@ -53,7 +53,11 @@ def offers(tables: QuerySet[Table], sight: Sight) -> list[Offer]:
             if table.pk in answers
             else None
         )
-        worth = [*from_lineage[table.name], *(suggestions.from_profile(profile) if profile else ())]
+        worth = [
+            *(each for each in guaranteed[table.name] if not (profile and profile.worst.get(each.subject))),
+            *transferred[table.name],
+            *(suggestions.from_profile(profile) if profile else ()),
+        ]
         new = suggestions.missing(worth, (rule.definition for rule in table.rules.all()))
         found.append(Offer(table, profile, latest.get(table.pk), {_key(table, each): each for each in new}))
     return found
@@ -96,11 +100,12 @@ def _current(profile: Profile, table: Table, sight: Sight) -> Profile:
     profile.columns = [column for column in profile.columns if column.name in names or not table.defined]
     for column in profile.columns:
         if not sight.sees(table, column.name):
-            column.values, column.low, column.high, column.hidden = [], None, None, True
+            column.values, column.all_values, column.low, column.high = [], [], None, None
+            column.hidden = True
     return profile
 
 
-def _from_lineage(tables: QuerySet[Table]) -> dict[str, list[Suggestion]]:
+def from_lineage(tables: QuerySet[Table]) -> dict[str, list[Suggestion]]:
     jobs = Job.objects.filter(active=True, pk__in=tables.values("writers"))
     near = Table.objects.filter(Q(pk__in=jobs.values("reads")) | Q(pk__in=tables))
     known = {table.name: table for table in near.select_related("date_column").prefetch_related("columns")}

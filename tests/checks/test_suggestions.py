@@ -1,12 +1,15 @@
+import contextlib
+
 import pytest
 
 from apps.catalog.models import Table
 from apps.catalog.sensitivity.sight import Sight
-from apps.checks import suggesting, tasks
+from apps.checks import errands, suggesting, tasks
 from apps.checks.models import Errand, Rule
 from apps.etl.importing import store
 from lineage import repository
 from tests.accounts.people import person
+from tests.checks.shop import day
 
 pytestmark = pytest.mark.usefixtures("lost_messages")
 COLUMNS = "id int, status string, fee double, user_name string, c1 string, note string, place int, gone int"
@@ -32,7 +35,7 @@ def profile(client, table):
 
 def test_what_a_profile_suggests_passes_and_holds_no_personal_value(either, admin_client):
     table = either.create("t", COLUMNS)
-    either.load("t", 1, [ROWS[0]])
+    either.load("t", 1, ROWS[1:])
     either.load("t", 2, ROWS)
     either.rules("t", "name: has rows, kind: nulls, columns: [c1, note, place, user_name], count: {max: 0}")
     address = profile(admin_client, table)
@@ -57,6 +60,83 @@ def test_what_a_profile_suggests_passes_and_holds_no_personal_value(either, admi
     assert {outcome for outcome, _ in results.values()} == {"passed"}
     assert not Rule.objects.filter(blocking=True).exists()
     assert not admin_client.get(address).context["everything"]
+
+
+def orders(count, statuses=("new", "paid"), **last):
+    rows = [{"id": n, "status": statuses[n % len(statuses)], "fee": n, "buyer_id": n} for n in range(count)]
+    return [tuple(row.values()) for row in [*rows[:-1], rows[-1] | last]]
+
+
+ORDER = "id int, status string, fee int, buyer_id int"
+USUAL = {"has rows", "one row for each id", "fee is not negative", "status is a known value"}
+USUAL |= {f"{column} is filled" for column in ("id", "status", "fee", "buyer_id")}
+
+
+def accepted(client, table):
+    accept_all(client, profile(client, table))
+    return {rule.name: rule.definition for rule in Rule.objects.filter(table=table)}
+
+
+def test_suggestions_are_widened_or_dropped_to_fit_earlier_dates(either, admin_client):
+    table = either.create("t", ORDER)
+    either.load("t", 1, orders(40, ["paid", "done"], id=0, fee=-1, buyer_id=None))
+    either.load("t", 3, orders(40))
+    rules = accepted(admin_client, table)
+    assert rules.keys() == {
+        *["id is filled", "status is filled", "fee is filled"],
+        *["status is a known value", "buyer_id is seldom NULL"],
+    }
+    assert rules["status is a known value"].must == "$1 in ('done', 'new', 'paid')"
+    assert rules["buyer_id is seldom NULL"].bounds == {"percent": {"max": 5}}
+    assert {outcome for outcome, _ in either.check("t", 1).values()} == {"passed"}
+
+
+@pytest.mark.parametrize(
+    ("earlier", "dropped", "scans"),
+    [
+        (orders(30), set(), 2),
+        (orders(2), {"has rows"}, 2),
+        (orders(10, buyer_id=None), {"buyer_id is filled"}, 2),
+        (orders(200, "abcdefghijk"), {"status is a known value"}, 3),
+        (orders(40, status="13800000000"), {"status is a known value"}, 3),
+    ],
+)
+def test_what_an_earlier_date_rules_out(shop, admin_client, monkeypatch, earlier, dropped, scans):
+    table = shop.create("t", ORDER)
+    shop.load("t", 1, earlier)
+    shop.load("t", 2, orders(40))
+    monkeypatch.setattr(errands, "session_for", lambda table: contextlib.nullcontext(shop))
+    assert accepted(admin_client, table).keys() == USUAL - dropped
+    assert len(shop.sent) == scans
+
+
+def test_loaded_dates_after_the_last_partition_had_no_rows(shop, admin_client):
+    table = shop.create("t", ORDER)
+    shop.load("t", 1, orders(40))
+    Table.objects.update(stands_at=day(2))
+    assert accepted(admin_client, table).keys() == USUAL - {"has rows"}
+
+
+@pytest.mark.parametrize(("status", "dropped"), [("paid", set()), ("lost", {"status is a known value"})])
+def test_with_no_earlier_date_a_rare_value_rules_out_a_list(shop, admin_client, status, dropped):
+    table = shop.create("t", ORDER, dated=False)
+    shop.load("t", None, orders(40, status=status))
+    assert "no earlier date" in admin_client.get(profile(admin_client, table)).text
+    assert accepted(admin_client, table).keys() == USUAL - dropped
+
+
+@pytest.mark.parametrize(("copied", "offered"), [(2, True), (1, False)])
+def test_a_profile_tries_what_lineage_suggests(shop, tmp_path, admin_client, copied, offered):
+    (tmp_path / "load.sh").write_text("""d=${1:-$(date -d "-1 day" +%F)}
+        hive -e "create table if not exists ods_a (id int) partitioned by (dt string);
+        create table if not exists dwd_a (id int) partitioned by (dt string);
+        insert overwrite table dwd_a partition (dt='$d') select id from ods_a where dt = '$d'" """)
+    for name, sizes in [("ods_a", {2: 2, 3: 4}), ("dwd_a", {1: 9, 2: copied, 3: 4})]:
+        shop.create(name)
+        for number, size in sizes.items():
+            shop.load(name, number, size)
+    store(repository.read(tmp_path, "shop"), "etl")
+    assert ("as many rows as shop.ods_a" in accepted(admin_client, shop.table("dwd_a"))) == offered
 
 
 def test_a_date_column_picks_the_latest_real_date(shop, admin_client):

@@ -13,7 +13,7 @@ from apps.accounts.rights import Right, changes_need
 from apps.base.paging import page_of
 from apps.catalog.models import Layer, Table
 from apps.catalog.sensitivity.sight import Sight
-from apps.checks import errands, suggesting, tasks
+from apps.checks import errands, suggesting, tasks, transfers
 from apps.checks.models import Errand
 from lineage.messages import Message
 
@@ -27,7 +27,12 @@ def of_table(request: HttpRequest, name: str) -> HttpResponse:
     if request.method == "POST":
         return _act(request, tables, tables, name)
     (offer,) = suggesting.offers(tables, Sight(request.user))
-    context = {"offer": offer, "table": offer.table, "everything": _keys([offer])}
+    context = {
+        "offer": offer,
+        "table": offer.table,
+        "everything": _keys([offer]),
+        "missing_sources": transfers.missing_sources(tables),
+    }
     return render(request, "checks/table_suggestions.html", context)
 
 
@@ -55,6 +60,7 @@ def of_layer(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         "offers": [offer for offer in offers if offer.has_news],
         "others": [offer.table for offer in offers if not offer.has_news],
         "everything": _keys(offers),
+        "missing_sources": transfers.missing_sources(shown),
     }
     return render(request, "checks/layer_suggestions.html", context)
 
