@@ -30,11 +30,27 @@ table: shop.dwd_fact_order_line
 rules:
   - {name: has buyer, kind: nulls, columns: [user_id], percent: {max: 0.5}}
   - {name: no line lost, kind: cross_table, other: shop.ods_order_line, count: {min: 0, max: 0}, blocking: true}
+  # The shop is so small that its total can double from one good day to the next. What each buyer spends cannot.
+  - name: takings per buyer
+    kind: metric
+    value: sum(amount) / count(distinct user_id)
+    count: {min: 150, max: 540}
+    description: >-
+      客单价：当天下单的商品金额（GMV）除以下单人数，未扣优惠，含已取消的订单。
+      The day's takings (GMV) over its buyers, in yuan: before discounts, and with cancelled orders.
 ---
 table: shop.dwd_fact_payment
 rules:
   - {name: same money, kind: cross_sum, columns: [amount], other: shop.ods_payment, count: {min: 0, max: 0},
      blocking: true}
+---
+table: shop.dwd_dim_sku
+rules:
+  - {name: one row a product, kind: duplicates, columns: [sku_id], count: {max: 0}}
+---
+table: shop.dws_sku_day
+rules:
+  - {name: every product listed, kind: cross_table, other: shop.dwd_dim_sku, count: {min: 0, max: 0}}
 ---
 table: shop.dwt_user_topic
 rules:

@@ -65,6 +65,9 @@ chinese_rule_names:
   few lines dropped: 清洗丢弃不过多
   has buyer: 买家非空
   no line lost: 明细不丢失
+  takings per buyer: 客单价正常
+  one row a product: 商品不重复
+  every product listed: 商品无遗漏
   same money: 支付总额一致
   one row a member: 会员不重复
   one row a day: 每天一行

@@ -63,6 +63,20 @@ def test_on_any_weekday_the_faults_are_there_and_the_traffic_is_usual(weekday):
         assert 0.6 <= len(rows[date]["start_log"]) / len(rows[date - metrics.WEEK]["start_log"]) <= 2.5
 
 
+@pytest.mark.parametrize("weekday", range(7))
+def test_on_any_weekday_only_the_doubled_day_breaks_the_takings(weekday):
+    rules = (rule for each in yaml.safe_load_all(stewardship.rules()) for rule in each["rules"])
+    [bound] = [rule["count"] for rule in rules if rule["kind"] == "metric"]
+
+    def passes(tables):
+        lines = tables["order_line"]
+        return bound["min"] <= metrics.goods(lines) / len({line["user_id"] for line in lines}) <= bound["max"]
+
+    rows = opening.Demo(first=DATES[weekday], scale=1).rows()
+    assert all(map(passes, rows.values()))
+    assert list(map(passes, stories.with_faults(rows).values())) == [False, True, True]
+
+
 def test_a_home_keeps_its_dates_and_its_scale(db, home):
     home.mkdir()
     first = opening.claim_home(DATES[0], 3)
