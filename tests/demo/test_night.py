@@ -87,6 +87,9 @@ def test_the_demo_is_repaired_from_the_browser_and_then_reports_what_its_sources
         totals = "shop.dwt_user_topic"
         assert contents(demo())[totals] not in (earlier[totals], clean[totals])
 
+        page.get_by_role("link", name="one row a line").click()
+        expect(page.locator("main")).to_contain_text("takings per buyer")
+        page.goto(address)
         rerun(page, "one row a line", "shop", ends="held")  # the other two stories still hold the last date
         found = contents(demo())
         behind = {name for name in clean if found[name] != clean[name]}
@@ -105,6 +108,7 @@ def test_the_demo_is_repaired_from_the_browser_and_then_reports_what_its_sources
         expect(stories).to_have_count(0)
     assert contents(demo()) == clean
     check_reports(demo(), rows)
+    manage(environment(home), "shell", "--command", "from tests.demo import suggested; suggested.check()")
 
 
 def test_with_postgresql_redis_and_a_worker(page, home, postgres_url, redis_url, tmp_path):
