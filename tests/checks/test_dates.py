@@ -4,6 +4,8 @@ import datetime as dt
 from zoneinfo import ZoneInfo
 
 import pytest
+from django.core.management import CommandError, call_command
+from django.utils import timezone
 
 from apps.catalog.models import Table
 from apps.checks.models import Result
@@ -135,3 +137,26 @@ def test_a_month_is_compared_with_what_it_had_the_day_before(shop):
     shop.check("t", 1)
     shop.session.execute("insert into t partition (year=2024, month=3) values (1), (2), (3)")
     assert shop.check("t", 2) == {"rows": ("failed", 6)}
+
+
+@pytest.mark.parametrize(
+    ("date", "reason"),
+    [("9999-12-31", "in the future"), ("0001-01-01", "before 1970"), (None, "in the future")],
+)
+def test_run_rules_refuses_a_date_that_cannot_have_been_loaded(shop, date, reason):
+    shop.create("t")
+    shop.rules("t", "name: rows, kind: row_count, week_over_week: {max: 5}")
+    with pytest.raises(CommandError, match=reason) as refusal:
+        call_command("run_rules", "--date", date or str(timezone.localdate() + dt.timedelta(1)))
+    assert refusal.value.returncode == 2
+    assert not Result.objects.exists()
+
+
+def test_health_does_not_stay_on_a_stored_future_date(shop, admin_client):
+    shop.create("t")
+    shop.rules("t", ROWS)
+    for number in (1, 2):
+        shop.check("t", number)
+    Result.objects.filter(date=day(2)).update(date=timezone.localdate() + dt.timedelta(365))
+    for address in ("/health/", "/health/?date=9999-12-31", "/health/of-table/shop.t/"):
+        assert admin_client.get(address).context["date"] == day(1)

@@ -10,6 +10,7 @@ from django.utils import timezone
 from apps.base.paging import page_of
 from apps.catalog.models import Table
 from apps.catalog.parts import table_of
+from apps.checks.dates import FIRST
 from apps.governance.health import LABELS, history, last_checked, scores, trend
 from quality.health import DIMENSIONS, Health, of_layer
 
@@ -20,7 +21,7 @@ class Choice(forms.Form):
 
     def clean_date(self) -> dt.date | None:
         date = self.cleaned_data["date"]
-        return date if date and date.year >= 1970 else None
+        return date if date and FIRST <= date <= timezone.localdate() else None
 
 
 @dataclass(frozen=True)
