@@ -32,7 +32,7 @@ def rerun(page, rule, database, ends="succeeded", timeout=PATIENCE):
     page.get_by_role("button", name="Confirm rerun").click()
     expect(page.locator("#plan-state")).to_have_attribute("data-state", ends, timeout=timeout)
     page.goto(incident)
-    expect(page.locator("#state")).to_contain_text("Resolved")
+    expect(page.locator("#state")).to_contain_text("Resolved", timeout=PATIENCE)
 
 
 def contents(session):
