@@ -4,8 +4,7 @@ import datetime as dt
 from collections.abc import Sequence
 
 from apps.catalog.models import Table
-from apps.checks.measuring import ALL_ROWS
-from apps.checks.scanning import Answer, Scanner
+from apps.checks.scanning import ALL_ROWS, Answer, Scanner
 from apps.checks.suggesting import from_lineage
 from apps.warehouses.session import Session, Watch
 from lineage.model import Column
@@ -73,7 +72,9 @@ def _defined(suggestion: Suggestion) -> rules.Rule:
     return rules.define({**suggestion.written, "name": "trial"})
 
 
-def _offending(rule: rules.Rule, table: Table, answers: dict[str, Answer], date: dt.date, rows: int) -> int:
+def _offending(
+    rule: rules.Rule, table: Table, answers: dict[str | dt.date, Answer], date: dt.date, rows: int
+) -> int:
     if rule.other:
         return abs(rows - int(answers[rule.other].number(ALL_ROWS, date)))
     count = int(answers[table.name].number(tallies.own_tally(rule), date))
