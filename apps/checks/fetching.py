@@ -11,7 +11,7 @@ from apps.checks import editing, history, suggestion_trials, trying
 from apps.checks.errands import Fetch
 from apps.checks.models import Errand
 from apps.checks.naming import Tables
-from apps.checks.running import check_table
+from apps.checks.running import check_rules, check_table
 from apps.checks.scanning import Scanner
 from apps.checks.suggesting import PROFILE
 from apps.warehouses.session import Session, Watch
@@ -26,7 +26,11 @@ TRIAL_DATES = 14
 
 def check(errand: Errand, session: Session, watch: Watch) -> dict[str, int]:
     """The new results, by rule."""
-    results = check_table(errand.table, dt.date.fromisoformat(errand.question["date"]), session, watch=watch)
+    date = dt.date.fromisoformat(errand.question["date"])
+    if only := errand.question.get("rules"):
+        results = check_rules(errand.table, only, date, session, watch)
+    else:
+        results = check_table(errand.table, date, session, watch=watch)
     return {str(result.rule_id): result.pk for result in results}
 
 

@@ -20,6 +20,7 @@ from quality.sources import Source
 from quality.tallies import Tally
 
 Answers = dict[str | dt.date, Answer]
+EXPORT_FOLLOWS = Message("The export to {table} follows this load. Check again once it has run.")
 
 
 @dataclass
@@ -239,7 +240,7 @@ def _waits(rule: Rule, date: dt.date, awaited: Collection[str]) -> Message | Non
     if not table or rule.results.failing().filter(date=date).exists():
         return None
     if table.kind == Table.Kind.EXPORT:  # even if blocking, or it would hold the very export that it needs
-        return Message("The export to {table} follows this load. Check again once it has run.", table=table)
+        return Message(EXPORT_FOLLOWS.template, table=table)
     return None if rule.blocking else Message("{table} is not loaded yet.", table=table)
 
 

@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.catalog.models import Table
-from apps.checks import measuring, queries
+from apps.checks import exports, measuring
 from apps.checks.models import Result, Rule
 from apps.checks.recording import record
 from apps.checks.scanning import Answer, Scanner
@@ -18,8 +18,6 @@ from apps.warehouses.session import Session, WarehouseError, Watch
 from lineage.messages import InputError
 from quality import tallies
 from quality.numbers import measured
-
-EXPORT_TIME = dt.timedelta(hours=12)
 
 
 def check_table(
@@ -45,8 +43,19 @@ def check_table(
     outdated = {result.rule: result for result in compared if _other_may_differ(result, table, scanner)}
     again = _measure(list(outdated), date, Scanner(session, watch), awaited)
     _record([result for result in again if _differs(result, outdated[result.rule])])
-    for rule in to_exports:
-        _compare_earlier_export(rule, date, Scanner(session, watch))
+    if to_exports:  # where no worker runs, only a load can compare the exports of earlier nights
+        for result in exports.due(timezone.now()):
+            if result.rule in to_exports:
+                check_rules(table, [result.rule_id], result.date, session, watch)
+    return current_results(table, date)
+
+
+def check_rules(
+    table: Table, keys: Collection[int], date: dt.date, session: Session, watch: Watch | None = None
+) -> list[Result]:
+    """Only some of the table's rules, so that the others keep the verdict of their load."""
+    rules = [rule for rule in _rules_of(table) if rule.pk in keys]
+    _record(_measure(rules, date, Scanner(session, watch), ()))
     return current_results(table, date)
 
 
@@ -74,14 +83,6 @@ def _rules_of(table: Table) -> list[Rule]:
 
 def _is_export(table: Table | None) -> bool:
     return table is not None and table.kind == Table.Kind.EXPORT
-
-
-def _compare_earlier_export(rule: Rule, date: dt.date, scanner: Scanner) -> None:
-    """The export of an earlier night has had time to run. That of a date loaded minutes ago has not."""
-    waiting = rule.results.current().filter(date__lt=date, outcome=Result.Outcome.NOT_EVALUATED, rows=None)
-    result = waiting.filter(checked_at__lt=timezone.now() - EXPORT_TIME).first()
-    if result and queries.takes_date(rule.definition.other_where):
-        _record(_measure([rule], result.date, scanner, ()))
 
 
 def _measure(rules: list[Rule], date: dt.date, scanner: Scanner, awaited: Collection[str]) -> list[Result]:

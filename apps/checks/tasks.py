@@ -2,7 +2,7 @@ from celery import shared_task
 from django.utils import timezone
 
 from apps.base import work
-from apps.checks import errands, expiry
+from apps.checks import errands, expiry, exports
 from apps.checks.fetching import FETCHERS
 
 
@@ -14,6 +14,7 @@ def run_errands() -> None:
 
 @shared_task
 def sweep() -> None:
+    exports.ask_for_comparisons(timezone.now())
     if errands.recover(timezone.now()):
         wake()
 
