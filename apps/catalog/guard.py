@@ -80,7 +80,8 @@ def check_source_filter(text: str, table: Table, dialect: str, columns: Collecti
     found = source_filter(text, dialect)
     known = {name.lower() for name in columns or ()}
     for name in sorted(found.columns - known):
-        if columns is not None or name == table.short_name:  # to PostgreSQL, that is the whole row
+        is_whole_row = dialect == "postgresql" and name == table.short_name
+        if columns is not None or is_whole_row:
             raise Refused(Message("The table has no column {name}.", name=name))
     check_source_columns(found.columns, table)
     return found.sql

@@ -46,7 +46,7 @@ def fetch(
     table, rule = result.rule.table, result.definition
     probing.check_rule(rule, table, None, sight)
     source = Scanner(session).source(table, result.counted["date_column"])
-    if not source.dated:
+    if not source.dated or source.picks(baseline) == source.picks(result.date):  # as in a month's partition
         raise InputError(Message("{table} keeps no rows of earlier dates to compare with.", table=table.name))
     warehouse, policy = table.find_warehouse(), guard.visible_to(sight)
 

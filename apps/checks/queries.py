@@ -32,6 +32,13 @@ def check(rule: rules.Rule, table: Table, other: Table | None, date: dt.date) ->
             return []
         checked = query(rule, table, date)
         checked.wrapped("count(1)")  # it refuses a query whose rows cannot be counted
+        if checked.is_one_total:
+            raise InputError(
+                Message(
+                    "This query always returns one row, and the rule counts rows. "
+                    "Select the offending rows, or use a metric."
+                )
+            )
     return tables_of(checked)
 
 

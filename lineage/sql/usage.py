@@ -18,6 +18,7 @@ from lineage.sql.excerpts import Excerpts
 from lineage.sql.relation import Field, Ref, Relation
 from lineage.sql.scope import VIRTUAL_NAMES, Scope
 
+STARRED = "starred"  # in the `meta` of a star: the alias and name of each column, where they have both
 _VIRTUAL = VIRTUAL_NAMES | {
     *("row__offset__inside__block", "raw__data__size", "row__is__deleted", "_metadata"),
     *("file__path", "row__position", "partition__hash", "partition__spec__id"),
@@ -107,6 +108,9 @@ class _Usage(Resolver):
             raise InputError(Message("It is not clear what {name} stands for here.", name=item.sql()))
         for each in [*fields, *(_meanings(parts, scope) if parts else ())]:
             self.used.update(each.sources)
+        starred = [(alias, each) for alias, each in scope.relations if parts in ([], [alias])]
+        if not scope.shared and all(alias for alias, _ in starred):
+            item.meta[STARRED] = [(alias, each.name) for alias, one in starred for each in one.fields]
         return fields
 
     def _join(self, source: exp.Expr, scope: Scope) -> None:

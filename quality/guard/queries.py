@@ -12,7 +12,8 @@ from lineage.model import Column
 from lineage.source import Source
 from lineage.sql.relation import Field, Ref, Relation
 from lineage.sql.split import split
-from lineage.sql.usage import columns_used, view_relation
+from lineage.sql.usage import STARRED, columns_used, view_relation
+from quality.aggregates import AGGREGATES
 from quality.guard import Refused, statements
 from quality.guard.writer import write
 
@@ -37,6 +38,18 @@ class Query:
     columns: set[Ref]
     _tree: exp.Query = field(repr=False, compare=False)
 
+    @property
+    def is_one_total(self) -> bool:
+        """Whether it gives one row whatever the tables hold, as `select count(*) from t` does."""
+        tree = self._tree.unnest()
+        if not isinstance(tree, exp.Select) or tree.args.get("group") or tree.args.get("having"):
+            return False
+        return any(
+            call.name in AGGREGATES and call.parent_select is tree and not call.find_ancestor(exp.Window)
+            for item in tree.expressions
+            for call in item.find_all(exp.Anonymous)
+        )
+
     def wrapped(self, items: str) -> str:
         """`select items from (the query)`. Hive takes no WITH in a subquery, nor two outputs of one name."""
         tree = self._tree.copy()
@@ -45,6 +58,8 @@ class Query:
         while isinstance(first, exp.SetOperation):
             first = first.this.unnest()
         repeated = [place for place, name in enumerate(self.names) if name in self.names[:place]]
+        if repeated:
+            first.set("expressions", [each for item in first.expressions for each in _spelled_out(item)])
         if repeated and first.is_star:
             name = self.names[repeated[0]]
             raise Refused(
@@ -69,6 +84,10 @@ def check(sql: str, database: str, lookup: Lookup, policy: Policy) -> Query:
     for ref in sorted(used):
         policy(ref)
     return Query(write(tree), names, {ref.table for ref in used}, {ref for ref in used if ref.column}, tree)
+
+
+def _spelled_out(item: exp.Expr) -> list[exp.Expr]:
+    return [exp.column(name, alias) for alias, name in item.meta.get(STARRED, ())] or [item]
 
 
 class _Tables:

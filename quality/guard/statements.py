@@ -28,6 +28,7 @@ _OPENING, _CLOSING = kinds("L_PAREN L_BRACKET CASE"), kinds("R_PAREN R_BRACKET")
 _PREFIXES = kinds("NOT DASH PLUS TILDE INTERVAL")
 _FOREIGN = kinds("ARROW DARROW FARROW COLON COLON_EQ L_BRACE PARAMETER PLACEHOLDER TABLE_SAMPLE")
 _NAMES = kinds("VAR IDENTIFIER")
+_TESTS = (exp.Predicate, exp.RegexpLike)
 _OWN_SYNTAX = {"cast", "extract"}
 _STRING = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""", re.S)
 _ESCAPES = {"'": r"\'", "\n": r"\n", "\r": r"\r", "\\\n": r"\n", "\\\r": r"\r"}
@@ -42,6 +43,7 @@ def select(sql: str) -> exp.Query:
     tree = parse(sql)
     if not isinstance(tree, exp.Query):
         raise Refused(Message("A query must be one SELECT."))
+    _check_brackets(tree)
     return tree
 
 
@@ -55,13 +57,13 @@ def parse(sql: str, dialect: str = "hive", max_length: int = MAX_LENGTH) -> exp.
     try:
         tokens = _tokens(sql, dialect)
         _mark_calls(tokens, functions)
-        tree = parse_tokens(tokens, sql) if dialect == "hive" else _parse_source(tokens, sql, dialect)
+        tree = _parse_hive(tokens, sql) if dialect == "hive" else _parse_source(tokens, sql, dialect)
     except SqlError as error:
         raise Refused(error.message) from None
     for node in list(tree.find_all(exp.Anonymous, exp.Identifier)):
         _unmark(node, functions)
-    if dialect == "hive":
-        _drop_added_brackets(tree)
+    for exists in list(tree.find_all(exp.Exists)):
+        _drop_star(exists.this)
     return tree
 
 
@@ -79,7 +81,7 @@ def _tokens(sql: str, dialect: str) -> list[Token]:
             raise Refused(Message("The SQL cannot hold a hint. Remove it."))
         if kind in _FOREIGN:
             raise cannot_hold(typed)
-        token.comments = ["typed"] if kind is TokenType.L_PAREN else []  # for `_drop_added_brackets`
+        token.comments = ["typed"] if kind is TokenType.L_PAREN else []  # for `_check_brackets`
         if kind is TokenType.NUMBER:
             if sql[token.end + 1 : token.end + 2].isalpha():  # `0x1F` would be 0, with an alias
                 raise unparsed(sql, token.start)
@@ -146,14 +148,46 @@ def _unmark(node: exp.Expr, functions: Collection[str]) -> None:
         node.set("expressions", [exp.Var(this="*")])
 
 
-def _drop_added_brackets(tree: exp.Expr) -> None:
-    """sqlglot reads `a = b is null` as `(a = b) is null`. Hive 2 does not, so the server must decide."""
-    for node in list(tree.find_all(exp.Paren)):
-        between_tests = isinstance(node.parent, exp.Predicate) and isinstance(
-            node.this, exp.Predicate | exp.Not
-        )
-        if between_tests and not node.comments:
-            node.replace(node.this)
+def _drop_star(query: exp.Expr) -> None:
+    """`exists (select * …)` uses no column, so a sensitive one in its table does not matter."""
+    clauses = {name for name, value in query.args.items() if value}
+    is_plain = clauses <= {"expressions", "from_", "joins", "laterals", "where"}
+    if is_plain and query.expressions == [exp.Star()]:
+        query.set("expressions", [exp.Literal.number(1)])
+
+
+def _check_brackets(tree: exp.Expr) -> None:
+    """Hive 2 reads `a = b is null` as `a = (b is null)`. Later versions and sqlglot read it the other way."""
+    for test in tree.find_all(*_TESTS):
+        for operand in (test.args.get("this"), test.args.get("expression")):
+            if isinstance(operand, exp.Paren) and not operand.comments:  # sqlglot added it
+                operand = operand.this
+            if isinstance(operand, (*_TESTS, exp.Not)) and not isinstance(operand, exp.SubqueryPredicate):
+                raise Refused(
+                    Message(
+                        "Warehouses differ on which of two comparisons comes first. "
+                        "Put one in brackets, as in: a = (b is null)"
+                    )
+                )
+
+
+def _parse_hive(tokens: list[Token], sql: str) -> exp.Expr:
+    """A sort key keeps `nulls_first` only if it was typed, since the default differs by version.
+
+    sqlglot fills in a default. The keys that change when FIRST and LAST are swapped are the typed ones.
+    """
+    swapped = [
+        Token(each.token_type, each.text, each.line, each.col, each.start, each.end) for each in tokens
+    ]
+    typed = [after for token, after in pairwise(swapped) if token.text.upper() == "NULLS"]
+    for token in typed:
+        token.text = {"FIRST": "LAST", "LAST": "FIRST"}.get(token.text.upper(), token.text)
+    tree = parse_tokens(tokens, sql)
+    other = parse_tokens(swapped, sql) if typed else tree
+    for key, twin in zip(tree.find_all(exp.Ordered), other.find_all(exp.Ordered), strict=True):
+        if key.args.get("nulls_first") == twin.args.get("nulls_first"):
+            key.set("nulls_first", None)
+    return tree
 
 
 def _parse_source(tokens: list[Token], sql: str, dialect: str) -> exp.Expr:

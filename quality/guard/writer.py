@@ -96,13 +96,14 @@ _POSTGRESQL_FORMS = _FORMS | {
     exp.RegexpLike: "{this};{negate}!~;{plain}~;{expression}",
     exp.BitwiseXor: "{this} # {expression}",
 }
+_MYSQL_CASTS = {"BIGINT": "SIGNED", "BIGINT UNSIGNED": "UNSIGNED", "TIMESTAMP": "DATETIME"}
 _NEGATABLE = (exp.Is, exp.In, exp.Between, exp.Like, exp.ILike, exp.RegexpLike)
 _NOTES = {"safe", "typed", "coalesce", "big_int"}  # what sqlglot notes of the dialect, and nobody typed
 _FIELD = re.compile(r"\{(\w+)\}")
 _NAME = re.compile(r"\w[\w ]*")
 _NUMBER = re.compile(r"[0-9]*\.?[0-9]*(e[-+]?[0-9]+)?([lsyd]|bd)?", re.I)
 _WORDS = re.compile(
-    r"\*|(year|quarter|month|week|day|hour|minute|second)s?|dayofweek|dow|doy|epoch"
+    r"\*|(year|quarter|month|mon|week|day|hour|minute|min|second|sec)s?|dayofweek|dow|doy|epoch|year_month"
     r"|year to month|day to second",
     re.I,
 )
@@ -177,7 +178,7 @@ class _Writer:
                     raise Refused(Message("Write a lateral view as: lateral view explode(items) t as item"))
                 args |= {"view": alias.this, "columns": alias.columns}
             case exp.Ordered():
-                if (first := bool(args.pop("nulls_first", None))) == bool(args.get("desc")):
+                if (first := args.pop("nulls_first", None)) is not None:
                     args["nulls"] = "FIRST" if first else "LAST"
             case exp.Window():
                 args["over"] = "OVER" if args.get("over") else "AS"
@@ -210,9 +211,11 @@ class _Writer:
 
     def _type(self, node: exp.DataType) -> str:
         _matching(_TYPES, node.sql())
-        if self.dialect == "mysql" and node.is_type("bigint", "ubigint"):
-            return "SIGNED" if node.is_type("bigint") else "UNSIGNED"
-        return node.sql(self.dialect)
+        sql = node.sql(self.dialect)
+        if self.dialect == "mysql":
+            name, bracket, size = sql.partition("(")
+            return _MYSQL_CASTS.get(name, name) + bracket + size
+        return sql
 
 
 def _joined(parts: Iterable[str]) -> str:

@@ -136,3 +136,22 @@ def test_it_says_when_the_rows_have_changed_or_have_no_dates(shop, admin_client)
     shop.rules("whole", "name: r, kind: metric, value: count(*), count: {min: 1}")
     shop.check("whole", 1)
     assert "no rows of earlier dates" in break_down(admin_client, Result.objects.get(rule__name="r")).text
+
+
+def test_a_table_with_a_date_column_is_broken_down(shop, admin_client):
+    shop.create("t", "city string, amount int, at string", dated=False)
+    rule = "name: takings, kind: metric, value: sum(amount), day_over_day: {max: 1}"
+    shop.rules("t", rule, head="date_column: at")
+    shop.load("t", None, [("a", 1, "2024-03-01 10:00:00"), ("a", 5, "2024-03-02 10:00:00")])
+    shop.check("t", 2)
+    found = break_down(admin_client, Result.objects.get(outcome="failed")).context["found"]
+    assert [(part.value, part.change) for part in found.parts] == [("a", 4)]
+
+
+def test_two_dates_of_one_monthly_partition_are_not_compared(shop, admin_client):
+    table = shop.create("t", "city string, amount int")
+    shop.rules("t", "name: takings, kind: metric, value: sum(amount), count: {max: 1}")
+    shop.session.execute("insert overwrite table t partition (dt='2024-03') values ('a', 5)")
+    shop.check("t", 2)
+    page = break_down(admin_client, Result.objects.get(outcome="failed"))
+    assert f"{table.name} keeps no rows of earlier dates" in page.text

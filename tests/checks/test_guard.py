@@ -79,7 +79,7 @@ def test_a_source_column_is_as_sensitive_as_its_copy(shop):
 def test_an_export_with_no_listed_columns_goes_by_the_table_that_it_copies(shop):
     report, export = shop.create("report"), register("mysql:bi.report", kind="export")
     Edge.objects.create(source_table=report, target_table=export, kind="indirect")
-    assert guard.check_source_filter("day = '2024-03-01'", export, "mysql")
+    assert guard.check_source_filter("day = '2024-03-01' and report = 1", export, "mysql")
     with pytest.raises(Forbidden):
         guard.check_source_columns(["mobile"], export)
 
@@ -94,6 +94,8 @@ AS_TYPED = [
     "case id when 1 then 'x' else 'y' end from users",
     "select id, sum(id) over (order by id desc rows between 1 preceding and current row), "
     "rank() over w from users window w as (partition by city order by id)",
+    "select id, rank() over (order by city nulls last), rank() over (order by city nulls first) from users",
+    "select id from users a where exists (select * from users b where b.city = a.city)",
     "select (id > 1) = (city is null), (id > 1) is null from users",
     "select id, c from users lateral view outer explode(split(city, ',')) t as c order by id desc, c limit 2",
     "select city, count(distinct id), count(*) from users group by city with rollup",
@@ -110,6 +112,10 @@ def test_what_is_sent_means_what_was_typed(either):
         assert sorted(map(repr, sent)) == sorted(map(repr, typed)), sql
     sql = "with a as (select id from users) select a.id, u.id, 1 + 1 from a join users u on a.id = u.id"
     assert either.session.execute(check(either, sql).wrapped("count(1)")) == [(3,)]
+    for items in ("*", "a.*, b.id"):
+        sql = f"select {items} from users a left join users b on a.id = b.id + 1"
+        typed, sent = (either.session.execute(each) for each in (sql, check(either, sql).wrapped("*")))
+        assert sorted(map(repr, sent)) == sorted(map(repr, typed)), sql
 
 
 class Writer:

@@ -109,7 +109,10 @@ def test_a_sensitive_column_is_refused_whoever_asks_and_before_each_run(
     assert list(form.errors) == [key]
 
 
-@pytest.mark.parametrize("query", ["drop table o", "select id from o; select 1", "select id from nowhere"])
+@pytest.mark.parametrize(
+    "query",
+    ["drop table o", "select id from o; select 1", "select id from nowhere", "select count(*) from o"],
+)
 def test_a_refused_query_names_its_line_and_nothing_is_imported(orders, query):
     with pytest.raises(InputError, match=r"rules\.yaml:5"):
         orders.rules(
@@ -151,6 +154,28 @@ def test_an_export_is_compared_after_it_has_had_time_to_run(shop, source):
     shop.check("t", 2, awaited=set())
     assert (current(1).outcome, current(2).outcome) == ("passed", "not_evaluated")
     assert shop.check("t", 2) == {"r": ("failed", -3)}
+
+
+@pytest.mark.parametrize("dated", [True, False])
+def test_a_worker_compares_an_export_whose_filter_has_no_date(shop, source, lost_messages, dated):
+    shop.create("ads", dated=dated)
+    rule = "kind: cross_table, count: {min: 0, max: 0}"
+    shop.rules(
+        "ads",
+        f"name: in, {rule}, other: 'mysql:shop.orders'",
+        f"name: out, {rule}, other: 'mysql:shop.report'",
+    )
+    shop.load("ads", 1 if dated else None, 2)
+    assert shop.check("ads", 1, awaited=set())["out"] == ("not_evaluated", None)
+    tasks.sweep()
+    assert not Errand.objects.exists()
+    Result.objects.update(checked_at=timezone.now() - dt.timedelta(hours=13))
+    for _ in range(2):
+        tasks.sweep()
+        tasks.run_errands()
+    result = Result.objects.current().get(rule__name="out")
+    assert (result.outcome, result.count) == ("failed", -1)
+    assert (Errand.objects.count(), len(source)) == (1, 2)  # the other rule was not measured again
 
 
 @pytest.mark.parametrize(

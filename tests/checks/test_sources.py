@@ -126,6 +126,8 @@ def test_what_the_guard_writes_picks_the_same_rows(server):
         "mysql": [
             "date_format(created_at, '%Y%m%d') = '${date:%Y%m%d}'",
             "created_at >= '${date}' and created_at < date_add('${date}', interval 1 day)",
+            "cast(date_format(created_at, '%Y%m%d') as unsigned) = ${date:%Y%m%d}",
+            "created_at = timestamp '${date} 00:00:00'",
             "unix_timestamp(created_at) = unix_timestamp('${date}')",
         ],
         "postgresql": [

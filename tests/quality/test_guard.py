@@ -93,6 +93,8 @@ def test_a_column_counts_wherever_it_is_used(sql):
             "select p from stacked",
             "select count(*) from filtered",
         ),
+        "select id from o where exists (select * from u intersect select 1, 'a', '138')",
+        "select id from o where exists (select distinct * from u limit 3, 1)",
         *("select id from deduped", "select id from top", "select x from scalar"),
     ],
 )
@@ -106,6 +108,7 @@ def test_stars_and_views_use_what_is_behind_them(sql):
     [
         *("select count(*) from u;", "select id from v", "select a from renamed", "select id from stacked"),
         *("select city as phone from u order by phone", "with u as (select id from u) select * from u"),
+        "select id from o where not exists (select * from u where u.id = o.uid)",
         "select 'phone' /* phone */ from u -- phone",
         "select id from u where " + " or ".join(f"id = {n}" for n in range(1200)),
     ],
@@ -143,6 +146,10 @@ def test_what_uses_nothing_sensitive_is_let_through(sql):
         ("(select id from u) order by phone", "phone"),
         ("select x from udf", "view s.udf .* reflect"),
         ("select id from loop", "too deeply"),
+        ("select id from o where id = uid is null", "brackets"),
+        ("select id from o where not id = uid is null", "brackets"),
+        ("select id from o where id is not null = uid in (1)", "brackets"),
+        ("select id from o where tags rlike 'a' = true", "brackets"),
         ("select 0x1F", "does not parse"),
         ("select 'a", "never closed"),
         ("select " + "1," * 20_000, "at most"),
@@ -165,6 +172,8 @@ def test_a_refusal_names_its_cause(sql, cause):
         ("mysql", "date_format(at, '%Y-%m-%d') <> \"it's\"", "date_format(`at`, '%Y-%m-%d') <> 'it''s'"),
         ("mysql", "at < date_add('2024', interval 1 day)", "`at` < date_add('2024', INTERVAL '1' DAY)"),
         ("mysql", "cast(at as signed) not in (1, 2)", "CAST(`at` AS SIGNED) NOT IN (1, 2)"),
+        ("mysql", "cast(at as unsigned) = 1", "CAST(`at` AS UNSIGNED) = 1"),
+        ("mysql", "at < timestamp '2024-03-01'", "`at` < CAST('2024-03-01' AS DATETIME)"),
         ("postgresql", "AT::date is not null", 'CAST("at" AS DATE) IS NOT NULL'),
         ("postgresql", "\"At\" < now() - interval '1 day'", "\"At\" < now() - INTERVAL '1 DAY'"),
         ("postgresql", "to_char(at, 'YYYY') !~ '^2'", "to_char(\"at\", 'YYYY') !~ '^2'"),
@@ -198,12 +207,35 @@ def test_a_source_filter_is_one_plain_condition(dialect, text):
 @pytest.mark.parametrize(
     "test",
     [
-        "1 = 2 IS NULL",
         "(1 = 2) IS NULL",
         "1 = (2 IS NOT NULL)",
         "((1 > 2) = (NOT TRUE)) IN (TRUE)",
-        "TRUE = 1 NOT IN (2)",
+        "TRUE = (1 NOT IN (2))",
     ],
 )
 def test_brackets_stay_as_typed(test):
     assert check(f"select {test} as x where {test}").sql == f"SELECT {test} AS `x` WHERE {test}"
+
+
+@pytest.mark.parametrize(
+    "order", ["", " DESC", " NULLS FIRST", " NULLS LAST", " DESC NULLS FIRST", " DESC NULLS LAST"]
+)
+def test_the_place_of_nulls_is_sent_only_and_always_if_typed(order):
+    sql = f"SELECT rank() OVER (ORDER BY `id`{order}, `uid`) FROM `s`.`o` ORDER BY `uid`, `id`{order}"
+    assert check(sql).sql == sql
+
+
+@pytest.mark.parametrize(
+    ("sql", "always"),
+    [
+        ("select count(*) from o where amount < 0", True),
+        ("with x as (select id from o) select 1 + max(id) from x", True),
+        ("select count(*) from o having count(*) > 0", False),
+        ("select count(*) from o group by id", False),
+        ("select sum(amount) over () from o", False),
+        ("select (select max(id) from u) from o", False),
+        ("select n from (select count(*) n from o) x where n > 0", False),
+    ],
+)
+def test_a_total_is_one_row_whatever_the_table_holds(sql, always):
+    assert check(sql).is_one_total is always
