@@ -26,6 +26,7 @@ def test_serve_starts_in_a_new_home_and_stops_when_told(home):
     assert home.stat().st_mode & 0o077 == 0
 
 
+@pytest.mark.slow
 def test_a_port_in_use_is_bad_input(home):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "Cannot listen" in manage(
@@ -74,6 +75,7 @@ def test_a_closed_pipe_leaves_no_traceback():
     assert (done.returncode, done.stderr) == (141, b"")
 
 
+@pytest.mark.slow
 def test_the_demo_keeps_out_of_a_home_in_use(home):
     manage(environment(home), "add_warehouse", "real", "embedded://")
     assert "is in use" in manage(environment(home), "demo", status=2)
