@@ -5,8 +5,12 @@ from collections import Counter
 from pathlib import Path
 from random import Random
 
+from django.utils import timezone
+
 from apps.catalog.models import Table
+from apps.etl import active
 from apps.etl.importing import store
+from apps.etl.models import Job
 from apps.runs.models import Version
 from apps.warehouses.connections import connect
 from apps.warehouses.embedded.files import put_file
@@ -44,6 +48,9 @@ class Site:
         files = {name: text for name, text in self.repository.files().items() if name != f"{without}.sh"}
         store(read_files(Files.of(files)), "etl", self.warehouse)
         self.left_out = without
+        for job in Job.objects.filter(active=False, retired=False):
+            if "may not be a daily job" in str(job.spec.why_inactive):  # it takes only the date's month
+                active.choose(job, timezone.now())
 
     def has_marks(self):
         return Version.objects.stale().exists() or Version.objects.filter(interrupted=True).exists()

@@ -20,7 +20,6 @@ pytestmark = pytest.mark.slow
 
 FIRST = int(os.environ.get("TIERLINE_TEST_FIRST_SEED", "0"))
 COUNT = int(os.environ.get("TIERLINE_TEST_SEEDS", "4"))
-ONCE_FAILED = set()
 DAY = dt.timedelta(days=1)
 DATES = [dt.date(2024, 12, 30) + number * DAY for number in range(4)]
 
@@ -138,7 +137,7 @@ class Week:
 
 
 @pytest.mark.django_db
-@pytest.mark.parametrize("seed", sorted({*range(FIRST, FIRST + COUNT), *ONCE_FAILED}))
+@pytest.mark.parametrize("seed", range(FIRST, FIRST + COUNT))
 def test_a_random_repository_ends_as_a_clean_run_would(seed, monkeypatch, record_property):
     rng = Random(seed)
     repository = random_repository(rng)
