@@ -23,6 +23,7 @@ PERIOD_KEY = re.compile(
 )
 YEAR_KEY = re.compile(r"((p|pt|dt|part|stat|data|biz|etl)_?)?(year|yyyy|yr|y)")
 MONTH_FORMATS = ["%Y-%m", "%Y%m", "%Y/%m", "%Y_%m"]
+MAX_ORS = 30  # Hive rewrites more into an IN, and 2.3 can drop the connection as it does
 NO_DATE = re.compile(r"__HIVE_DEFAULT_PARTITION__|(2099|2999|9999|0000|1900).*")
 
 
@@ -57,15 +58,13 @@ class Source:
         return f"regexp_replace({self.day([dt.datetime.now(self.zone).date()])}, '-', '')"
 
     def picks(self, date: dt.date) -> str:
-        if self.date_column:
-            return self.picks_any([date])
-        found = self.listed.get(date.replace(day=1) if self.monthly else date)
-        return _any([*map(partitions.matching, found or [partitions.values_for(self.date_keys, date)])])
+        return self.picks_any([date])
 
     def picks_any(self, dates: Collection[dt.date]) -> str:
         if self.date_column:
             return f"({self.day(dates)} in ({', '.join(repr(str(date)) for date in sorted(dates))}))"
-        return _any([*map(self.picks, sorted(dates))]) if self.dated else ""
+        found = (partition for date in sorted(dates) for partition in self._partitions(date))
+        return _any([*map(partitions.matching, found)]) if self.dated else ""
 
     def day(self, dates: Collection[dt.date]) -> str:
         """Which of the dates a row of theirs belongs to, spelled the same for every table."""
@@ -76,6 +75,10 @@ class Source:
     def may_have(self, date: dt.date) -> bool:
         """Whether the date is worth a look. Where no partitions are listed, only its rows can tell."""
         return date in self.listed if self.listed else self.dated
+
+    def _partitions(self, date: dt.date) -> Sequence[Partition]:
+        found = self.listed.get(date.replace(day=1) if self.monthly else date)
+        return found or [partitions.values_for(self.date_keys, date)]
 
 
 def partitioned(table: str, keys: Mapping[str, str], found: Sequence[Partition], loaded: bool) -> Source:
@@ -123,4 +126,6 @@ def _before_time(values: Sequence[str]) -> dt.date | None:
 
 
 def _any(conditions: list[str]) -> str:
+    if len(conditions) > MAX_ORS:
+        return f"case {' '.join(f'when {each} then true' for each in conditions)} else false end"
     return f"({' or '.join(conditions)})" if len(conditions) > 1 else conditions[0]

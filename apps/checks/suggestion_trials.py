@@ -3,6 +3,8 @@
 import datetime as dt
 from collections.abc import Sequence
 
+from django.db.models import Max
+
 from apps.catalog.models import Table
 from apps.checks.scanning import ALL_ROWS, Answer, Scanner
 from apps.checks.suggesting import from_lineage
@@ -20,7 +22,8 @@ ROWS = -1  # stands for a rule, to ask the scanner how many rows each date has
 def try_all(table: Table, profile: Profile, scanner: Scanner) -> None:
     """Fill in `profile.sizes` and `profile.worst`, from one scan of the table and one of what it copies."""
     source = scanner.source(table)
-    dates = _dates(source, profile.date, table.stands_at)
+    loaded = table.versions.filter(loaded_at__isnull=False).aggregate(last=Max("date"))["last"]
+    dates = _dates(source, profile.date, loaded)
     found = [*from_lineage(Table.objects.filter(pk=table.pk))[table.name], *suggestions.candidates(profile)]
     defined = {each.subject: _defined(each) for each in found}
     scanner.want(ROWS, source, ALL_ROWS, dates)
@@ -65,7 +68,8 @@ def _dates(source: Source, latest: dt.date, loaded_through: dt.date | None) -> l
         return [latest]
     last = max(latest, loaded_through or latest)
     days = {latest, *(last - dt.timedelta(back) for back in range(DAYS))}
-    return sorted(days & source.listed.keys() if source.monthly else days)
+    first = min(source.listed, default=dt.date.min)
+    return sorted(day for day in days if day >= first and (day in source.listed or not source.monthly))
 
 
 def _defined(suggestion: Suggestion) -> rules.Rule:

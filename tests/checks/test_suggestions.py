@@ -1,6 +1,7 @@
 import contextlib
 
 import pytest
+from django.utils import timezone
 
 from apps.catalog.models import Table
 from apps.catalog.sensitivity.sight import Sight
@@ -80,7 +81,7 @@ def accepted(client, table):
 def test_suggestions_are_widened_or_dropped_to_fit_earlier_dates(either, admin_client):
     table = either.create("t", ORDER)
     either.load("t", 1, orders(40, ["paid", "done"], id=0, fee=-1, buyer_id=None))
-    either.load("t", 3, orders(40))
+    either.load("t", 35, orders(40))
     rules = accepted(admin_client, table)
     assert rules.keys() == {
         *["id is filled", "status is filled", "fee is filled"],
@@ -113,7 +114,7 @@ def test_what_an_earlier_date_rules_out(shop, admin_client, monkeypatch, earlier
 def test_loaded_dates_after_the_last_partition_had_no_rows(shop, admin_client):
     table = shop.create("t", ORDER)
     shop.load("t", 1, orders(40))
-    Table.objects.update(stands_at=day(2))
+    table.versions.create(date=day(2), loaded_at=timezone.now(), empty=True)
     assert accepted(admin_client, table).keys() == USUAL - {"has rows"}
 
 
