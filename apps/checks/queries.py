@@ -73,6 +73,9 @@ def takes_date(text: str) -> bool:
 
 
 def _on(text: str, date: dt.date) -> str:
+    if "${" in dates.PATTERN.sub("", text):
+        examples = "${date}, ${date-1d}, ${date:%Y%m%d}"
+        raise InputError(Message("The only variable is the date, as in: {examples}", examples=examples))
     try:
         return dates.render(text, date)
     except (ValueError, OverflowError):

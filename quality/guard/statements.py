@@ -31,6 +31,7 @@ _NAMES = kinds("VAR IDENTIFIER")
 _TESTS = (exp.Predicate, exp.RegexpLike)
 _OWN_SYNTAX = {"cast", "extract"}
 _STRING = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""", re.S)
+_BARE_DATE = re.compile(r"(19|20)\d\d(-[01]\d(-[0-3]\d)?|/[01]\d/[0-3]\d)\b")
 _ESCAPES = {"'": r"\'", "\n": r"\n", "\r": r"\r", "\\\n": r"\n", "\\\r": r"\r"}
 
 
@@ -85,6 +86,8 @@ def _tokens(sql: str, dialect: str) -> list[Token]:
         if kind is TokenType.NUMBER:
             if sql[token.end + 1 : token.end + 2].isalpha():  # `0x1F` would be 0, with an alias
                 raise unparsed(sql, token.start)
+            if date := _BARE_DATE.match(sql, token.start):
+                raise Refused(Message("Put the date {date} in quotes, or it is arithmetic.", date=date[0]))
             token.text = typed
         elif kind is TokenType.STRING:
             token.text = _hive_string(typed) if dialect == "hive" else _source_string(token.text, typed)

@@ -123,6 +123,16 @@ def test_a_refused_query_names_its_line_and_nothing_is_imported(orders, query):
     assert Rule.objects.count() == 1
 
 
+@pytest.mark.parametrize(("date", "cause"), [("${date}", "in quotes"), ("'${dt}'", r"\$\{date-1d\}")])
+def test_a_mistyped_date_is_refused(orders, source, date, cause):
+    for rule in (
+        f'kind: sql, query: "select id from o where dt = {date}"',
+        f"kind: cross_table, other: 'mysql:shop.orders', other_where: \"dt = {date}\"",
+    ):
+        with pytest.raises(InputError, match=cause):
+            orders.rules("o", f"name: slip, {rule}, count: {{max: 0}}")
+
+
 def test_a_source_is_asked_for_the_date_and_losing_its_rows_fails(shop, source):
     where = "other_where: \"date(created_at) = '${date}'\""
     shop.rules("t", f"name: r, kind: cross_table, other: 'mysql:shop.orders', {where}, percent: {{min: -10}}")
