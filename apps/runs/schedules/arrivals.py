@@ -57,7 +57,7 @@ def watch(warehouse: Warehouse, now: dt.datetime) -> None:
 
 def _late(warehouse: Warehouse, overdue: Mapping[str, Collection[dt.date]]) -> Late:
     """Without the dates of an incident that someone has resolved by hand."""
-    dismissed = defaultdict(set)
+    dismissed: dict[int, set[dt.date]] = defaultdict(set)
     for incident in Incident.objects.filter(cause__startswith=LATE, dismissed=True, table__name__in=overdue):
         dismissed[incident.table_id] |= _dates(incident)
     with connect(warehouse) as session:

@@ -54,8 +54,9 @@ def next_steps(incident: Incident, running: bool) -> NextSteps:
 
 def _for_orphan(incident: Incident) -> NextSteps:
     advice = _("Nothing writes to the table until the query is known to have ended.")
-    orphan = orphans.of_incident(incident)
-    return NextSteps(advice, orphan and Button(_("Check the query…"), orphan.attempt.run.get_absolute_url()))
+    if orphan := orphans.of_incident(incident):
+        return NextSteps(advice, Button(_("Check the query…"), orphan.attempt.run.get_absolute_url()))
+    return NextSteps(advice)
 
 
 def _for_schedule(incident: Incident) -> NextSteps:
