@@ -56,7 +56,8 @@ def outcome(answer):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("who", ["stranger", *sorted(ROLES)])
-def test_who_may_do_what(client, db, settings, who):
+def test_who_may_do_what(client, db, settings, home, who):
+    home.mkdir()  # /healthz writes there
     settings.SESSION_ENGINE = "django.contrib.sessions.backends.signed_cookies"  # a query fewer each time
     user = person("viewer", may_change_sql=True) if who == "sql" else who != "stranger" and person(who)
     headers = {"HX-Request": "true"} if user else {}  # a refusal is then a sentence, with no page to draw

@@ -137,8 +137,7 @@ def test_a_load_that_is_let_through_goes_on_for_that_result_only(shop, admin_cli
     assert (incident.entries.get().user, incident.entries.get().text) == (admin_user, "real orders")
     assert "Let the load through" not in admin_client.get(page).text
 
-    driving.rerun(shop.table("dwd_order"), D1)
-    assert shop.latest("dwt_total", D1).state == "held"
+    assert plans.progress(driving.rerun(shop.table("dwd_order"), D1)).state == "held"
     address = f"/api/v1/incidents/{incident.pk}/let-through/"
     for pk, status in [(result.pk, 400), (Result.objects.holding().get().pk, 204)]:
         answer = admin_client.post(address, {"results": [pk], "reason": "again"}, "application/json")
