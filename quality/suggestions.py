@@ -70,7 +70,7 @@ def from_profile(profile: Profile) -> Iterator[Suggestion]:
     fewest, most = min(profile.sizes.values(), default=0), max(profile.sizes.values(), default=0)
     if fewest >= STEADY_ROWS or fewest == most > 0:
         why = Message(
-            "Its smallest date had {rows}. A date with none usually means a lost load.", rows=fewest
+            "Its lowest row count was {rows}. A date with none usually means a lost load.", rows=fewest
         )
         yield Suggestion(Message("has rows"), {"kind": "row_count", "count": {"min": 1}}, why)
     widened = {_subject("value_range", column.name) for column in profile.columns if column.all_values}
