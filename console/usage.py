@@ -14,6 +14,7 @@ def commands() -> dict[str, dict[str, str]]:
         _("Fill the catalog"): {
             "add_warehouse": _("Add a warehouse's address"),
             "test_warehouse": _("Find out what works on a warehouse"),
+            "add_source": _("Add a source database's address"),
             "import_etl": _("Store a repository's tables, jobs and lineage"),
             "sync": _("Read a warehouse's tables into the catalog"),
             "import_rules": _("Add or update rules from YAML"),

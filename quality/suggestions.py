@@ -123,7 +123,7 @@ def _seldom_null(columns: list[str], percent: float) -> Suggestion:
         Message("{column} is seldom NULL", column=columns[0]),
         {"kind": "nulls", "columns": columns, "percent": {"max": math.ceil(2 * percent)}},
         Message(
-            "At worst it was NULL in {percent}% of a date's rows. This allows twice that.",
+            "On its worst date, the share of NULLs was {percent}%, and this allows twice that.",
             percent=f"{percent:.2g}",
         ),
     )

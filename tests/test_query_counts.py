@@ -14,10 +14,10 @@ from django.utils import timezone
 from apps.accounts.models import User
 from apps.alerts.models import Channel, Incident
 from apps.catalog.models import Layer, Table
-from apps.checks.models import Errand, Result
+from apps.checks.models import Errand, Result, Rule
 from apps.etl.models import Finding, Import
 from apps.runs.models import Run
-from apps.warehouses.models import Warehouse
+from apps.warehouses.models import SourceDatabase, Warehouse
 from benchmarks.scale import filling
 from benchmarks.scale.inventing import HUB, SOURCE, WIDE, Size
 from tests.accounts.test_who_may import addresses
@@ -36,7 +36,11 @@ def subjects(now):
     """What the addresses name in braces."""
     failed = Run.objects.filter(state="failed").earliest("date")
     result = Result.objects.filter(outcome="failed").earliest("pk")
+    written = {"name": "figure", "kind": "metric", "value": "count(*)", "count": {"min": 1}}
+    metric = Rule.objects.create(table=result.rule.table, name="figure", kind="metric", written=written)
     return {
+        "metric": metric.results.create(date=result.date, outcome="passed", counted=metric.counted).pk,
+        "database": SourceDatabase.objects.create(name="shop", url="mysql://t@mysql.invalid/shop").pk,
         "hub": HUB,
         "wide": WIDE,
         "source": SOURCE,
