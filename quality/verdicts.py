@@ -100,6 +100,7 @@ def compare(
     earlier: Mapping[str, Number],
     other_sum: Number | None = None,
     least_spread: int = 1,
+    kind: str = "",
 ) -> list[Comparison]:
     """`earlier` has the baselines' known counts. A difference of sums is a percentage of `other_sum`."""
     if count is None:
@@ -110,7 +111,9 @@ def compare(
     if other_sum is not None or rows or endless:
         scales["percent"] = Fraction(0), abs(Fraction(rows if other_sum is None else other_sum)) / 100
     for name in DAYS_BACK.keys() & earlier.keys():
-        scales[name] = Fraction(earlier[name]), Fraction(earlier[name]) / 100
+        origin = Fraction(earlier[name])
+        # From -100 to -200, a profit has fallen, but a difference between two tables has grown.
+        scales[name] = origin, (abs(origin) if kind == "metric" else origin) / 100
     if forecast := learning.forecast(earlier, least_spread):
         scales["learned"] = forecast.expected, forecast.spread
     return [

@@ -5,8 +5,8 @@ from collections import defaultdict
 
 from apps.catalog.models import Table
 from apps.checks import errands
-from apps.checks.measuring import EXPORT_FOLLOWS
 from apps.checks.models import Errand, Result
+from apps.checks.readiness import EXPORT_FOLLOWS
 
 EXPORT_TIME = dt.timedelta(hours=12)  # long enough for the export, and before the next night's load
 GIVE_UP = dt.timedelta(days=3)

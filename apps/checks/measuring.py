@@ -1,15 +1,14 @@
 """Measuring rules for a date: what each needs of the warehouse, and the unsaved result that it gets."""
 
+import contextlib
 import datetime as dt
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from django.db.models.functions import TruncDate
-from django.utils import timezone
-
 from apps.catalog.models import Table
 from apps.checks import queries
 from apps.checks.models import Result, Rule
+from apps.checks.readiness import other_has_moved_on, stands_elsewhere, waits
 from apps.checks.recording import stored_baselines
 from apps.checks.scanning import ALL_ROWS, Answer, Scanner
 from apps.warehouses.session import Unreachable, WarehouseError
@@ -20,7 +19,6 @@ from quality.sources import Source
 from quality.tallies import Tally
 
 Answers = dict[str | dt.date, Answer]
-EXPORT_FOLLOWS = Message("The export to {table} follows this load. Check again once it has run.")
 
 
 @dataclass
@@ -45,7 +43,7 @@ class Request:
 
 def request(rule: Rule, date: dt.date, scanner: Scanner, awaited: Collection[str] = ()) -> Request | Result:
     """Ask for the rule's numbers or, where it cannot be measured, give its result at once."""
-    if awaited and (reason := _waits(rule, date, awaited)):
+    if awaited and (reason := waits(rule, date, awaited)):
         return unmeasured(rule, date, reason)
     try:
         asked = _prepare(rule, date, scanner)
@@ -88,24 +86,6 @@ def errored(rule: Rule, date: dt.date, answer: Answer) -> Result:
     return result
 
 
-def stands_elsewhere(table: Table, date: dt.date) -> Message | None:
-    """Why an undated table's rows are not those of this date, if they are not."""
-    stands_at = table.stands_at
-    if not stands_at:
-        measured = Result.objects.filter(rule__table__name=table.name, count__isnull=False)
-        if measured.filter(stood_at__isnull=False).exists():
-            return Message("{table} is being written, or its last load failed.", table=table.name)
-        # Something else loads it. Take the caller's word for the date, unless a later one was seen already.
-        # A date still in the future when it was checked is a slip of the finger, and proves nothing.
-        later = measured.filter(date__gt=date, date__lte=TruncDate("checked_at")).first()
-        stands_at = later.date if later else date
-    return None if stands_at == date else standing(table, stands_at)
-
-
-def standing(table: Table, date: dt.date) -> Message:
-    return Message("{table} has no dates of its own, and stands at {date}.", table=table.name, date=date)
-
-
 def unmeasured(rule: Rule, date: dt.date, reason: Message) -> Result:
     return Result(rule=rule, date=date, outcome="not_evaluated", message=reason)
 
@@ -122,7 +102,7 @@ def _prepare(rule: Rule, date: dt.date, scanner: Scanner) -> Request:
 
 def _request_scan(asked: Request, scanner: Scanner) -> Request | Result:
     rule, date, other = asked.rule, asked.date, asked.rule.other
-    if reason := _other_has_moved_on(asked):
+    if reason := other_has_moved_on(rule, date, asked.source, asked.other):
         then = _as_measured_then(rule, date)
         if not then or then.other_count is None:
             return unmeasured(rule, date, reason)
@@ -145,6 +125,7 @@ def _request_query(asked: Request, scanner: Scanner) -> Request | Result:
         rule.reads.set(tables)  # a view may have changed since the rule was saved
     sources = {table: scanner.source(table) for table in tables if table.kind != Table.Kind.VIEW}
     for table, source in sources.items():
+        queries.check_spelling(query, source)
         if not source.dated and (reason := stands_elsewhere(table, date)):
             return _as_measured_then(rule, date) or unmeasured(rule, date, reason)
     if queries.takes_date(definition.query) and not any(
@@ -166,27 +147,11 @@ def _baselines(asked: Request, sources: list[Source]) -> dict[str, dt.date]:
     return {name: day for name, day in days.items() if all(source.may_have(day) for source in sources)}
 
 
-def _other_has_moved_on(asked: Request) -> Message | None:
-    """Why the other table can no longer be counted for the date, if it cannot."""
-    rule, date, other = asked.rule, asked.date, asked.rule.other
-    if not other or not other.outside:
-        return stands_elsewhere(other, date) if other and not asked.other.dated else None
-    if queries.takes_date(rule.definition.other_where):
-        return None
-    later = Result.objects.filter(rule_id=rule.pk, date__gt=date, date__lte=TruncDate("checked_at"))
-    if (
-        any(date < day <= timezone.localdate() for day in asked.source.listed)
-        or later.exclude(count=None).exists()
-    ):
-        return Message(
-            "{table} has moved on since {date}, and the rule's filter has no date.", table=other, date=date
-        )
-    return None
-
-
 def _want(asked: Request, scanner: Scanner) -> None:
-    earlier = asked.baselines.values()
-    for source, tally in [(asked.source, asked.rows), (asked.source, asked.own), (asked.other, asked.theirs)]:
+    earlier, theirs = asked.baselines.values(), asked.theirs
+    if asked.own.missing_from and asked.other.date_column:
+        theirs = ALL_ROWS  # with none, its dates may be unreadable, and every key would seem to be missing
+    for source, tally in [(asked.source, asked.rows), (asked.source, asked.own), (asked.other, theirs)]:
         if tally:
             scanner.want(asked.rule.pk, source, tally, [asked.date, *earlier])
         if tally and not source.listed:
@@ -229,19 +194,12 @@ def _earlier(asked: Request, answers: Answers) -> dict[str, Number]:
     days = {name: day for name, day in asked.baselines.items() if has(asked.source, day)}
     if expired := {name for name, day in days.items() if not has(asked.other, day)}:
         expired &= stored_baselines(asked.rule, asked.date).keys()
-    counts = {name: _count(asked, day, answers)[0] for name, day in days.items() if name not in expired}
-    return {name: count for name, count in counts.items() if count is not None}
-
-
-def _waits(rule: Rule, date: dt.date, awaited: Collection[str]) -> Message | None:
-    """Why the rule is put off, if it is. Waiting must not let held jobs through, or resolve an incident."""
-    needed = rule.reads.all() if rule.kind == "sql" else filter(None, [rule.other])
-    table = next((each for each in needed if each.name in awaited), None)
-    if not table or rule.results.failing().filter(date=date).exists():
-        return None
-    if table.kind == Table.Kind.EXPORT:  # even if blocking, or it would hold the very export that it needs
-        return Message(EXPORT_FOLLOWS.template, table=table)
-    return None if rule.blocking else Message("{table} is not loaded yet.", table=table)
+    counts = {}
+    for name, day in days.items():
+        with contextlib.suppress(InputError):  # a value that is no number is the error of its own date
+            if name not in expired and (count := _count(asked, day, answers)[0]) is not None:
+                counts[name] = count
+    return counts
 
 
 def _as_measured_then(rule: Rule, date: dt.date) -> Result | None:

@@ -204,11 +204,11 @@ class Result(models.Model):
         if self.rows is None:
             return []
         other_sum = self.other_count if self.of_sums else None
-        value = self.counted.get("value")
+        value, kind = self.counted.get("value"), self.counted.get("kind", "")
         whole = not value or (
             aggregates.is_total(value) and all(isinstance(each, int) for each in self.earlier.values())
         )
-        return verdicts.compare(self.bounds, self.count, self.rows, self.earlier, other_sum, int(whole))
+        return verdicts.compare(self.bounds, self.count, self.rows, self.earlier, other_sum, int(whole), kind)
 
     @property
     def limits(self) -> tuple[Fraction | None, Fraction | None]:

@@ -6,10 +6,12 @@ from apps.catalog import guard
 from apps.catalog.models import Table
 from apps.warehouses.session import Session
 from apps.warehouses.sources.queries import Name, dialect_of
-from lineage import dates
+from lineage import dates, partitions
 from lineage.messages import InputError, Message
+from lineage.sql.relation import Ref
 from quality import conditions, rules
 from quality.guard.queries import Query
+from quality.sources import Source
 
 
 def check(rule: rules.Rule, table: Table, other: Table | None, date: dt.date) -> list[Table]:
@@ -57,6 +59,21 @@ def query(
     return guard.check_query(_on(rule.query, date), database, table.find_warehouse(), session, policy)
 
 
+def check_spelling(checked: Query, source: Source) -> None:
+    """A date that is spelled unlike the partitions picks no rows, so the rule would pass for ever."""
+    for key, spelling in partitions.find_date_keys([each[0] for each in source.listed.values()]).items():
+        for text in sorted(checked.literals_compared_with(Ref(source.table, key))):
+            if partitions.find_date_keys([{key: text}]).get(key, spelling) != spelling:
+                message = Message(
+                    "{table}.{column} does not spell its dates as {text}. Write {variable} for the date.",
+                    table=source.table,
+                    column=key,
+                    text=text,
+                    variable=str(dates.OpenDate(format=spelling)),
+                )
+                raise InputError(message)
+
+
 def source_filter(rule: rules.Rule, other: Table, date: dt.date) -> str:
     guard.check_source_columns(rule.columns_there, other)
     if not rule.other_where:
@@ -70,6 +87,11 @@ def tables_of(checked: Query) -> list[Table]:
 
 def takes_date(text: str) -> bool:
     return bool(dates.PATTERN.search(text))
+
+
+def dates_in(text: str, date: dt.date) -> set[dt.date]:
+    """The dates that the text names when it is run for this one."""
+    return {dates.parse(each).day(date) for each in dates.PATTERN.findall(text)}
 
 
 def _on(text: str, date: dt.date) -> str:

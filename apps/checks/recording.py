@@ -146,7 +146,7 @@ def _ending(incident: Incident) -> Message:
     failed = {result.rule_id: result for result in results if result.outcome in Result.FAILING}
     for passed in (result for result in results if not result.replaced_at and result.rule_id in failed):
         before = failed[passed.rule_id]
-        if before.count is None or (passed.counted == before.counted and passed.count != before.count):
+        if not before.measured or (passed.counted == before.counted and passed.count != before.count):
             return PASSED
     return Message("Resolved: the rule, or what it compares with, has changed")
 

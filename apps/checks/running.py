@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.catalog.models import Table
-from apps.checks import exports, measuring
+from apps.checks import exports, measuring, queries, readiness
 from apps.checks.models import Result, Rule
 from apps.checks.recording import record
 from apps.checks.scanning import Answer, Scanner
@@ -40,9 +40,10 @@ def check_table(
     scanner = Scanner(session, watch)
     compared = _ask_for_comparisons(table, date, scanner, awaited)
     _record(_measure(rules, date, scanner, awaited))
-    outdated = {result.rule: result for result in compared if _other_may_differ(result, table, scanner)}
-    again = _measure(list(outdated), date, Scanner(session, watch), awaited)
-    _record([result for result in again if _differs(result, outdated[result.rule])])
+    outdated = [result for result in compared if _other_may_differ(result, table, scanner)]
+    _measure_again(outdated, date, Scanner(session, watch), awaited)
+    for result in _queries_naming(table, date):
+        _measure_again([result], result.date, Scanner(session, watch), ())
     if to_exports:  # where no worker runs, only a load can compare the exports of earlier nights
         for result in exports.due(timezone.now()):
             if result.rule in to_exports:
@@ -96,6 +97,11 @@ def _measure(rules: list[Rule], date: dt.date, scanner: Scanner, awaited: Collec
     return results
 
 
+def _measure_again(results: list[Result], date: dt.date, scanner: Scanner, awaited: Collection[str]) -> None:
+    old = {result.rule: result for result in results}
+    _record([new for new in _measure(list(old), date, scanner, awaited) if _differs(new, old[new.rule])])
+
+
 def _record(results: list[Result]) -> None:
     for table in dict.fromkeys(result.rule.table for result in results):
         record(table, [result for result in results if result.rule.table == table], timezone.now())
@@ -112,13 +118,24 @@ def _ask_for_comparisons(table: Table, date: dt.date, scanner: Scanner, awaited:
         source = scanner.source(table) if compared else None
     except (WarehouseError, InputError):
         return []  # nothing new is known of the table, so their results stand
-    if not source or (not source.dated and measuring.stands_elsewhere(table, date)):
+    if not source or (not source.dated and readiness.stands_elsewhere(table, date)):
         return []
     for result in compared:
         with contextlib.suppress(InputError):  # its own check will say what is wrong with it
             if tally := tallies.other_tally(result.rule.definition):
                 scanner.want(result.rule_id, source, tally, [date])
     return compared
+
+
+def _queries_naming(table: Table, date: dt.date) -> list[Result]:
+    """Later dates' results whose query reads this date of the table, as with ${date-1d}."""
+    found = []
+    for rule in table.queried_by.select_related("table"):
+        results = rule.results.current().filter(date__gt=date, rows__isnull=False)
+        query = rule.definition.query
+        days = [day for day in results.values_list("date", flat=True) if date in queries.dates_in(query, day)]
+        found += results.filter(date__in=days).order_by("date")
+    return found
 
 
 def _other_may_differ(result: Result, other: Table, scanner: Scanner) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from apps.catalog.models import Table
-from apps.checks import measuring, queries
+from apps.checks import measuring, queries, readiness
 from apps.checks.models import Result, Rule
 from apps.checks.recording import judge, stored_baselines
 from apps.checks.scanning import Scanner
@@ -62,7 +62,7 @@ def failing_rows(
         raise InputError(Message("{table} is no longer in the catalog.", table=rule.other))
     source, other_source = scanner.source(table, result.counted["date_column"]), scanner.source(other)
     for each, found in [(table, source), (other, other_source)]:
-        if not found.dated and (reason := measuring.stands_elsewhere(each, result.date)):
+        if not found.dated and (reason := readiness.stands_elsewhere(each, result.date)):
             raise InputError(reason)
     shown = list(columns or scanner.types(source))
     scan = Scan(source, [(scanner.own_tally(rule, source, other_source), result.date)])
@@ -75,7 +75,7 @@ def _query_rows(result: Result, scanner: Scanner, limit: int, watch: Watch | Non
     query = queries.query(result.definition, result.rule.table, result.date, scanner.session)
     for table in queries.tables_of(query):
         undated = table.kind != Table.Kind.VIEW and not scanner.source(table).dated
-        if undated and (reason := measuring.stands_elsewhere(table, result.date)):
+        if undated and (reason := readiness.stands_elsewhere(table, result.date)):
             raise InputError(reason)
     sql = f"{query.wrapped('*')} limit {limit}"
     return Sample(list(query.names), scanner.session.execute(sql, watch), sql)
@@ -88,7 +88,7 @@ def _requests(rule: Rule, dates: list[dt.date], scanner: Scanner) -> list[measur
     for date in reversed(dates):
         asked = measuring.unmeasured(rule, date, reason) if reason else measuring.request(rule, date, scanner)
         if isinstance(asked, measuring.Request) and not asked.source.dated:
-            reason = measuring.standing(rule.table, date)
+            reason = readiness.standing(rule.table, date)
         elif isinstance(asked, measuring.Request) and asked.by_month:
             reason = Message("A table that is partitioned by month is tried on one date only.")
         requests.insert(0, asked)

@@ -19,6 +19,7 @@ from quality.guard.writer import write
 
 MAX_VIEW_DEPTH = 10
 MAX_VIEW_LENGTH = 200_000  # Hive spells out every star
+COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.In, exp.Between)
 
 
 class Definition(NamedTuple):
@@ -49,6 +50,20 @@ class Query:
             for item in tree.expressions
             for call in item.find_all(exp.Anonymous)
         )
+
+    def literals_compared_with(self, column: Ref) -> set[str]:
+        """Only where the table's column and the literal stand bare, as in `o.dt = '2024-03-01'`."""
+        tables = [each for each in self._tree.find_all(exp.Table) if _name(each) == column.table]
+        return {
+            literal.name
+            for node in self._tree.find_all(exp.Column)
+            if node.name.lower() == column.column and isinstance(node.parent, COMPARISONS)
+            for table in tables
+            if table.parent_select is node.parent_select
+            and node.table.lower() in ("", table.alias_or_name.lower())
+            for literal in node.parent.iter_expressions()
+            if isinstance(literal, exp.Literal)
+        }
 
     def wrapped(self, items: str) -> str:
         """`select items from (the query)`. Hive takes no WITH in a subquery, nor two outputs of one name."""
@@ -86,6 +101,10 @@ def check(sql: str, database: str, lookup: Lookup, policy: Policy) -> Query:
     return Query(write(tree), names, {ref.table for ref in used}, {ref for ref in used if ref.column}, tree)
 
 
+def _name(table: exp.Table) -> str:
+    return ".".join(part.name.lower() for part in table.parts)
+
+
 def _spelled_out(item: exp.Expr) -> list[exp.Expr]:
     return [exp.column(name, alias) for alias, name in item.meta.get(STARRED, ())] or [item]
 
@@ -102,7 +121,7 @@ class _Tables:
             if not database:
                 raise Refused(Message("Name the database of {table}.", table=node.name))
             node.set("db", exp.to_identifier(database))
-        name = ".".join(part.name.lower() for part in node.parts)
+        name = _name(node)
         if name not in self._known:
             found = self._lookup(name)
             self._known[name] = (

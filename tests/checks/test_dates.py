@@ -82,6 +82,19 @@ def test_a_date_column_that_cannot_be_read_is_an_error(shop, values, outcome):
     )
 
 
+@pytest.mark.parametrize(
+    ("seen", "outcome"), [("03/01/2024", "error"), ("2024-02-29", "failed"), ("2024-03-01", "passed")]
+)
+def test_keys_are_not_missing_from_a_table_whose_dates_cannot_be_read(shop, seen, outcome):
+    shop.create("t")
+    shop.load("t", 1, 1)
+    shop.create("other", "id int, seen string", dated=False)
+    shop.load("other", None, [(0, seen)])
+    shop.rules("other", ROWS, head="date_column: seen")
+    shop.rules("t", "name: known, kind: references, columns: [id], other: other, count: {max: 0}")
+    assert shop.check("t", 1)["known"][0] == outcome
+
+
 def test_the_other_tables_date_column_too(either):
     for name, seen in [("t", "2024-02-29"), ("other", "03/01/2024")]:
         either.create(name, "id int, seen string", dated=False)

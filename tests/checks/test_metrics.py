@@ -5,6 +5,7 @@ from decimal import Decimal
 import pytest
 from django.utils import timezone
 
+from apps.alerts.models import Entry
 from apps.checks.editing import export_rules, import_rules
 from apps.checks.models import Result, Rule
 from apps.checks.recording import record
@@ -170,3 +171,43 @@ def test_a_future_date_is_refused_and_a_stored_one_is_not_the_latest(shop, admin
     assert last_checked([table]) == day(1)
     assert admin_client.get("/rules/").context["rows"][0][1].date == day(1)
     assert admin_client.get(rule.get_absolute_url()).context["date"] == day(1)
+
+
+@pytest.mark.parametrize(
+    ("profit", "outcome", "change"),
+    [(-200, "failed", "-100%"), (-120, "passed", "-20%"), (50, "passed", "+150%")],
+)
+def test_a_metric_below_zero_falls_when_it_gets_lower(shop, profit, outcome, change):
+    shop.create("t")
+    shop.load("t", 1, [(-100,)])
+    shop.load("t", 2, [(profit,)])
+    shop.rules("t", "name: m, kind: metric, value: sum(id), day_over_day: {min: -30}")
+    assert shop.check("t", 2) == {"m": (outcome, profit)}
+    assert f"changed by {change} from" in str(latest("m").message)
+    assert latest("m").limits == (-130, None)
+
+
+def test_an_earlier_value_that_is_no_number_is_only_a_missing_baseline(shop):
+    shop.create("t", "word string")
+    shop.load("t", 1, [("n/a",)])
+    shop.load("t", 2, [("7",)])
+    shop.rules("t", "name: m, kind: metric, value: max(word), day_over_day: {max: 30}")
+    assert shop.check("t", 2) == {"m": ("not_evaluated", 7)}
+
+
+def test_a_null_shows_too_that_a_table_with_no_dates_has_moved_on(shop):
+    shop.create("t", dated=False)
+    shop.rules("t", "name: m, kind: metric, value: sum(id), count: {min: 1}")
+    shop.load("t", None, 3)
+    shop.check("t", 1)
+    shop.load("t", None, 0)
+    assert shop.check("t", 2) == {"m": ("failed", None)}
+    assert shop.check("t", 1) == {"m": ("passed", 3)}
+
+
+def test_removing_the_bound_that_a_null_broke_repairs_nothing(shop):
+    shop.create("t")
+    shop.rules("t", "name: m, kind: metric, value: sum(id), count: {min: 1}")
+    shop.check("t", 1)
+    shop.rules("t", "name: m, kind: metric, value: sum(id), count: {max: 9}")
+    assert "the rule, or what it compares with" in str(Entry.objects.latest("pk").what)

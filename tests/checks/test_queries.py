@@ -219,3 +219,36 @@ def test_the_form_shows_the_sql_of_the_new_kinds(orders, source, admin_client):
     ]:
         assert words in admin_client.post(address, typed).context["sql"]
     assert not source
+
+
+@pytest.mark.parametrize("earlier", ["p", "o"])
+def test_a_query_is_run_again_when_an_earlier_date_that_it_names_is_repaired(orders, earlier):
+    query = (
+        f"select a.id from o a left join {earlier} b on b.id = a.id and b.dt = '${{date-1d}}' "
+        "where a.dt = '${date}' and b.id is null"
+    )
+    orders.rules("o", f'name: paid, kind: sql, query: "{query}", count: {{max: 0}}, blocking: true')
+    orders.load("o", 2, [(7, 10)])
+    assert orders.check("o", 2) == {"paid": ("failed", 1)}
+    orders.load(earlier, 1, [(7, 10) if earlier == "o" else (7,)])
+    orders.check(earlier, 1, awaited=set())
+    assert (current(2).outcome, current(2).count) == ("passed", 0)
+
+
+@pytest.mark.parametrize(
+    ("test", "verdict"),
+    [
+        ("c.dt = '${date}'", ("error", None)),
+        ("c.dt between '${date-7d}' and '${date}'", ("error", None)),
+        ("c.dt = '${date:%Y%m%d}' and o.dt in (${date:%Y%m%d})", ("error", None)),
+        ("c.dt = '${date:%Y%m%d}' and o.dt = '${date}' and c.dt < '9999-12-31'", ("failed", 1)),
+        ("c.dt = regexp_replace('${date}', '-', '')", ("failed", 1)),
+    ],
+)
+def test_a_date_that_is_not_spelled_as_the_partitions_are_is_an_error(orders, test, verdict):
+    orders.create("compact")
+    orders.execute("insert overwrite table compact partition (dt='20240301') values (1)")
+    query = f"select o.id from o join compact c on c.id = o.id where {test}"
+    orders.rules("o", f'name: paid, kind: sql, query: "{query}", count: {{max: 0}}')
+    assert orders.check("o", 1) == {"paid": verdict}
+    assert ("Write ${date" in str(current().message)) == (verdict[0] == "error")
