@@ -129,7 +129,7 @@ def _ask_for_comparisons(table: Table, date: dt.date, scanner: Scanner, awaited:
 
 def _queries_naming(table: Table, date: dt.date) -> list[Result]:
     """Later dates' results whose query reads this date of the table, as with ${date-1d}."""
-    found = []
+    found: list[Result] = []
     for rule in table.queried_by.select_related("table"):
         results = rule.results.current().filter(date__gt=date, rows__isnull=False)
         query = rule.definition.query
