@@ -2,7 +2,6 @@
 
 import contextlib
 import datetime as dt
-import posixpath
 from collections.abc import Callable
 from pathlib import Path
 
@@ -74,7 +73,6 @@ def deliver(warehouse: Warehouse, rows: Rows) -> None:
     for date, tables in rows.items():
         for path, content in deliveries.files(date, tables).items():
             put_file(warehouse, path, content)
-            put_file(warehouse, f"{posixpath.dirname(path)}/_SUCCESS", b"")  # as Sqoop ends
 
 
 def _take_over(date: dt.date) -> None:

@@ -11,6 +11,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.base import stopping
+from apps.base.rows import among
 from apps.catalog.models import Table
 from apps.runs import plans, proposals
 from apps.runs.executor import queue, slots, worker
@@ -60,9 +61,10 @@ def drive(plan: Plan, tell: Tell = lambda run: None) -> Plan:
                 tell(run)
         # Asked first, so that a run which another process ends meanwhile is not missed.
         goes_on = unfinished.moving()
-        for number in sorted(untold - set(unfinished.values_list("pk", flat=True))):
-            untold.remove(number)
-            tell(Run.objects.shown().get(pk=number))
+        ended = untold - set(unfinished.values_list("pk", flat=True))
+        untold -= ended
+        for run in Run.objects.shown().filter(pk__in=among(ended)):  # a later plan may have deleted some
+            tell(run)
         if has_news := len(untold) != before:
             looked_at.clear()
         elif goes_on:  # in another process, or after a pause
@@ -77,7 +79,7 @@ def _work(warehouse: Warehouse, looked_at: set[int]) -> Iterator[Run]:
     with contextlib.closing(numbers):
         for number in numbers:
             looked_at.add(number)
-            yield Run.objects.shown().get(pk=number)
+            yield from Run.objects.shown().filter(pk=number)
 
 
 def _in_turn(warehouse: Warehouse, looked_at: set[int]) -> Generator[int, None, None]:

@@ -35,7 +35,8 @@ def generate(dates: list[dt.date], scale: int = 1) -> dict[dt.date, Tables]:
 
 
 def files(date: dt.date, tables: Tables, landing: str = LANDING) -> dict[str, bytes]:
-    return {f"{landing}/{name}/{date}/part-00000": _text(name, rows) for name, rows in tables.items()}
+    parts = {f"{landing}/{name}/{date}/part-00000": _text(name, rows) for name, rows in tables.items()}
+    return parts | {f"{landing}/{name}/{date}/_SUCCESS": b"" for name in tables}  # last, as Sqoop ends
 
 
 def files_sent_once() -> dict[str, bytes]:

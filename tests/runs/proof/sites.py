@@ -83,7 +83,9 @@ class Site:
 
     def rows(self):
         return {
-            table: Counter(self.session.execute(f"select * from {table}")) for table in self.repository.tables
+            table: Counter(self.session.execute(f"select * from {table}"))
+            for table in self.repository.tables
+            if self.session.columns(f"{self.repository.database}.{table}")  # a script may make it
         }
 
     def _load(self, table, partition, content):

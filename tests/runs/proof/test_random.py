@@ -20,6 +20,7 @@ pytestmark = pytest.mark.slow
 
 FIRST = int(os.environ.get("TIERLINE_TEST_FIRST_SEED", "0"))
 COUNT = int(os.environ.get("TIERLINE_TEST_SEEDS", "4"))
+ONCE_FAILED = {211}  # a new plan deletes replaced runs that the command has yet to tell of
 DAY = dt.timedelta(days=1)
 DATES = [dt.date(2024, 12, 30) + number * DAY for number in range(4)]
 
@@ -137,7 +138,7 @@ class Week:
 
 
 @pytest.mark.django_db
-@pytest.mark.parametrize("seed", range(FIRST, FIRST + COUNT))
+@pytest.mark.parametrize("seed", sorted({*range(FIRST, FIRST + COUNT), *ONCE_FAILED}))
 def test_a_random_repository_ends_as_a_clean_run_would(seed, monkeypatch, record_property):
     rng = Random(seed)
     repository = random_repository(rng)
