@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.base import stopping
-from apps.base.rows import among
+from apps.base.bulk import among
 from apps.catalog.models import Table
 from apps.runs import plans, proposals
 from apps.runs.executor import queue, slots, worker
