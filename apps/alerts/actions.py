@@ -60,13 +60,9 @@ def resolve(incident: Incident, user: User, now: dt.datetime, reason: str, follo
         if not followers:  # but a warehouse's incident is nothing without the late tables that it stands for
             behind = behind.filter(explained_by=incident) if incident.warehouse_id else behind.none()
         chosen = [incident, *behind]
-        if holding := next((each for each in chosen if each.holds), None):
-            raise InputError(
-                Message(
-                    "A blocking rule on {table} still holds jobs. Rerun it or let the load through first.",
-                    table=holding.table,
-                )
-            )
+        for each in chosen:
+            if refusal := each.why_unresolvable:
+                raise InputError(refusal)
         for each in chosen:
             close(each, Message("Resolved by hand"), now, user, reason)
     return True

@@ -100,7 +100,7 @@ def report_hold(incident: Incident, now: dt.datetime) -> None:
     """It holds jobs that it did not hold before. Its root alerts, unless that is calling someone already."""
     with in_turn():
         root = Incident.objects.get(pk=incident.root_id or incident.pk)
-        if root.resolved_at or root.severity != Incident.Severity.CRITICAL:
+        if root.resolved_at or root.passed_at or root.severity != Incident.Severity.CRITICAL:
             return  # it is about to stand alone, or to raise its root
         if root.acknowledged_at or root.silenced(now) or not announced_since(root, now - SAME_STORM):
             _alert_again(root, incident, now)

@@ -104,8 +104,9 @@ def _heading(delivery: Delivery) -> str:
 
 
 def _holding(root: Incident) -> list[str]:
-    """The tables and dates of its blocking failures, newest first."""
-    group = Incident.objects.filter(Q(pk=root.pk) | Q(root=root), holds=True)
+    """The tables and dates of what holds or stops jobs, newest first."""
+    stops = Q(holds=True) | Q(kind__in=[Incident.Kind.RUN, Incident.Kind.LATE])
+    group = Incident.objects.failing().of_tables().filter(Q(pk=root.pk) | Q(root=root), stops)
     return [f"{table} {date}" for table, date in group.values_list("table__name", "date")]
 
 

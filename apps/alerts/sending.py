@@ -18,7 +18,7 @@ from django.utils import translation
 
 from apps.alerts import notices
 from apps.alerts.deliveries import settle
-from apps.alerts.models import Channel, Delivery
+from apps.alerts.models import Channel, Delivery, Incident
 from apps.alerts.routing import Event, State
 from apps.alerts.senders import SENDERS
 from apps.alerts.senders.base import Notice, NotSent
@@ -26,7 +26,7 @@ from lineage.messages import Message
 
 Clock = Callable[[], dt.datetime]
 ATTEMPTS = 10
-LEASE = dt.timedelta(minutes=1)  # longer than a send can take
+LEASE = dt.timedelta(minutes=1)  # longer than a turn's two sends can take
 DIGEST_FROM = 20  # messages: a minute's worth for the slowest bot, and more than anyone reads
 LARGEST_DIGEST = 5000
 LONGEST_GAP = max(sender.gap for sender in SENDERS.values())
@@ -62,7 +62,7 @@ def send_next(channel_id: int, clock: Clock) -> bool:
         critical_first = channel.deliveries.due(now).order_by("incident__severity", "pk")
         due = list(critical_first.with_heard()[:most])
         wanted = [delivery for delivery in due if settle(delivery, now)]
-        if wanted:
+        if wanted and not _gives_way(channel, wanted[0], clock):
             _deliver(channel, wanted if len(wanted) >= DIGEST_FROM else wanted[:1], clock)
         return bool(due)
 
@@ -99,6 +99,30 @@ def _turn(channel_id: int, now: dt.datetime) -> Iterator[Channel | None]:
     leased.update(free_at=channel.free_at)
 
 
+def _gives_way(channel: Channel, delivery: Delivery, clock: Clock) -> bool:
+    """Before a warning, a critical message that has failed gets an extra try, and the turn if it arrives.
+
+    So a channel that recovers sends that first, and a message that alone keeps failing delays no other.
+    """
+    if delivery.incident.severity == Incident.Severity.CRITICAL:
+        return False
+    retries = channel.deliveries.critical_retries().with_heard()
+    if not (critical := next((each for each in retries if settle(each, clock())), None)):
+        return False
+    if _attempt(channel, partial(notices.of_delivery, critical), clock):
+        told_to_pause = channel.free_at and channel.free_at > clock() + SENDERS[channel.kind].gap
+        return bool(told_to_pause)
+    _record_sent(channel, Delivery.objects.filter(pk=critical.pk), None, clock())
+    return True
+
+
+def _record_sent(
+    channel: Channel, rows: QuerySet[Delivery], reason: Message | None, now: dt.datetime
+) -> None:
+    rows.update(state=State.SENT, due_at=now, error=None, reason=reason)
+    channel.deliveries.critical_retries().update(due_at=now)  # the channel works again
+
+
 def _deliver(channel: Channel, batch: list[Delivery], clock: Clock) -> None:
     rows = Delivery.objects.filter(pk__in=[delivery.pk for delivery in batch])
     if not rows.pending().update(state=State.WAITING, reason=None, attempts=F("attempts") + 1):
@@ -108,8 +132,7 @@ def _deliver(channel: Channel, batch: list[Delivery], clock: Clock) -> None:
     error = _attempt(channel, write, clock)
     if error is None:
         reason = Message("In a digest of {count} messages.", count=len(batch)) if merged else None
-        rows.update(state=State.SENT, due_at=clock(), error=None, reason=reason)
-        channel.deliveries.critical_retries().update(due_at=clock())  # the channel works again
+        _record_sent(channel, rows, reason, clock())
         return
     now = clock()
     channel.free_at = max(channel.free_at or now, now + back_off(1))  # the next would fail too

@@ -146,7 +146,8 @@ def _ending(incident: Incident) -> Message:
     failed = {result.rule_id: result for result in results if result.outcome in Result.FAILING}
     for passed in (result for result in results if not result.replaced_at and result.rule_id in failed):
         before = failed[passed.rule_id]
-        if not before.measured or (passed.counted == before.counted and passed.count != before.count):
+        other_rows = (passed.count, passed.rows) != (before.count, before.rows)
+        if not before.measured or (passed.counted == before.counted and other_rows):
             return PASSED
     return Message("Resolved: the rule, or what it compares with, has changed")
 

@@ -7,6 +7,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from apps.alerts.incidents import end_repair, in_turn
 from apps.alerts.models import Incident
 from apps.alerts.reach import links
+from apps.catalog.models import Table
 from apps.etl.graph import Direction
 from apps.runs.models import Plan, Run, Version
 
@@ -22,7 +23,7 @@ def after(run: Run, now: dt.datetime) -> None:
 def review(now: dt.datetime) -> None:
     _note_readers()
     for incident in Incident.objects.unresolved().exclude(passed_at=None):
-        if _is_repaired(incident):
+        if not still_wrong(incident).exists():
             end_repair(incident, now)
 
 
@@ -38,28 +39,53 @@ def _note_readers() -> None:
 
 def still_stale(incident: Incident) -> QuerySet[Version]:
     """What a plan has yet to make again. A date that was held, and never built, read no bad data."""
-    return _downstream(incident).filter(stale_in__isnull=False, date__gte=incident.date)
+    return _stale(incident, _reached(incident.table_id))
 
 
-def _is_repaired(incident: Incident) -> bool:
-    if still_stale(incident).exists():
-        return False
-    if plan := _repair_of(incident):
-        # What a rerun was refused, or gave up when it was discarded, is wrong but has no stale mark.
-        return not (plan.kind == Plan.Kind.RERUN and (plan.left_wrong or plan.discarded_at))
-    # The table was mended outside Tierline, so its readers must have been loaded since.
-    built = _downstream(incident).filter(date=incident.date, loaded_at__lt=incident.passed_at)
-    return not built.exclude(table=incident.table_id).exists()
+def still_wrong(incident: Incident) -> QuerySet[Table]:
+    """The tables that have the bad data. One that has lost its job is never made again, so none awaits it."""
+    reached = _reached(incident.table_id)
+    stale = _stale(incident, reached).values_list("table", flat=True)
+    wrong = {*stale, *_unplanned(incident, reached)}
+    return Table.objects.filter(pk__in=wrong, writers__active=True).distinct()
 
 
-def _downstream(incident: Incident) -> QuerySet[Version]:
-    tables = links([incident.table_id], Direction.DOWNSTREAM).keys()
-    return Version.objects.touched().filter(table__in=tables)
+def _reached(table: int) -> set[int]:
+    return set(links([table], Direction.DOWNSTREAM))
 
 
-def _repair_of(incident: Incident) -> Plan | None:
-    """The latest plan since the failure that was asked to rerun the table's date, or that made it again."""
+def _stale(incident: Incident, tables: set[int]) -> QuerySet[Version]:
+    return Version.objects.touched().filter(table__in=tables, stale_in__isnull=False, date__gte=incident.date)
+
+
+def _unplanned(incident: Incident, reached: set[int]) -> set[int]:
+    """Those that read the bad data and have no stale mark, because no plan has taken them on."""
+    readers = reached - {incident.table_id}
+    before = Version.objects.filter(table__in=readers, date=incident.date, loaded_at__lt=incident.passed_at)
+    wrong = set(before.values_list("table", flat=True))
+    for number, plan in enumerate(_repairs(incident, readers)):
+        if plan.kind == Plan.Kind.RERUN:
+            taken_on = _reached(plan.table_id) if plan.table_id in readers else reached
+            wrong = (wrong - taken_on) | (_left_by(plan, incident.date) & taken_on)
+        elif number == 0:  # a later load only takes up what the first plan marked
+            wrong = set()
+    return wrong
+
+
+def _repairs(incident: Incident, readers: set[int]) -> QuerySet[Plan]:
+    """The plans that reran or loaded its date since it failed, or reran a reader since it was mended."""
     table, date = incident.table_id, incident.date
     loads = Run.objects.filter(job__writes=table, date=date, started_at__gt=incident.seen_at)
-    asked = Q(table=table, first__lte=date, last__gte=date, started_at__gte=incident.seen_at)
-    return Plan.objects.followed().filter(asked | Q(pk__in=loads.values("plan"))).first()
+    asked = Q(table=table, started_at__gte=incident.seen_at)
+    asked |= Q(table__in=readers, started_at__gte=incident.passed_at)
+    found = (asked & Q(first__lte=date, last__gte=date)) | Q(pk__in=loads.values("plan"))
+    return Plan.objects.followed().filter(found).order_by("pk")
+
+
+def _left_by(plan: Plan, date: dt.date) -> set[int]:
+    """What a rerun was refused, or gave up when it was discarded, and nothing has made since."""
+    since = Version.objects.filter(table=OuterRef("pk"), loaded_at__gt=plan.started_at)
+    left = Q(name__in=plan.left_wrong) & ~Exists(since.filter(date=date))
+    if plan.discarded_at:
+        left |= Q(pk__in=plan.runs.filter(state=Run.State.CANCELLED).values("table")) & ~Exists(since)
+    return set(Table.objects.filter(left).values_list("pk", flat=True))

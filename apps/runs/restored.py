@@ -13,7 +13,7 @@ from django.db.models import F
 
 from apps.accounts import audit
 from apps.catalog.models import Table
-from apps.runs import checkpoints, storage
+from apps.runs import backups, checkpoints, storage
 from apps.runs.executor import queue
 from apps.runs.locks import locked
 from apps.runs.models import Checkpoint, Run, Takeover, Version, WriteCount
@@ -58,7 +58,8 @@ def catch_up(session: Session, warehouse: Warehouse, now: dt.datetime) -> None:
         if not (tables := _behind(latest)):  # another worker has just seen to it
             return
         queue.cancel(Run.objects.unfinished().filter(plan__warehouse=warehouse), now)
-        warehouse.backups.abandon()  # or they would be restored over newer rows
+        for backup in warehouse.backups.needed():  # or they would be restored over newer rows
+            backups.abandon(backup)
         # Those dates were probably loaded since, and the partitions will tell.
         Version.objects.filter(stale_in__warehouse=warehouse, loaded_at=None, interrupted=False).delete()
         for table in Table.objects.filter(name__in=tables):

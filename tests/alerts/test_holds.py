@@ -9,9 +9,10 @@ from apps.alerts import actions, incidents
 from apps.alerts.models import Incident
 from apps.checks import waivers
 from apps.checks.models import Result
-from apps.runs import driving, plans, proposals, rewound
-from apps.runs.executor import worker
+from apps.runs import backups, driving, plans, proposals, rewound
+from apps.runs.executor import orphans, rollbacks, worker
 from apps.runs.proposals import Ask
+from apps.warehouses.session import Unconfirmed
 from lineage.messages import Message
 from tests.runs import conftest
 from tests.runs.shop import D1, D2
@@ -102,3 +103,36 @@ def test_a_table_that_a_cancel_left_rewound_is_its_own_cause(shop, heard, admin_
     actions.resolve(incident, admin_user, timezone.now(), "known", followers=True)
     rewound.review(shop.warehouse, timezone.now())
     assert not Incident.objects.unresolved().filter(kind="rewound")
+
+
+@pytest.mark.parametrize("job", ["dwd_order", "dwt_total"])
+def test_a_run_that_fails_again_alerts_the_next_day_but_not_on_another_try(shop, heard, admin_user, job):
+    shop.change(job, f"insert overwrite table {job} select nothing from nowhere")
+    shop.deliver_days(D1, D2)
+    driving.load(D1)
+    assert heard() == [("opened", job)]
+    actions.acknowledge(Incident.objects.get(), admin_user, timezone.now())
+    driving.load(D1)
+    assert heard() == []
+    driving.load(D2)
+    assert heard() == [("holding", job)]
+
+
+def test_an_orphaned_query_or_a_backup_is_not_resolved_by_hand(shop, admin_client):
+    shop.deliver_days(D1)
+    driving.load(D1)
+    run, now = shop.latest("dwd_order", D1), timezone.now()
+    orphan = run.attempts.get().sessions.create(client="", handle="", look_at=now)
+    orphans._ask(orphan, Unconfirmed("No answer."), now)
+    backup = run.backups.create(
+        warehouse=shop.warehouse, table=run.table, date=D1, made_at=now, state="needed"
+    )
+    rollbacks._alert(backup, OSError("full"))
+    for incident in Incident.objects.all():
+        page = admin_client.post(f"{incident.get_absolute_url()}resolve/", {"reason": "x"}, follow=True)
+        assert "so this would open again" in page.text
+    assert Incident.objects.unresolved().count() == 2
+    orphans.forget(orphan, now)
+    backups.abandon(backup)
+    rollbacks._alert(backup, OSError("a try that was under way"))
+    assert not Incident.objects.unresolved()

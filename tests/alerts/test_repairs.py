@@ -7,11 +7,11 @@ from apps.alerts.models import Incident
 from apps.alerts.sending import send_due
 from apps.checks import editing, running
 from apps.checks.models import Rule
-from apps.runs import driving, plans, proposals, repairs
+from apps.runs import discards, driving, plans, proposals, repairs
 from apps.runs.executor import worker
 from apps.runs.proposals import Ask
 from tests.runs import conftest
-from tests.runs.shop import D1, D2
+from tests.runs.shop import D1, D2, D3
 
 new_shop, shop = conftest.new_shop, conftest.shop
 
@@ -69,3 +69,56 @@ def test_deleting_the_rule_is_announced_as_that(incident, hook):
 def test_a_looser_rule_leaves_nothing_to_repair(shop, incident):
     shop.rule("ods_order", ONCE.replace("max: 0", "max: 5"))
     assert "has changed" in str(Incident.objects.get().resolution)
+
+
+def half_repaired(shop):
+    ask, now = Ask(D1, D1, shop.table("ods_order")), timezone.now()
+    plan, _refusal = plans.start(proposals.look(shop.warehouse, ask, now), ask, now)
+    while not Incident.objects.get().passed_at:
+        worker.look_at(plan.runs.due().first().pk)
+    return plan
+
+
+def is_open(incident):
+    repairs.review(timezone.now())
+    return Incident.objects.unresolved().filter(pk=incident.pk).exists()
+
+
+def test_the_next_load_ends_a_repair_that_was_discarded(shop, incident):
+    if recovery := discards.discard(half_repaired(shop), None, timezone.now()):
+        driving.drive(recovery)
+    assert is_open(incident)
+    shop.deliver_days(D3)
+    driving.load(D3)
+    shop.assert_clean()
+    assert not is_open(incident)
+
+
+def test_rerunning_the_readers_of_a_mended_table_ends_its_repair(shop, incident, admin_client):
+    running.connect_and_check(shop.table("ods_order"), D1)
+    shop.deliver_days(D3)
+    driving.load(D3)
+    assert is_open(incident)
+    assert "No plan is repairing shop.ads_daily" in admin_client.get(incident.get_absolute_url()).text
+    driving.rerun(shop.table("dwd_order"), D1)
+    shop.assert_clean()
+    assert not is_open(incident)
+
+
+def test_a_table_that_loses_its_job_during_the_repair_is_not_awaited(shop, incident):
+    plan = half_repaired(shop)
+    plans.cancel(plan, None, timezone.now())
+    del shop.jobs["dws_so_far"]
+    shop.store()
+    driving.rerun(shop.table("ods_order"), D1)
+    shop.assert_clean()
+    assert not is_open(incident)
+
+
+def test_a_share_that_passes_with_the_same_count_still_needs_its_repair(shop):
+    shop.rule("ods_order", ONCE.replace("count: {max: 0}", "percent: {max: 45}"))
+    shop.deliver(D1, ("ann", 1), ("ann", 1))
+    driving.load(D1)
+    shop.deliver(D1, *((who, 1) for who in ["ann", "ann", "bo", "cy", "di"]))
+    running.connect_and_check(shop.table("ods_order"), D1)
+    assert Incident.objects.get().repairing

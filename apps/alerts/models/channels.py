@@ -86,19 +86,11 @@ class DeliveryQuerySet(models.QuerySet["Delivery"]):
         return critical.filter(state=Delivery.State.WAITING).exclude(error="")
 
     def due(self, now: dt.datetime) -> "DeliveryQuerySet":
-        """Those whose time has come.
-
-        Nothing overtakes an "opened", "resolved" overtakes nothing, and no warning overtakes a critical
-        message that waits for its next try.
-        """
-        retries = Delivery.objects.critical_retries().filter(
-            channel=models.OuterRef("channel"), due_at__gt=now
-        )
+        """Those whose time has come. Nothing overtakes an "opened", and "resolved" overtakes nothing."""
         earlier = Delivery.objects.pending().filter(pk__lt=models.OuterRef("pk"), **SAME_THREAD)
         return self.pending().filter(
             ~models.Exists(earlier.filter(event=Delivery.Event.OPENED)),
             ~models.Exists(earlier) | ~models.Q(event=Delivery.Event.RESOLVED),
-            ~models.Exists(retries) | models.Q(incident__severity=Incident.Severity.CRITICAL),
             due_at__lte=now,
         )
 

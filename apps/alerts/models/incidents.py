@@ -11,6 +11,7 @@ from apps.accounts.models import User
 from apps.base.fields import MessageField
 from apps.catalog.models import Table
 from apps.warehouses.models import Warehouse
+from lineage.messages import Message
 
 
 class IncidentQuerySet(models.QuerySet["Incident"]):
@@ -73,7 +74,7 @@ class Incident(models.Model):
     date = models.DateField()
     outage = models.ForeignKey(Warehouse, models.SET_NULL, null=True, related_name="+")  # did not answer
     rules = models.JSONField(default=list)  # the keys of those that fail
-    holds = models.BooleanField(default=False)  # a blocking rule has not passed, nor been let through
+    holds = models.BooleanField(default=False)  # jobs, as a blocking rule, orphaned query or backup can
     title = MessageField()
     evidence = models.TextField(blank=True)  # may quote rows, as Hive's errors do, so it is never sent
     root = models.ForeignKey("self", models.SET_NULL, null=True, related_name="followers")
@@ -115,6 +116,22 @@ class Incident(models.Model):
     @property
     def repairing(self) -> bool:
         return bool(self.passed_at and not self.resolved_at)
+
+    @property
+    def why_unresolvable(self) -> Message | None:
+        """Resolving it by hand would hide what still holds jobs."""
+        if not self.holds:
+            return None
+        if self.kind == self.Kind.RUN:
+            return Message(
+                "{table} still holds jobs, so this would open again. "
+                "Confirm that its query has ended, or restore or give up its backup.",
+                table=self.table,
+            )
+        return Message(
+            "A blocking rule on {table} still holds jobs. Rerun it or let the load through first.",
+            table=self.table,
+        )
 
     def silenced(self, now: dt.datetime | None = None) -> bool:
         return bool(self.silenced_until and (now or timezone.now()) < self.silenced_until)

@@ -5,7 +5,7 @@ import datetime as dt
 from django.utils import timezone
 
 from apps.catalog.models import Table
-from apps.runs import checkpoints, reports, restored, storage
+from apps.runs import backups, checkpoints, reports, restored, storage
 from apps.runs.executor.leases import Lease
 from apps.runs.models import FileMove, Run, Takeover, Version
 from apps.runs.proposals import late_partitions
@@ -85,5 +85,6 @@ def _excuse_file_load(run: Run, date: dt.date) -> None:
     FileMove.objects.filter(job=run.job, date=date).delete()
     for load in (each for each in loads if each.moves_files):
         Run.objects.filter(pk=load.pk).update(written=True)
-        load.backups.abandon()
+        for backup in load.backups.needed():
+            backups.abandon(backup)
         Version.objects.filter(table__writers=run.job, date=date, stale_in=load.plan).update(stale_in=None)

@@ -125,7 +125,8 @@ def _ask(orphan: OpenSession, reason: Unconfirmed, now: dt.datetime) -> None:
         number=run.pk,
         server=server_of(orphan),
     )
-    incidents.open_incident(_cause(orphan), run.table, run.date or run.plan.first, title, str(evidence), now)
+    date = run.date or run.plan.first
+    incidents.open_incident(_cause(orphan), run.table, date, title, str(evidence), now, holds=True)
     if not OpenSession.objects.filter(pk=orphan.pk).exists():  # another has just seen it end
         forget(orphan, now)
 

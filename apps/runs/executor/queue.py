@@ -7,7 +7,7 @@ import socket
 from django.conf import settings
 from django.db.models import F, Q, QuerySet
 
-from apps.alerts.incidents import open_incident, outage_title, resolve_incident
+from apps.alerts.incidents import open_incident, outage_title, report_hold, resolve_incident
 from apps.alerts.models import Incident
 from apps.catalog.models import Table
 from apps.runs import repairs
@@ -140,7 +140,16 @@ def fail(attempt: Attempt, error: Message, now: dt.datetime, unreachable: bool =
             incident = open_incident(
                 cause, run.table, run.date or run.plan.first, title, str(error), now, outage=outage
             )
+            if not outage and _stops_new_dates(run, incident):
+                report_hold(incident, now)
             Run.objects.filter(pk=run.pk).update(incident=incident)
+
+
+def _stops_new_dates(run: Run, incident: Incident) -> bool:
+    """Whether the same root has not yet failed a plan with these dates. Trying again is no news."""
+    root = incident.root_id or incident.pk
+    failed = Run.objects.filter(Q(incident=root) | Q(incident__root=root), state=Run.State.FAILED)
+    return not failed.filter(plan__first__lte=run.plan.first, plan__last__gte=run.plan.last).exists()
 
 
 def may_retry(run: Run) -> bool:

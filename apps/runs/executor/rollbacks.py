@@ -7,7 +7,7 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from apps.alerts.incidents import open_incident
+from apps.alerts.incidents import open_incident, resolve_incident
 from apps.alerts.models import Incident
 from apps.runs import backups, restored, specs, storage
 from apps.runs.executor import file_loads, orphans, queue
@@ -127,5 +127,8 @@ def _alert(backup: Backup, error: Exception) -> None:
         Message("{table} is not yet restored from its backup", table=backup),
         str(error),
         timezone.now(),
+        holds=True,
         outage=backup.warehouse if isinstance(error, Outage | Unreachable) else None,
     )
+    if not Backup.objects.needed().filter(pk=backup.pk).exists():  # someone has just given it up
+        resolve_incident(backups.cause_of(backup), timezone.now())

@@ -19,11 +19,6 @@ class BackupQuerySet(models.QuerySet["Backup"]):
         """Those that a person should know of."""
         return self.filter(models.Q(state=Backup.State.KEPT) | models.Q(pk__in=self.to_restore()))
 
-    def abandon(self) -> None:
-        """Never restore them. Their copies stay until a person drops them."""
-        for backup in self.needed():
-            backup.end(keep=True)
-
 
 class Backup(models.Model):
     """A partition or an undated table as a run found it."""

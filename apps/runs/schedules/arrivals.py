@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from django.db.models import Exists, OuterRef, Q
 
-from apps.alerts.incidents import in_turn, open_incident, report_hold, resolve_incident
+from apps.alerts.incidents import PASSED, in_turn, open_incident, report_hold, resolve_incident
 from apps.alerts.models import Incident
 from apps.catalog.models import Table
 from apps.etl.models import Job
@@ -76,8 +76,9 @@ def _report_nights(warehouse: Warehouse, late: Late, now: dt.datetime) -> dict[d
     prefix = f"{NIGHT}{warehouse.pk}:"
     opened = Incident.objects.unresolved().filter(cause__startswith=prefix)
     dates = set(opened.values_list("date", flat=True))
-    for date in dates - tables.keys():
-        resolve_incident(f"{prefix}{date}", now)
+    for night in opened.exclude(date__in=tables):
+        endings = [each.resolution or PASSED for each in night.explains.all()] or [PASSED]
+        resolve_incident(night.cause, now, PASSED if PASSED in endings else endings[0])
     return {
         date: open_incident(
             f"{prefix}{date}",

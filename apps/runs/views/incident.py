@@ -1,3 +1,5 @@
+import zlib
+
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
@@ -26,12 +28,16 @@ def incident_runs(request: HttpRequest, pk: int) -> HttpResponse:
     group = Incident.objects.filter(Q(pk=pk) | Q(root=pk)).unresolved()
     runs = LISTED.filter(incident__in=group).exclude(state=Run.State.WAITING)
     latest = {(run.table_id, run.date): run for run in runs[:MOST_SHOWN]}
-    polled = request.headers.get("HX-Trigger") == "incident-runs"  # which takes only the runs
+    polled = request.headers.get("HX-Trigger") == "incident-runs"  # which takes no exports
     running = any(progress.state == "running" for _plan, progress in shown)
     tables = [] if polled else [*([] if incident.warehouse else [incident.table]), *reached(incident)]
+    steps = None if incident.resolved_at else next_steps(incident, running)
+    checksum = str(zlib.crc32(repr(steps).encode()))
     context = {
         "incident": incident,
-        "next": None if polled or incident.resolved_at else next_steps(incident, running),
+        # Only when they change, or a button could be replaced in the middle of a click.
+        "next": None if polled and request.GET.get("next") == checksum else steps,
+        "checksum": checksum,
         "exports": tables and briefing.exports(each.name for each in tables),
         "plans": shown,
         "running": running,

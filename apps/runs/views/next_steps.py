@@ -13,6 +13,8 @@ from apps.runs.executor import orphans
 from apps.runs.models import Plan, Run, Version
 from apps.runs.schedules import firing
 
+NAMED = 5  # tables in a piece of advice
+
 
 class Button(NamedTuple):
     label: str
@@ -92,7 +94,12 @@ def _for_repair(incident: Incident, rerun: Button) -> NextSteps:
         return _resume(plan, advice, rerun)
     if plan and progress.unfinished:
         return NextSteps(advice, Button(_("Open the plan"), plan.get_absolute_url(), runs=False), (rerun,))
-    return NextSteps(advice, rerun)
+    tables = [table.name for table in repairs.still_wrong(incident)[: NAMED + 1]]
+    if not tables:
+        return NextSteps(_("All that it reached is repaired."))
+    names = ", ".join(tables[:NAMED]) + ("…" if tables[NAMED:] else "")
+    left = _("No plan is repairing {tables}. Rerun, or mend them yourself and resolve this by hand.")
+    return NextSteps(f"{advice} {left.format(tables=names)}", rerun)
 
 
 def _stopped_plan(incident: Incident) -> Plan | None:

@@ -152,6 +152,32 @@ def test_a_channel_that_recovers_sends_an_older_critical_before_newer_warnings(a
     assert ["Critical" in text for text in server.texts] == [True, False]
 
 
+@pytest.mark.parametrize("outage", [200, 210, 220, 230])
+def test_the_critical_goes_first_whenever_the_channel_recovers(add, fail, clock, monkeypatch, outage):
+    server = add()
+    with monkeypatch.context() as down:
+        down.setattr(sending, "_attempt", lambda *args: Message("down"))
+        fail()
+        clock.run(160, step=20)
+        fail("rules:z", "s.ods_z", severity="warning")
+        clock.run(outage - 160, step=10)
+    clock.run(200, step=20)
+    assert ["Critical" in text for text in server.texts] == [True, False]
+
+
+def test_a_critical_that_alone_keeps_failing_delays_no_warning(add, fail, clock, monkeypatch):
+    def refuse_critical(channel, write, clock):
+        return Message("refused") if "Critical" in write().heading else attempt(channel, write, clock)
+
+    server, attempt = add(), sending._attempt
+    monkeypatch.setattr(sending, "_attempt", refuse_critical)
+    fail()
+    clock.run(400, step=20)
+    fail("rules:z", "s.ods_z", severity="warning")
+    clock.run(40, step=20)
+    assert ["Warning" in text for text in server.texts] == [True]
+
+
 @pytest.mark.parametrize("address", ["", "http://127.0.0.1:8000"])
 def test_a_link_has_the_servers_address_or_is_left_out(add, fail, clock, settings, tmp_path, address):
     server = add()

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from apps.alerts import actions, incidents
 from apps.alerts.models import Channel, Delivery, Incident
-from apps.runs import driving, plans
+from apps.runs import driving, plans, skips
 from apps.runs.schedules import arrivals
 from lineage.messages import Message
 from lineage.model import Mode
@@ -88,6 +88,27 @@ def test_held_runs_are_said_to_go_on_only_while_they_are_held(watch, client, adm
         buttons, html = main_button(client, each)
         assert buttons == [f"/runs/plans/{plan.pk}/resume/"]
         assert "go on by themselves" not in html
+
+
+def test_an_open_page_changes_its_advice_when_a_colleague_cancels(watch, client, admin_user):
+    plan = driving.drive(fire(at(2, 2)))
+    watch(at(2, 4))
+    client.force_login(admin_user)
+    html = client.get(Incident.objects.roots().get().get_absolute_url()).text
+    [poll] = re.findall(r'hx-get="([^"]*)"[^>]*hx-select-oob="#next-steps"', html)
+    assert 'id="next-steps"' not in client.get(poll, headers={"HX-Trigger": "incident-runs"}).text
+    plans.cancel(plan, None, at(2, 5))
+    assert "Resume the plan…" in client.get(poll, headers={"HX-Trigger": "incident-runs"}).text
+
+
+def test_a_night_that_is_skipped_is_not_said_to_have_passed(shop, watch):
+    driving.drive(fire(at(2, 2)))
+    watch(at(2, 4))
+    for name in INPUTS:
+        skips.skip(shop.table(name), D1, D1, None, at(2, 5))
+    assert watch(at(2, 6)) == ["resolved"]
+    endings = {str(each.resolution) for each in Incident.objects.all()}
+    assert endings == {"Closed: nothing is to load this date any more"}
 
 
 def test_a_schedule_that_waits_for_a_cancelled_plan_offers_to_resume_it(shop, schedule, admin_client):
