@@ -85,7 +85,7 @@ def _repairs(incident: Incident, readers: set[int]) -> QuerySet[Plan]:
 def _left_by(plan: Plan, date: dt.date) -> set[int]:
     """What a rerun was refused, or gave up when it was discarded, and nothing has made since."""
     since = Version.objects.filter(table=OuterRef("pk"), loaded_at__gt=plan.started_at)
-    left = Q(name__in=plan.left_wrong) & ~Exists(since.filter(date=date))
+    left = Q(~Exists(since.filter(date=date)), name__in=plan.left_wrong)
     if plan.discarded_at:
-        left |= Q(pk__in=plan.runs.filter(state=Run.State.CANCELLED).values("table")) & ~Exists(since)
+        left |= Q(~Exists(since), pk__in=plan.runs.filter(state=Run.State.CANCELLED).values("table"))
     return set(Table.objects.filter(left).values_list("pk", flat=True))

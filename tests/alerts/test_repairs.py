@@ -9,6 +9,7 @@ from apps.checks import editing, running
 from apps.checks.models import Rule
 from apps.runs import discards, driving, plans, proposals, repairs
 from apps.runs.executor import worker
+from apps.runs.models import Plan
 from apps.runs.proposals import Ask
 from tests.runs import conftest
 from tests.runs.shop import D1, D2, D3
@@ -122,3 +123,14 @@ def test_a_share_that_passes_with_the_same_count_still_needs_its_repair(shop):
     shop.deliver(D1, *((who, 1) for who in ["ann", "ann", "bo", "cy", "di"]))
     running.connect_and_check(shop.table("ods_order"), D1)
     assert Incident.objects.get().repairing
+
+
+def test_what_a_rerun_was_refused_is_awaited_until_it_is_rerun(shop, incident):
+    plan = half_repaired(shop)
+    Plan.objects.filter(pk=plan.pk).update(left_wrong=["shop.ads_top", "shop.elsewhere"])
+    plan.runs.filter(table=shop.table("ads_top")).delete()
+    shop.table("ads_top").versions.update(stale_in=None)
+    driving.drive(plan)
+    assert is_open(incident)
+    driving.rerun(shop.table("dwt_total"), D1)
+    assert not is_open(incident)
