@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from django.conf import settings
 from django.test.signals import template_rendered
+from django.urls import reverse
 from django.utils import timezone
 from playwright.sync_api import expect
 
@@ -16,6 +17,7 @@ from apps.checks.models import Errand
 from apps.etl import uploads
 from apps.etl.models import Import
 from apps.governance.models import Setup
+from apps.runs.models import Plan
 from apps.warehouses.models import Warehouse
 from tests.demo import corner
 from tests.pages import test_errors, tour
@@ -38,6 +40,7 @@ UNLINKED = [
     f"/tables/edit/?table={TABLE}",
     f"/runs/checkpoints/{TABLE}/",
     f"/runs/take-over/{TABLE}/",
+    "/runs/skip/",
     "/rules/new/",
 ]
 
@@ -71,7 +74,7 @@ def add_what_the_corner_lacks():
     errand = Errand.objects.create(
         kind="check", table=Table.objects.get(name=TABLE), asked_at=now, seen_at=now
     )
-    return [errand.get_absolute_url()]
+    return [errand.get_absolute_url(), reverse("runs:discard_plan", args=[Plan.objects.earliest("pk").pk])]
 
 
 def as_a_newcomer(page, site):
