@@ -17,6 +17,8 @@ from lineage.messages import Message
 from tests.runs import conftest
 from tests.runs.shop import D1, D2
 
+pytestmark = pytest.mark.slow
+
 new_shop, shop = conftest.new_shop, conftest.shop
 
 DOUBLED = ("ann", 1), ("ann", 1)

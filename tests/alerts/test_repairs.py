@@ -14,6 +14,8 @@ from apps.runs.proposals import Ask
 from tests.runs import conftest
 from tests.runs.shop import D1, D2, D3
 
+pytestmark = pytest.mark.slow
+
 new_shop, shop = conftest.new_shop, conftest.shop
 
 ONCE = "{name: once, kind: duplicates, columns: [who], count: {max: 0}}"

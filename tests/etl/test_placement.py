@@ -26,7 +26,7 @@ from tests.etl.repositories import job, repository, shop, table
 from tests.etl.test_import_etl import import_etl, write
 from tests.runs.shop import D1, D2, Shop
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.slow]
 upgrade = importlib.import_module("apps.etl.migrations.0003_record_warehouses_and_columns")
 
 

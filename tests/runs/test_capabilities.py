@@ -17,6 +17,8 @@ from tests.runs.tested import known_outcomes, really_test
 from tests.services import free_port
 from tests.warehouses.test_spark import spark_url  # noqa: F401
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def warehouse(db, monkeypatch):

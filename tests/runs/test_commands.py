@@ -3,6 +3,8 @@ import pytest
 from apps.runs.models import Plan
 from tests.runs.shop import D1, D2, D3
 
+pytestmark = pytest.mark.slow
+
 
 def test_rerun_prints_the_plan_and_runs_it_only_with_yes(shop, command):
     shop.deliver_days(D1, D2)

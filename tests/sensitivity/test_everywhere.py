@@ -29,7 +29,7 @@ def test_no_page_quotes_a_row_without_the_right(steward, shop, client):  # noqa:
     incident = open_incident("run", table, day(1), Message("It failed"), error, now)
     shop.rules("ods_user", "name: any, kind: row_count, count: {min: 1}")
     shop.check("ods_user", 1)
-    Result.objects.update(outcome="error", count=None, evidence=error, incident=incident)
+    Result.objects.update(outcome="error", count=None, rows=None, evidence=error, incident=incident)
     dates = {"first": day(1), "last": day(1), "started_at": now}
     plan = Plan.objects.create(warehouse=Warehouse.objects.get(), kind="load", key="0" * 32, **dates)
     note = Message("The warehouse said: {reason}", reason=error)

@@ -1,3 +1,5 @@
+import pytest
+
 from apps.runs import driving, plans, proposals, takeover
 from apps.runs.models import Plan, Run
 from apps.runs.proposals import Ask
@@ -6,6 +8,8 @@ from apps.runs.schedules.models import Schedule
 from apps.warehouses.session import WarehouseError
 from tests.runs.schedules.conftest import at, fire, unresolved
 from tests.runs.shop import D1, D2, D3
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_schedule_is_off_until_turned_on_and_forgets_its_dates_when_off(shop, schedule):
