@@ -16,7 +16,7 @@ from apps.runs.models import Checkpoint, Plan, Run, Version
 from apps.runs.schedules import arrivals
 from apps.warehouses.connections import connect
 from apps.warehouses.embedded.files import put_file
-from lineage.model import Mode
+from lineage.model import Mode, Read
 from tests.runs.shop import D1, D2, D3, D4, JOBS
 from tests.runs.test_faults import start
 from tests.runs.test_pages import get  # noqa: F401
@@ -184,6 +184,21 @@ def test_a_skip_lets_a_running_total_go_on_and_later_data_ends_it(new_shop, comm
     assert command("run_jobs", "--date", D4)[0] == 0
     shop.assert_clean()
     assert not Version.objects.filter(skipped=True).exists()
+
+
+@pytest.mark.parametrize("table", ["ods_order", "dwt_total"])
+def test_skipping_the_very_first_date_asks_for_no_earlier_one(new_shop, table):
+    shop = from_files(new_shop)
+    window = JOBS["dws_so_far"][2].replace("dwd_order", "ods_order")
+    shop.jobs["dws_so_far"] = shop.job("dws_so_far", Mode.PARTITION, {}, window)
+    shop.jobs["dws_so_far"].reads = [Read("shop.ods_order", -2, 0)]
+    shop.jobs["ads_daily"] = shop.job("ads_daily", *JOBS["ads_daily"])
+    shop.store()
+    driving.load(D1)
+
+    skips.skip(shop.table(table), D1, D1, None, timezone.now())
+
+    assert not Version.objects.filter(date__lt=D1).exists()
 
 
 def test_a_snapshot_of_only_skipped_dates_keeps_its_rows_until_the_data_comes(new_shop):

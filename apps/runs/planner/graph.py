@@ -282,7 +282,9 @@ def _set_first(node: Node, wanted: set[int], earliest: int) -> None:
     elif node.takeover and node.undated:  # an undated table does not tell when it began
         node.first = NEVER if node.cumulative else earliest
     else:
-        node.first = min([*wanted, *(table.oldest for table in node.outputs if table.oldest)], default=NEVER)
+        dates = [*wanted, *(table.oldest for table in node.outputs if table.oldest)]
+        # With no first date at all, a reader's window would ask for the days before the skipped ones.
+        node.first = min(dates or node.skipped, default=NEVER)
     for table in node.outputs:
         table.first = node.first
 
