@@ -58,9 +58,9 @@ def main(jobs: int, home: Path) -> None:
     django.setup()
 
     from apps.accounts.models import User
-    from apps.catalog.sensitivity import marks
     from apps.etl import uploads
     from apps.etl.models import Import, Repository
+    from apps.sensitivity import tags
     from console import database
 
     database.prepare()
@@ -71,7 +71,7 @@ def main(jobs: int, home: Path) -> None:
 
     write_repository(folder, jobs, factor=2)
     measure("First import", import_etl)
-    measure("Finding sensitive columns", marks.current)
+    measure("Finding sensitive columns", tags.refresh)
     measure("Again, unchanged", import_etl)
     write_repository(folder, jobs, factor=3)
     row = Import(origin=Repository.Origin.FILES, filename="etl.zip", name="etl", database="default")

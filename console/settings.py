@@ -34,6 +34,7 @@ INSTALLED_APPS = [
     "apps.warehouses",
     "apps.catalog",
     "apps.etl",
+    "apps.sensitivity",
     "apps.alerts",
     "apps.checks",
     "apps.runs",
@@ -65,7 +66,7 @@ TEMPLATES = [
                 "django.templatetags.i18n",
                 "django.templatetags.static",
                 "apps.base.tags",
-                *("apps.etl.sensitivity.quoting", "apps.checks.showing", "apps.runs.quoting"),
+                *("apps.sensitivity.redaction", "apps.checks.showing", "apps.runs.quoting"),
             ],
             "context_processors": [
                 "django.template.context_processors.request",

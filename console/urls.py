@@ -6,7 +6,19 @@ from drf_spectacular.views import SpectacularAPIView
 
 from apps.governance.api import metrics
 
-PAGES = ["accounts", "warehouses", "catalog", "etl", "alerts", "checks", "runs", "governance", "demo"]
+# Sensitivity is before the catalog, whose address for a table would also match that of its partitions.
+PAGES = [
+    "accounts",
+    "warehouses",
+    "sensitivity",
+    "catalog",
+    "etl",
+    "alerts",
+    "checks",
+    "runs",
+    "governance",
+    "demo",
+]
 APIS = ["catalog", "etl", "alerts", "checks", "runs", "governance"]
 
 urlpatterns = [

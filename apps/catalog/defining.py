@@ -7,10 +7,10 @@ from django.db.models import QuerySet
 
 from apps.base import rows
 from apps.base.bulk import among
+from apps.catalog.changes import outdate
 from apps.catalog.models import Column, Layer, Table
 from apps.catalog.placement import only_warehouse
 from apps.catalog.search import note_words
-from apps.catalog.sensitivity.marks import outdate
 from apps.catalog.shaping import reshape
 from lineage import layers, model
 

@@ -4,7 +4,6 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from apps.base.fields import MessageField
-from apps.catalog.sensitivity import models as sensitivity  # noqa: F401  (so that Django finds them)
 from apps.warehouses.models import Warehouse
 from lineage import model
 
@@ -151,7 +150,9 @@ class Column(models.Model):
     # The one column whose values it takes unchanged.
     copy_of = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="+")
     is_partition = models.BooleanField(_("partition key"), default=False)
-    suggested = models.CharField(max_length=10, blank=True)  # a kind of personal data, as of the latest marks
+    suggested = models.CharField(
+        max_length=10, blank=True
+    )  # a kind of personal data, kept by apps.sensitivity
     retired = models.BooleanField(default=False)  # left the definition; its description waits for its return
 
     objects = CurrentColumns()
@@ -168,6 +169,12 @@ class Column(models.Model):
     @property
     def spec(self) -> model.Column:
         return model.Column(self.name, self.type, self.comment, self.is_partition)
+
+
+class Change(models.Model):
+    """A table whose columns or edges changed after the sensitivity tags were last computed."""
+
+    table = models.CharField(max_length=400, blank=True)  # empty for all
 
 
 class Words(models.Model):

@@ -1,11 +1,8 @@
 from django.urls import path
 
 from apps.catalog import bulk_views, views
-from apps.catalog.sensitivity import views as sensitivity
 
 urlpatterns = [
-    path("grants/", sensitivity.grants, name="grants"),
-    path("grants/<int:pk>/revoke/", sensitivity.revoke, name="revoke"),
     path("table-names/", views.table_names, name="table_names"),
     path("tables/", views.tables, name="tables"),
     path("tables/layers/", views.layers, name="layers"),
@@ -15,6 +12,5 @@ urlpatterns = [
     path("tables/new/ddl/", views.paste, name="register_ddl"),
     path("tables/<path:name>/edit/", views.edit, name="edit"),
     path("tables/<path:name>/ddl/", views.paste, name="edit_ddl"),
-    path("tables/<path:name>/partitions/", views.table_partitions, name="table_partitions"),
     path("tables/<path:name>/", views.table, name="table"),
 ]

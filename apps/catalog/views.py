@@ -20,14 +20,10 @@ from apps.catalog.models import Layer, Table, Tag
 from apps.catalog.names import find_any_table, normalise
 from apps.catalog.registering import PastedError
 from apps.catalog.search import NO_LAYER, OUTSIDE, UNSET, listed, matching_columns, matching_metrics, narrow
-from apps.catalog.sensitivity.sight import Sight
-from apps.warehouses.connections import connect
-from apps.warehouses.session import WarehouseError
 from lineage.messages import InputError, Message
 
 MOVES_SHOWN = 200
 NAMES_OFFERED = 20
-PARTITIONS_SHOWN = 24
 COMMON_TYPES = ["string", "bigint", "int", "decimal(16,2)", "double", "boolean", "date", "timestamp"]
 
 
@@ -100,27 +96,6 @@ def table(request: HttpRequest, name: str) -> HttpResponse:
     columns = inherit(table.columns.all())
     keys = [each for each, _giver in columns if each.is_partition and not table.outside]
     return render(request, "catalog/table.html", {"table": table, "columns": columns, "keys": keys})
-
-
-def table_partitions(request: HttpRequest, name: str) -> HttpResponse:
-    """A fragment, because the warehouse may be slow or down."""
-    table = get_object_or_404(Table, name=name)
-    warehouse = table.find_warehouse()
-    if not warehouse:
-        return render(request, "catalog/partitions.html", {"table": table})
-    try:
-        with connect(warehouse) as session:
-            held = session.partitions(table.name)
-    except WarehouseError as error:
-        return render(request, "catalog/partitions.html", {"warehouse": warehouse, "error": str(error)})
-    sight = Sight(request.user)
-    hidden = {key for key in (held[0] if held else ()) if sight.barred(table, key)}
-    shown = ({**each, **dict.fromkeys(hidden, "•••")} for each in held)
-    names = sorted(
-        ("/".join(f"{key}={value}" for key, value in each.items()) for each in shown), reverse=True
-    )
-    context = {"warehouse": warehouse, "latest": names[:PARTITIONS_SHOWN], "count": len(names)}
-    return render(request, "catalog/partitions.html", {**context, "first": names[-1] if names else ""})
 
 
 @needs(Right.EDIT_CATALOG)

@@ -3,11 +3,11 @@
 import datetime as dt
 import re
 
-from apps.catalog import guard
-from apps.catalog.sensitivity.sight import Sight
 from apps.checks import probing
 from apps.checks.models import Result
 from apps.checks.scanning import Scanner
+from apps.sensitivity import guard
+from apps.sensitivity.policy import DataPolicy
 from apps.warehouses.session import Session, Watch
 from lineage.messages import InputError, Message
 from quality.breakdowns import Breakdown, break_down
@@ -17,12 +17,12 @@ from quality.rules import DAYS_BACK
 _NO_TEXT = re.compile(r"array|map|struct|uniontype|binary", re.I)
 
 
-def columns_for(result: Result, sight: Sight) -> list[str]:
+def columns_for(result: Result, policy: DataPolicy) -> list[str]:
     """Those that this reader may pick."""
     table = result.rule.table
     dating = {*table.date_keys, result.counted["date_column"]}
     names = (each.name for each in table.columns.all() if not _NO_TEXT.match(each.type))
-    return [name for name in names if name not in dating and sight.sees(table, name)]
+    return [name for name in names if name not in dating and policy.sees(table, name)]
 
 
 def baseline_of(result: Result) -> dt.date:
@@ -40,17 +40,17 @@ def baseline_of(result: Result) -> dt.date:
 
 
 def fetch(
-    result: Result, column: str, baseline: dt.date, sight: Sight, session: Session, watch: Watch
+    result: Result, column: str, baseline: dt.date, policy: DataPolicy, session: Session, watch: Watch
 ) -> Breakdown:
     """The reader must be allowed every column that it uses: a sum by `id` shows each row's amount."""
     table, rule = result.rule.table, result.definition
-    probing.check_rule(rule, table, None, sight)
+    probing.check_rule(rule, table, None, policy)
     source = Scanner(session).source(table, result.counted["date_column"])
     if not source.dated or source.picks(baseline) == source.picks(result.date):  # as in a month's partition
         raise InputError(Message("{table} keeps no rows of earlier dates to compare with.", table=table.name))
-    warehouse, policy = table.find_warehouse(), guard.visible_to(sight)
+    warehouse, authorize = table.find_warehouse(), guard.visible_to(policy)
 
     def execute(sql: str) -> list[tuple]:
-        return session.execute(guard.check_query(sql, "", warehouse, session, policy).sql, watch)
+        return session.execute(guard.check_query(sql, "", warehouse, session, authorize).sql, watch)
 
     return break_down(rule, source, column, (baseline, result.date), execute)

@@ -12,11 +12,11 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.catalog.models import Table
-from apps.catalog.sensitivity.sight import Sight
 from apps.checks import probing, queries
 from apps.checks.models import DateColumn, Rule, date_column_of
 from apps.checks.naming import Tables, types_of
 from apps.checks.recording import lock, record, settle
+from apps.sensitivity.policy import DataPolicy
 from lineage.messages import Message
 from quality import conditions, files, rules
 from quality.rules import RuleError
@@ -48,7 +48,7 @@ def validate_date_column(table: Table, name: str, user: Any = None) -> None:
         if name:
             conditions.check_column(name, types_of(table))
     if user and name != date_column_of(table):
-        probing.check_column("date_column", table, name, Sight(user))
+        probing.check_column("date_column", table, name, DataPolicy(user))
 
 
 @transaction.atomic
@@ -116,7 +116,7 @@ def _resolve(table: Table, definition: rules.Rule, tables: Tables, user: Any) ->
     rules.check_against(definition, types_of(table), types_of(other) if other and not outside else None)
     if user:  # a source's filter is not HiveQL, and the guard allows it no sensitive column at all
         probing.check_rule(
-            replace(definition, other_where="") if outside else definition, table, other, Sight(user)
+            replace(definition, other_where="") if outside else definition, table, other, DataPolicy(user)
         )
     return replace(definition, other=other.name) if other else definition
 

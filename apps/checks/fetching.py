@@ -6,7 +6,6 @@ from typing import Any
 from django.utils import timezone
 
 from apps.catalog.models import Table
-from apps.catalog.sensitivity import marks
 from apps.checks import editing, history, suggestion_trials, trying
 from apps.checks.errands import Fetch
 from apps.checks.models import Errand
@@ -14,6 +13,7 @@ from apps.checks.naming import Tables
 from apps.checks.running import check_rules, check_table
 from apps.checks.scanning import Scanner
 from apps.checks.suggesting import PROFILE
+from apps.sensitivity import tags
 from apps.warehouses.session import Session, Watch
 from lineage import partitions
 from lineage.messages import InputError, Message
@@ -57,7 +57,7 @@ def profile(errand: Errand, session: Session, watch: Watch) -> Any:
     if not (columns := profiles.profiled(found, source, notes)):
         raise InputError(Message("{table} has no column of a simple type.", table=table.name))
     date = _latest_date(table, source, session, watch)
-    sensitive = set(marks.current().filter(table=table.name).values_list("column", flat=True))
+    sensitive = set(tags.refreshed().filter(table=table.name).values_list("column", flat=True))
     answer = session.execute(profiles.statement(source, [date], columns, sensitive), watch)
     profiled = profiles.read(date, columns, answer)
     suggestion_trials.try_all(table, profiled, scanner)

@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 
 from apps.catalog.models import Table
-from apps.catalog.sensitivity.sight import Sight
+from apps.sensitivity.policy import DataPolicy
 from lineage.messages import Message
 from quality import conditions, rules
 
 
-def check_rule(rule: rules.Rule, table: Table, other: Table | None, sight: Sight) -> None:
+def check_rule(rule: rules.Rule, table: Table, other: Table | None, policy: DataPolicy) -> None:
     """Counting the rows that meet a condition reads a value out, one guess at a time. So does a sum."""
-    for key, owner, names in _probed(rule, table, other, sight):
+    for key, owner, names in _probed(rule, table, other, policy):
         for name in sorted(names):
-            check_column(key, owner, name, sight)
+            check_column(key, owner, name, policy)
 
 
-def check_column(key: str, table: Table, name: str, sight: Sight) -> None:
-    if name and sight.barred(table, name):
+def check_column(key: str, table: Table, name: str, policy: DataPolicy) -> None:
+    if name and policy.barred(table, name):
         message = Message(
             "{table}.{column} is sensitive. "
             "To write or sample a rule that uses it, ask an admin for the right.",
@@ -27,7 +27,7 @@ def check_column(key: str, table: Table, name: str, sight: Sight) -> None:
 
 
 def _probed(
-    rule: rules.Rule, table: Table, other: Table | None, sight: Sight
+    rule: rules.Rule, table: Table, other: Table | None, policy: DataPolicy
 ) -> Iterator[tuple[str, Table, set[str]]]:
     texts = [
         ("where", table, rule.where),
@@ -36,7 +36,7 @@ def _probed(
     ]
     for key, owner, text in texts:
         if owner and text:
-            yield key, owner, conditions.columns_in(text, rule.columns, sight.known(owner))
+            yield key, owner, conditions.columns_in(text, rule.columns, policy.known(owner))
     if other and rule.kind == "cross_sum":
         yield "columns", table, set(rule.columns)
         yield "other_columns", other, set(rule.columns_there)

@@ -2,8 +2,8 @@
 
 import datetime as dt
 
-from apps.catalog import guard
 from apps.catalog.models import Table
+from apps.sensitivity import guard
 from apps.warehouses.session import Session
 from apps.warehouses.sources.queries import Name, dialect_of
 from lineage import dates, partitions
@@ -53,10 +53,10 @@ def query(
     table: Table,
     date: dt.date,
     session: Session | None = None,
-    policy: guard.Policy | None = None,
+    authorize: guard.Authorizer | None = None,
 ) -> Query:
     database = table.name.partition(".")[0]
-    return guard.check_query(_on(rule.query, date), database, table.find_warehouse(), session, policy)
+    return guard.check_query(_on(rule.query, date), database, table.find_warehouse(), session, authorize)
 
 
 def check_spelling(checked: Query, source: Source) -> None:

@@ -13,14 +13,14 @@ from django.utils.translation import gettext as _
 
 from apps.base import stopping
 from apps.base.tags import say
-from apps.catalog import guard
 from apps.catalog.models import Table
-from apps.catalog.sensitivity.sight import Sight
 from apps.checks import probing, queries, trying
 from apps.checks.errands import REFUSED, session_for
 from apps.checks.models import Errand, Result
 from apps.etl import graph
-from apps.etl.sensitivity.quoting import COMPILING, guarded
+from apps.sensitivity import guard
+from apps.sensitivity.policy import DataPolicy
+from apps.sensitivity.redaction import COMPILING, guarded
 from apps.warehouses.session import Session, Unreachable, WarehouseError, Watch
 from lineage.messages import InputError, Message
 
@@ -40,28 +40,28 @@ class Columns:
     ungranted: list[str]
 
     @classmethod
-    def of(cls, table: Table, names: Sequence[str], sight: Sight) -> "Columns":
+    def of(cls, table: Table, names: Sequence[str], policy: DataPolicy) -> "Columns":
         if not names:
             raise InputError(Message("The warehouse has no table {table}.", table=table.name))
-        if not (shown := [name for name in names if sight.sees(table, name)]):
+        if not (shown := [name for name in names if policy.sees(table, name)]):
             raise no_grant(table)
-        sensitive = [name for name in names if sight.barred(table, name)]
+        sensitive = [name for name in names if policy.barred(table, name)]
         return cls(shown, sensitive, [name for name in names if name not in {*shown, *sensitive}])
 
 
 def failing_rows(
-    result: Result, sight: Sight, session: Session, watch: Watch
+    result: Result, policy: DataPolicy, session: Session, watch: Watch
 ) -> tuple[Columns, trying.Sample]:
     """Rows picked by a condition on a sensitive column would tell its value, even with it left out."""
     table, rule = result.rule.table, result.definition
     if not result.has_rows_to_show:
         raise InputError(Message("This result is not about particular rows."))
     if rule.query:
-        query = queries.query(rule, table, result.date, session, guard.visible_to(sight))
+        query = queries.query(rule, table, result.date, session, guard.visible_to(policy))
         columns = Columns(list(query.names), [], [])
     else:
-        probing.check_rule(rule, table, Table.objects.filter(name=rule.other).first(), sight)
-        columns = Columns.of(table, [each.name for each in session.columns(table.name) or []], sight)
+        probing.check_rule(rule, table, Table.objects.filter(name=rule.other).first(), policy)
+        columns = Columns.of(table, [each.name for each in session.columns(table.name) or []], policy)
     return columns, trying.failing_rows(result, session, columns=columns.shown, watch=watch)
 
 
@@ -85,7 +85,7 @@ def ask(table: Table, user: Any, question: Callable[[Session, Watch], T], other:
         if time.monotonic() > deadline or stopping.event.is_set():
             raise InputError(Message("The warehouse did not give the rows in time."))
 
-    if not Sight(user).sees_some(table):
+    if not DataPolicy(user).sees_some(table):
         raise no_grant(table)
     if not ASKING.acquire(blocking=False):
         raise InputError(Message("Other samples are being fetched. Try again in a minute."))
@@ -116,8 +116,8 @@ def words_for(text: str, table: Table, user: Any, other: str = "") -> str:
     """The warehouse's error for a query of the table. It can quote a whole row, so it needs every grant."""
     read = [table, *Table.objects.filter(Q(name=other) | Q(queried_by__table__name=table.name)).distinct()]
     read += [behind for each in read if each.kind == Table.Kind.VIEW for behind in graph.upstream(each)]
-    sight = Sight(user)
-    closed = next((each for each in read if not each.outside and not sight.sees_ordinary(each)), None)
+    policy = DataPolicy(user)
+    closed = next((each for each in read if not each.outside and not policy.sees_ordinary(each)), None)
     if closed and not _from_compiling(text):
         note = _("The warehouse's words may quote a row of {table}. Ask an admin for a grant.")
         return note.format(table=closed.name)

@@ -13,11 +13,11 @@ from django.utils.translation import gettext
 from pydantic import TypeAdapter
 
 from apps.catalog.models import Table
-from apps.catalog.sensitivity.sight import Sight
 from apps.checks import editing, transfers
 from apps.checks.models import Errand, Rule, date_column_of
 from apps.checks.recording import lock
 from apps.etl.models import Job
+from apps.sensitivity.policy import DataPolicy
 from quality import guarantees, rules, suggestions
 from quality.profiles import Profile
 from quality.suggestions import Suggestion
@@ -39,17 +39,17 @@ class Offer:
         return bool(self.suggestions or (self.errand and self.errand.error))
 
 
-def offers(tables: QuerySet[Table], sight: Sight) -> list[Offer]:
+def offers(tables: QuerySet[Table], policy: DataPolicy) -> list[Offer]:
     errands = Errand.objects.filter(table__in=tables, kind=Errand.Kind.PROFILE)
     latest = {errand.table_id: errand for errand in errands}
     answers = {errand.table_id: errand.answer for errand in errands if errand.answer}
     guaranteed, transferred = from_lineage(tables), transfers.suggestions(tables)
     found = []
     listed = tables.select_related("layer").prefetch_related("rules", "columns")
-    sight.look_at(table for table in listed if table.pk in answers)
+    policy.look_at(table for table in listed if table.pk in answers)
     for table in listed:
         profile = (
-            _current(PROFILE.validate_python(answers[table.pk]), table, sight)
+            _current(PROFILE.validate_python(answers[table.pk]), table, policy)
             if table.pk in answers
             else None
         )
@@ -63,10 +63,10 @@ def offers(tables: QuerySet[Table], sight: Sight) -> list[Offer]:
     return found
 
 
-def accept(tables: QuerySet[Table], keys: Collection[str], sight: Sight, now: dt.datetime) -> int:
+def accept(tables: QuerySet[Table], keys: Collection[str], policy: DataPolicy, now: dt.datetime) -> int:
     """Make rules of the suggestions with these keys, and say how many."""
     added = 0
-    for offer in offers(tables, sight):
+    for offer in offers(tables, policy):
         if chosen := [each for key, each in offer.suggestions.items() if key in keys]:
             added += _add(offer.table, chosen, now)
     return added
@@ -94,12 +94,12 @@ def _key(table: Table, suggestion: Suggestion) -> str:
     return hashlib.sha256(f"{table.name} {suggestion.written}".encode()).hexdigest()[:16]
 
 
-def _current(profile: Profile, table: Table, sight: Sight) -> Profile:
+def _current(profile: Profile, table: Table, policy: DataPolicy) -> Profile:
     """Without the columns that the catalog no longer has, or the values that this reader may not see."""
     names = {column.name for column in table.columns.all()}
     profile.columns = [column for column in profile.columns if column.name in names or not table.defined]
     for column in profile.columns:
-        if not sight.sees(table, column.name):
+        if not policy.sees(table, column.name):
             column.values, column.all_values, column.low, column.high = [], [], None, None
             column.hidden = True
     return profile

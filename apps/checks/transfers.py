@@ -9,10 +9,10 @@ from typing import Any
 from django.db.models import Q, QuerySet
 from sqlglot import exp
 
-from apps.catalog import guard
 from apps.catalog.models import Table
 from apps.checks.models import date_column_of
 from apps.etl.models import Transfer
+from apps.sensitivity import guard
 from apps.warehouses.models import SourceDatabase
 from apps.warehouses.sources.drivers import DRIVERS
 from apps.warehouses.sources.queries import Name, source_of

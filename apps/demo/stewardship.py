@@ -12,9 +12,9 @@ from apps.accounts.models import User
 from apps.accounts.rights import Role
 from apps.catalog.curating import curate
 from apps.catalog.models import Column, Table
-from apps.catalog.sensitivity import marks
 from apps.demo import stories
 from apps.runs.schedules.models import Timing
+from apps.sensitivity import decisions
 
 NOTES = Path(__file__).with_name("stewardship.yaml")
 
@@ -29,7 +29,9 @@ def apply(now: dt.datetime) -> None:
         curate(tables.filter(name=name), description=description)
     for verdict, names in notes["columns"].items():
         pairs = [Q(table__name=name.rpartition(".")[0], name=name.rpartition(".")[2]) for name in names]
-        marks.decide(Column.objects.filter(Q(*pairs, _connector=Q.OR)), verdict, _team(notes["steward"]), now)
+        decisions.decide(
+            Column.objects.filter(Q(*pairs, _connector=Q.OR)), verdict, _team(notes["steward"]), now
+        )
     late = tables.get(name=f"shop.ods_{stories.LATE}")
     Timing.objects.update_or_create(table=late, defaults={"deadline": 0, "judged_until": now})
 

@@ -5,8 +5,8 @@ from django.db.models import Q, QuerySet
 
 from apps.accounts.models import User
 from apps.base.bulk import save_all
+from apps.catalog.changes import outdate
 from apps.catalog.models import Column, Table
-from apps.catalog.sensitivity.marks import outdate
 from apps.etl.models import Edge
 from lineage.messages import InputError, Message
 

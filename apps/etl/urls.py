@@ -1,7 +1,6 @@
 from django.urls import include, path
 
 from apps.etl import edit_views, import_views, views
-from apps.etl.sensitivity import views as sensitivity
 
 urlpatterns = [
     path("jobs/", views.jobs, name="jobs"),
@@ -23,8 +22,6 @@ urlpatterns = [
     path("imports/<int:pk>/confirm/", import_views.confirm, name="confirm_import"),
     path("imports/<int:pk>/discard/", import_views.discard, name="discard_import"),
     path("jobs/of/<path:name>/", views.table_jobs, name="table_jobs"),
-    path("sensitive/", sensitivity.review, name="sensitive"),
-    path("sensitive/of/<path:name>/", sensitivity.of_table, name="table_sensitive"),
     path("findings/", views.findings, name="findings"),
     path("", include("apps.etl.diagram.urls")),
 ]

@@ -5,8 +5,8 @@ from typing import Any
 from django import template
 
 from apps.base.tags import say
-from apps.etl.sensitivity.quoting import guarded
 from apps.runs.models import Run
+from apps.sensitivity.redaction import guarded
 from lineage.messages import Message
 
 register = template.Library()

@@ -11,12 +11,13 @@ from django.db.models.functions import Concat
 
 from apps.accounts.models import User
 from apps.accounts.rights import Role
+from apps.catalog.changes import outdate
 from apps.catalog.models import Column, Table, Tag
 from apps.catalog.search import note_words
-from apps.catalog.sensitivity import marks
 from apps.etl import deriving, importing
 from apps.etl.models import Edge, Job, Repository
 from apps.governance.models import SchemaVersion, Stored, Sync
+from apps.sensitivity import tags
 from apps.warehouses.models import Warehouse
 from benchmarks.scale import live
 from benchmarks.scale.history import History
@@ -44,8 +45,8 @@ def fill(size: Size, now: dt.datetime, seed: int = 1) -> None:
         deriving.note_copies(Table.objects.values_list("pk", flat=True))
         _curate(users, random)
         _sync(invention.repository, max(now, stored.imported_at), size.days, random)
-        marks.outdate()
-        marks.current()
+        outdate()
+        tags.refresh()
         History(main, invention.run, users, random).write(size.days, now)
 
 

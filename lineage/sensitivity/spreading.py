@@ -67,7 +67,7 @@ class Reason(StrEnum):
     UNTRACED = "untraced"  # it is loaded from a table with a sensitive column, and nobody knows how
 
 
-class Mark(NamedTuple):
+class Tag(NamedTuple):
     reason: Reason
     through: Ref | None = None  # the next column on its path
     raw: bool = False  # it holds other things too, as a line of JSON does
@@ -82,7 +82,7 @@ def spread(
     leaving: Fetch,
     arriving: Fetch,
     untraced: Mapping[str, Iterable[Ref]],
-) -> dict[Ref, Mark]:
+) -> dict[Ref, Tag]:
     """`leaving` and `arriving` give the edges at some columns, so that the graph is never loaded whole.
 
     `untraced` has, for a table, the columns elsewhere that any of its own may reach.
@@ -90,10 +90,10 @@ def spread(
     guessed = [ref for ref in suggested if decisions.get(ref) != Verdict.DISMISSED]
     confirmed = [ref for ref, verdict in decisions.items() if verdict == Verdict.SENSITIVE]
     spreader = _Spreader(decisions, _Edges(leaving, _source), _Edges(arriving, _target), untraced)
-    spreader.forwards((ref, Mark(Reason.CONFIRMED)) for ref in confirmed)
-    spreader.forwards((ref, Mark(Reason.SUGGESTED)) for ref in guessed)
+    spreader.forwards((ref, Tag(Reason.CONFIRMED)) for ref in confirmed)
+    spreader.forwards((ref, Tag(Reason.SUGGESTED)) for ref in guessed)
     spreader.forwards(list(spreader.origins([*confirmed, *guessed])))
-    return spreader.marks
+    return spreader.tags
 
 
 class _Edges:
@@ -121,26 +121,26 @@ class _Spreader:
         untraced: Mapping[str, Iterable[Ref]],
     ) -> None:
         self.decisions, self.out, self.into, self.untraced = decisions, out, into, untraced
-        self.marks: dict[Ref, Mark] = {}
+        self.tags: dict[Ref, Tag] = {}
 
-    def forwards(self, seeds: Iterable[tuple[Ref, Mark]]) -> None:
+    def forwards(self, seeds: Iterable[tuple[Ref, Tag]]) -> None:
         """Breadth first, so that each path is a shortest one."""
         pending, tables = deque(seeds), set()
         while pending:
-            ref, mark = pending.popleft()
-            held = self.marks.get(ref)
-            if held and not held.through and mark.reason == Reason.DERIVED and mark.through != ref:
-                self.marks[ref] = held._replace(through=mark.through)  # its own reason stands, with a path
-            if self._cleared(ref, mark) or (held and (mark.raw or not held.raw)):
+            ref, tag = pending.popleft()
+            held = self.tags.get(ref)
+            if held and not held.through and tag.reason == Reason.DERIVED and tag.through != ref:
+                self.tags[ref] = held._replace(through=tag.through)  # its own reason stands, with a path
+            if self._cleared(ref, tag) or (held and (tag.raw or not held.raw)):
                 continue
-            self.marks[ref] = mark
-            onward = [edge for edge in self.out.at(ref, pending) if not mark.raw or _is_whole(edge)]
-            pending += ((_target(edge), Mark(Reason.DERIVED, ref, mark.raw)) for edge in onward)
+            self.tags[ref] = tag
+            onward = [edge for edge in self.out.at(ref, pending) if not tag.raw or _is_whole(edge)]
+            pending += ((_target(edge), Tag(Reason.DERIVED, ref, tag.raw)) for edge in onward)
             if ref.table not in tables:
                 tables.add(ref.table)
-                pending += ((each, Mark(Reason.UNTRACED, ref)) for each in self.untraced.get(ref.table, ()))
+                pending += ((each, Tag(Reason.UNTRACED, ref)) for each in self.untraced.get(ref.table, ()))
 
-    def origins(self, refs: list[Ref]) -> Iterator[tuple[Ref, Mark]]:
+    def origins(self, refs: list[Ref]) -> Iterator[tuple[Ref, Tag]]:
         """The columns upstream that must hold these values, although nothing else says so."""
         pending, seen = deque((ref, False) for ref in refs), set(refs)
         while pending:
@@ -152,19 +152,19 @@ class _Spreader:
                 if source in seen or (_place(edge) in explained and not _is_parsed(edge)):
                     continue
                 alone = all(each is edge or _place(each) != _place(edge) for each in edges)
-                mark = Mark(Reason.ORIGIN, ref, raw or not (alone and _is_whole(edge)))
-                if not self._cleared(source, mark):
+                tag = Tag(Reason.ORIGIN, ref, raw or not (alone and _is_whole(edge)))
+                if not self._cleared(source, tag):
                     seen.add(source)
-                    pending.append((source, mark.raw))
-                    yield source, mark
+                    pending.append((source, tag.raw))
+                    yield source, tag
 
     def _accounts_for(self, source: Ref, ref: Ref) -> bool:
-        mark = self.marks.get(source)
-        return bool(mark and source != ref and mark.through != ref) or source in self.decisions
+        tag = self.tags.get(source)
+        return bool(tag and source != ref and tag.through != ref) or source in self.decisions
 
-    def _cleared(self, ref: Ref, mark: Mark) -> bool:
+    def _cleared(self, ref: Ref, tag: Tag) -> bool:
         verdict = self.decisions.get(ref)
-        return verdict == Verdict.MASKED or (verdict == Verdict.DISMISSED and mark.reason != Reason.DERIVED)
+        return verdict == Verdict.MASKED or (verdict == Verdict.DISMISSED and tag.reason != Reason.DERIVED)
 
 
 def _source(edge: Edge) -> Ref:

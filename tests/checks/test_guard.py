@@ -5,11 +5,10 @@ import random
 import pytest
 from django.utils import timezone
 
-from apps.catalog import guard
 from apps.catalog.defining import define
 from apps.catalog.models import Table
-from apps.catalog.sensitivity import marks
 from apps.etl.models import Edge
+from apps.sensitivity import decisions, guard
 from apps.warehouses.embedded.session import EmbeddedSession
 from apps.warehouses.models import Warehouse
 from lineage import model
@@ -67,7 +66,7 @@ def test_a_source_column_is_as_sensitive_as_its_copy(shop):
     copy = shop.create("people", "id int, secret string, at string", dated=False)
     source = register("mysql:shop.people", kind="source")
     Edge.objects.create(source_table=source, target_table=copy, kind="indirect", partial=True)
-    marks.decide([copy.columns.get(name="secret")], "sensitive", None, timezone.now())
+    decisions.decide([copy.columns.get(name="secret")], "sensitive", None, timezone.now())
     assert guard.check_source_filter("at > '2024'", source, "mysql") == "(`at` > '2024')"
     for name in ("SECRET", "renamed_on_the_way", "mobile"):
         with pytest.raises(Forbidden):

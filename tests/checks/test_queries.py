@@ -7,10 +7,10 @@ from django.utils import timezone
 
 from apps.accounts.models import User
 from apps.catalog.models import Table
-from apps.catalog.sensitivity import marks
-from apps.catalog.sensitivity.models import Grant
 from apps.checks import tasks
 from apps.checks.models import Errand, Result, Rule
+from apps.sensitivity import decisions
+from apps.sensitivity.models import Grant
 from apps.warehouses.sources import queries
 from lineage.messages import InputError
 from tests.checks.shop import day
@@ -50,7 +50,7 @@ def current(number=1):
 
 
 def make_sensitive(table, name, user):
-    marks.decide(table.columns.filter(name=name), "sensitive", user, timezone.now())
+    decisions.decide(table.columns.filter(name=name), "sensitive", user, timezone.now())
 
 
 def test_a_query_waits_for_a_table_that_is_still_to_be_loaded(orders):

@@ -4,10 +4,10 @@ import pytest
 from django.utils import timezone
 
 from apps.catalog.models import Table
-from apps.catalog.sensitivity.sight import Sight
 from apps.checks import errands, suggesting, tasks
 from apps.checks.models import Errand, Rule
 from apps.etl.importing import store
+from apps.sensitivity.policy import DataPolicy
 from lineage import repository
 from tests.accounts.people import person
 from tests.checks.shop import day
@@ -165,7 +165,7 @@ def test_a_layer_gets_rules_from_lineage_with_no_warehouse(db, tmp_path, admin_c
     ]
     left = [
         offer.table.name
-        for offer in suggesting.offers(Table.objects.all(), Sight(person("viewer")))
+        for offer in suggesting.offers(Table.objects.all(), DataPolicy(person("viewer")))
         if offer.suggestions
     ]
     assert left == ["shop.ads_copy"]

@@ -5,16 +5,16 @@ from collections import Counter
 from django.utils import timezone
 
 from apps.accounts.models import User
-from apps.catalog.sensitivity.sight import Sight
 from apps.checks import errands, suggesting, tasks, trying
 from apps.checks.models import Errand, Rule
 from apps.checks.views.suggestions import TABLES
 from apps.demo.opening import USER, Demo
+from apps.sensitivity.policy import DataPolicy
 from apps.warehouses.connections import connect
 
 
 def check():
-    demo, sight = Demo.find(), Sight(User.objects.get(username=USER))
+    demo, policy = Demo.find(), DataPolicy(User.objects.get(username=USER))
     own = list(Rule.objects.values_list("pk", flat=True))
     assert set(Rule.objects.values_list("table__layer")) == set(TABLES.values_list("layer"))
     with connect(demo.warehouse()) as session:
@@ -22,8 +22,8 @@ def check():
             errands.ask(Errand.Kind.PROFILE, table, {}, timezone.now())
         tasks.run_errands()
         assert not [(each.table, each.error) for each in Errand.objects.all() if each.error]
-        keys = {key for offer in suggesting.offers(TABLES.all(), sight) for key in offer.suggestions}
-        suggesting.accept(TABLES.all(), keys, sight, timezone.now())
+        keys = {key for offer in suggesting.offers(TABLES.all(), policy) for key in offer.suggestions}
+        suggesting.accept(TABLES.all(), keys, policy, timezone.now())
         dates, new = list(demo.rows()), Rule.objects.exclude(pk__in=own)
         results = [result for rule in new for result in trying.trial(rule, dates, session)]
     assert not [(each.rule.table, each.rule.name, each.date) for each in results if each.failing]

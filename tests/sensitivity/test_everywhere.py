@@ -3,10 +3,10 @@
 from django.utils import timezone
 
 from apps.alerts.incidents import open_incident
-from apps.catalog.sensitivity.models import Grant
 from apps.checks import errands, tasks
 from apps.checks.models import Errand, Result, Rule
 from apps.runs.models import Plan, Run
+from apps.sensitivity.models import Grant
 from apps.warehouses.models import Warehouse
 from lineage.messages import Message
 from tests.checks.conftest import shop  # noqa: F401

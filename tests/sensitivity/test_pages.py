@@ -2,9 +2,9 @@ import pytest
 
 from apps.accounts.models import AuditEntry
 from apps.catalog.models import Column
-from apps.catalog.sensitivity.models import Grant
 from apps.checks.models import Result, Rule
-from apps.etl.sensitivity.quoting import guarded
+from apps.sensitivity.models import Grant
+from apps.sensitivity.redaction import guarded
 from tests.accounts.people import person
 from tests.checks.conftest import either, shop  # noqa: F401
 from tests.checks.shop import day

@@ -2,9 +2,9 @@ import pytest
 from django.utils import timezone
 
 from apps.catalog.models import Column, Table
-from apps.catalog.sensitivity import marks
 from apps.etl import own_edges
 from apps.etl.importing import store
+from apps.sensitivity import decisions, tags
 from lineage import repository
 from tests.accounts.people import person
 
@@ -22,12 +22,12 @@ def load(db, tmp_path):
 
 
 def marked():
-    return {f"{mark.table.partition('.')[2]}.{mark.column}" for mark in marks.current()}
+    return {f"{mark.table.partition('.')[2]}.{mark.column}" for mark in tags.refreshed()}
 
 
 def decide(table, column, verdict):
     columns = Column.objects.filter(table__name=f"default.{table}", name=column)
-    marks.decide(columns, verdict, person("steward", username=f"{column}{verdict}"), timezone.now())
+    decisions.decide(columns, verdict, person("steward", username=f"{column}{verdict}"), timezone.now())
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_only_a_count_stops_it_and_doubt_does_not(load, query, reached):
 def test_decisions_act_at_once_and_outlast_imports(load):
     sql = f"{DDL}create view v as select phone p from u; insert overwrite table t select p, 1 from v;"
     assert load(sql) == {"u.phone", "v.p", "t.a"}
-    assert [step[1] for step in marks.current().get(column="a").path] == ["p", "phone"]
+    assert [step[1] for step in tags.refreshed().get(column="a").path] == ["p", "phone"]
     decide("t", "a", "dismissed")
     assert "t.a" in marked()
     decide("v", "p", "masked")
@@ -67,7 +67,7 @@ def test_decisions_act_at_once_and_outlast_imports(load):
 
 def test_a_suggested_column_that_is_also_derived_has_its_path(load):
     load(f"{DDL}create view v as select phone mobile from u;")
-    mark = marks.current().get(column="mobile")
+    mark = tags.refreshed().get(column="mobile")
     assert (mark.reason, mark.path) == ("suggested", [["default.u", "phone", False]])
 
 

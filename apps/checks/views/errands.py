@@ -14,11 +14,11 @@ from django.views.decorators.http import require_POST
 from apps.accounts import audit
 from apps.accounts.rights import Right, needs
 from apps.base.tags import say
-from apps.catalog.sensitivity.sight import Sight
 from apps.checks import errands, history, showing, tasks
 from apps.checks.forms import DateForm
 from apps.checks.models import Errand, Result, Rule
 from apps.checks.views.rules import RESULTS
+from apps.sensitivity.policy import DataPolicy
 from lineage.messages import InputError, Message
 
 
@@ -69,7 +69,7 @@ def sample(request: HttpRequest, pk: int) -> HttpResponse:
     """Not an errand: its answer is rows, which go straight to the reader and are never stored."""
     result = get_object_or_404(RESULTS, pk=pk)
     try:
-        question = partial(showing.failing_rows, result, Sight(request.user))
+        question = partial(showing.failing_rows, result, DataPolicy(request.user))
         columns, found = showing.ask(result.rule.table, request.user, question, result.definition.other)
     except InputError as error:
         return render(request, "checks/sample.html", {"problem": say(error.message)})

@@ -16,10 +16,10 @@ from apps.accounts.rights import Right, needs
 from apps.base.charts import Chart, figure
 from apps.base.tags import say
 from apps.catalog.parts import table_of
-from apps.catalog.sensitivity.sight import Sight
 from apps.checks import breakdowns, history, showing
 from apps.checks.models import Result, Rule
 from apps.checks.views.rules import RESULTS
+from apps.sensitivity.policy import DataPolicy
 from lineage.messages import InputError, Message
 from quality.breakdowns import Breakdown, Part
 
@@ -42,7 +42,7 @@ def table_metrics(request: HttpRequest, name: str) -> HttpResponse:
 
 def breakdown_form(request: HttpRequest, pk: int) -> HttpResponse:
     result = get_object_or_404(METRICS, pk=pk)
-    columns = breakdowns.columns_for(result, Sight(request.user))
+    columns = breakdowns.columns_for(result, DataPolicy(request.user))
     return render(request, "checks/breakdown_form.html", {"result": result, "columns": columns})
 
 
@@ -51,12 +51,12 @@ def breakdown_form(request: HttpRequest, pk: int) -> HttpResponse:
 @never_cache
 def breakdown(request: HttpRequest, pk: int) -> HttpResponse:
     result, column = get_object_or_404(METRICS, pk=pk), request.POST.get("column", "")
-    rule, sight, baseline = result.rule, Sight(request.user), breakdowns.baseline_of(result)
+    rule, policy, baseline = result.rule, DataPolicy(request.user), breakdowns.baseline_of(result)
     try:
-        if column not in breakdowns.columns_for(result, sight):
+        if column not in breakdowns.columns_for(result, policy):
             raise InputError(Message("Choose a column that you have a grant to see."))
         found = showing.ask(
-            rule.table, request.user, partial(breakdowns.fetch, result, column, baseline, sight)
+            rule.table, request.user, partial(breakdowns.fetch, result, column, baseline, policy)
         )
     except InputError as error:
         return render(request, "checks/sample.html", {"problem": say(error.message)})

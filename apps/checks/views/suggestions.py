@@ -12,9 +12,9 @@ from apps.accounts import audit
 from apps.accounts.rights import Right, changes_need
 from apps.base.paging import page_of
 from apps.catalog.models import Layer, Table
-from apps.catalog.sensitivity.sight import Sight
 from apps.checks import errands, suggesting, tasks, transfers
 from apps.checks.models import Errand
+from apps.sensitivity.policy import DataPolicy
 from lineage.messages import Message
 
 TABLES = Table.objects.filter(retired=False).exclude(kind__in=Table.OUTSIDE)
@@ -26,7 +26,7 @@ def of_table(request: HttpRequest, name: str) -> HttpResponse:
     tables = TABLES.filter(pk=get_object_or_404(TABLES, name=name).pk)
     if request.method == "POST":
         return _act(request, tables, tables, name)
-    (offer,) = suggesting.offers(tables, Sight(request.user))
+    (offer,) = suggesting.offers(tables, DataPolicy(request.user))
     context = {
         "offer": offer,
         "table": offer.table,
@@ -51,7 +51,7 @@ def of_layer(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         headers = {} if unfinished else {"HX-Refresh": "true"}
         progress = render(request, "checks/profiling.html", {"unfinished": unfinished})
         return HttpResponse(progress.content, headers=headers)
-    offers = suggesting.offers(shown, Sight(request.user))
+    offers = suggesting.offers(shown, DataPolicy(request.user))
     context = {
         "layer": layer,
         "layers": layers,
@@ -76,7 +76,7 @@ def _act(request: HttpRequest, tables: QuerySet[Table], shown: QuerySet[Table], 
         what = Message("Cancelled the profiling of {name}", name=name)
         audit.record(request, audit.Verb.RAN, what)
     elif count := suggesting.accept(
-        shown, set(request.POST.get("accept", "").split()), Sight(request.user), timezone.now()
+        shown, set(request.POST.get("accept", "").split()), DataPolicy(request.user), timezone.now()
     ):
         added = ngettext("Added {count} rule.", "Added {count} rules.", count)
         what = Message("Accepted suggested rules for {name}: {count}", name=name, count=count)

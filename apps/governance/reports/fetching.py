@@ -8,9 +8,9 @@ from dataclasses import dataclass, field, replace
 from django.utils.translation import gettext_lazy as _
 
 from apps.catalog.models import Layer, Table
-from apps.catalog.sensitivity.sight import Sight
 from apps.checks import showing
 from apps.checks.scanning import Scanner
+from apps.sensitivity.policy import DataPolicy
 from apps.warehouses.session import Session, Watch
 from lineage import partitions
 from lineage.partitions import OPEN_YEAR, quoted
@@ -38,7 +38,9 @@ def is_report(table: Table) -> bool:
     return table.layer in Layer.of_reports()
 
 
-def fetch(table: Table, sight: Sight, metric: str, total: str, session: Session, watch: Watch) -> Report:
+def fetch(
+    table: Table, policy: DataPolicy, metric: str, total: str, session: Session, watch: Watch
+) -> Report:
     """Only a report is sorted and charted: other tables may be huge."""
     scanner, charted = Scanner(session), is_report(table)
     source = scanner.source(table)
@@ -46,12 +48,12 @@ def fetch(table: Table, sight: Sight, metric: str, total: str, session: Session,
     if charted and not source.dated:
         source = replace(source, date_column=next((name for name in DATE_NAMES if name in types), ""))
     dates = sorted(source.listed)[-DATES:]
-    report = Report(showing.Columns.of(table, list(types), sight))
+    report = Report(showing.Columns.of(table, list(types), policy))
     if source.date_keys and not dates:
         return report
     ordered = charted and source.date_column in report.columns.shown
     report.rows = showing.cells(session.execute(_rows(source, report.columns.shown, dates, ordered), watch))
-    if any(sight.barred(table, key) for key in [*source.date_keys, source.date_column] if key):
+    if any(policy.barred(table, key) for key in [*source.date_keys, source.date_column] if key):
         return report
     report.date = max(dates, default=None)
     if charted and source.dated:

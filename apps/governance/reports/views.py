@@ -14,12 +14,12 @@ from apps.base.charts import Chart, Point
 from apps.base.tags import say
 from apps.catalog.models import Table
 from apps.catalog.parts import table_of
-from apps.catalog.sensitivity.sight import Sight
 from apps.checks import showing
 from apps.checks.models import Result, ResultQuerySet
 from apps.etl import graph
 from apps.governance.health import last_checked
 from apps.governance.reports.fetching import TOTALS, Report, fetch, is_report
+from apps.sensitivity.policy import DataPolicy
 from lineage.messages import InputError, Message
 
 UPSTREAM = 5
@@ -32,18 +32,18 @@ def preview(request: HttpRequest, name: str) -> HttpResponse:
     table = table_of(request, name)
     if table.outside:
         raise Http404
-    sight = Sight(request.user)
+    policy = DataPolicy(request.user)
     context: dict[str, Any] = {
         "table": table,
         "is_report": is_report(table),
-        "granted": sight.sees_some(table),
+        "granted": policy.sees_some(table),
     }
     results = Result.objects.current().filter(rule__table=table)
     if request.method == "POST":
         total = chosen if (chosen := request.POST.get("total", "")) in TOTALS else "sum"
         try:
             report = showing.ask(
-                table, request.user, partial(fetch, table, sight, request.POST.get("metric", ""), total)
+                table, request.user, partial(fetch, table, policy, request.POST.get("metric", ""), total)
             )
         except InputError as error:
             context["problem"] = say(error.message)

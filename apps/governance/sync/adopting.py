@@ -7,9 +7,9 @@ from dataclasses import replace
 from django.db.models import F, QuerySet
 
 from apps.base.bulk import save_all
+from apps.catalog.changes import outdate
 from apps.catalog.defining import define
 from apps.catalog.models import Table
-from apps.catalog.sensitivity import marks
 from apps.etl import importing, own_edges
 from apps.etl.models import Edge, Repository
 from apps.etl.reading import Code
@@ -66,7 +66,7 @@ def release(rows: Sequence[Stored]) -> None:
         Edge.objects.filter(repository__origin=Repository.Origin.WAREHOUSE, target_table=row.table).delete()
         row.given, row.given_at = [], None
         row.save(update_fields=["given", "given_at"])
-        marks.outdate()
+        outdate()
 
 
 def read_views(warehouse: Warehouse) -> None:

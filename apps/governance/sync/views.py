@@ -18,10 +18,10 @@ from apps.base import work
 from apps.base.paging import page_of
 from apps.catalog.models import Table
 from apps.catalog.parts import table_of
-from apps.catalog.sensitivity.sight import Sight
 from apps.governance.models import SchemaVersion, Stored, SyncSetting
 from apps.governance.sync import adopting, reviewing, storing, syncs, tasks
 from apps.governance.sync.drift import compare
+from apps.sensitivity.policy import DataPolicy
 from apps.warehouses.models import Warehouse
 from lineage.messages import InputError, Message
 from lineage.model import Column
@@ -111,7 +111,7 @@ def table_sync(request: HttpRequest, name: str) -> HttpResponse:
     if row := getattr(table, "stored", None):
         context |= {
             "stored": row,
-            "dates_barred": any(map(partial(Sight(request.user).barred, table), row.date_keys)),
+            "dates_barred": any(map(partial(DataPolicy(request.user).barred, table), row.date_keys)),
             "drift": _drift(row),
             "follows": adopting.follows_warehouse(row) and not row.missing,
             "gaining": row.given_at and adopting.would_gain(Table.objects.filter(pk=table.pk)),

@@ -9,9 +9,9 @@ from apps.alerts.models import Incident
 from apps.base import work
 from apps.catalog.models import Table
 from apps.catalog.registering import register
-from apps.catalog.sensitivity import marks
 from apps.governance.models import Stored, Sync, SyncSetting
 from apps.governance.sync import adopting, reading, reviewing, syncs, tasks
+from apps.sensitivity import decisions, tags
 from apps.warehouses.embedded.session import EmbeddedSession
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import SqlError, Unreachable
@@ -148,11 +148,11 @@ def test_what_was_loaded_from_a_sensitive_column_stays_so_when_that_is_let_go(sc
     scene.remake("ods", "id int, fee int")
     scene.sync()
     scene.imports(DWD + LOAD)
-    marks.decide(scene.table("ods").columns.filter(name="fee"), "sensitive", admin_user, timezone.now())
+    decisions.decide(scene.table("ods").columns.filter(name="fee"), "sensitive", admin_user, timezone.now())
     scene.remake("ods", "id int")
     scene.sync()
     reviewing.accept(scene.table("ods"), timezone.now())
-    assert list(marks.current().filter(table="shop.dwd").values_list("column", "reason")) == [
+    assert list(tags.refreshed().filter(table="shop.dwd").values_list("column", "reason")) == [
         ("fee", "untraced")
     ]
 

@@ -18,8 +18,8 @@ from apps.base.paging import page_of
 from apps.catalog.models import Column, Table
 from apps.catalog.parts import table_of
 from apps.catalog.search import says, with_column
-from apps.catalog.sensitivity import marks
-from apps.catalog.sensitivity.models import VERDICTS, Decision, Mark
+from apps.sensitivity import decisions, tags
+from apps.sensitivity.models import VERDICTS, Decision, Tag
 from lineage.messages import Message
 from lineage.sensitivity.spreading import Reason, Verdict
 
@@ -39,7 +39,7 @@ class DecisionForm(forms.Form):
 @dataclass(frozen=True)
 class Row:
     column: Column
-    mark: Mark | None
+    tag: Tag | None
     decision: Decision | None
 
 
@@ -61,25 +61,25 @@ def review(request: HttpRequest) -> HttpResponse:
         "lists": [(key, label, lists[key].count()) for key, label in LISTS.items()],
         **{"chosen": chosen, "text": text, "name": name, "page": page, "rows": _rows(list(page))},
     }
-    return render(request, "etl/sensitive.html", context)
+    return render(request, "sensitivity/review.html", context)
 
 
 def of_table(request: HttpRequest, name: str) -> HttpResponse:
     table = table_of(request, name)
-    marked = marks.current().filter(table=name).values("column")
+    tagged = tags.refreshed().filter(table=name).values("column")
     decided = Decision.objects.filter(table=table).values("column")
-    rows = _rows(list(table.columns.filter(Q(name__in=marked) | Q(name__in=decided))))
-    return render(request, "etl/table_sensitive.html", {"table": table, "rows": rows})
+    rows = _rows(list(table.columns.filter(Q(name__in=tagged) | Q(name__in=decided))))
+    return render(request, "sensitivity/table_tags.html", {"table": table, "rows": rows})
 
 
 def _lists(columns: QuerySet[Column]) -> dict[str, QuerySet[Column]]:
     columns = columns.prefetch_related("table__layer").order_by("table__name", "position")
-    marked = marks.current().values("key")
+    tagged = tags.refreshed().values("key")
     cleared = Decision.objects.exclude(verdict=Verdict.SENSITIVE)
     is_cleared = Exists(cleared.filter(table=OuterRef("table"), column=OuterRef("name")))
     return {
-        "review": columns.filter(pk__in=marked.exclude(reason__in=[Reason.CONFIRMED, Reason.DERIVED])),
-        "sensitive": columns.filter(pk__in=marked),
+        "review": columns.filter(pk__in=tagged.exclude(reason__in=[Reason.CONFIRMED, Reason.DERIVED])),
+        "sensitive": columns.filter(pk__in=tagged),
         "cleared": columns.filter(is_cleared, table__in=cleared.values("table")),
         "all": columns,
     }
@@ -88,11 +88,11 @@ def _lists(columns: QuerySet[Column]) -> dict[str, QuerySet[Column]]:
 def _rows(columns: list[Column]) -> list[Row]:
     if not (names := {column.table.name for column in columns}):
         return []
-    marked = {(mark.table, mark.column): mark for mark in marks.current().filter(table__in=names)}
-    decisions = Decision.objects.filter(table__name__in=names).select_related("user")
-    decided = {(decision.table_id, decision.column): decision for decision in decisions}
+    tagged = {(tag.table, tag.column): tag for tag in tags.refreshed().filter(table__in=names)}
+    stored = Decision.objects.filter(table__name__in=names).select_related("user")
+    decided = {(decision.table_id, decision.column): decision for decision in stored}
     return [
-        Row(each, marked.get((each.table.name, each.name)), decided.get((each.table_id, each.name)))
+        Row(each, tagged.get((each.table.name, each.name)), decided.get((each.table_id, each.name)))
         for each in columns
     ]
 
@@ -104,11 +104,11 @@ def _decide(request: HttpRequest) -> None:
         return
     assert isinstance(request.user, User)
     columns, verdict = list(form.cleaned_data["columns"]), form.cleaned_data["verdict"]
-    marks.decide(columns, verdict if verdict in VERDICTS else "", request.user, timezone.now())
+    decisions.decide(columns, verdict if verdict in VERDICTS else "", request.user, timezone.now())
     audit.record(request, audit.Verb.CHANGED, _told(verdict, ", ".join(map(str, columns))), request.path)
     done = ngettext("Saved {count} column.", "Saved {count} columns.", len(columns))
     messages.success(request, done.format(count=len(columns)))
-    if verdict == Verdict.DISMISSED and (kept := [str(row.column) for row in _rows(columns) if row.mark]):
+    if verdict == Verdict.DISMISSED and (kept := [str(row.column) for row in _rows(columns) if row.tag]):
         note = _(
             "Still sensitive, being derived from a sensitive column: {columns}. Only masking stops that."
         )

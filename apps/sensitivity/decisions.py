@@ -1,30 +1,15 @@
-"""The sensitive columns. They are worked out when first needed after a change, so none is ever stale."""
+"""Stewards' decisions on columns: confirmed, dismissed or masked."""
 
 import datetime as dt
 from collections.abc import Collection
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
-from django.dispatch import Signal
 
 from apps.accounts.models import User
-from apps.base import rows
+from apps.catalog.changes import outdate
 from apps.catalog.models import Column, Table
-from apps.catalog.sensitivity.models import Change, Decision, Mark
-
-needed = Signal()  # answered by the app that has the edges, which this one may not import
-
-
-def outdate(*tables: str) -> None:
-    """Call this with any change to columns, edges or decisions. With no table named, it may be anywhere."""
-    rows.insert(Change, ["table"], ((name,) for name in tables or [""]))
-
-
-def current() -> QuerySet[Mark]:
-    if Change.objects.exists():
-        needed.send(Mark)
-    return Mark.objects.all()
+from apps.sensitivity.models import Decision
 
 
 @transaction.atomic

@@ -39,8 +39,8 @@ class Decision(models.Model):
         constraints = [models.UniqueConstraint(fields=["table", "column"], name="one_decision_a_column")]
 
 
-class Mark(models.Model):
-    """A column that is sensitive now. It is nobody's work, so no foreign key of its keeps a table."""
+class Tag(models.Model):
+    """A column that is sensitive now. With no foreign key, it does not stop a retired table being deleted."""
 
     table = models.CharField(max_length=400, db_index=True)
     column = models.CharField(max_length=400)
@@ -49,12 +49,6 @@ class Mark(models.Model):
     kind = models.CharField(max_length=10, choices=KINDS, blank=True)
     # The way to the column that began it: each step's table and column, and whether it goes downstream.
     path = models.JSONField(default=list)
-
-
-class Change(models.Model):
-    """While there is one, the marks are out of date."""
-
-    table = models.CharField(max_length=400, blank=True)  # whose columns to look at again; empty for all
 
 
 class Grant(models.Model):

@@ -8,8 +8,8 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 
 from apps.catalog.models import Table
-from apps.catalog.sensitivity import marks
-from apps.catalog.sensitivity.sight import Sight
+from apps.sensitivity import tags
+from apps.sensitivity.policy import DataPolicy
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import Session
 from lineage.messages import Message
@@ -23,34 +23,34 @@ from quality.guard import Forbidden, Refused, queries
 from quality.guard.filters import source_filter
 
 OWN_DATABASE = "tierline_checkpoints"  # backups too. It stays closed even if someone registers its tables
-Policy = Callable[[Table, str], None]  # raises `Forbidden`; with no column, it is asked about the table
+Authorizer = Callable[[Table, str], None]  # raises `Forbidden`; with no column, it is asked about the table
 
 
-def nothing_sensitive() -> Policy:
+def nothing_sensitive() -> Authorizer:
     """For rules: everyone sees their counts, so it does not matter who wrote them."""
-    sight = Sight(None)
+    policy = DataPolicy(None)
 
-    def policy(table: Table, column: str) -> None:
-        if column and sight.sensitive(table, column):
-            raise _sensitive(table, column, sight)
+    def authorize(table: Table, column: str) -> None:
+        if column and policy.sensitive(table, column):
+            raise _sensitive(table, column, policy)
 
-    return policy
+    return authorize
 
 
-def visible_to(sight: Sight) -> Policy:
-    def policy(table: Table, column: str) -> None:
-        if column and sight.barred(table, column):
+def visible_to(policy: DataPolicy) -> Authorizer:
+    def authorize(table: Table, column: str) -> None:
+        if column and policy.barred(table, column):
             text = Message(
                 "{table}.{column} is sensitive. Ask an admin for the permission.", table=table, column=column
             )
             raise Forbidden(text)
-        if not (sight.sees(table, column) if column else sight.sees_some(table)):
+        if not (policy.sees(table, column) if column else policy.sees_some(table)):
             name = f"{table}.{column}" if column else table
             raise Forbidden(
                 Message("You have no grant to see the data of {table}. Ask an admin.", table=name)
             )
 
-    return policy
+    return authorize
 
 
 def check_query(
@@ -58,21 +58,21 @@ def check_query(
     database: str,
     warehouse: Warehouse | None,
     session: Session | None = None,
-    policy: Policy | None = None,
+    authorize: Authorizer | None = None,
 ) -> queries.Query:
-    catalog = _Catalog(warehouse, session, policy or nothing_sensitive())
+    catalog = _Catalog(warehouse, session, authorize or nothing_sensitive())
     return queries.check(sql, database, catalog.definition, catalog.allow)
 
 
 def check_aggregate(text: str, table: Table, session: Session | None = None, where: str = "") -> None:
     """A metric's value, and its filter as SQL. They are sent token for token, so any word may be a column."""
-    value, sight, policy = aggregates.to_sql(text), Sight(None), nothing_sensitive()
+    value, policy, authorize = aggregates.to_sql(text), DataPolicy(None), nothing_sensitive()
     if session or table.defined:
         sql = f"select {value} from {quoted_name(table.name)}" + (f" where {where}" if where else "")
-        check_query(sql, "", table.find_warehouse(), session, policy)
+        check_query(sql, "", table.find_warehouse(), session, authorize)
     for part in filter(None, (value, where)):
-        for name in sorted(conditions.columns_in(part, (), sight.known(table))):
-            policy(table, name)
+        for name in sorted(conditions.columns_in(part, (), policy.known(table))):
+            authorize(table, name)
 
 
 def check_source_filter(text: str, table: Table, dialect: str, columns: Collection[str] | None = None) -> str:
@@ -89,34 +89,34 @@ def check_source_filter(text: str, table: Table, dialect: str, columns: Collecti
 
 def check_source_columns(names: Iterable[str], table: Table) -> None:
     """A column of a source or an export is also sensitive if its copy in the warehouse may be."""
-    sight = Sight(None)
+    policy = DataPolicy(None)
     others = {
         *Table.objects.filter(edges_in__source_table=table).defer("ddl"),
         *Table.objects.filter(edges_out__target_table=table).defer("ddl"),
     }
-    marked = set(marks.current().filter(table=table.name).values_list("column", flat=True))
+    tagged = set(tags.refreshed().filter(table=table.name).values_list("column", flat=True))
     for name in sorted(name.lower() for name in names):
         # An export often lists no columns, so one that the catalog lacks is not sensitive for that alone.
-        own = name in marked if name in sight.known(table) else marked or suggest(table.name, Column(name))
-        if own or any(_may_be_copied(table, name, each, sight) for each in others):
-            raise _sensitive(table, name, sight)
+        own = name in tagged if name in policy.known(table) else tagged or suggest(table.name, Column(name))
+        if own or any(_may_be_copied(table, name, each, policy) for each in others):
+            raise _sensitive(table, name, policy)
 
 
-def _may_be_copied(table: Table, name: str, other: Table, sight: Sight) -> bool:
+def _may_be_copied(table: Table, name: str, other: Table, policy: DataPolicy) -> bool:
     """To or from a sensitive column of `other`: by its edges, else by its name, else by position."""
     pairs = {
         *table.edges_out.filter(target_table=other).values_list("source_column__name", "target_column__name"),
         *table.edges_in.filter(source_table=other).values_list("target_column__name", "source_column__name"),
     }
-    known = sight.known(other)
+    known = policy.known(other)
     copies = {there for here, there in pairs if here == name and there}
     untraced = known - {there for here, there in pairs if here}
-    return any(sight.sensitive(other, each) for each in copies or {name} & known or untraced)
+    return any(policy.sensitive(other, each) for each in copies or {name} & known or untraced)
 
 
-def _sensitive(table: Table, column: str, sight: Sight) -> Forbidden:
+def _sensitive(table: Table, column: str, policy: DataPolicy) -> Forbidden:
     names = {"table": table, "column": column}
-    if column not in sight.known(table):
+    if column not in policy.known(table):
         return Forbidden(Message("The catalog lacks {table}.{column}, so it may be sensitive.", **names))
     return Forbidden(
         Message(
@@ -129,7 +129,7 @@ def _sensitive(table: Table, column: str, sight: Sight) -> Forbidden:
 class _Catalog:
     warehouse: Warehouse | None
     session: Session | None
-    policy: Policy
+    authorize: Authorizer
     tables: dict[str, Table] = field(default_factory=dict)
 
     def definition(self, name: str) -> queries.Definition:
@@ -146,4 +146,4 @@ class _Catalog:
         return queries.Definition(found.columns, found.view)
 
     def allow(self, ref: Ref) -> None:
-        self.policy(self.tables[ref.table], ref.column)
+        self.authorize(self.tables[ref.table], ref.column)

@@ -1,4 +1,4 @@
-"""Works out the marks from the catalog, the edges and the stewards' decisions.
+"""The sensitivity tags, computed from the catalog, the edges and the stewards' decisions.
 
 Only the changed tables' columns and the sensitive columns' edges are read, and only what differs is written.
 """
@@ -13,9 +13,9 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from apps.base.bulk import among, batches
 from apps.catalog.defining import lock_catalog
-from apps.catalog.models import Column, Table
-from apps.catalog.sensitivity.models import Change, Decision, Mark
+from apps.catalog.models import Change, Column, Table
 from apps.etl.models import Edge, Job
+from apps.sensitivity.models import Decision, Tag
 from lineage import model
 from lineage.sensitivity import spreading
 from lineage.sensitivity.suggesting import suggest
@@ -25,8 +25,20 @@ LONGEST_PATH = 50  # as shown; sensitivity itself goes any distance
 ENDS = ("source_table__name", "source_column__name", "target_table__name", "target_column__name")
 
 
+def refreshed() -> QuerySet[Tag]:
+    """All tags, after `refresh`. Read them only through this, or they may be stale."""
+    refresh()
+    return Tag.objects.all()
+
+
+def refresh() -> None:
+    """If anything has changed, lock the catalog and write the tags anew."""
+    if Change.objects.exists():
+        _recompute()
+
+
 @transaction.atomic
-def refresh(**signal: object) -> None:
+def _recompute() -> None:
     lock_catalog()
     # Only these are cleared: one that is committed meanwhile may not be seen below.
     if not (changes := dict(Change.objects.values_list("pk", "table"))):
@@ -43,8 +55,8 @@ def refresh(**signal: object) -> None:
     decided = Decision.objects.order_by("pk").values_list("table__name", "column", "verdict")
     decisions = {Ref(table, column): spreading.Verdict(verdict) for table, column, verdict in decided}
     leaving, arriving = (partial(_edges, end, keys) for end in ("source_column", "target_column"))
-    marks = spreading.spread(kinds, decisions, leaving, arriving, _untraced())
-    _save({(*ref, keys.get(ref)): _describe(ref, marks, kinds) for ref in marks})
+    tags = spreading.spread(kinds, decisions, leaving, arriving, _untraced())
+    _save({(*ref, keys.get(ref)): _describe(ref, tags, kinds) for ref in tags})
     Change.objects.filter(pk__in=among(changes)).delete()
 
 
@@ -73,33 +85,28 @@ def _edges(end: str, keys: dict[Ref, int], refs: Collection[Ref]) -> Iterator[mo
         yield model.Edge(*rest)
 
 
-def _describe(
-    ref: Ref, marks: Mapping[Ref, spreading.Mark], kinds: Mapping[Ref, str]
-) -> tuple[str, str, list]:
-    """A mark's reason, kind and path."""
+def _describe(ref: Ref, tags: Mapping[Ref, spreading.Tag], kinds: Mapping[Ref, str]) -> tuple[str, str, list]:
+    """A tag's reason, kind and path."""
     path = [ref]
     while (
-        (mark := marks.get(path[-1]))
-        and mark.through
-        and mark.through not in path
-        and len(path) < LONGEST_PATH
+        (tag := tags.get(path[-1])) and tag.through and tag.through not in path and len(path) < LONGEST_PATH
     ):
-        path.append(mark.through)
-    steps = [[*far, marks[near].reason == spreading.Reason.ORIGIN] for near, far in pairwise(path)]
-    return marks[ref].reason, next(filter(None, map(kinds.get, path)), ""), steps
+        path.append(tag.through)
+    steps = [[*far, tags[near].reason == spreading.Reason.ORIGIN] for near, far in pairwise(path)]
+    return tags[ref].reason, next(filter(None, map(kinds.get, path)), ""), steps
 
 
 def _save(wanted: dict[tuple, tuple]) -> None:
     fields = "table", "column", "key", "reason", "kind", "path"
     stale = []
-    for pk, *row in Mark.objects.values_list("pk", *fields).iterator():
+    for pk, *row in Tag.objects.values_list("pk", *fields).iterator():
         if wanted.get(place := tuple(row[:3])) == tuple(row[3:]):
             del wanted[place]
         else:
             stale.append(pk)
-    Mark.objects.filter(pk__in=among(stale)).delete()
-    new = (Mark(**dict(zip(fields, place + rest, strict=True))) for place, rest in wanted.items())
-    Mark.objects.bulk_create(new, batch_size=1000)
+    Tag.objects.filter(pk__in=among(stale)).delete()
+    new = (Tag(**dict(zip(fields, place + rest, strict=True))) for place, rest in wanted.items())
+    Tag.objects.bulk_create(new, batch_size=1000)
 
 
 def _untraced() -> dict[str, list[Ref]]:

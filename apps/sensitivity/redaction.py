@@ -8,9 +8,9 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from apps.catalog.models import Table
-from apps.catalog.sensitivity import marks
-from apps.catalog.sensitivity.sight import Sight
 from apps.etl import graph
+from apps.sensitivity import tags
+from apps.sensitivity.policy import DataPolicy
 
 register = template.Library()
 COMPILING = "Error while compiling statement"  # Hive has read no row by then
@@ -22,12 +22,12 @@ def guarded(text: str, table: Table, user: Any) -> str:
     """What the warehouse said of a load or query of `table`, less what `user` may not see."""
     if not text:
         return text
-    tables, sight = _read_for(table), Sight(user)
-    if column := _first_barred(tables, sight):
+    tables, policy = _read_for(table), DataPolicy(user)
+    if column := _first_barred(tables, policy):
         note = _("The warehouse's words are hidden: they may quote {column}, which is sensitive.")
         harmless = [line for line in text.splitlines() if COMPILING in line[:100] and not _ROW.search(line)]
         return "\n".join([*harmless, note.format(column=column)])
-    if _ROW.search(text) and not all(map(sight.sees_ordinary, tables.values())):
+    if _ROW.search(text) and not all(map(policy.sees_ordinary, tables.values())):
         return _ROW.sub(r"\1 •••", text)
     return text
 
@@ -45,8 +45,8 @@ def _read_for(table: Table) -> dict[str, Table]:
     return {each.name: each for each in [*read, *behind] if not each.outside}
 
 
-def _first_barred(tables: dict[str, Table], sight: Sight) -> str:
-    marked = marks.current().filter(table__in=tables).order_by("pk").values_list("table", "column")
+def _first_barred(tables: dict[str, Table], policy: DataPolicy) -> str:
+    tagged = tags.refreshed().filter(table__in=tables).order_by("pk").values_list("table", "column")
     return next(
-        (f"{name}.{column}" for name, column in marked if not sight.trusted(tables[name], column)), ""
+        (f"{name}.{column}" for name, column in tagged if not policy.trusted(tables[name], column)), ""
     )

@@ -1,0 +1,16 @@
+from django.db import migrations
+
+
+class Migration(migrations.Migration):
+    """Hands three tables, with their rows, to the sensitivity app."""
+
+    dependencies = [("catalog", "0002_table_storage_changes")]
+
+    operations = [
+        migrations.AlterModelTable("Decision", "sensitivity_decision"),
+        migrations.AlterModelTable("Grant", "sensitivity_grant"),
+        migrations.AlterModelTable("Mark", "sensitivity_tag"),
+        migrations.SeparateDatabaseAndState(
+            state_operations=[migrations.DeleteModel(name) for name in ("Decision", "Grant", "Mark")]
+        ),
+    ]
