@@ -180,6 +180,11 @@ CELERY_BEAT_SCHEDULE: dict[str, dict] = {
     "tests": {"task": "apps.runs.capabilities.tasks.sweep", "schedule": 30, "options": {"expires": 30}},
     "results": {"task": "apps.checks.tasks.expire", "schedule": 3600, "options": {"expires": 3600}},
     "logins": {"task": "apps.accounts.tasks.expire", "schedule": 3600, "options": {"expires": 3600}},
+    "directory": {
+        "task": "apps.accounts.tasks.check_directory",
+        "schedule": 120,
+        "options": {"expires": 120},
+    },
     "errands": {"task": "apps.checks.tasks.sweep", "schedule": 5, "options": {"expires": 10}},
 }
 

@@ -1,11 +1,19 @@
+import datetime as dt
+from typing import Any
+
 from django.contrib.auth.models import AbstractUser
-from django.db import models
+from django.db import models, transaction
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.accounts.rights import RIGHTS, Right, Role
+from apps.accounts.sessions import end_sessions
 from apps.base.fields import MessageField
+
+# How long the directory's last answer holds. On-call works through a night's outage; a leaver not for ever.
+CONFIRMED_FOR = dt.timedelta(hours=24)
+OVERDUE_AFTER = dt.timedelta(minutes=10)  # several checks in a row have had no answer
 
 
 def only_viewer() -> list[str]:
@@ -18,14 +26,44 @@ class User(AbstractUser):
     roles = models.JSONField(_("roles"), default=only_viewer)
     may_change_sql = models.BooleanField(_("may change SQL"), default=False)
     from_ldap = models.BooleanField(default=False, editable=False)
+    ldap_dn = models.TextField(blank=True, editable=False)  # where the directory last had them
+    # When the directory last gave their roles. None once it gives them none.
+    confirmed_at = models.DateTimeField(null=True, default=timezone.now, editable=False)
 
     token: "Token | None" = None  # the one that this request came with
 
     def __str__(self) -> str:
         return self.get_full_name() or self.username
 
+    @transaction.atomic
+    def save(self, **options: Any) -> None:
+        fields = options.get("update_fields")
+        # On as well as off: a login that was under way at the switch may have left a session.
+        switched = User.objects.filter(pk=self.pk).exclude(is_active=self.is_active)
+        if self.pk and (fields is None or "is_active" in fields) and switched.exists():
+            self.end_access()
+        super().save(**options)
+
     def get_absolute_url(self) -> str:
         return reverse("accounts:user", args=[self.pk])
+
+    def end_access(self) -> None:
+        """Delete their sessions and tokens, so that nothing can bring them back."""
+        self.tokens.all().delete()
+        end_sessions([self.pk])
+
+    @property
+    def unconfirmed_for(self) -> dt.timedelta:
+        return timezone.now() - self.confirmed_at if self.from_ldap and self.confirmed_at else dt.timedelta()
+
+    @property
+    def overdue(self) -> bool:
+        return self.is_active and self.unconfirmed_for > OVERDUE_AFTER
+
+    @property
+    def suspended(self) -> bool:
+        """Their sessions and tokens are refused until the directory answers for them again."""
+        return self.unconfirmed_for > CONFIRMED_FOR
 
     @property
     def held_roles(self) -> list[Role]:
@@ -33,11 +71,11 @@ class User(AbstractUser):
 
     @property
     def is_admin(self) -> bool:
-        return self.is_active and Role.ADMIN in self.held_roles
+        return self.is_active and not self.suspended and Role.ADMIN in self.held_roles
 
     @property
     def rights(self) -> set[Right]:
-        if not self.is_active:
+        if not self.is_active or self.suspended:
             return set()
         rights = {right for role in self.held_roles for right in RIGHTS[role]}
         if rights and self.may_change_sql:
@@ -91,6 +129,7 @@ class Via(models.TextChoices):
     PAGE = "page", _("Page")
     API = "api", _("API")
     COMMAND = "command", _("Command")
+    DIRECTORY = "directory", _("Directory")
 
 
 class AuditEntry(models.Model):

@@ -39,6 +39,10 @@ class TokenAuthentication(authentication.TokenAuthentication):
             raise exceptions.AuthenticationFailed(_("This token is unknown, or was revoked."))
         if token.expired:
             raise exceptions.AuthenticationFailed(_("This token has expired."))
+        if token.user.suspended:
+            raise exceptions.AuthenticationFailed(
+                _("The directory has not confirmed this token's user for a day. It works again once it does.")
+            )
         if not token.used_at or now - token.used_at > dt.timedelta(minutes=1):  # most reads write nothing
             Token.objects.filter(pk=token.pk).update(used_at=now)
         token.user.token = token

@@ -73,6 +73,25 @@ def test_a_token_ends_with_its_date_or_its_user(db):
     assert call(secret).json()["detail"] == "This token has expired."
 
 
+@pytest.mark.parametrize("by", ["page", "code"])
+def test_on_again_revives_no_session_or_token(admin_client, by):
+    user, other = person("viewer"), person("steward")
+    browsers, secrets = [Client(), Client()], [tokens.issue(each, "ci") for each in (user, other)]
+    browsers[0].force_login(user)
+    browsers[1].force_login(other)
+    for user.is_active in (False, True):
+        if by == "page":
+            admin_client.post(user.get_absolute_url(), {"roles": ["viewer"], "is_active": user.is_active})
+        else:
+            user.save(update_fields=["is_active"])
+        assert User.objects.get(pk=user.pk).is_active == user.is_active
+    admin_client.post(other.get_absolute_url(), {"roles": ["on-call"], "is_active": "on"})
+    assert [browser.get("/account/").status_code for browser in browsers] == [302, 200]
+    assert [call(secret).status_code for secret in secrets] == [401, 200]
+    browsers[0].force_login(user)
+    assert browsers[0].get("/account/").status_code == 200
+
+
 def test_a_token_may_do_only_what_both_it_and_its_user_may(db):
     def acknowledge(secret):
         return call(secret, "/api/v1/incidents/9/acknowledge/", "POST").status_code
