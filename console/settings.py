@@ -38,6 +38,7 @@ INSTALLED_APPS = [
     "apps.alerts",
     "apps.checks",
     "apps.runs",
+    "apps.queries",
     "apps.governance",
     "apps.demo",
 ]
@@ -123,6 +124,9 @@ LOCALE_PATHS = [messages.CATALOGUES]
 FORMAT_MODULE_PATH = "console.formats"
 TIME_ZONE = environment.time_zone(text("TIERLINE_TIME_ZONE") or "UTC")
 KEEP_DAYS = number("TIERLINE_KEEP_DAYS", 400, least=0)  # of logs and results; 0 keeps all
+QUERY_ROWS = number("TIERLINE_QUERY_ROWS", 10_000, least=1)
+QUERY_SECONDS = number("TIERLINE_QUERY_SECONDS", 600, least=1)
+QUERIES_AT_ONCE = number("TIERLINE_QUERIES_AT_ONCE", 4, least=1)  # on each warehouse, apart from its loads
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
@@ -185,6 +189,7 @@ CELERY_BEAT_SCHEDULE: dict[str, dict] = {
         "schedule": 120,
         "options": {"expires": 120},
     },
+    "queries": {"task": "apps.queries.tasks.sweep", "schedule": 5, "options": {"expires": 10}},
     "errands": {"task": "apps.checks.tasks.sweep", "schedule": 5, "options": {"expires": 10}},
 }
 

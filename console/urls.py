@@ -16,10 +16,11 @@ PAGES = [
     "alerts",
     "checks",
     "runs",
+    "queries",
     "governance",
     "demo",
 ]
-APIS = ["catalog", "etl", "alerts", "checks", "runs", "governance"]
+APIS = ["catalog", "etl", "alerts", "checks", "runs", "queries", "governance"]
 
 urlpatterns = [
     *(path("", include((f"apps.{app}.urls", app))) for app in PAGES),

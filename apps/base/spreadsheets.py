@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable
+from decimal import Decimal
 
 from django.http import HttpResponse
 from django.utils.http import content_disposition_header
@@ -22,7 +23,7 @@ def csv_response(filename: str, rows: Iterable[Iterable[object]]) -> HttpRespons
 
 
 def _inert(value: object) -> object:
-    if value is None or isinstance(value, int | float):
+    if value is None or isinstance(value, int | float | Decimal):
         return value
     text = str(value)
     return f"'{text}" if text.lstrip().startswith(FORMULA_SIGNS) else text

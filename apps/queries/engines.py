@@ -1,0 +1,96 @@
+"""Where a query runs: a warehouse, one of its engines, and a default database."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from django.db.models import Q, QuerySet
+from django.utils.translation import gettext as _
+
+from apps.catalog.models import Table
+from apps.sensitivity import guard
+from apps.sensitivity.policy import DataPolicy
+from apps.warehouses import connections
+from apps.warehouses.hive import REPLY_SECONDS
+from apps.warehouses.models import Warehouse
+from apps.warehouses.session import Session
+from lineage.messages import InputError, Message
+from quality.guard.queries import Query as Checked
+
+HIVEQL = "hive"
+
+
+@dataclass(frozen=True)
+class Engine:
+    warehouse: Warehouse
+    dialect: str = HIVEQL
+
+    def __str__(self) -> str:
+        return f"{self.warehouse.name}/{self.dialect}"
+
+    @property
+    def title(self) -> str:
+        if self.dialect != HIVEQL:
+            return self.dialect.title()
+        return _("Embedded") if self.warehouse.embedded else "Hive" if self.warehouse.url else "Spark"
+
+    def connect(self, reply_seconds: float = REPLY_SECONDS) -> Session:
+        return connections.connect(self.warehouse, reply_seconds=reply_seconds)
+
+    def check(self, sql: str, database: str, policy: DataPolicy, session: Session | None = None) -> Checked:
+        return guard.check_query(sql, database, self.warehouse, session, guard.visible_to(policy))
+
+
+def engines_of(warehouse: Warehouse) -> list[Engine]:
+    """The fastest first."""
+    return [Engine(warehouse)]
+
+
+def find_engine(warehouse: Warehouse, dialect: str = "") -> Engine:
+    engines = engines_of(warehouse)
+    if found := next((each for each in engines if dialect in ("", each.dialect)), None):
+        return found
+    names = ", ".join(each.dialect for each in engines)
+    raise InputError(
+        Message("{warehouse} takes only these dialects: {names}", warehouse=warehouse, names=names)
+    )
+
+
+def find_warehouse(name: str = "") -> Warehouse:
+    """The name may be left out where there is only one."""
+    every = list(Warehouse.objects.all())
+    if len(found := [each for each in every if name in ("", each.name)]) == 1:
+        return found[0]
+    if not every:
+        raise InputError(Message("There is no warehouse yet. An admin adds one under Warehouses."))
+    names = ", ".join(each.name for each in every)
+    raise InputError(Message("Say which warehouse: {names}", names=names))
+
+
+def warehouse_named_in(sql: str) -> str:
+    """The one warehouse that has tables by the names in this text, or "" if that does not decide it."""
+    words = words_in(sql)
+    placed = Table.objects.exclude(warehouse=None).values_list("name", "warehouse__name")
+    found = {name: warehouse for name, warehouse in placed if name.rpartition(".")[2] in words}
+    qualified = {warehouse for name, warehouse in found.items() if set(name.split(".")) <= words}
+    warehouses = qualified or set(found.values())
+    return warehouses.pop() if len(warehouses) == 1 else ""
+
+
+def words_in(sql: str) -> set[str]:
+    return set(re.findall(r"\w+", sql.lower()))
+
+
+def tables_of(warehouse: Warehouse) -> QuerySet[Table]:
+    """The catalog's tables that a query there can name."""
+    here = Q(warehouse=warehouse)
+    if Warehouse.objects.count() == 1:
+        here |= Q(warehouse=None)
+    tables = Table.objects.filter(here, retired=False).exclude(kind__in=Table.OUTSIDE)
+    return tables.exclude(name__startswith=f"{guard.OWN_DATABASE}.")
+
+
+def databases_of(warehouse: Warehouse) -> list[str]:
+    """The one with the most tables first."""
+    counts = Counter(name.partition(".")[0] for name in tables_of(warehouse).values_list("name", flat=True))
+    return [name for name, _count in counts.most_common()]

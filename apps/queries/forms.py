@@ -1,0 +1,33 @@
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from apps.queries.engines import databases_of, engines_of
+from apps.warehouses.models import Warehouse
+
+
+class QueryForm(forms.Form):
+    """Only the SQL is required: the first engine and its largest database are the defaults."""
+
+    sql = forms.CharField(label="SQL", strip=False, error_messages={"required": _("Write a query first.")})
+    engine = forms.ChoiceField(label=_("Warehouse"), required=False)
+    database = forms.CharField(label=_("Default database"), max_length=400, required=False)
+    confirmed = forms.CharField(required=False)  # the tables that may be read in every partition
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        warehouses = list(Warehouse.objects.all())
+        self.engines = {str(each): each for warehouse in warehouses for each in engines_of(warehouse)}
+        self.databases = {warehouse.name: databases_of(warehouse) for warehouse in warehouses}
+        choices = [(key, f"{each.warehouse} · {each.title}") for key, each in self.engines.items()]
+        self.fields["engine"].choices = choices  # type: ignore[attr-defined]
+        self.engine = self.engines.get(self["engine"].value()) or next(iter(self.engines.values()), None)
+        known = self.databases[self.engine.warehouse.name] if self.engine else []
+        self.database = (
+            self["database"].value() if self["database"].value() in known else next(iter(known), "")
+        )
+
+    @property
+    def has_several_databases(self) -> bool:
+        return sum(map(len, self.databases.values())) > 1

@@ -1,0 +1,162 @@
+"""The queries that links fill in. Each has only what its user may see."""
+
+import contextlib
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from sqlglot import exp
+from sqlglot.dialects import Dialect
+
+from apps.catalog.models import Table
+from apps.checks import showing
+from apps.checks.models import Result, date_column_of
+from apps.checks.scanning import Scanner
+from apps.queries.engines import Engine, find_engine
+from apps.queries.queries import PAGE_SECONDS
+from apps.sensitivity.policy import DataPolicy
+from apps.warehouses.connections import connect
+from apps.warehouses.models import Warehouse
+from apps.warehouses.session import Session
+from lineage import dates
+from lineage.messages import InputError, Message
+from lineage.model import Column
+from quality.guard import Forbidden
+from quality.plain import NUMERIC
+from quality.sources import partitioned
+
+ROWS = 100
+LINE = 100
+
+
+@dataclass(frozen=True)
+class Starter:
+    engine: Engine
+    database: str
+    sql: str
+
+
+def of_table(table: Table, policy: DataPolicy) -> Starter:
+    """Some rows of its newest partition."""
+    warehouse = _warehouse_of(table, policy)
+    with connect(warehouse, reply_seconds=PAGE_SECONDS) as session:
+        columns = _runnable(table, Engine(warehouse), policy, session)
+        newest = _newest_partition(table, session) if any(each.is_partition for each in columns) else {}
+    engine = (
+        Engine(warehouse) if table.kind == Table.Kind.VIEW else find_engine(warehouse)
+    )  # a view is HiveQL
+    lines = [_select(table, columns, engine.dialect)]
+    if picks := [
+        _equality(each, newest[each.name], engine.dialect) for each in columns if each.name in newest
+    ]:
+        lines.append(f"where {' and '.join(picks)}")
+    if date_column_of(table) in (each.name for each in columns):
+        lines.append(f"order by {identifier(date_column_of(table), engine.dialect)} desc")
+    return Starter(engine, _database_of(table), "\n".join([*lines, f"limit {ROWS}"]))
+
+
+def of_result(result: Result, policy: DataPolicy) -> Starter:
+    """The rows that broke the rule on that date or, if it blames no particular rows, the date's rows."""
+    table = result.rule.table
+    engine = Engine(
+        _warehouse_of(table, policy)
+    )  # a rule is HiveQL, and might pick other rows in translation
+    with connect(engine.warehouse, reply_seconds=PAGE_SECONDS) as session:
+        if result.has_rows_to_show and result.definition.query:
+            sql = dates.render(result.definition.query, result.date)
+        else:
+            sql = _rows_of_date(result, _runnable(table, engine, policy, session), session)
+        engine.check(sql, _database_of(table), policy, session)
+    return Starter(engine, _database_of(table), _without_needless_quotes(sql))
+
+
+def identifier(name: str, dialect: str) -> str:
+    """Quoted only where it must be. The guard quotes every name in what it sends."""
+    is_keyword = name.upper() in Dialect.get_or_raise(dialect).tokenizer_class.KEYWORDS
+    is_plain = re.fullmatch(r"[a-z][a-z0-9_]*", name) and not is_keyword and name not in ("if", "transform")
+    return exp.to_identifier(name, quoted=not is_plain).sql(dialect)
+
+
+def _without_needless_quotes(sql: str) -> str:
+    for token in reversed(Dialect.get_or_raise("hive").tokenize(sql)):
+        if sql[token.start] == "`":
+            sql = sql[: token.start] + identifier(token.text, "hive") + sql[token.end + 1 :]
+    return sql
+
+
+def _warehouse_of(table: Table, policy: DataPolicy) -> Warehouse:
+    if table.outside or not (warehouse := table.find_warehouse()):
+        raise InputError(Message("{table} is in no warehouse.", table=table.name))
+    if not policy.sees_some(table):
+        raise showing.no_grant(table)
+    return warehouse
+
+
+def _database_of(table: Table) -> str:
+    return table.name.partition(".")[0]
+
+
+def _runnable(table: Table, engine: Engine, policy: DataPolicy, session: Session) -> list[Column]:
+    """The columns that the guard lets this user select. For a view, that depends on what is behind it."""
+    if not (found := session.describe(table.name)):
+        raise InputError(Message("The warehouse has no table {table}.", table=table.name))
+    if not (columns := [each for each in found.columns if policy.sees(table, each.name)]):
+        raise showing.no_grant(table)
+    if not found.view:
+        return columns
+    return _allowed(
+        columns, lambda some: engine.check(_select(table, some, engine.dialect), "", policy, session)
+    )
+
+
+def _allowed(columns: list[Column], check: Callable[[list[Column]], object]) -> list[Column]:
+    """By halves, as each check asks the warehouse. If none is allowed, it raises the reason."""
+    try:
+        check(columns)
+    except Forbidden:
+        allowed = []
+        for half in (columns[: len(columns) // 2], columns[len(columns) // 2 :]) if len(columns) > 1 else ():
+            with contextlib.suppress(Forbidden):
+                allowed += _allowed(half, check)
+        if not allowed:
+            raise
+        return allowed
+    return columns
+
+
+def _select(table: Table, columns: Sequence[Column], dialect: str) -> str:
+    lines = ["select"]
+    for name in (identifier(each.name, dialect) for each in columns):
+        if len(lines[-1]) + len(name) > LINE:
+            lines.append(" " * len("select"))
+        lines[-1] += f" {name},"
+    name = ".".join(identifier(part, dialect) for part in table.name.split("."))
+    return "\n".join(lines).removesuffix(",") + f"\nfrom {name}"
+
+
+def _newest_partition(table: Table, session: Session) -> dict[str, str]:
+    """The keys that spell the latest date or, if none spell one, the last partition by name."""
+    found = session.partitions(table.name)
+    with contextlib.suppress(InputError):
+        if listed := partitioned(table.name, table.date_keys, found, bool(table.stands_at)).listed:
+            return dict(listed[max(listed)][-1])
+    named = [each for each in found if "__HIVE_DEFAULT_PARTITION__" not in each.values()]
+    return named[-1] if named else {}
+
+
+def _equality(key: Column, value: str, dialect: str) -> str:
+    """Trino compares a key only with a value of its own type."""
+    literal = exp.Literal.string(value).sql(dialect)
+    if NUMERIC.fullmatch(key.type) and value.isdecimal():
+        literal = value
+    elif key.type == "date":
+        literal = f"cast({literal} as date)"
+    return f"{identifier(key.name, dialect)} = {literal}"
+
+
+def _rows_of_date(result: Result, columns: list[Column], session: Session) -> str:
+    table = result.rule.table
+    picks = Scanner(session).source(table, result.counted.get("date_column")).picks(result.date)
+    return "\n".join(
+        filter(None, [_select(table, columns, "hive"), picks and f"where {picks}", f"limit {ROWS}"])
+    )

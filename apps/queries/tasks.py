@@ -1,0 +1,21 @@
+from celery import shared_task
+from django.utils import timezone
+
+from apps.base import work
+from apps.queries import queries
+
+
+@shared_task
+def run_queries() -> None:
+    while queries.run_next():
+        pass
+
+
+@shared_task
+def sweep() -> None:
+    if queries.recover(timezone.now()):
+        wake()
+
+
+def wake() -> None:
+    work.wake(run_queries)

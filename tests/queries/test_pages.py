@@ -1,0 +1,50 @@
+from apps.queries import queries
+from apps.queries.models import Query
+from apps.sensitivity.models import Grant
+from tests.queries.conftest import run
+
+
+def filled_in(client, address):
+    answer = client.get(address)
+    return answer.context["form"]["sql"].value() or answer.context["problem"]
+
+
+def test_without_javascript_a_full_scan_is_confirmed_and_then_shown(client, ada, orders):
+    sql = "select id, '<b>' as tag from orders order by id"
+    warned = client.post("/queries/", {"sql": sql})
+    assert "every partition of shop.orders. Filter on dt" in warned.text
+    assert (warned.context["form"]["sql"].value(), Query.objects.count()) == (sql, 0)
+    waiting = client.post("/queries/", {"sql": sql, "confirmed": "shop.orders"}, follow=True)
+    assert 'http-equiv="refresh"' in waiting.text
+    queries.run_next()
+    done = client.get(Query.objects.get().get_absolute_url())
+    assert ("3 rows" in done.text, "<td>&lt;b&gt;</td>" in done.text, "<b>" in done.text) == (
+        True,
+        True,
+        False,
+    )
+    assert "no-store" in done["Cache-Control"]
+
+
+def test_a_tables_link_fills_in_what_its_user_may_run(client, ada, shop, orders):
+    sql = filled_in(client, "/queries/of-table/shop.orders/")
+    assert sql == "select id, amount, dt\nfrom shop.orders\nwhere dt = '2024-03-02'\nlimit 100"
+    shop.create("words", "`from` int, `order` int, `date` int, `rollup` int, `true` int", dated=False)
+    assert len(run(client, filled_in(client, "/queries/of-table/shop.words/"))["columns"]) == 5
+    Grant.objects.update(table=orders, column="id")
+    assert len(run(client, filled_in(client, "/queries/of-table/shop.orders/"))["rows"]) == 3
+    Grant.objects.all().delete()
+    assert "no grant" in filled_in(client, "/queries/of-table/shop.orders/")
+
+
+def test_the_editor_is_offered_names(client, ada, shop, orders):
+    shop.create("big_orders")
+    found = client.get("/queries/names/", {"q": "ord", "database": "shop"}).json()["tables"]
+    assert [each["sql"] for each in found] == ["orders", "big_orders"]
+    found = client.get("/queries/names/", {"table": "shop.orders"}).json()["columns"]["shop.orders"]
+    assert {each["name"]: each["allowed"] for each in found} == {
+        "id": True,
+        "amount": True,
+        "phone": False,
+        "dt": True,
+    }
