@@ -4,9 +4,10 @@ import getpass
 from typing import Any
 
 from apps.accounts.models import AuditEntry, User, Verb, Via
+from apps.base.changes import joined
 from lineage.messages import Message
 
-__all__ = ["Verb", "record", "record_user"]
+__all__ = ["Verb", "record", "record_changes", "record_user", "split"]
 
 
 def record(request: Any, verb: Verb, what: Message, link: str = "") -> None:
@@ -15,6 +16,18 @@ def record(request: Any, verb: Verb, what: Message, link: str = "") -> None:
     `what` names things. It never quotes a secret, a row's value, or SQL, which can hold either.
     """
     AuditEntry.objects.create(verb=verb, what=what, link=link, **_source(request))
+
+
+def record_changes(request: Any, what: Message, changes: list[Message], link: str = "") -> None:
+    """Note an edit, with a line for each change. One that changed nothing is not noted."""
+    if changes:
+        record(request, Verb.CHANGED, joined([what, *changes], "\n"), link)
+
+
+def split(what: Message) -> tuple[Any, list[Any]]:
+    """An entry's first line, and its changes."""
+    first, *changes = [line for _name, line in what.values] if "\n" in what.template else [what]
+    return first, changes
 
 
 def record_user(request: Any, user: User) -> None:

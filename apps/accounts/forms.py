@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from apps.accounts import attempts
 from apps.accounts.models import User
 from apps.accounts.rights import Right, Role
+from apps.base.forms import ModelEditForm
 from lineage.messages import InputError, Message
 
 LONGEST_TOKEN_DAYS = 730
@@ -35,8 +36,14 @@ class PasswordForm(auth.PasswordChangeForm):
         with attempts.limited(self.request, self.user.get_username(), timezone.now()):
             return super().clean_old_password()
 
+    def save(self, commit: bool = True) -> User:
+        """Only the password: an admin may have changed the rest since this request began."""
+        user = super().save(commit=False)
+        user.save(update_fields=["password"])
+        return user
 
-class UserForm(forms.ModelForm):
+
+class UserForm(ModelEditForm):
     roles = forms.MultipleChoiceField(
         label=_("Roles"), choices=Role.choices, widget=forms.CheckboxSelectMultiple
     )
@@ -72,6 +79,9 @@ class UserForm(forms.ModelForm):
             del self.fields["new_password"]
             for name in self.fields.keys() - {"is_active"}:
                 self.fields[name].disabled, self.fields[name].required = True, False
+
+    def unshown(self) -> dict[str, Any]:
+        return {"new_password": self.instance.password}
 
     def clean_username(self) -> str:
         name = self.cleaned_data["username"]

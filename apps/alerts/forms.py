@@ -3,7 +3,6 @@ from urllib.parse import urlsplit
 
 from django import forms
 from django.conf import settings
-from django.db import transaction
 from django.utils.translation import get_language, gettext
 from django.utils.translation import gettext_lazy as _
 
@@ -11,6 +10,7 @@ from apps.alerts.models import Channel
 from apps.alerts.senders import SENDERS
 from apps.alerts.senders.others import service_at
 from apps.base.fields import Unreadable
+from apps.base.forms import ModelEditForm
 from apps.base.tags import say
 from lineage.messages import InputError
 
@@ -34,7 +34,7 @@ def _hidden(label: Any) -> forms.CharField:
     return forms.CharField(label=label, max_length=2000, required=False, widget=widget)
 
 
-class ChannelForm(forms.ModelForm):
+class ChannelForm(ModelEditForm):
     """For an instance that has its kind. A secret that is left empty is kept."""
 
     url = _hidden(_("Address"))
@@ -44,6 +44,7 @@ class ChannelForm(forms.ModelForm):
     escalate_after = forms.IntegerField(label=_("Minutes before escalating"), min_value=1, max_value=10_080)
 
     field_order = ["name", "url", "secret", "unsigned"]
+    governs = {"secret": ["url", "unsigned"]}
 
     class Meta:
         model = Channel
@@ -94,15 +95,6 @@ class ChannelForm(forms.ModelForm):
 
     def clean_secret(self) -> str:
         return self.cleaned_data["secret"] or ("" if self.data.get("unsigned") else self.instance.secret)
-
-    @transaction.atomic
-    def save(self, commit: bool = True) -> Channel:
-        if self.instance.pk:
-            # A sender may have moved it since the channel was read.
-            self.instance.refresh_from_db(
-                fields=["free_at"], from_queryset=Channel.objects.select_for_update()
-            )
-        return super().save(commit)
 
 
 def _is_web_address(url: str) -> bool:

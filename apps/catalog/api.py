@@ -1,3 +1,4 @@
+from django.db import transaction
 from django.db.models import QuerySet
 from django_filters import rest_framework as filters
 from drf_spectacular.utils import extend_schema
@@ -9,10 +10,13 @@ from apps.accounts import audit
 from apps.accounts.models import User
 from apps.accounts.rights import Right, changes_need
 from apps.base.api import read_exactly
+from apps.base.changes import compare
 from apps.catalog.curating import curate
+from apps.catalog.defining import lock_catalog
 from apps.catalog.fields import TagsField
 from apps.catalog.models import Column, Table
 from apps.catalog.search import search
+from apps.catalog.states import stewardship_of
 from lineage.messages import Message
 
 
@@ -80,12 +84,15 @@ class Tables(viewsets.ReadOnlyModelViewSet):
     @extend_schema(request=TableChangeSerializer, responses=TableSerializer)
     def partial_update(self, request: Request, name: str) -> Response:
         table = self.get_object()
-        changes = read_exactly(TableChangeSerializer, request.data, partial=True)
-        what = Message("Changed {table}: {fields}", table=table, fields=", ".join(changes))
-        if (tags := changes.pop("tags", None)) is not None:
-            changes |= {"add_tags": tags, "remove_tags": {tag.name for tag in table.tags.all()} - {*tags}}
-        curate(Table.objects.filter(pk=table.pk), **changes)
-        audit.record(request, audit.Verb.CHANGED, what, table.get_absolute_url())
+        given = read_exactly(TableChangeSerializer, request.data, partial=True)
+        row = Table.objects.filter(pk=table.pk)
+        with transaction.atomic():
+            lock_catalog()
+            before = stewardship_of(row)[table.name]
+            curate(row, **given)
+            changes = compare(before, stewardship_of(row)[table.name])
+            what = Message("Edited the table {table}", table=table)
+            audit.record_changes(request, what, changes, table.get_absolute_url())
         return self.retrieve(request)
 
 

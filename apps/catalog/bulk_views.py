@@ -11,10 +11,11 @@ from django.utils.translation import ngettext
 
 from apps.accounts import audit
 from apps.accounts.rights import Right, needs
+from apps.base.forms import post_locks
 from apps.catalog import dictionary
+from apps.catalog.bulk_forms import BulkForm
 from apps.catalog.curating import subject_areas
-from apps.catalog.forms import BulkForm
-from apps.catalog.models import Table
+from apps.catalog.models import Layer, Table
 from apps.catalog.search import in_layer, narrow
 from lineage.messages import InputError, Message
 
@@ -22,6 +23,7 @@ NAMES_SHOWN = 100
 
 
 @needs(Right.EDIT_CATALOG)
+@post_locks(Layer)
 def edit_many(request: HttpRequest) -> HttpResponse:
     query = request.GET.copy()
     selected, everything = query.pop("table", []), query.pop("all", None)
@@ -33,14 +35,7 @@ def edit_many(request: HttpRequest) -> HttpResponse:
         return redirect(back)
     shown = list(tables.select_related("layer").defer("ddl")[:NAMES_SHOWN])
     if form.is_valid():
-        form.save()
-        what = Message(
-            "Changed {fields} of {count} tables: {names}",
-            fields=", ".join(form.changes),
-            count=form.total,
-            names=", ".join(table.name for table in shown) + ("…" if form.total > len(shown) else ""),
-        )
-        audit.record(request, audit.Verb.CHANGED, what)
+        audit.record_changes(request, Message("Edited several tables at once"), form.save())
         text = ngettext("Saved {count} table.", "Saved {count} tables.", form.total)
         messages.success(request, text.format(count=form.total))
         return redirect(back)

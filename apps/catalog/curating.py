@@ -16,7 +16,10 @@ from apps.catalog.shaping import reshape
 def curate(
     tables: QuerySet[Table], add_tags: Collection[str] = (), remove_tags: Collection[str] = (), **fields: Any
 ) -> None:
-    """`fields` are any of owner, subject_area, description and shape. An empty shape is derived again."""
+    """`fields` are any of owner, subject_area, description, tags and shape. An empty shape is derived."""
+    if "tags" in fields:
+        add_tags = fields.pop("tags")
+        remove_tags = {*Tag.objects.filter(table__in=tables).values_list("name", flat=True)} - {*add_tags}
     if "shape" in fields:
         shape = fields.pop("shape")
         fields |= {"shape_chosen": bool(shape), "shape": shape or Table.Shape.OTHER, "shape_reason": None}

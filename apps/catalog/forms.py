@@ -3,7 +3,6 @@ from typing import Any
 
 from django import forms
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from sqlglot import exp
@@ -11,6 +10,9 @@ from sqlglot.errors import SqlglotError
 
 from apps.accounts.models import User
 from apps.base.bulk import save_all
+from apps.base.changes import describe
+from apps.base.forms import EditForm
+from apps.base.formsets import EditFormSet, RowForm
 from apps.catalog import placement
 from apps.catalog.curating import curate
 from apps.catalog.defining import all_layers, lock_catalog, sort_into_layers
@@ -18,6 +20,7 @@ from apps.catalog.fields import AreaField, DatabaseField, MoveFromField, TagsFie
 from apps.catalog.models import Layer, Table
 from apps.catalog.names import normalise
 from apps.catalog.registering import NAME, read_pasted, register
+from apps.catalog.search import note_words
 from apps.warehouses.models import Warehouse
 from lineage import model
 from lineage.messages import InputError, Message
@@ -25,10 +28,9 @@ from lineage.sql.ddl import read_column
 
 MAX_COLUMNS = 2000
 MAX_DDL = 500_000
-CLEAR = "-"  # where an empty field means no change
 
 
-class ColumnForm(forms.Form):
+class ColumnForm(RowForm):
     name = forms.CharField(label=_("Name"), max_length=400)
     type = forms.CharField(label=_("Type"), max_length=10_000, required=False)
     description = forms.CharField(label=_("Description"), required=False)
@@ -63,7 +65,9 @@ class ColumnForm(forms.Form):
         return model.Column(data["name"], data["type"], self.initial.get("comment", ""), data["is_partition"])
 
 
-class BaseColumnForms(forms.BaseFormSet):
+class BaseColumnForms(EditFormSet):
+    key = "name"
+
     @property
     def blank(self) -> list[ColumnForm]:
         return [self.empty_form]
@@ -73,7 +77,7 @@ class BaseColumnForms(forms.BaseFormSet):
         return [form for form in self.forms if form.cleaned_data and not form.cleaned_data["DELETE"]]
 
 
-class TableForm(forms.Form):
+class TableForm(EditForm):
     """What people say about a table, with a row for each of its columns."""
 
     name = forms.CharField(label=_("Name"), help_text=_("With its database, such as shop.dwd_order."))
@@ -126,38 +130,50 @@ class TableForm(forms.Form):
         return name
 
     def clean_shown_columns(self) -> None:
-        # Rows are matched with the stored columns by position, and an import may have changed those.
+        # With no baseline, rows are matched with columns by position, and an import may have moved those.
         if self.cleaned_data["shown_columns"] != self.initial["shown_columns"]:
             self.add_error(None, _("The columns changed while this page was open. Open it again."))
+
+    @property
+    def conflict_list(self) -> list[tuple[Any, Message | None]]:
+        return super().conflict_list + self.columns.conflict_list
 
     def is_valid(self) -> bool:
         return super().is_valid() & self.columns.is_valid()
 
     @transaction.atomic
     def save(self) -> Table:
-        data = self.cleaned_data
+        data, changed = self.cleaned_data, self.changed_data
         lock_catalog()
         if self.table:
             self.table.refresh_from_db(fields=["warehouse"])
         table = self._save_definition()
-        if new := data["warehouse"]:
+        if "warehouse" in changed and (new := data["warehouse"]):
             if table.warehouse_id not in (None, new.pk):
                 placement.move([table], new, data["move_from"])
             table.warehouse = new
-        table.layer_chosen = data["layer"] is not None
-        table.layer = data["layer"]
-        sort_into_layers([table])
-        table.save(update_fields=["warehouse", "layer", "layer_chosen"])
-        descriptions = {form.spec.name: form.cleaned_data["description"] for form in self.columns.kept}
-        columns = list(table.columns.all())
-        for column in columns:
-            column.description = descriptions[column.name]
-        save_all(columns, ["description"])
-        said = {name: data[name] for name in ("description", "owner", "subject_area", "shape")}
-        table.tags.all().delete()
-        # Last, as it notes the columns' new words for search too.
-        curate(Table.objects.filter(pk=table.pk), add_tags=data["tags"], **said)
+            table.save(update_fields=["warehouse"])
+        if "layer" in changed:
+            table.layer_chosen = data["layer"] is not None
+            table.layer = data["layer"]
+            sort_into_layers([table])
+            table.save(update_fields=["layer", "layer_chosen"])
+        self._save_descriptions(table)
+        said = {"description", "owner", "subject_area", "tags", "shape"}.intersection(changed)
+        curate(Table.objects.filter(pk=table.pk), **{name: data[name] for name in said})
         return table
+
+    def _save_descriptions(self, table: Table) -> None:
+        descriptions = {
+            form.spec.name: form.cleaned_data["description"]
+            for form in self.columns.kept
+            if {"name", "description"}.intersection(form.changed_data)
+        }
+        if columns := [column for column in table.columns.all() if column.name in descriptions]:
+            for column in columns:
+                column.description = descriptions[column.name]
+            save_all(columns, ["description"])
+            note_words([table.pk])
 
     def _save_definition(self) -> Table:
         columns = sorted((form.spec for form in self.columns.kept), key=lambda column: column.is_partition)
@@ -185,7 +201,7 @@ def _initial(table: Table) -> dict[str, Any]:
     }
 
 
-class DdlForm(forms.Form):
+class DdlForm(EditForm):
     ddl = forms.CharField(
         label=_("CREATE TABLE statements"),
         help_text=_("They are read now. Only the embedded warehouse runs them, to create a missing table."),
@@ -200,8 +216,18 @@ class DdlForm(forms.Form):
         super().__init__(data, initial=initial)
         self.table = table
 
+    def unshown(self) -> dict[str, Any]:
+        return {"ddl": self.table.spec.columns} if self.table else {}  # they may have been given by form
+
+    def their_value(self, name: str) -> Message | None:
+        if name == "ddl" and self.table and not self.table.ddl:
+            return describe([f"{column.name} {column.type}" for column in self.table.spec.columns])
+        return super().their_value(name)
+
     @transaction.atomic
     def save(self) -> list[Table]:
+        if self.table and not self.table.retired and not self.has_changed():
+            return [self.table]
         specs = read_pasted(self.cleaned_data["ddl"], self.cleaned_data["database"])
         if tables := [self._register(spec) for spec in specs]:
             return tables
@@ -217,47 +243,3 @@ class DdlForm(forms.Form):
                 Message("{name} is already in the catalog. Edit it from its page.", name=spec.name)
             )
         return register(spec)
-
-
-class BulkForm(forms.Form):
-    owner = forms.ChoiceField(label=_("Owner"), required=False)
-    subject_area = AreaField(_("Type - to clear it."))
-    add_tags = TagsField(_("Add tags"))
-    remove_tags = TagsField(_("Remove tags"))
-    shape = forms.ChoiceField(
-        label=_("Shape"),
-        required=False,
-        choices=[("", _("No change")), (CLEAR, _("Derive it")), *Table.Shape.choices],
-    )
-    description = forms.CharField(label=_("Description"), required=False, widget=forms.Textarea({"rows": 2}))
-    overwrite = forms.BooleanField(label=_("Also replace the descriptions that they have"), required=False)
-    count = forms.IntegerField(widget=forms.HiddenInput)
-
-    def __init__(self, data: Any, tables: QuerySet[Table]) -> None:
-        self.tables, self.total = tables, tables.count()
-        super().__init__(data)
-        people = User.objects.filter(is_active=True).order_by("username").values_list("pk", "username")
-        self.fields["owner"].choices = [("", _("No change")), (CLEAR, _("Nobody")), *people]  # type: ignore[attr-defined]
-
-    def clean(self) -> None:
-        if self.cleaned_data.get("count") != self.total:
-            raise forms.ValidationError(_("Other tables match now. Check the list, and save again."))
-        if not self.changes:
-            raise forms.ValidationError(_("Fill in what should change."))
-
-    @property
-    def changes(self) -> list[str]:
-        return [name for name in self.changed_data if name not in ("count", "overwrite")]
-
-    @transaction.atomic
-    def save(self) -> None:
-        data = self.cleaned_data
-        fields = {name: "" if data[name] == CLEAR else data[name] for name in self.changes}
-        if "owner" in fields:
-            fields["owner"] = fields["owner"] or None
-        keys = list(self.tables.values_list("pk", flat=True))
-        tables = Table.objects.filter(pk__in=keys)
-        if "description" in fields:
-            described = tables if data["overwrite"] else tables.filter(description="")
-            curate(described, description=fields.pop("description"))
-        curate(tables, **fields)

@@ -7,6 +7,8 @@ from django.db import transaction
 from django.utils.translation import gettext_lazy as _
 
 from apps.base.bulk import save_all
+from apps.base.forms import ModelEditForm
+from apps.base.formsets import EditFormSet, RowForm
 from apps.catalog.defining import lock_catalog, sort_into_layers
 from apps.catalog.fields import code_box
 from apps.catalog.models import Layer, Table
@@ -16,7 +18,7 @@ from apps.catalog.shaping import reshape
 MAX_LAYERS = 30
 
 
-class LayerForm(forms.ModelForm):
+class LayerForm(RowForm, ModelEditForm):
     patterns = forms.CharField(label=_("Patterns"), max_length=2000, required=False, widget=code_box(2))
 
     class Meta:
@@ -44,8 +46,18 @@ class LayerForm(forms.ModelForm):
         )
 
 
+class BaseLayerForms(EditFormSet, forms.BaseModelFormSet):
+    key = "id"
+
+
 LayerForms = forms.modelformset_factory(
-    Layer, LayerForm, can_delete=True, can_delete_extra=False, max_num=MAX_LAYERS, validate_max=True
+    Layer,
+    LayerForm,
+    formset=BaseLayerForms,
+    can_delete=True,
+    can_delete_extra=False,
+    max_num=MAX_LAYERS,
+    validate_max=True,
 )
 
 

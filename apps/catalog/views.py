@@ -10,6 +10,8 @@ from django.utils.translation import ngettext
 
 from apps.accounts import audit
 from apps.accounts.rights import Right, needs
+from apps.base.changes import compare
+from apps.base.forms import post_locks
 from apps.base.paging import page_of
 from apps.catalog import layering
 from apps.catalog.curating import subject_areas
@@ -20,6 +22,7 @@ from apps.catalog.models import Layer, Table, Tag
 from apps.catalog.names import find_any_table, normalise
 from apps.catalog.registering import PastedError
 from apps.catalog.search import NO_LAYER, OUTSIDE, UNSET, listed, matching_columns, matching_metrics, narrow
+from apps.catalog.states import compare_layers, layer_states, state_of
 from lineage.messages import InputError, Message
 
 MOVES_SHOWN = 200
@@ -99,10 +102,12 @@ def table(request: HttpRequest, name: str) -> HttpResponse:
 
 
 @needs(Right.EDIT_CATALOG)
+@post_locks(Layer)
 def edit(request: HttpRequest, name: str = "") -> HttpResponse:
     table = get_object_or_404(Table, name=name) if name else None
     form = TableForm(request.POST or None, table)
     if form.is_valid():
+        before = state_of(name)
         try:
             saved = form.save()
         except InputError as error:
@@ -110,17 +115,20 @@ def edit(request: HttpRequest, name: str = "") -> HttpResponse:
         else:
             messages.success(request, _("Saved {name}.").format(name=saved.name))
             what = Message("Edited the table {table}", table=saved)
-            audit.record(request, audit.Verb.CHANGED, what, saved.get_absolute_url())
+            changes = compare(before, state_of(saved.name))
+            audit.record_changes(request, what, changes, saved.get_absolute_url())
             return redirect(saved)
     context = {"table": table, "form": form, "types": COMMON_TYPES, "areas": subject_areas()}
     return render(request, "catalog/edit.html", context)
 
 
 @needs(Right.CHANGE_SQL)  # the embedded warehouse creates a missing table from its DDL
+@post_locks(Layer)
 def paste(request: HttpRequest, name: str = "") -> HttpResponse:
     table = get_object_or_404(Table, name=name) if name else None
     form = DdlForm(request.POST or None, table)
     if form.is_valid():
+        before = state_of(name)
         try:
             saved = form.save()
         except PastedError as error:
@@ -132,7 +140,8 @@ def paste(request: HttpRequest, name: str = "") -> HttpResponse:
         else:
             for each in saved:
                 what = Message("Pasted the DDL of {table}", table=each)
-                audit.record(request, audit.Verb.CHANGED, what, each.get_absolute_url())
+                changes = compare(before, state_of(each.name))
+                audit.record_changes(request, what, changes, each.get_absolute_url())
             text = ngettext("Saved {count} table.", "Saved {count} tables.", len(saved))
             messages.success(request, text.format(count=len(saved)))
             return redirect(saved[0] if len(saved) == 1 else "catalog:tables")
@@ -140,12 +149,14 @@ def paste(request: HttpRequest, name: str = "") -> HttpResponse:
 
 
 @needs(Right.EDIT_CATALOG)
+@post_locks(Layer)
 def layers(request: HttpRequest) -> HttpResponse:
     all_layers()
     forms, moved = layering.LayerForms(request.POST or None), []
     if forms.is_valid():
+        before = layer_states()
         moved = layering.save(forms)
-        audit.record(request, audit.Verb.CHANGED, Message("Changed the layers"))
+        audit.record_changes(request, Message("Changed the layers"), compare_layers(before, layer_states()))
         text = ngettext("Saved. {count} table moved.", "Saved. {count} tables moved.", len(moved))
         messages.success(request, text.format(count=len(moved)))
         forms = layering.LayerForms()

@@ -135,11 +135,11 @@ class Rules(viewsets.ReadOnlyModelViewSet):
                 lock(rule.table)
                 editing.check_name(rule, definition.name)
                 tables.save()
-                editing.save_rule(rule, definition, timezone.now())
+                changes = editing.save_rule(rule, definition, timezone.now())
         except rules.RuleError as error:
             raise serializers.ValidationError({error.key: error.message.say(gettext)}) from error
         what = Message("Saved the rule “{name}” of {table}", name=rule.name, table=rule.table)
-        audit.record(self.request, audit.Verb.CHANGED, what, rule.get_absolute_url())
+        audit.record_changes(self.request, what, changes, rule.get_absolute_url())
         return RuleSerializer(rule).data
 
 

@@ -2,7 +2,7 @@
 
 import copy
 import datetime as dt
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from itertools import groupby
 from typing import Any
@@ -11,11 +11,13 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from apps.base.changes import compare
 from apps.catalog.models import Table
 from apps.checks import probing, queries
 from apps.checks.models import DateColumn, Rule, date_column_of
 from apps.checks.naming import Tables, types_of
 from apps.checks.recording import lock, record, settle
+from apps.checks.states import state_of
 from apps.sensitivity.policy import DataPolicy
 from lineage.messages import Message
 from quality import conditions, files, rules
@@ -52,9 +54,13 @@ def validate_date_column(table: Table, name: str, user: Any = None) -> None:
 
 
 @transaction.atomic
-def save_rule(rule: Rule, definition: rules.Rule, now: dt.datetime) -> None:
-    """New bounds judge the failures again at once. After any other edit, they stand until rechecked."""
+def save_rule(rule: Rule, definition: rules.Rule, now: dt.datetime) -> list[Message]:
+    """Returns what changed.
+
+    New bounds judge the failures again at once. After any other edit, they stand until rechecked.
+    """
     lock(rule.table)
+    stored = stored_text(rule)
     before = rule.name, rule.blocking
     _fill(rule, definition, Table.objects.get(name=definition.other) if definition.other else None)
     read = queries.check(definition, rule.table, rule.other, timezone.localdate(now))
@@ -66,6 +72,16 @@ def save_rule(rule: Rule, definition: rules.Rule, now: dt.datetime) -> None:
         record(rule.table, again, now)
     if (rule.name, rule.blocking) != before:  # its incidents have its name, and its severity
         settle(rule.table, {result.date for result in failing}, now)
+    return compare(state_of(stored), state_of(rule.written))
+
+
+def stored_text(rule: Rule) -> dict[str, Any]:
+    """As `Rule.written` is now, and empty for a new rule."""
+    if not rule.pk:
+        return {}
+    if written := Rule.objects.filter(pk=rule.pk).values_list("written", flat=True).first():
+        return written
+    raise RuleError("name", Message("Someone has just deleted this rule."))
 
 
 @transaction.atomic
@@ -76,29 +92,46 @@ def delete_rule(rule: Rule, now: dt.datetime) -> None:
     settle(rule.table, dates, now)
 
 
-def set_date_column(table: Table, name: str) -> None:
+def set_date_column(table: Table, name: str) -> list[Message]:
+    """Returns what changed."""
+    label = Message("Date column of {table}", table=table)
+    before = DateColumn.objects.filter(table=table).values_list("name", flat=True).first()
     if name:
         DateColumn.objects.update_or_create(table=table, defaults={"name": name})
     else:
         DateColumn.objects.filter(table=table).delete()
     table.refresh_from_db()
+    return compare({label: before}, {label: name})
 
 
-def import_rules(contents: Mapping[str, bytes], user: Any = None) -> int:
-    """Add the files' rules, or update those of the same table and name. All of them are stored, or none."""
+def import_rules(
+    contents: Mapping[str, bytes], user: Any = None, report: Callable[[list[Message]], None] | None = None
+) -> int:
+    """Add the files' rules, or update those of the same table and name. All of them are stored, or none.
+
+    `report` is given what changed.
+    """
     documents = [document for file, data in contents.items() for document in files.read(file, data)]
     tables = Tables()
     definitions, date_columns = _validate_documents(documents, tables, user)
+    changes = []
     with transaction.atomic():
         tables.save()
         for name, column in date_columns.items():
-            set_date_column(Table.objects.get(name=name), column)
+            changes += set_date_column(Table.objects.get(name=name), column)
         for (table_name, name), (definition, keys) in definitions.items():
             table = Table.objects.get(name=table_name)
+            rule = table.rules.filter(name=name).first() or Rule(table=table)
+            new = not rule.pk
             with keys.located():  # the guard looks only now, once the catalog has the new tables
-                save_rule(
-                    table.rules.filter(name=name).first() or Rule(table=table), definition, timezone.now()
-                )
+                edits = save_rule(rule, definition, timezone.now())
+            about = {"name": name, "table": table}
+            if new:
+                changes.append(Message("Added the rule “{name}” of {table}", **about))
+            else:
+                changes += [Message("“{name}” of {table}: {change}", change=each, **about) for each in edits]
+        if report:
+            report(changes)
     return len(definitions)
 
 

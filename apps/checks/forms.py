@@ -7,11 +7,13 @@ from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
+from apps.base.forms import EditForm
 from apps.catalog.models import Table
 from apps.catalog.names import find_table
 from apps.checks import dates, editing
 from apps.checks.models import BOUNDS, KINDS, LABELS_BY_KIND, Rule, date_column_of
 from apps.checks.naming import Tables, types_of
+from apps.checks.recording import lock
 from lineage.messages import InputError, Message
 from quality import files, plain, rules
 
@@ -24,6 +26,8 @@ SHAPES = {
     "condition": _("A condition"),
 }
 PLAIN_FIELDS = {"range": "low", "list": "values", "pattern": "pattern"}  # where each one's mistakes are shown
+CONDITION = ["low", "high", "values", "pattern", "must"]
+BOUND_ENDS = [f"{name}_{end}" for name in BOUNDS for end in ENDS]
 
 
 class CatalogTables(Tables):
@@ -38,11 +42,22 @@ def _condition(label: Any, help_text: Any, rows: int = 2) -> forms.CharField:
     return forms.CharField(label=label, help_text=help_text, required=False, widget=widget)
 
 
-class RuleForm(forms.Form):
+class RuleForm(EditForm):
     """Gathers what a file would say, and leaves the judging of it to `quality.rules`."""
 
     saves = True
     tables_class = Tables
+    governs = {
+        "kind": [
+            *{key for keys in rules.KINDS.values() for key in keys},
+            "shape",
+            *CONDITION,
+            "where",
+            *BOUND_ENDS,
+        ],
+        "shape": CONDITION,
+        "other": ["other_columns", "other_where"],
+    }
 
     name = forms.CharField(label=_("Name"))
     kind = forms.ChoiceField(label=_("Kind"), choices=KINDS.items(), initial="row_count")
@@ -113,7 +128,8 @@ class RuleForm(forms.Form):
         for name, label in BOUNDS.items():
             for end, words in ENDS.items():
                 widget = forms.NumberInput({"step": "any", "aria-label": f"{label}, {words}"})
-                self.fields[f"{name}_{end}"] = forms.CharField(required=False, widget=widget)
+                field = forms.CharField(label=f"{label}, {words}", required=False, widget=widget)
+                self.fields[f"{name}_{end}"] = field
         for end in ENDS:  # a tolerance given in a file outlives an edit here
             self.fields[f"learned_{end}"].widget = forms.HiddenInput()
 
@@ -125,6 +141,14 @@ class RuleForm(forms.Form):
     @property
     def bounds(self) -> list[tuple[str, Any, forms.BoundField, forms.BoundField]]:
         return [(name, _labels(name), self[f"{name}_min"], self[f"{name}_max"]) for name in TYPED_BOUNDS]
+
+    def clean_date_column(self) -> str:
+        """It is the table's, so a script that sends only a rule leaves it alone."""
+        return (
+            self.initial["date_column"]
+            if self["date_column"].data is None
+            else self.cleaned_data["date_column"]
+        )
 
     def clean(self) -> None:
         if self.errors:
@@ -141,10 +165,17 @@ class RuleForm(forms.Form):
             self.add_error(self._field_of(error.key), error.message.say(gettext))
 
     @transaction.atomic
-    def save(self) -> None:
+    def save(self) -> list[Message]:
+        """Returns what changed."""
+        table, column = self.rule.table, self.cleaned_data["date_column"]
+        lock(table)  # only now, as validating may wait for the warehouse
+        table.refresh_from_db()
+        read = self.rule.written or {}, self.initial["date_column"]
+        if (editing.stored_text(self.rule), date_column_of(table)) != read:
+            raise InputError(Message("Someone else saved at the same moment. Save again."))
         self.tables.save()
-        editing.set_date_column(self.rule.table, self.cleaned_data["date_column"])
-        editing.save_rule(self.rule, self.definition, timezone.now())
+        changes = editing.set_date_column(table, column)
+        return editing.save_rule(self.rule, self.definition, timezone.now()) + changes
 
     def _written(self) -> dict[str, Any]:
         data = self.cleaned_data
@@ -180,6 +211,7 @@ class TrialForm(RuleForm):
     """A rule can be tried before it has a name."""
 
     saves = False
+    opened_with = None  # it tries what was typed, whatever is stored
     name = forms.CharField(required=False, empty_value="trial")
 
 

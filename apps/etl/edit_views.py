@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST
 from apps.accounts import audit
 from apps.accounts.models import User
 from apps.accounts.rights import Right, needs
+from apps.base.changes import State, Withheld, compare
 from apps.catalog.models import Table
 from apps.etl import own_edges, wording, writing
 from apps.etl.forms import EdgeForm, JobForm
@@ -31,6 +32,7 @@ def write_job(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         data = form.cleaned_data
         draft = writing.draft(data["name"], data["sql"], data["database"], data["client"])
         if "save" in request.POST:
+            before = _state(job) if job and job.written else {}
             try:
                 saved = writing.save(draft, data["database"], cast(User, request.user), data["edited"])
             except InputError as error:
@@ -40,7 +42,8 @@ def write_job(request: HttpRequest, pk: int | None = None) -> HttpResponse:
                 if draft.unchecked:
                     messages.warning(request, draft.unchecked.say(_))
                 what = Message("Saved the SQL of the job {name}", name=saved.name)
-                audit.record(request, audit.Verb.CHANGED, what, saved.get_absolute_url())
+                changes = compare(before, _state(Job.objects.get(pk=saved.pk)))
+                audit.record_changes(request, what, changes, saved.get_absolute_url())
                 return redirect(saved)
         else:
             context |= _checked(draft)
@@ -61,6 +64,16 @@ def _initial(job: Job) -> dict[str, Any]:
         }
     sql = "\n".join(f"{statement.sql};" for statement in spec.statements)
     return {"name": f"{job.name}-copy", "sql": sql, "database": spec.database, "client": spec.client}
+
+
+def _state(job: Job) -> State:
+    written = _initial(job)
+    return {
+        Message("SQL"): Withheld(written["sql"]),
+        Message("Database"): written["database"],
+        Message("Engine"): written["client"],
+        Message("Retired"): job.retired,
+    }
 
 
 def _checked(draft: writing.Draft) -> dict[str, Any]:
@@ -84,8 +97,9 @@ def _dated(draft: writing.Draft, name: str) -> Table:
 @require_POST
 def retire_job(request: HttpRequest, pk: int) -> HttpResponse:
     written = get_object_or_404(Repository, jobs=pk, origin=Repository.Origin.WRITTEN)
-    writing.retire(written)
-    audit.record(request, audit.Verb.CHANGED, Message("Retired the job {name}", name=written))
+    if written.jobs.filter(retired=False).exists():
+        writing.retire(written)
+        audit.record(request, audit.Verb.CHANGED, Message("Retired the job {name}", name=written))
     messages.success(request, _("The job is retired. To bring it back, edit and save it."))
     return redirect("etl:job", pk)
 

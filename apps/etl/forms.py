@@ -5,6 +5,7 @@ from django import forms
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
+from apps.base.forms import EditForm
 from apps.catalog.fields import (
     ColumnField,
     DatabaseField,
@@ -114,7 +115,7 @@ class PasteForm(ImportForm):
         return "", self.cleaned_data["sql"].encode()
 
 
-class JobForm(forms.Form):
+class JobForm(EditForm):
     name = forms.RegexField(
         r"^\w[\w.:-]*$",
         label=_("Name"),
@@ -125,7 +126,7 @@ class JobForm(forms.Form):
     database = DatabaseField()
     client = forms.ChoiceField(label=_("Engine"), choices=[("hive", "Hive"), ("spark-sql", "Spark SQL")])
     sql = _sql()
-    edited = forms.IntegerField(widget=forms.HiddenInput, initial=0)
+    edited = forms.IntegerField(widget=forms.HiddenInput, initial=0)  # the version, which saving checks
 
     def clean_name(self) -> str:
         name = self.cleaned_data["name"]

@@ -7,6 +7,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from apps.base.fields import Unreadable
+from apps.base.forms import EditForm
 from apps.warehouses import jdbc
 from apps.warehouses.address import (
     DEFAULTS,
@@ -59,8 +60,10 @@ class NameForm(forms.ModelForm):
         return name
 
 
-class AddressForm(forms.Form):
+class AddressForm(EditForm):
     """An address, part by part. When it is valid, `cleaned_data["url"]` is the whole."""
+
+    governs = {"password": ["host", "port", "zookeeper", "auth", "user", "transport", "path", "tls", "ca"]}
 
     engine = forms.ChoiceField(label=_("Engine"))
     jdbc = forms.CharField(
@@ -132,6 +135,13 @@ class AddressForm(forms.Form):
     @property
     def client(self) -> str:
         return SPARK if self.cleaned_data["engine"] == SPARK else HIVE
+
+    def unshown(self) -> dict[str, Any]:
+        return {"jdbc": "", "password": self.saved.password if self.saved else ""}
+
+    def contested(self, mine: set[str], theirs: set[str]) -> set[str]:
+        """A pasted address replaces every part. So does any, if the saved one has been removed."""
+        return set(self.fields) if "jdbc" in mine or not self.saved else super().contested(mine, theirs)
 
     def clean_jdbc(self) -> str:
         pasted = self.cleaned_data["jdbc"].strip("'\"")

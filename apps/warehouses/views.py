@@ -7,10 +7,13 @@ from django.views.decorators.http import require_POST
 
 from apps.accounts import audit
 from apps.accounts.rights import Right, needs
+from apps.base.changes import compare
+from apps.base.forms import post_locks
 from apps.warehouses.address import EMBEDDED
 from apps.warehouses.connections import problem_with
 from apps.warehouses.forms import AddressForm, NameForm
 from apps.warehouses.models import URL_FIELDS, Warehouse
+from apps.warehouses.states import address_state
 from lineage.messages import Message
 
 
@@ -39,16 +42,24 @@ def edit(request: HttpRequest, name: str, client: str) -> HttpResponse:
     warehouse = get_object_or_404(Warehouse, name=name)
     if client not in URL_FIELDS or warehouse.embedded:
         raise Http404
-    form = AddressForm(request.POST or None, client, warehouse.urls.get(client, ""))
+    if "test" in request.POST:
+        return _test(request, AddressForm(request.POST, client, warehouse.urls.get(client, "")))
+    return _edit(request, name=name, client=client)
+
+
+@post_locks(Warehouse, "name")
+def _edit(request: HttpRequest, name: str, client: str) -> HttpResponse:
+    warehouse = get_object_or_404(Warehouse, name=name)
+    saved = warehouse.urls.get(client, "")
+    form = AddressForm(request.POST or None, client, saved)
     removable = client in warehouse.urls and len(warehouse.urls) > 1
     removing = removable and "remove" in request.POST
-    if "test" in request.POST:
-        return _test(request, form)
     if removing or form.is_valid():
-        warehouse.set_url(client, "" if removing else form.cleaned_data["url"])
+        url = "" if removing else form.cleaned_data["url"]
+        warehouse.set_url(client, url)
         warehouse.save(update_fields=[URL_FIELDS[client]])
         what = Message("Changed the {client} address of the warehouse {name}", client=client, name=name)
-        audit.record(request, audit.Verb.CHANGED, what)
+        audit.record_changes(request, what, compare(address_state(saved), address_state(url)))
         messages.success(request, _("Saved {name}.").format(name=name))
         return redirect("warehouses:list")
     context = {"warehouse": warehouse, "form": form, "removable": removable}

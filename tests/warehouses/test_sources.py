@@ -126,7 +126,7 @@ def test_adding_changing_and_removing_are_audited(admin_client, form):
     assert not SourceDatabase.objects.exists()
     assert [str(entry.what) for entry in AuditEntry.objects.filter(verb="changed").order_by("pk")] == [
         f"Added the source shop at {form['address']}",
-        f"Changed the source shop, now at {form['address']}",
+        "Changed the source shop\ntime-out of a query, in seconds: 60 → 5",
         "Removed the source shop",
     ]
 

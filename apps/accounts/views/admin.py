@@ -15,6 +15,7 @@ from apps.accounts import audit
 from apps.accounts.forms import UserForm
 from apps.accounts.models import AuditEntry, User, Verb, Via
 from apps.accounts.rights import RIGHTS, Right, Role, needs
+from apps.base.forms import post_locks
 from apps.base.paging import page_of
 from lineage.messages import InputError, Message
 
@@ -31,6 +32,7 @@ def users(request: HttpRequest) -> HttpResponse:
 
 @needs(Right.ADMINISTER)
 @sensitive_post_parameters()
+@post_locks(User)  # all of them, as saving counts the admins
 def user(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     person = get_object_or_404(User, pk=pk) if pk else User()
     form = UserForm(request.POST if request.method == "POST" else None, person)
@@ -40,7 +42,7 @@ def user(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         except InputError as error:
             form.add_error(None, error.message.say(_))
         else:
-            return _saved(request, person, new_password="new_password" in form.changed_data)
+            return _saved(request, form, new=not pk)
     context = {
         "person": person,
         "form": form,
@@ -50,11 +52,14 @@ def user(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     return render(request, "accounts/user.html", context)
 
 
-def _saved(request: HttpRequest, person: User, new_password: bool) -> HttpResponse:
-    audit.record_user(request, person)
-    if new_password:
-        what = Message("Set the password of {name}", name=person.username)
-        audit.record(request, Verb.CHANGED, what, person.get_absolute_url())
+def _saved(request: HttpRequest, form: UserForm, new: bool) -> HttpResponse:
+    person = form.instance
+    if new:
+        audit.record_user(request, person)
+    else:
+        what = Message("Changed the user {name}", name=person.username)
+        audit.record_changes(request, what, form.changes, person.get_absolute_url())
+    if "new_password" in form.changed_data:
         update_session_auth_hash(request, person)
     messages.success(request, _("Saved {name}.").format(name=person))
     return redirect(
@@ -79,4 +84,6 @@ class AuditFilter(filters.FilterSet):
 def audit_log(request: HttpRequest) -> HttpResponse:
     chosen = AuditFilter(request.GET, AuditEntry.objects.all())
     entries = chosen.qs if chosen.is_valid() else AuditEntry.objects.none()
-    return render(request, "accounts/audit.html", {"form": chosen.form, "page": page_of(request, entries)})
+    page = page_of(request, entries)
+    rows = [(entry, *audit.split(entry.what)) for entry in page]
+    return render(request, "accounts/audit.html", {"form": chosen.form, "page": page, "rows": rows})

@@ -13,6 +13,7 @@ from apps.accounts.rights import Right, needs
 from apps.alerts import deliveries, sending
 from apps.alerts.forms import ChannelForm
 from apps.alerts.models import Channel, Delivery
+from apps.base.forms import post_locks
 from apps.base.paging import page_of
 from apps.base.tags import say
 from lineage.messages import Message
@@ -46,6 +47,7 @@ def add_channel(request: HttpRequest, kind: str) -> HttpResponse:
 
 
 @needs(Right.ADMINISTER)
+@post_locks(Channel, "pk")
 def edit_channel(request: HttpRequest, pk: int) -> HttpResponse:
     return _edit(request, get_object_or_404(Channel, pk=pk))
 
@@ -55,7 +57,7 @@ def _edit(request: HttpRequest, channel: Channel) -> HttpResponse:
     if form.is_valid():
         messages.success(request, _("Saved {name}. Send a test to check it.").format(name=form.save()))
         what = Message("Saved the alert channel {name}", name=channel)
-        audit.record(request, audit.Verb.CHANGED, what, channel.get_absolute_url())
+        audit.record_changes(request, what, form.changes, channel.get_absolute_url())
         return redirect(channel)
     return render(request, "alerts/channel_form.html", {"form": form, "channel": channel})
 

@@ -64,8 +64,12 @@ def trial(request: HttpRequest, table: int) -> HttpResponse:
 def _edit(request: HttpRequest, rule: Rule) -> HttpResponse:
     form = RuleForm(rule, request.user, request.POST if request.method == "POST" else None)
     if form.is_valid():
-        form.save()
-        what = Message("Saved the rule “{name}” of {table}", name=rule.name, table=rule.table)
-        audit.record(request, audit.Verb.CHANGED, what, rule.get_absolute_url())
-        return redirect(rule)
+        try:
+            changes = form.save()
+        except InputError as error:
+            form.add_error(None, say(error.message))
+        else:
+            what = Message("Saved the rule “{name}” of {table}", name=rule.name, table=rule.table)
+            audit.record_changes(request, what, changes, rule.get_absolute_url())
+            return redirect(rule)
     return render(request, "checks/edit.html", {"form": form, "rule": rule})

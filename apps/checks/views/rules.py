@@ -1,6 +1,7 @@
 """Rules and their results."""
 
 from collections.abc import Iterable
+from functools import partial
 
 from django.contrib import messages
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
@@ -87,12 +88,12 @@ def import_rules(request: HttpRequest) -> HttpResponse:
     form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
     if form.is_valid():
         try:
-            count = editing.import_rules(form.contents(), request.user)
+            report = partial(audit.record_changes, request, Message("Imported rules"))
+            count = editing.import_rules(form.contents(), request.user, report)
         except InputError as error:
             form.add_error(None, say(error.message))
         else:
             done = ngettext("Imported {count} rule.", "Imported {count} rules.", count)
-            audit.record(request, audit.Verb.CHANGED, Message("Imported rules: {count}", count=count))
             messages.success(request, done.format(count=count))
             return redirect("checks:rules")
     return render(request, "checks/import.html", {"form": form})

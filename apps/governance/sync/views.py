@@ -15,12 +15,13 @@ from apps.accounts import audit
 from apps.accounts.models import User
 from apps.accounts.rights import Right, changes_need
 from apps.base import work
+from apps.base.changes import State, compare
+from apps.base.forms import EditForm, post_locks
 from apps.base.paging import page_of
 from apps.catalog.models import Table
 from apps.catalog.parts import table_of
 from apps.governance.models import SchemaVersion, Stored, SyncSetting
-from apps.governance.sync import adopting, reviewing, storing, syncs, tasks
-from apps.governance.sync.drift import compare
+from apps.governance.sync import adopting, drift, reviewing, storing, syncs, tasks
 from apps.sensitivity.policy import DataPolicy
 from apps.warehouses.models import Warehouse
 from lineage.messages import InputError, Message
@@ -29,7 +30,7 @@ from lineage.model import Column
 VERSIONS_SHOWN = 20
 
 
-class SettingForm(forms.Form):
+class SettingForm(EditForm):
     databases = forms.CharField(
         label=_("Databases"),
         required=False,
@@ -53,15 +54,16 @@ def overview(request: HttpRequest) -> HttpResponse:
 
 
 @changes_need(Right.EDIT_CATALOG)
+@post_locks(Warehouse, "name")
 def sync(request: HttpRequest, name: str) -> HttpResponse:
     warehouse = get_object_or_404(Warehouse, name=name)
     setting = SyncSetting.objects.filter(warehouse=warehouse).first() or SyncSetting()
     initial = {"databases": " ".join(setting.databases), "hours": setting.hours}
     form = SettingForm(request.POST or None, initial=initial)
     if form.is_valid():
-        SyncSetting.objects.update_or_create(warehouse=warehouse, defaults=form.cleaned_data)
+        saved, _new = SyncSetting.objects.update_or_create(warehouse=warehouse, defaults=form.cleaned_data)
         what = Message("Changed how {name} is synced", name=name)
-        audit.record(request, audit.Verb.CHANGED, what, request.path)
+        audit.record_changes(request, what, compare(_state(setting), _state(saved)), request.path)
         messages.success(request, gettext("Saved."))
         return redirect(request.path)
     drifting = Stored.objects.filter(warehouse=warehouse).exclude(drift=[]).select_related("table")
@@ -134,6 +136,11 @@ def accept(request: HttpRequest, name: str) -> HttpResponse:
     return redirect(table)
 
 
+def _state(setting: SyncSetting) -> State:
+    every = SyncSetting.Every(setting.hours).label
+    return {Message("Databases"): setting.databases, Message("Schedule"): every}
+
+
 def _drift(row: Stored) -> list[dict[str, Any]]:
     return [{**each._asdict(), "message": each.message(row.table.name)} for each in reviewing.recorded(row)]
 
@@ -144,7 +151,7 @@ def _history(table: Table) -> list[dict[str, Any]]:
     history = []
     for version, earlier in pairwise(versions[: VERSIONS_SHOWN + 1]):
         before, after = ([Column(*column) for column in each.columns] for each in (earlier, version))
-        changes = list(compare(before, after)) if before and after else []
+        changes = list(drift.compare(before, after)) if before and after else []
         columns = "\n".join(f"{each.name} {each.type} {each.comment}" for each in after)
         history.append({"at": version.seen_at, "columns": columns, "new": not before, "changes": changes})
     return history

@@ -6,6 +6,7 @@ from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
+from apps.base.forms import ModelEditForm
 from apps.runs.schedules.models import Schedule, Timing
 from apps.warehouses.models import Warehouse
 
@@ -14,7 +15,7 @@ def _zones() -> list[tuple[str, str]]:
     return [(name, name) for name in sorted(zoneinfo.available_timezones() - {"localtime", "Factory"})]
 
 
-class ScheduleForm(forms.ModelForm):
+class ScheduleForm(ModelEditForm):
     TIMING = {"on", "cron", "time_zone", "days_back"}
 
     time_zone = forms.ChoiceField(label=_("Time zone"), choices=_zones)
@@ -48,13 +49,15 @@ class ScheduleForm(forms.ModelForm):
         return cron
 
 
-class LimitsForm(forms.ModelForm):
+class LimitsForm(ModelEditForm):
+    baseline_name = "limits_baseline"
+
     class Meta:
         model = Warehouse
         fields = ["max_queries", "timeout_minutes"]
 
 
-class TimingForm(forms.ModelForm):
+class TimingForm(ModelEditForm):
     class Meta:
         model = Timing
         fields = ["ready_by", "days_after", "deadline", "files_at"]

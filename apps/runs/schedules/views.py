@@ -10,6 +10,8 @@ from django.utils.translation import gettext as _
 
 from apps.accounts import audit
 from apps.accounts.rights import Right, changes_need
+from apps.base.forms import post_locks
+from apps.catalog.models import Table
 from apps.catalog.parts import table_of
 from apps.runs.locks import locked
 from apps.runs.proposals import survey
@@ -29,20 +31,19 @@ def schedule(request: HttpRequest, name: str) -> HttpResponse:
     warehouse = get_object_or_404(Warehouse, name=name)
     saving = request.method == "POST" and "preview" not in request.POST
     with locked(warehouse) if saving else contextlib.nullcontext():  # or saving could undo a firing
+        if saving:
+            warehouse.refresh_from_db()
         schedule, now = Schedule.of(warehouse), timezone.now()
         form = ScheduleForm(request.POST or None, instance=schedule)
         limits = LimitsForm(request.POST or None, instance=warehouse)
         if form.is_valid() and limits.is_valid() and saving:
             if form.TIMING.intersection(form.changed_data):
                 firing.retime(schedule, now)
-            schedule.save()
-            warehouse.save(update_fields=limits.Meta.fields)
+            form.save()
+            limits.save()
             messages.success(request, _("The schedule is on.") if schedule.on else _("The schedule is off."))
-            if schedule.on:
-                what = Message("Saved the schedule of {name}, which is on", name=name)
-            else:
-                what = Message("Saved the schedule of {name}, which is off", name=name)
-            audit.record(request, audit.Verb.CHANGED, what, schedule.get_absolute_url())
+            what = Message("Changed the schedule of {name}", name=name)
+            audit.record_changes(request, what, form.changes + limits.changes, schedule.get_absolute_url())
             return redirect(schedule)
     context = {
         "schedule": schedule,
@@ -64,6 +65,7 @@ def next_loads(schedule: Schedule, now: dt.datetime, count: int) -> list[Load]:
 
 
 @changes_need(Right.MANAGE_LOADS)
+@post_locks(Table, "name")
 def timing(request: HttpRequest, name: str) -> HttpResponse:
     """Part of the table's runs. It is saved in place."""
     table = table_of(request, name)
@@ -73,11 +75,12 @@ def timing(request: HttpRequest, name: str) -> HttpResponse:
     if saved := form.is_valid():
         if {"ready_by", "days_after"}.intersection(form.changed_data):
             timing.judged_until = now  # a time that has passed today counts from tomorrow
-        timing.save()
+        form.save()
         what = Message("Changed the ready-by time or deadline of {table}", table=table)
-        audit.record(request, audit.Verb.CHANGED, what, table.get_absolute_url())
+        audit.record_changes(request, what, form.changes, table.get_absolute_url())
         if timing.ready_by is None:
             readiness.stop_expecting(timing, now)
+        form = TimingForm(instance=timing)
     context = {
         "table": table,
         "timing": timing,

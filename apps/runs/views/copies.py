@@ -7,6 +7,7 @@ from django.views.decorators.http import require_POST
 
 from apps.accounts import audit
 from apps.accounts.rights import Right, changes_need, needs
+from apps.base.forms import post_locks
 from apps.base.paging import page_of
 from apps.catalog.models import Table
 from apps.runs import backups, checkpoints
@@ -35,14 +36,15 @@ def costs(request: HttpRequest) -> HttpResponse:
 
 
 @changes_need(Right.MANAGE_LOADS)
+@post_locks(Table, "name")
 def of_table(request: HttpRequest, name: str) -> HttpResponse:
     table = get_object_or_404(Table, name=name)
     chosen = Retention.objects.filter(table=table).first()
     form = RetentionForm(request.POST or None, initial={"kept": chosen.kept if chosen else checkpoints.KEPT})
     if form.is_valid():
         Retention.objects.update_or_create(table=table, defaults=form.cleaned_data)
-        what = Message("Set the checkpoints kept of {table} to {kept}", table=table, **form.cleaned_data)
-        audit.record(request, audit.Verb.CHANGED, what, table.get_absolute_url())
+        what = Message("Changed the checkpoints kept of {table}", table=table)
+        audit.record_changes(request, what, form.changes, table.get_absolute_url())
         messages.success(request, _("Saved. Older checkpoints are dropped when the next plan ends."))
         return redirect(request.path)
     kept = KEPT.filter(table=table)

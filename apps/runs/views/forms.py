@@ -4,6 +4,7 @@ from django import forms
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
+from apps.base.forms import EditForm
 from apps.catalog.names import find_table
 from apps.runs.proposals import Ask
 from lineage.messages import InputError
@@ -18,6 +19,11 @@ class DateInput(forms.DateInput):
 
 class DateForm(forms.Form):
     date = forms.DateField(label=_("Date"), widget=DateInput)
+
+
+class TakeoverForm(EditForm, DateForm):
+    def contested(self, mine: set[str], theirs: set[str]) -> set[str]:
+        return {"date"}  # the user confirms the date in the form, even if they did not type it
 
 
 class LoadForm(DateForm):
@@ -51,7 +57,7 @@ class ConfirmForm(forms.Form):
         return self.cleaned_data["shown"].split()
 
 
-class RetentionForm(forms.Form):
+class RetentionForm(EditForm):
     kept = forms.IntegerField(
         label=_("Checkpoints to keep"),
         min_value=1,

@@ -5,23 +5,25 @@ from django.utils.translation import gettext as _
 
 from apps.accounts import audit
 from apps.accounts.rights import Right, needs
+from apps.base.changes import State, compare
 from apps.base.tags import say
 from apps.catalog.models import Table
 from apps.catalog.parts import table_of
 from apps.runs import takeover
 from apps.runs.models import Checkpoint, Takeover
 from apps.runs.views import LISTED, RECENT, user_of
-from apps.runs.views.forms import DateForm
+from apps.runs.views.forms import TakeoverForm
 from lineage.messages import InputError, Message
 
 
 @needs(Right.MANAGE_LOADS)
 def take_over(request: HttpRequest, name: str) -> HttpResponse:
     table = get_object_or_404(Table, name=name)
-    form = DateForm(
+    form = TakeoverForm(
         request.POST or None, initial={"date": takeover.date_to_correct(table) or table.stands_at}
     )
     if form.is_valid():
+        before = _dates(table)
         try:
             takeover.confirm(table, form.cleaned_data["date"], user_of(request))
         except InputError as error:
@@ -29,7 +31,8 @@ def take_over(request: HttpRequest, name: str) -> HttpResponse:
         else:
             messages.success(request, _("The date is recorded."))
             what = Message("Took over {table} at {date}", table=table, date=form.cleaned_data["date"])
-            audit.record(request, audit.Verb.CHANGED, what, table.get_absolute_url())
+            changes = compare(before, _dates(table))
+            audit.record_changes(request, what, changes, table.get_absolute_url())
             return redirect(table)
     context = {
         "table": table,
@@ -38,6 +41,16 @@ def take_over(request: HttpRequest, name: str) -> HttpResponse:
         "abandoned": takeover.is_abandoned(table),
     }
     return render(request, "runs/take_over.html", context)
+
+
+def _dates(table: Table) -> State:
+    table.refresh_from_db(fields=["stands_at"])
+    given = Takeover.objects.filter(table=table).first()
+    return {
+        Message("Confirmed date"): given and (given.first or given.date),
+        Message("Loaded through"): table.stands_at,
+        Message("Left unfinished by a repair"): takeover.is_abandoned(table),
+    }
 
 
 def table_runs(request: HttpRequest, name: str) -> HttpResponse:

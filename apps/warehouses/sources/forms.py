@@ -5,13 +5,15 @@ from django import forms
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
+from apps.base.changes import describe
+from apps.base.forms import ModelEditForm
 from apps.warehouses.forms import PastedAddress
 from apps.warehouses.models import SourceDatabase
 from apps.warehouses.sources.address import source_address
-from lineage.messages import InputError
+from lineage.messages import InputError, Message
 
 
-class SourceForm(forms.ModelForm):
+class SourceForm(ModelEditForm):
     """The address is shown without its password, and what was typed is never sent back."""
 
     address = forms.CharField(
@@ -31,6 +33,7 @@ class SourceForm(forms.ModelForm):
         widget=forms.PasswordInput({"autocomplete": "new-password"}),
     )
     field_order = ["name", "address", "password"]
+    governs = {"password": ["address"]}
 
     class Meta:
         model = SourceDatabase
@@ -41,8 +44,15 @@ class SourceForm(forms.ModelForm):
         super().__init__(*args, **options)
         self.saved = self.instance.address if self.instance.pk else None
         if self.saved:
+            self.initial["address"] = str(self.saved)
             self._show(str(self.saved))
             self.fields["password"].help_text = _("Leave it empty to keep the saved one.")
+
+    def unshown(self) -> dict[str, Any]:
+        return {"password": self.saved.password if self.saved else ""}
+
+    def their_value(self, name: str) -> Message | None:
+        return describe(self.saved) if name == "address" else super().their_value(name)
 
     def clean_name(self) -> str:
         name = self.cleaned_data["name"]

@@ -7,9 +7,12 @@ from django.views.decorators.http import require_POST
 
 from apps.accounts import audit
 from apps.accounts.rights import Right, needs
+from apps.base.changes import compare
+from apps.base.forms import post_locks
 from apps.warehouses.models import SourceDatabase
 from apps.warehouses.sources.forms import SourceForm
 from apps.warehouses.sources.queries import problem_with
+from apps.warehouses.states import source_state
 from lineage.messages import Message
 
 
@@ -21,20 +24,29 @@ def sources(request: HttpRequest) -> HttpResponse:
 @needs(Right.ADMINISTER)
 @sensitive_post_parameters("password", "address")
 def edit(request: HttpRequest, pk: int | None = None) -> HttpResponse:
+    return _test(request, pk) if "test" in request.POST else _edit(request, pk=pk)
+
+
+def _test(request: HttpRequest, pk: int | None) -> HttpResponse:
+    form = SourceForm(request.POST, instance=None if pk is None else get_object_or_404(SourceDatabase, pk=pk))
+    errors = " ".join(str(error) for errors in form.errors.values() for error in errors)
+    return render(request, "warehouses/check.html", {"problem": errors or problem_with(form.instance)})
+
+
+@post_locks(SourceDatabase, "pk")
+def _edit(request: HttpRequest, pk: int | None) -> HttpResponse:
     source = None if pk is None else get_object_or_404(SourceDatabase, pk=pk)
-    name = source.name if source else ""
+    name, before = (source.name, source_state(source)) if source else ("", {})
     form = SourceForm(request.POST or None, instance=source)
-    if "test" in request.POST:
-        errors = " ".join(str(error) for errors in form.errors.values() for error in errors)
-        return render(request, "warehouses/check.html", {"problem": errors or problem_with(form.instance)})
     if not form.is_valid():
         return render(request, "warehouses/source.html", {"form": form, "source": source, "name": name})
     saved = form.save()
     if source:
-        what = Message("Changed the source {name}, now at {address}", name=name, address=saved.address)
+        what = Message("Changed the source {name}", name=name)
+        audit.record_changes(request, what, compare(before, source_state(saved)))
     else:
         what = Message("Added the source {name} at {address}", name=saved, address=saved.address)
-    audit.record(request, audit.Verb.CHANGED, what)
+        audit.record(request, audit.Verb.CHANGED, what)
     messages.success(request, _("Saved {name}.").format(name=saved))
     return redirect("warehouses:sources")
 

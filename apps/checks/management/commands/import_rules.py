@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +21,9 @@ class Command(commands.Command):
         parser.add_argument("files", nargs="+", metavar="FILE")
 
     def handle(self, *args: Any, files: list[str], **options: Any) -> None:
-        count = import_rules({file: _read(file) for file in files})
-        what = Message("Imported rules from {files}: {count}", files=", ".join(files), count=count)
-        audit.record(None, audit.Verb.CHANGED, what)
+        what = Message("Imported rules from {files}", files=", ".join(files))
+        report = partial(audit.record_changes, None, what)
+        count = import_rules({file: _read(file) for file in files}, report=report)
         self.stdout.write(
             ngettext("Imported {count} rule.", "Imported {count} rules.", count).format(count=count)
         )

@@ -1,0 +1,103 @@
+from collections import defaultdict
+from functools import cached_property
+from typing import Any
+
+from django import forms
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils.translation import gettext_lazy as _
+
+from apps.accounts.models import User
+from apps.base.bulk import among
+from apps.base.changes import State, describe, joined
+from apps.base.forms import EditForm
+from apps.catalog import states
+from apps.catalog.curating import curate
+from apps.catalog.fields import AreaField, TagsField
+from apps.catalog.models import Table
+from lineage.messages import Message
+
+NAMES_SHOWN = 10
+CLEAR = "-"  # where an empty field means no change
+
+
+class BulkForm(EditForm):
+    OVERWRITES = {
+        "owner": states.OWNER,
+        "subject_area": states.AREA,
+        "shape": states.SHAPE,
+        "description": states.DESCRIPTION,
+    }
+
+    owner = forms.ChoiceField(label=_("Owner"), required=False)
+    subject_area = AreaField(_("Type - to clear it."))
+    add_tags = TagsField(_("Add tags"))
+    remove_tags = TagsField(_("Remove tags"))
+    shape = forms.ChoiceField(
+        label=_("Shape"),
+        required=False,
+        choices=[("", _("No change")), (CLEAR, _("Derive it")), *Table.Shape.choices],
+    )
+    description = forms.CharField(label=_("Description"), required=False, widget=forms.Textarea({"rows": 2}))
+    overwrite = forms.BooleanField(label=_("Also replace the descriptions that they have"), required=False)
+    count = forms.IntegerField(widget=forms.HiddenInput)
+
+    def __init__(self, data: Any, tables: QuerySet[Table]) -> None:
+        # By key, since the first change may alter what a search matches.
+        keys = list(tables.values_list("pk", flat=True))
+        self.tables, self.total = Table.objects.filter(pk__in=among(keys)), len(keys)
+        super().__init__(data)
+        people = User.objects.filter(is_active=True).order_by("username").values_list("pk", "username")
+        self.fields["owner"].choices = [("", _("No change")), (CLEAR, _("Nobody")), *people]  # type: ignore[attr-defined]
+
+    @cached_property
+    def before(self) -> dict[str, State]:
+        return states.stewardship_of(self.tables)
+
+    def unshown(self) -> dict[str, Any]:
+        return {name: self._tables_by_value(label) for name, label in self.OVERWRITES.items()}
+
+    def clashes(self, name: str) -> bool:
+        return super().clashes(name) and (name != "description" or self["overwrite"].data)
+
+    def their_value(self, name: str) -> Message | None:
+        if name not in self.OVERWRITES:
+            return super().their_value(name)
+        lines = [
+            Message("{change} ({names})", change=value, names=_some(names))
+            for value, names in self._tables_by_value(self.OVERWRITES[name]).items()
+        ]
+        return joined(lines, "\n")
+
+    def _tables_by_value(self, label: Message) -> dict[Message, list[str]]:
+        tables = defaultdict(list)
+        for name, state in self.before.items():
+            tables[describe(state[label])].append(name)
+        return tables
+
+    def clean(self) -> None:
+        if self.cleaned_data.get("count") != self.total:
+            raise forms.ValidationError(_("Other tables match now. Check the list, and save again."))
+        if not self.filled:
+            raise forms.ValidationError(_("Fill in what should change."))
+
+    @property
+    def filled(self) -> list[str]:
+        return [name for name in self.changed_data if name not in ("count", "overwrite")]
+
+    @transaction.atomic
+    def save(self) -> list[Message]:
+        """Returns what changed."""
+        data, tables, before = self.cleaned_data, self.tables, self.before
+        fields = {name: "" if data[name] == CLEAR else data[name] for name in self.filled}
+        if "owner" in fields:
+            fields["owner"] = fields["owner"] or None
+        if "description" in fields:
+            described = tables if data["overwrite"] else tables.filter(description="")
+            curate(described, description=fields.pop("description"))
+        curate(tables, **fields)
+        return states.compare_many(before, states.stewardship_of(tables))
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:NAMES_SHOWN]) + ("…" if len(names) > NAMES_SHOWN else "")

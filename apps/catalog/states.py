@@ -1,0 +1,84 @@
+"""Tables and layers as the audit log compares them, before and after an edit."""
+
+from collections import defaultdict
+from typing import Any
+
+from django.db.models import QuerySet
+
+from apps.base.changes import State, Withheld, compare
+from apps.catalog.models import Layer, Table
+from lineage.messages import Message
+
+OWNER, AREA, SHAPE = Message("Owner"), Message("Subject area"), Message("Shape")
+NAME, DESCRIPTION, TAGS = Message("Name"), Message("Description"), Message("Tags")
+
+
+def stewardship_of(tables: QuerySet[Table]) -> dict[str, State]:
+    """What people have said about each, by its name."""
+    states: dict[str, Any] = {}
+    rows = tables.order_by("name", "tags__name").values_list(
+        "name", "owner__username", "subject_area", "description", "shape", "shape_chosen", "tags__name"
+    )
+    for name, owner, area, description, shape, chosen, tag in rows:
+        shape_label = Table.Shape(shape).label if chosen else Message("Derive it")
+        state = {OWNER: owner, AREA: area, DESCRIPTION: description, SHAPE: shape_label, TAGS: []}
+        states.setdefault(name, state)[TAGS].extend([tag] if tag else [])
+    return states
+
+
+def state_of(name: str) -> State:
+    """All that a table's forms can change. It is empty if there is no such table."""
+    found = Table.objects.filter(name=name)
+    if not (table := found.select_related("layer", "warehouse").first()):
+        return {}
+    by_name = Message("{layer}, by its name", layer=table.layer or Message("No layer"))
+    state = {
+        **stewardship_of(found)[name],
+        Message("Layer"): table.layer if table.layer_chosen else by_name,
+        Message("Warehouse"): table.warehouse,
+        Message("DDL"): Withheld(table.ddl),
+    }
+    for column in table.columns.all():
+        declared = f"{column.name} {column.type}".strip()
+        key = Message("{column}, a partition key", column=declared)
+        state[Message("Column {name}", name=column.name)] = key if column.is_partition else declared
+        state[Message("Description of {name}", name=column.name)] = column.description
+    return state
+
+
+def layer_states() -> dict[int, State]:
+    return {
+        layer.pk: {
+            NAME: layer.name,
+            Message("position"): layer.position,
+            Message("Patterns"): layer.patterns,
+            Message("days kept"): Message("For ever")
+            if layer.retention_days is None
+            else layer.retention_days,
+        }
+        for layer in Layer.objects.all()
+    }
+
+
+def compare_layers(before: dict[int, State], after: dict[int, State]) -> list[Message]:
+    changes = [
+        Message("Deleted the layer {name}", name=before[key][NAME]) for key in before if key not in after
+    ]
+    for key, state in after.items():
+        changes += [
+            Message("{change} ({names})", change=change, names=state[NAME])
+            for change in compare(before.get(key, {}), state)
+        ]
+    return changes
+
+
+def compare_many(before: dict[str, State], after: dict[str, State]) -> list[Message]:
+    """Each different change once, with the tables that had it."""
+    tables = defaultdict(list)
+    for name, state in after.items():
+        for change in compare(before[name], state):
+            tables[change].append(name)
+    return [
+        Message("{change} ({names})", change=change, names=", ".join(names))
+        for change, names in tables.items()
+    ]

@@ -1,0 +1,34 @@
+"""Warehouses' and sources' addresses as the audit log compares them, before and after an edit."""
+
+from dataclasses import replace
+
+from apps.base.changes import State, Withheld
+from apps.base.fields import Unreadable
+from apps.warehouses.address import EMBEDDED, hive_address
+from apps.warehouses.models import SourceDatabase
+from lineage.messages import Message
+
+ADDRESS, PASSWORD = Message("Address"), Message("Password")
+
+
+def address_state(url: str) -> State:
+    if isinstance(url, Unreadable):
+        return {ADDRESS: Withheld(url)}
+    if url in ("", EMBEDDED):
+        return {ADDRESS: url}
+    address = hive_address(url)
+    return {
+        ADDRESS: str(replace(address, settings=())),
+        PASSWORD: Withheld(address.password),
+        Message("Session settings"): Withheld(address.settings),  # some are keys to storage
+    }
+
+
+def source_state(source: SourceDatabase) -> State:
+    address = source.address
+    return {
+        Message("Name"): source.name,
+        ADDRESS: str(address) if address else Withheld(source.url),
+        PASSWORD: Withheld(address and address.password),
+        Message("time-out of a query, in seconds"): source.timeout_seconds,
+    }
