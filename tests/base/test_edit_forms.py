@@ -33,6 +33,7 @@ NOT_EDITS = {
     "checks": {"DateForm", "ImportForm"},
     "etl": {"EdgeForm", "ImportForm", "PasteForm", "ZipForm"},
     "governance": {"AdminForm", "Choice"},
+    "queries": {"QueryForm"},
     "runs": {"ConfirmForm", "DateForm", "LoadForm", "RerunForm"},
     "sensitivity": {"DecisionForm", "GrantForm"},
     "warehouses": {"NameForm"},
