@@ -9,7 +9,7 @@ from apps.base import rows
 from apps.base.bulk import among
 from apps.catalog.changes import outdate
 from apps.catalog.models import Column, Layer, Table
-from apps.catalog.placement import only_warehouse
+from apps.catalog.placement import Move, only_warehouse, wider
 from apps.catalog.search import note_words
 from apps.catalog.shaping import reshape
 from lineage import layers, model
@@ -59,8 +59,11 @@ def specs_of(tables: QuerySet[Table]) -> dict[str, model.Table]:
     return {row["name"]: model.Table(columns=columns[row.pop("pk")], **row) for row in found}
 
 
-def define(definitions: Sequence[tuple[Table, model.Table]]) -> None:
-    """Save each table, new or not, with the definition beside it."""
+def define(definitions: Sequence[tuple[Table, model.Table]], by_admin: bool = False) -> None:
+    """Save each table, new or not, with the definition beside it.
+
+    One that its name brings within reach of more grants awaits an admin, unless this is an admin's doing.
+    """
     tables, only = [table for table, _ in definitions], only_warehouse()
     for table, spec in definitions:
         for field in DEFINITION:
@@ -70,10 +73,14 @@ def define(definitions: Sequence[tuple[Table, model.Table]]) -> None:
             table.warehouse = None
         elif not table.warehouse_id:
             table.warehouse = only
+    before = [table.layer_id for table in tables]
     sort_into_layers(tables)
-    rows.save_by_name(
-        Table.objects.all(), tables, [*DEFINITION, "registered", "retired", "layer", "warehouse"]
-    )
+    if not by_admin:
+        moves = [Move(table, old) for table, old in zip(tables, before, strict=True) if table.layer_id != old]
+        for move in wider(moves):
+            move.table.awaits_admin = True
+    fields = [*DEFINITION, "registered", "retired", "layer", "awaits_admin", "warehouse"]
+    rows.save_by_name(Table.objects.all(), tables, fields)
     columns = {table.pk: spec.columns for table, spec in definitions}
     _set_columns(columns)
     note_words(columns)

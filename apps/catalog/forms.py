@@ -15,8 +15,9 @@ from apps.base.forms import EditForm
 from apps.base.formsets import EditFormSet, RowForm
 from apps.catalog import placement
 from apps.catalog.curating import curate
-from apps.catalog.defining import all_layers, lock_catalog, sort_into_layers
+from apps.catalog.defining import all_layers, lock_catalog
 from apps.catalog.fields import AreaField, DatabaseField, MoveFromField, TagsField, code_box
+from apps.catalog.layering import set_layer
 from apps.catalog.models import Layer, Table
 from apps.catalog.names import normalise
 from apps.catalog.registering import NAME, read_pasted, register
@@ -142,22 +143,16 @@ class TableForm(EditForm):
         return super().is_valid() & self.columns.is_valid()
 
     @transaction.atomic
-    def save(self) -> Table:
+    def save(self, user: User) -> Table:
         data, changed = self.cleaned_data, self.changed_data
         lock_catalog()
         if self.table:
             self.table.refresh_from_db(fields=["warehouse"])
-        table = self._save_definition()
-        if "warehouse" in changed and (new := data["warehouse"]):
-            if table.warehouse_id not in (None, new.pk):
-                placement.move([table], new, data["move_from"])
-            table.warehouse = new
-            table.save(update_fields=["warehouse"])
-        if "layer" in changed:
-            table.layer_chosen = data["layer"] is not None
-            table.layer = data["layer"]
-            sort_into_layers([table])
-            table.save(update_fields=["layer", "layer_chosen"])
+        table = self._save_definition(user)
+        if "layer" in changed:  # first, as the grants of the layer that it leaves no longer count
+            set_layer(table, data["layer"], user)
+        if "warehouse" in changed and data["warehouse"]:
+            placement.set_warehouse(table, data["warehouse"], data["move_from"], user)
         self._save_descriptions(table)
         said = {"description", "owner", "subject_area", "tags", "shape"}.intersection(changed)
         curate(Table.objects.filter(pk=table.pk), **{name: data[name] for name in said})
@@ -175,10 +170,12 @@ class TableForm(EditForm):
             save_all(columns, ["description"])
             note_words([table.pk])
 
-    def _save_definition(self) -> Table:
+    def _save_definition(self, user: User) -> Table:
         columns = sorted((form.spec for form in self.columns.kept), key=lambda column: column.is_partition)
         if not self.table:
-            return register(model.Table(self.cleaned_data["name"], columns=columns))
+            return register(
+                model.Table(self.cleaned_data["name"], columns=columns), placement.may_widen(user)
+            )
         spec = self.table.spec
         if columns == spec.columns:
             return self.table
@@ -225,15 +222,15 @@ class DdlForm(EditForm):
         return super().their_value(name)
 
     @transaction.atomic
-    def save(self) -> list[Table]:
+    def save(self, user: User) -> list[Table]:
         if self.table and not self.table.retired and not self.has_changed():
             return [self.table]
         specs = read_pasted(self.cleaned_data["ddl"], self.cleaned_data["database"])
-        if tables := [self._register(spec) for spec in specs]:
+        if tables := [self._register(spec, user) for spec in specs]:
             return tables
         raise InputError(Message("There is no CREATE TABLE statement here."))
 
-    def _register(self, spec: model.Table) -> Table:
+    def _register(self, spec: model.Table, user: User) -> Table:
         if self.table and spec.name != self.table.name:
             raise InputError(
                 Message("This creates {other}, and not {name}.", other=spec.name, name=self.table)
@@ -242,4 +239,4 @@ class DdlForm(EditForm):
             raise InputError(
                 Message("{name} is already in the catalog. Edit it from its page.", name=spec.name)
             )
-        return register(spec)
+        return register(spec, placement.may_widen(user))

@@ -1,21 +1,27 @@
 """A steward's corrections to the layers and their patterns."""
 
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from django import forms
 from django.db import transaction
 from django.utils.translation import gettext_lazy as _
 
+from apps.accounts.models import User
 from apps.base.bulk import save_all
 from apps.base.forms import ModelEditForm
 from apps.base.formsets import EditFormSet, RowForm
+from apps.catalog import placement
 from apps.catalog.defining import lock_catalog, sort_into_layers
 from apps.catalog.fields import code_box
 from apps.catalog.models import Layer, Table
+from apps.catalog.placement import LayerGrant, Move
 from apps.catalog.search import NO_LAYER, OUTSIDE
 from apps.catalog.shaping import reshape
+from lineage.messages import InputError, Message
 
 MAX_LAYERS = 30
+PLACE = ["layer", "layer_chosen", "awaits_admin"]
 
 
 class LayerForm(RowForm, ModelEditForm):
@@ -61,18 +67,84 @@ LayerForms = forms.modelformset_factory(
 )
 
 
+class GrantsWouldGo(Exception):
+    """Deleting these layers takes back grants, which the admin has not yet been shown."""
+
+    def __init__(self, grants: list[LayerGrant]) -> None:
+        self.grants = grants
+
+
+class Saved(NamedTuple):
+    moved: list[tuple[Table, Layer | None]]  # each with the layer it left
+    revoked: list[LayerGrant]
+
+
+def set_layer(table: Table, layer: Layer | None, user: User) -> None:
+    """With None, its name decides. Call it under `lock_catalog`."""
+    table.refresh_from_db(fields=PLACE)
+    old = table.layer_id
+    table.layer, table.layer_chosen = layer, layer is not None
+    sort_into_layers([table])
+    if table.layer_id != old:
+        _move([(table, old)], user)
+    else:
+        table.save(update_fields=["layer_chosen"])
+
+
 @transaction.atomic
-def save(layers: "forms.BaseModelFormSet[Layer, LayerForm]") -> list[tuple[Table, Layer | None]]:
-    """Save the layers and sort the tables again. Returns those that moved, each with the layer it left."""
+def save(
+    layers: "forms.BaseModelFormSet[Layer, LayerForm]", user: User, confirmed: Collection[str] = ()
+) -> Saved:
+    """Save the layers and sort the tables again. `confirmed` has the keys of the grants that may go."""
     lock_catalog()
+    revoked = placement.grants_on([form.instance for form in layers.deleted_forms if form.instance.pk])
+    _check_deleting(revoked, user, confirmed)
+    patterns = dict(Layer.objects.values_list("pk", "patterns"))
     tables = list(Table.objects.select_related("layer"))
     before = [table.layer for table in tables]
     layers.save()
-    kept = set(Layer.objects.values_list("pk", flat=True))
+    kept = Layer.objects.in_bulk()
     for table in tables:
         table.layer_chosen = table.layer_chosen and table.layer_id in kept
     sort_into_layers(tables)
     moved = [(table, old) for table, old in zip(tables, before, strict=True) if table.layer != old]
-    save_all([table for table, _ in moved], ["layer", "layer_chosen"])
+    _move([(table, old.pk if old else None) for table, old in moved], user)
+    _check_new_patterns(kept.values(), patterns, user)
     reshape(Table.objects.all())
-    return moved
+    return Saved(moved, revoked)
+
+
+def _move(moved: Sequence[tuple[Table, int | None]], user: User) -> None:
+    """Save each table in its new layer. Beside it is the key of the old one."""
+    moves = [Move(table, None if table.awaits_admin else old) for table, old in moved]
+    for move in moves:
+        move.table.awaits_admin = False
+    placement.check_access(moves, user)
+    save_all([move.table for move in moves], PLACE)
+
+
+def _check_deleting(grants: list[LayerGrant], user: User, confirmed: Collection[str]) -> None:
+    if grants and not placement.may_widen(user):
+        raise InputError(
+            Message(
+                "Only an admin can delete {layers}: its data grants would go with it. Nothing was changed.",
+                layers=", ".join(sorted({grant.layer.name for grant in grants})),
+            )
+        )
+    if any(str(grant.key) not in confirmed for grant in grants):
+        raise GrantsWouldGo(grants)
+
+
+def _check_new_patterns(layers: Iterable[Layer], before: Mapping[int, str], user: User) -> None:
+    """A pattern that matches no table today would still bring in those of a later import."""
+    if placement.may_widen(user):
+        return
+    grown = [each for each in layers if {*each.patterns.split()} - {*before.get(each.pk, "").split()}]
+    if refused := placement.wider([Move(Table(layer=layer), None) for layer in grown]):
+        raise InputError(
+            Message(
+                "Only an admin can add a pattern to {layer}: "
+                "its data grants would reach every table that comes to match. Nothing was changed.",
+                layer=refused[0].table.layer,
+            )
+        )

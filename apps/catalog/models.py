@@ -52,6 +52,8 @@ class Table(models.Model):
     warehouse = models.ForeignKey(Warehouse, models.SET_NULL, null=True, blank=True, related_name="tables")
     layer = models.ForeignKey(Layer, models.SET_NULL, null=True, blank=True, related_name="tables")
     layer_chosen = models.BooleanField(default=False)  # by a steward, so the name no longer decides
+    # It came into a layer that has grants, and not by an admin's doing. They do not reach it yet.
+    awaits_admin = models.BooleanField(default=False)
     comment = models.TextField(_("comment"), blank=True)  # from the DDL
     description = models.TextField(_("description"), blank=True)  # from people
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True)
@@ -93,6 +95,11 @@ class Table(models.Model):
     def outside(self) -> bool:
         """Whether it is in another system, and so has no layer, warehouse, partitions, rules or runs."""
         return self.kind in self.OUTSIDE
+
+    @property
+    def granted_layer_id(self) -> int | None:
+        """The layer whose grants reach it."""
+        return None if self.awaits_admin else self.layer_id
 
     @property
     def defined(self) -> bool:

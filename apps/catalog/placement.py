@@ -1,13 +1,19 @@
-"""Which warehouse a table is on. Once recorded, that changes only by a move that names the old one."""
+"""Where a table is. Its layer and warehouse decide who sees what, so each move is checked here.
+
+Once recorded, its warehouse changes only by a move that names the old one.
+"""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from django.db import transaction
 from django.dispatch import Signal
 
 from apps.accounts import audit
+from apps.accounts.models import User
+from apps.accounts.rights import Right
 from apps.base.bulk import among
-from apps.catalog.models import Table
+from apps.catalog.models import Layer, Table
 from apps.warehouses.models import Warehouse
 from lineage.messages import InputError, Message
 
@@ -16,6 +22,63 @@ NAMES_SHOWN = 10
 # Sent with `tables`, `old` and `new` before a move, for the apps that this one may not import.
 # Each forgets what was true only on the old warehouse, or raises `InputError` to refuse.
 moving = Signal()
+# Grants are in such an app, which answers these two.
+finding_wider = Signal()  # with `moves`: those that let someone see more
+finding_grants = Signal()  # with `layers`: a `LayerGrant` for each grant on them
+
+
+class Move(NamedTuple):
+    table: Table  # in the layer that it goes to
+    old_layer_id: int | None  # the one whose grants reached it
+    to_warehouse: Warehouse | None = None  # if that changes, and so its name comes to mean other rows
+
+
+class LayerGrant(NamedTuple):
+    key: int
+    layer: Layer
+    username: str
+    sensitive: bool
+
+
+def wider(moves: Sequence[Move]) -> list[Move]:
+    if not moves:
+        return []
+    ((_receiver, found),) = finding_wider.send(Table, moves=moves)
+    return found
+
+
+def grants_on(layers: Sequence[Layer]) -> list[LayerGrant]:
+    ((_receiver, found),) = finding_grants.send(Layer, layers=layers)
+    return found
+
+
+def may_widen(user: User | None) -> bool:
+    """None is a command, which may do everything."""
+    return user is None or user.can(Right.ADMINISTER)
+
+
+def check_access(moves: Sequence[Move], user: User | None) -> None:
+    """Only an admin moves a table to where more grants reach it."""
+    if may_widen(user) or not (refused := wider(moves)):
+        return
+    if warehouse := refused[0].to_warehouse:
+        raise InputError(
+            Message(
+                "Only an admin can move {tables} to the warehouse {warehouse}: "
+                "data grants would then show the rows that are there. Nothing was changed.",
+                tables=listed([move.table for move in refused]),
+                warehouse=warehouse,
+            )
+        )
+    layer = refused[0].table.layer
+    raise InputError(
+        Message(
+            "Only an admin can move {tables} to the layer {layer}: "
+            "its data grants would let someone see more. Nothing was changed.",
+            tables=listed([move.table for move in refused if move.table.layer == layer]),
+            layer=layer,
+        )
+    )
 
 
 def only_warehouse() -> Warehouse | None:
@@ -45,8 +108,9 @@ def check_move(tables: Sequence[Table], new: Warehouse, move_from: Warehouse | N
 
 
 @transaction.atomic
-def move(tables: Sequence[Table], new: Warehouse, move_from: Warehouse | None) -> None:
+def move(tables: Sequence[Table], new: Warehouse, move_from: Warehouse | None, user: User | None) -> None:
     """No rows are copied: the tables are from now on looked for, and loaded, on the new warehouse."""
+    check_access([Move(table, table.granted_layer_id, new) for table in tables], user)
     check_move(tables, new, move_from)
     rows = Table.objects.filter(pk__in=among(table.pk for table in tables))
     moving.send(Table, tables=rows, old=move_from, new=new)
@@ -55,6 +119,17 @@ def move(tables: Sequence[Table], new: Warehouse, move_from: Warehouse | None) -
         table.warehouse, table.stands_at = new, None
     what = Message("Moved {tables} from {old} to {new}", tables=listed(tables), old=move_from, new=new)
     audit.record(None, audit.Verb.CHANGED, what)
+
+
+def set_warehouse(table: Table, new: Warehouse, move_from: Warehouse | None, user: User | None) -> None:
+    """Call it under `lock_catalog`."""
+    if table.warehouse_id is None:
+        if table.find_warehouse() != new:
+            check_access([Move(table, table.granted_layer_id, new)], user)
+        table.warehouse = new
+        table.save(update_fields=["warehouse"])
+    elif table.warehouse_id != new.pk:
+        move([table], new, move_from, user)
 
 
 def listed(tables: Sequence[Table]) -> str:

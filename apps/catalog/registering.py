@@ -33,7 +33,7 @@ class PastedError(InputError):
 
 
 @transaction.atomic
-def register(spec: model.Table) -> Table:
+def register(spec: model.Table, by_admin: bool = False) -> Table:
     """Give a table, new or not, this definition."""
     lock_catalog()  # or this could write back the warehouse that an import is moving it from
     table = Table.objects.filter(name=spec.name).first() or Table(name=spec.name)
@@ -42,7 +42,8 @@ def register(spec: model.Table) -> Table:
     keys = {column.name for column in spec.columns if column.is_partition}
     still_true = table.date_keys and keys >= table.date_keys.keys()
     table.registered = True
-    define([(table, replace(spec, date_keys=table.date_keys if still_true else date_keys.infer(spec)))])
+    spec = replace(spec, date_keys=table.date_keys if still_true else date_keys.infer(spec))
+    define([(table, spec)], by_admin)
     return table
 
 

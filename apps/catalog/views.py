@@ -1,4 +1,5 @@
 from collections import Counter
+from typing import cast
 
 from django.contrib import messages
 from django.db.models import Count, Prefetch
@@ -9,6 +10,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from apps.accounts import audit
+from apps.accounts.models import User
 from apps.accounts.rights import Right, needs
 from apps.base.changes import compare
 from apps.base.forms import post_locks
@@ -109,7 +111,7 @@ def edit(request: HttpRequest, name: str = "") -> HttpResponse:
     if form.is_valid():
         before = state_of(name)
         try:
-            saved = form.save()
+            saved = form.save(cast(User, request.user))
         except InputError as error:
             form.add_error(None, error.message.say(_))
         else:
@@ -130,7 +132,7 @@ def paste(request: HttpRequest, name: str = "") -> HttpResponse:
     if form.is_valid():
         before = state_of(name)
         try:
-            saved = form.save()
+            saved = form.save(cast(User, request.user))
         except PastedError as error:
             form.add_error(
                 "ddl", _("Line {line}: {cause}").format(line=error.line, cause=error.message.say(_))
@@ -152,19 +154,33 @@ def paste(request: HttpRequest, name: str = "") -> HttpResponse:
 @post_locks(Layer)
 def layers(request: HttpRequest) -> HttpResponse:
     all_layers()
-    forms, moved = layering.LayerForms(request.POST or None), []
+    forms = layering.LayerForms(request.POST or None)
+    context: dict[str, object] = {}
     if forms.is_valid():
         before = layer_states()
-        moved = layering.save(forms)
-        audit.record_changes(request, Message("Changed the layers"), compare_layers(before, layer_states()))
-        text = ngettext("Saved. {count} table moved.", "Saved. {count} tables moved.", len(moved))
-        messages.success(request, text.format(count=len(moved)))
-        forms = layering.LayerForms()
+        try:
+            saved = layering.save(forms, cast(User, request.user), request.POST.getlist("revoke"))
+        except InputError as error:
+            context["refusal"] = error.message
+        except layering.GrantsWouldGo as error:
+            context["grants"] = error.grants
+        else:
+            _layers_saved(request, saved, compare_layers(before, layer_states()))
+            context["moved"] = saved.moved[:MOVES_SHOWN]
+            forms = layering.LayerForms()
     unsorted = Table.objects.filter(layer=None).exclude(kind__in=Table.OUTSIDE)
-    context = {
+    context |= {
         "forms": forms,
-        "moved": moved[:MOVES_SHOWN],
         "layers": Layer.objects.annotate(count=Count("tables")).order_by("position"),
         "without_layer": unsorted.count(),
     }
     return render(request, "catalog/layers.html", context)
+
+
+def _layers_saved(request: HttpRequest, saved: layering.Saved, changes: list[Message]) -> None:
+    audit.record_changes(request, Message("Changed the layers"), changes)
+    text = ngettext("Saved. {count} table moved.", "Saved. {count} tables moved.", len(saved.moved))
+    messages.success(request, text.format(count=len(saved.moved)))
+    for grant in saved.revoked:
+        what = Message("Took back the grant of {scope} from {user}", scope=grant.layer, user=grant.username)
+        audit.record(request, audit.Verb.CHANGED, what)

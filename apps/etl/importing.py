@@ -54,7 +54,9 @@ def store(
         changes |= {key: value for key, value in kept.items() if value}
         stored, _ = Repository.objects.update_or_create(name=name, defaults=changes)
         before = set(stored.tables.values_list("pk", flat=True))
-        tables = _store_tables(stored, found)
+        # A sync has no author either, but reads whichever databases a steward named.
+        by_admin = origin != Repository.Origin.WAREHOUSE and placement.may_widen(author)
+        tables = _store_tables(stored, found, by_admin)
         jobs = _store_jobs(stored, repository, found)
         versions.record(stored, {jobs[job.name]: job for job in repository.jobs}, author)
         _store_edges(stored, repository.edges, tables, jobs)
@@ -64,7 +66,7 @@ def store(
         active.elect()
         deriving.note_copies(before | {*tables.values()})
         if found.warehouse and found.moving:  # last, since the jobs that are now active must move whole
-            placement.move(found.moving, found.warehouse, move_from)
+            placement.move(found.moving, found.warehouse, move_from, author)
     _clear_away_tables()
     return stored
 
@@ -74,10 +76,10 @@ def check_name(name: str, origin: str) -> None:
         raise InputError(Message("The name {name} is taken by something else. Give another.", name=name))
 
 
-def _store_tables(stored: Repository, found: Tables) -> dict[str, int]:
+def _store_tables(stored: Repository, found: Tables, by_admin: bool) -> dict[str, int]:
     for table in found.rows.values():
         table.warehouse_id = table.warehouse_id or stored.warehouse_id
-    define([(found.rows[name], spec) for name, spec in found.specs.items()])
+    define([(found.rows[name], spec) for name, spec in found.specs.items()], by_admin)
     keys = {name: table.pk for name, table in found.rows.items()}
     stored.tables.filter(registered=False).exclude(pk__in=among(keys.values())).update(retired=True)
     links = Repository.tables.through.objects.filter(repository=stored)

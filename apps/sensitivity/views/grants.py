@@ -3,15 +3,18 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils.translation import gettext
+from django.utils.translation import gettext, ngettext
 from django.views.decorators.http import require_POST
 
 from apps.accounts import audit
 from apps.accounts.rights import Right, needs
 from apps.base.paging import page_of
-from apps.sensitivity.grants import GrantForm
+from apps.catalog.models import Table
+from apps.sensitivity.grants import GrantForm, let_reach
 from apps.sensitivity.models import Grant
 from lineage.messages import Message
+
+WAITING_SHOWN = 200
 
 
 @needs(Right.ADMINISTER)
@@ -26,7 +29,9 @@ def grants(request: HttpRequest) -> HttpResponse:
             else Message("Let {user} see the data of {scope}", **values)
         )
         return _done(request, what)
+    waiting = Table.objects.filter(awaits_admin=True, retired=False).select_related("layer", "warehouse")
     context = {
+        "waiting": waiting.defer("ddl")[:WAITING_SHOWN],
         "form": form,
         "page": page_of(request, Grant.objects.select_related("user", "layer", "table__layer")),
     }
@@ -42,6 +47,18 @@ def revoke(request: HttpRequest, pk: int) -> HttpResponse:
         request,
         Message("Took back the grant of {scope} from {user}", scope=grant.scope, user=grant.user.username),
     )
+
+
+@needs(Right.ADMINISTER)
+@require_POST
+def reach(request: HttpRequest) -> HttpResponse:
+    tables = let_reach(request.POST.getlist("table"))
+    for table in tables:
+        what = Message("Let the grants of {layer} reach {table}", layer=table.layer or "–", table=table)
+        audit.record(request, audit.Verb.CHANGED, what, table.get_absolute_url())
+    text = ngettext("Saved {count} table.", "Saved {count} tables.", len(tables))
+    messages.success(request, text.format(count=len(tables)))
+    return redirect("sensitivity:grants")
 
 
 def _done(request: HttpRequest, what: Message) -> HttpResponse:
