@@ -29,12 +29,7 @@ ID = [{"name": "id", "type": "int"}]
 @pytest.fixture(autouse=True)
 def warehouse(db):
     made = Warehouse.objects.create(name="main", url="embedded://")
-    define(
-        [
-            (Table(name=name), model.Table(name, columns=[model.Column("id", "int")]))
-            for name in (ORDERS, DETAIL)
-        ]
-    )
+    define([(Table(name=name), model.Table(name, columns=[model.Column("id", "int")])) for name in (ORDERS, DETAIL)])
     return made
 
 
@@ -50,13 +45,7 @@ def layer(name):
 
 
 def grant(user, scope, column="", sensitive=False):
-    where = (
-        {"table": Table.objects.get(name=scope)}
-        if "." in scope
-        else {}
-        if scope == "*"
-        else {"layer": layer(scope)}
-    )
+    where = {"table": Table.objects.get(name=scope)} if "." in scope else {} if scope == "*" else {"layer": layer(scope)}
     return Grant.objects.create(user=user, column=column, sensitive=sensitive, **where)
 
 
@@ -70,15 +59,11 @@ def edit(client, name, **changes):
 
 def edit_layers(client, revoke=(), **changes):
     """`changes` has fields for each layer by its name, and for a new one under NEW."""
-    forms = client.get("/layers/").context["forms"]
+    forms = client.get("/tables/layers/").context["forms"]
     data = {field.html_name: field.value() for form in (forms.management_form, *forms) for field in form}
     for form in forms:
-        data |= {
-            form.add_prefix(key): value for key, value in changes.get(form.instance.name or "NEW", {}).items()
-        }
-    return client.post(
-        "/layers/", {key: value for key, value in data.items() if value is not None} | {"revoke": revoke}
-    )
+        data |= {form.add_prefix(key): value for key, value in changes.get(form.instance.name or "NEW", {}).items()}
+    return client.post("/tables/layers/", {key: value for key, value in data.items() if value is not None} | {"revoke": revoke})
 
 
 def stored():
@@ -158,9 +143,7 @@ def test_names_and_new_layers_carry_no_grants(client, steward):
 
 def test_a_steward_lays_no_pattern_in_wait(client, steward):
     grant(steward, "DWD")
-    assert (
-        "Only an admin can add a pattern to DWD" in edit_layers(client, DWD={"patterns": "dwd_* pay_*"}).text
-    )
+    assert "Only an admin can add a pattern to DWD" in edit_layers(client, DWD={"patterns": "dwd_* pay_*"}).text
     assert "pay_*" not in layer("DWD").patterns
     assert "Saved." in edit_layers(client, DWD={"patterns": "dwd_*"}, ADS={"patterns": "pay_*"}).text
 
@@ -179,14 +162,12 @@ def test_bulk_edit_and_the_api_move_nothing(client, steward):
 
 @pytest.mark.parametrize("placed", [True, False])
 @pytest.mark.parametrize(("scope", "allowed"), [("DWD", False), (DETAIL, False), ("*", True), ("ODS", True)])
-def test_a_granted_table_is_not_pointed_at_another_warehouse(
-    client, steward, warehouse, scope, allowed, placed
-):
+def test_a_granted_table_is_not_pointed_at_another_warehouse(client, steward, warehouse, scope, allowed, placed):
     other = Warehouse.objects.create(name="other", url="embedded://")
     if not placed:
         Table.objects.update(warehouse=None)
     grant(steward, scope)
-    answer = edit(client, DETAIL, warehouse=other.pk, move_from=warehouse.name)
+    answer = edit(client, DETAIL, warehouse=other.pk, move_from=warehouse.pk)
     assert (Table.objects.get(name=DETAIL).warehouse == other) == allowed
     assert (f"Only an admin can move {DETAIL} to the warehouse other" in answer.text) != allowed
 
@@ -194,7 +175,7 @@ def test_a_granted_table_is_not_pointed_at_another_warehouse(
 def test_an_import_moves_a_granted_table_only_for_an_admin(steward, warehouse, admin_user):
     other = Warehouse.objects.create(name="other", url="embedded://")
     grant(steward, "DWD")
-    code = repository(table(DETAIL, "id"))
+    code = repository([table(DETAIL, "id")])
     with pytest.raises(InputError, match="Only an admin can move"):
         store(code, "etl", other, move_from=warehouse, author=person("viewer", may_change_sql=True))
     store(code, "etl", other, move_from=warehouse, author=admin_user)
@@ -203,10 +184,7 @@ def test_an_import_moves_a_granted_table_only_for_an_admin(steward, warehouse, a
 
 def test_a_table_is_not_registered_into_a_granted_layer(client, steward):
     grant(steward, "DWD")
-    assert (
-        "Only an admin can move hr.pay"
-        in submit(client, "/tables/new/", ID, name="hr.pay", layer=layer("DWD").pk).text
-    )
+    assert "Only an admin can move hr.pay" in submit(client, "/tables/new/", ID, name="hr.pay", layer=layer("DWD").pk).text
     assert not Table.objects.filter(name="hr.pay").exists()
 
 
@@ -223,7 +201,7 @@ def by_rule(client, user):
 ARRIVALS = {
     "form": lambda client, user: submit(client, "/tables/new/", ID, name="hr.dwd_pay"),
     "paste": lambda client, user: paste(client, "create table hr.dwd_pay (id int)"),
-    "import": lambda client, user: store(repository(table("hr.dwd_pay", "id")), "hr", author=user),
+    "import": lambda client, user: store(repository([table("hr.dwd_pay", "id")]), "hr", author=user),
     "sync": by_sync,
     "rule": by_rule,
 }
@@ -278,8 +256,8 @@ def test_deleting_a_layer_says_which_grants_go(client, steward, admin_client):
 
 
 def test_a_table_with_a_grant_is_not_cleared_away(steward):
-    store(repository(table("hr.granted", "id"), table("hr.other", "id")), "hr")
+    store(repository([table("hr.granted", "id"), table("hr.other", "id")]), "hr")
     grant(steward, "hr.granted")
-    store(repository(), "hr")
+    store(repository([]), "hr")
     assert [each.name for each in Table.objects.filter(name__startswith="hr.")] == ["hr.granted"]
     assert sees(steward, "hr.granted")
