@@ -57,11 +57,8 @@ class Backend(ModelBackend):
         return bool(user.rights)
 
 
-def check_users(now: dt.datetime) -> None:
-    """Ask about everyone who may have a session or a token. Without an answer, a user stays as they are."""
-    users = list(User.objects.filter(from_ldap=True, is_active=True).exclude(confirmed_at=None))
-    if not users:
-        return
+def check_users(users: list[User], now: dt.datetime) -> None:
+    """Without a clear answer, a user stays as they are."""
     try:
         with directory.connect() as ldap:
             for user in users:

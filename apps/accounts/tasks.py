@@ -1,9 +1,14 @@
+import logging
+
 from celery import shared_task
 from django.conf import settings
 from django.contrib.sessions.backends.db import SessionStore
 from django.utils import timezone
 
 from apps.accounts import attempts
+from apps.accounts.models import User
+
+logger = logging.getLogger(__name__)
 
 
 @shared_task
@@ -15,7 +20,12 @@ def expire() -> None:
 
 @shared_task
 def check_directory() -> None:
-    if settings.LDAP:
+    """Ask about everyone from the directory who may have a session or a token."""
+    now = timezone.now()
+    users = list(User.objects.filter(from_ldap=True, is_active=True).exclude(confirmed_at=None))
+    if users and settings.LDAP:
         from apps.accounts import ldap  # it needs the `ldap` extra
 
-        ldap.check_users(timezone.now())
+        ldap.check_users(users, now)
+    elif users:
+        logger.error("Users from LDAP cannot be confirmed: this process has no TIERLINE_LDAP_URL")

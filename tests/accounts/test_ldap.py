@@ -189,6 +189,7 @@ def test_a_lost_role_goes_and_the_rest_stays(bo):
     "fault",
     [
         {"URL": f"ldap://127.0.0.1:{free_port()}"},
+        {"URL": ""},
         {"BIND_PASSWORD": "wrong"},
         {"BASE": "ou=typo,dc=test"},
         {"BASE": "ou=empty,dc=test"},
@@ -198,14 +199,16 @@ def test_a_lost_role_goes_and_the_rest_stays(bo):
     ],
     ids=lambda fault: next(iter(fault)),
 )
-def test_without_an_answer_access_lasts_a_day_and_then_waits(bo, configure, fault, admin_client):
+def test_without_an_answer_access_lasts_a_day_and_then_waits(bo, configure, fault, admin_client, settings, caplog):
     def last_confirmed(hours):
         User.objects.update(confirmed_at=timezone.now() - dt.timedelta(hours=hours))
 
     configure(**STAFF | fault)
     last_confirmed(23)
-    assert log_in("bo").status_code == 200
+    if settings.LDAP:
+        assert log_in("bo").status_code == 200
     assert bo.after_a_check() == WORKING
+    assert "LDAP" in caplog.text
     assert "work for 24 hours from then" in admin_client.get("/users/").text
     last_confirmed(25)
     assert bo.after_a_check() == REFUSED
@@ -216,7 +219,7 @@ def test_without_an_answer_access_lasts_a_day_and_then_waits(bo, configure, faul
 
 def test_an_earlier_answer_does_not_undo_a_later_one(bo):
     bo.root.delete(BO)
-    check_users(timezone.now() - dt.timedelta(minutes=1))
+    check_users([User.objects.get()], timezone.now() - dt.timedelta(minutes=1))
     assert call(bo.secret).status_code == 200
 
 
