@@ -15,6 +15,7 @@ from apps.accounts import directory
 from apps.accounts.directory import Directory, Person
 from apps.accounts.models import AuditEntry, User, Verb, Via
 from apps.accounts.rights import Right, Role
+from apps.base.changes import State, compare, joined
 from lineage.messages import Message
 
 logger = logging.getLogger(__name__)
@@ -84,7 +85,7 @@ def _update(user: User, person: Person | None, missing_roles: set[str], now: dt.
     user = User.objects.select_for_update(no_key=True).get(pk=user.pk)
     if user.confirmed_at and user.confirmed_at > now:  # a later answer overtook this one
         return user
-    before = user.roles, user.may_change_sql
+    before = _state(user)
     unsure: set[str] = set()
     held: set[str] = set()
     if person and not person.disabled:
@@ -99,16 +100,22 @@ def _update(user: User, person: Person | None, missing_roles: set[str], now: dt.
     elif not unsure:
         user.confirmed_at = now
     user.save(update_fields=FROM_DIRECTORY)
-    if before != (user.roles, user.may_change_sql):
-        link = user.get_absolute_url()
-        AuditEntry.objects.create(via=Via.DIRECTORY, verb=Verb.CHANGED, what=_change(user), link=link)
+    if changes := compare(before, _state(user)):
+        what = joined([_summary(user), *changes], "\n")
+        AuditEntry.objects.create(
+            via=Via.DIRECTORY, verb=Verb.CHANGED, what=what, link=user.get_absolute_url()
+        )
     return user
 
 
-def _change(user: User) -> Message:
-    about = {"name": user.username, "roles": ", ".join(user.roles)}
-    if not user.roles:
-        return Message("Ended the sessions and tokens of {name}, who has no role now", name=user.username)
-    if user.may_change_sql:
-        return Message("Saved the user {name}, who may change SQL, with the roles: {roles}", **about)
-    return Message("Saved the user {name} with the roles: {roles}", **about)
+def _state(user: User) -> State:
+    return {
+        Message("Roles"): [role.label for role in user.held_roles],
+        Message("May change SQL"): user.may_change_sql,
+    }
+
+
+def _summary(user: User) -> Message:
+    if user.roles:
+        return Message("Changed the user {name}", name=user.username)
+    return Message("Ended the sessions and tokens of {name}, who has no role now", name=user.username)

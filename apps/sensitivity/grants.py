@@ -94,8 +94,11 @@ class GrantForm(forms.Form):
             raise forms.ValidationError(_("Choose one: a layer, a table or every table."))
 
     @transaction.atomic
-    def save(self) -> Grant:
+    def save(self) -> Grant | None:
+        """None if they have just this grant already."""
         lock_catalog()  # or a move or a deletion could be checked without this grant, and saved with it
         scope: dict[str, Any] = {key: self.cleaned_data[key] for key in ("user", "layer", "table", "column")}
+        if Grant.objects.filter(**scope, sensitive=self.cleaned_data["sensitive"]).exists():
+            return None
         Grant.objects.filter(**scope).delete()
         return Grant.objects.create(**scope, sensitive=self.cleaned_data["sensitive"])

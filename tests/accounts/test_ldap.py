@@ -182,7 +182,7 @@ def test_a_lost_role_goes_and_the_rest_stays(bo):
     bo.set(BOSSES, "member", ROOT)
     assert bo.after_a_check() == WORKING
     assert bo.browser.get("/users/").status_code == 403
-    assert str(AuditEntry.objects.first().what) == "Saved the user bo with the roles: on-call"
+    assert str(AuditEntry.objects.first().what) == "Changed the user bo\nRoles: On-call, Admin → On-call"
 
 
 @pytest.mark.parametrize(
@@ -199,7 +199,9 @@ def test_a_lost_role_goes_and_the_rest_stays(bo):
     ],
     ids=lambda fault: next(iter(fault)),
 )
-def test_without_an_answer_access_lasts_a_day_and_then_waits(bo, configure, fault, admin_client, settings, caplog):
+def test_without_an_answer_access_lasts_a_day_and_then_waits(
+    bo, configure, fault, admin_client, settings, caplog
+):
     def last_confirmed(hours):
         User.objects.update(confirmed_at=timezone.now() - dt.timedelta(hours=hours))
 

@@ -29,7 +29,12 @@ ID = [{"name": "id", "type": "int"}]
 @pytest.fixture(autouse=True)
 def warehouse(db):
     made = Warehouse.objects.create(name="main", url="embedded://")
-    define([(Table(name=name), model.Table(name, columns=[model.Column("id", "int")])) for name in (ORDERS, DETAIL)])
+    define(
+        [
+            (Table(name=name), model.Table(name, columns=[model.Column("id", "int")]))
+            for name in (ORDERS, DETAIL)
+        ]
+    )
     return made
 
 
@@ -45,7 +50,13 @@ def layer(name):
 
 
 def grant(user, scope, column="", sensitive=False):
-    where = {"table": Table.objects.get(name=scope)} if "." in scope else {} if scope == "*" else {"layer": layer(scope)}
+    where = (
+        {"table": Table.objects.get(name=scope)}
+        if "." in scope
+        else {}
+        if scope == "*"
+        else {"layer": layer(scope)}
+    )
     return Grant.objects.create(user=user, column=column, sensitive=sensitive, **where)
 
 
@@ -53,7 +64,7 @@ def sees(user, name):
     return DataPolicy(user).sees_some(Table.objects.get(name=name))
 
 
-def edit(client, name, **changes):
+def edit(client, name, /, **changes):
     return submit(client, f"/tables/{name}/edit/", **changes)
 
 
@@ -62,8 +73,13 @@ def edit_layers(client, revoke=(), **changes):
     forms = client.get("/tables/layers/").context["forms"]
     data = {field.html_name: field.value() for form in (forms.management_form, *forms) for field in form}
     for form in forms:
-        data |= {form.add_prefix(key): value for key, value in changes.get(form.instance.name or "NEW", {}).items()}
-    return client.post("/tables/layers/", {key: value for key, value in data.items() if value is not None} | {"revoke": revoke})
+        data |= {
+            form.add_prefix(key): value for key, value in changes.get(form.instance.name or "NEW", {}).items()
+        }
+    return client.post(
+        "/tables/layers/",
+        {key: value for key, value in data.items() if value is not None} | {"revoke": revoke},
+    )
 
 
 def stored():
@@ -143,7 +159,9 @@ def test_names_and_new_layers_carry_no_grants(client, steward):
 
 def test_a_steward_lays_no_pattern_in_wait(client, steward):
     grant(steward, "DWD")
-    assert "Only an admin can add a pattern to DWD" in edit_layers(client, DWD={"patterns": "dwd_* pay_*"}).text
+    assert (
+        "Only an admin can add a pattern to DWD" in edit_layers(client, DWD={"patterns": "dwd_* pay_*"}).text
+    )
     assert "pay_*" not in layer("DWD").patterns
     assert "Saved." in edit_layers(client, DWD={"patterns": "dwd_*"}, ADS={"patterns": "pay_*"}).text
 
@@ -162,7 +180,9 @@ def test_bulk_edit_and_the_api_move_nothing(client, steward):
 
 @pytest.mark.parametrize("placed", [True, False])
 @pytest.mark.parametrize(("scope", "allowed"), [("DWD", False), (DETAIL, False), ("*", True), ("ODS", True)])
-def test_a_granted_table_is_not_pointed_at_another_warehouse(client, steward, warehouse, scope, allowed, placed):
+def test_a_granted_table_is_not_pointed_at_another_warehouse(
+    client, steward, warehouse, scope, allowed, placed
+):
     other = Warehouse.objects.create(name="other", url="embedded://")
     if not placed:
         Table.objects.update(warehouse=None)
@@ -184,7 +204,10 @@ def test_an_import_moves_a_granted_table_only_for_an_admin(steward, warehouse, a
 
 def test_a_table_is_not_registered_into_a_granted_layer(client, steward):
     grant(steward, "DWD")
-    assert "Only an admin can move hr.pay" in submit(client, "/tables/new/", ID, name="hr.pay", layer=layer("DWD").pk).text
+    assert (
+        "Only an admin can move hr.pay"
+        in submit(client, "/tables/new/", ID, name="hr.pay", layer=layer("DWD").pk).text
+    )
     assert not Table.objects.filter(name="hr.pay").exists()
 
 
@@ -261,3 +284,9 @@ def test_a_table_with_a_grant_is_not_cleared_away(steward):
     store(repository([]), "hr")
     assert [each.name for each in Table.objects.filter(name__startswith="hr.")] == ["hr.granted"]
     assert sees(steward, "hr.granted")
+
+
+def test_a_grant_is_logged_only_when_it_changes(admin_client, steward):
+    for sensitive in (False, False, True, True, False):
+        admin_client.post("/grants/", {"user": "steward", "layer": "DWD", "sensitive": sensitive})
+    assert (Grant.objects.get().sensitive, AuditEntry.objects.count()) == (False, 3)

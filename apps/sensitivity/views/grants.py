@@ -21,7 +21,9 @@ WAITING_SHOWN = 200
 def grants(request: HttpRequest) -> HttpResponse:
     form = GrantForm(request.POST or None, initial=request.GET.dict())
     if form.is_valid():
-        grant = form.save()
+        if not (grant := form.save()):
+            messages.info(request, gettext("They have this grant already."))
+            return redirect("sensitivity:grants")
         values = {"user": grant.user.username, "scope": grant.scope}
         what = (
             Message("Let {user} see the data of {scope}, sensitive values too", **values)
