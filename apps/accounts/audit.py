@@ -1,6 +1,7 @@
 """Who changed, ran, silenced or sampled what."""
 
 import getpass
+from collections.abc import Sequence
 from typing import Any
 
 from apps.accounts.models import AuditEntry, User, Verb, Via
@@ -10,18 +11,19 @@ from lineage.messages import Message
 __all__ = ["Verb", "record", "record_changes", "record_user", "split"]
 
 
-def record(request: Any, verb: Verb, what: Message, link: str = "") -> None:
+def record(request: Any, verb: Verb, what: Message, link: str = "", changes: Sequence[Message] = ()) -> None:
     """Note what has just been done, by a page's or the API's `request`, or by a command if that is None.
 
     `what` names things. It never quotes a secret, a row's value, or SQL, which can hold either.
     """
+    what = joined([what, *changes], "\n") if changes else what
     AuditEntry.objects.create(verb=verb, what=what, link=link, **_source(request))
 
 
 def record_changes(request: Any, what: Message, changes: list[Message], link: str = "") -> None:
     """Note an edit, with a line for each change. One that changed nothing is not noted."""
     if changes:
-        record(request, Verb.CHANGED, joined([what, *changes], "\n"), link)
+        record(request, Verb.CHANGED, what, link, changes)
 
 
 def split(what: Message) -> tuple[Any, list[Any]]:

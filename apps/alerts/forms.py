@@ -3,14 +3,16 @@ from urllib.parse import urlsplit
 
 from django import forms
 from django.conf import settings
+from django.utils import timezone
 from django.utils.translation import get_language, gettext
 from django.utils.translation import gettext_lazy as _
 
-from apps.alerts.models import Channel
+from apps.alerts.models import Channel, Incident
 from apps.alerts.senders import SENDERS
 from apps.alerts.senders.others import service_at
+from apps.base.changes import State
 from apps.base.fields import Unreadable
-from apps.base.forms import ModelEditForm
+from apps.base.forms import EditForm, ModelEditForm
 from apps.base.tags import say
 from lineage.messages import InputError
 
@@ -95,6 +97,28 @@ class ChannelForm(ModelEditForm):
 
     def clean_secret(self) -> str:
         return self.cleaned_data["secret"] or ("" if self.data.get("unsigned") else self.instance.secret)
+
+
+class HandlingForm(EditForm):
+    """An incident's assignee and silence, of which its page sends one at a time."""
+
+    assignee = forms.CharField(label=_("Assignee"), required=False)
+    until = forms.CharField(label=_("Silenced until"), required=False)
+
+    def __init__(self, data: Any, incident: Incident) -> None:
+        assignee, until = incident.assignee, incident.silenced_until
+        initial = {
+            "assignee": assignee and assignee.username,
+            "until": until and f"{timezone.localtime(until):%Y-%m-%d %H:%M %Z}",
+        }
+        super().__init__(data, initial=initial)
+
+    def contested(self, mine: set[str], theirs: set[str]) -> set[str]:
+        return {name for name in self.fields if name in self.data}
+
+    @property
+    def state(self) -> State:
+        return {self.label_of(name): self.initial[name] for name in self.fields}
 
 
 def _is_web_address(url: str) -> bool:

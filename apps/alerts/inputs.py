@@ -13,7 +13,9 @@ from rest_framework import serializers
 from apps.accounts import audit
 from apps.accounts.models import User
 from apps.alerts import actions
+from apps.alerts.forms import HandlingForm
 from apps.alerts.models import Incident
+from apps.base.changes import compare
 from apps.base.tags import say
 from lineage.messages import InputError, Message
 
@@ -32,13 +34,15 @@ class Action(serializers.Serializer):
     def carry_out(self, incident: Incident, request: Any) -> bool:
         """Says whether it changed anything."""
         self.is_valid(raise_exception=True)
+        before = HandlingForm(None, incident).state
         try:
             changed = type(self).does(incident, request.user, timezone.now(), **self.validated_data)
         except InputError as error:
             raise serializers.ValidationError({"detail": [say(error.message)]}) from error
         if changed:
             what = self.told(number=incident.pk, table=incident.subject)
-            audit.record(request, self.verb, what, incident.get_absolute_url())
+            changes = compare(before, HandlingForm(None, incident).state)
+            audit.record(request, self.verb, what, incident.get_absolute_url(), changes)
         return changed
 
     def told(self, **incident: object) -> Message:
@@ -47,6 +51,12 @@ class Action(serializers.Serializer):
 
     @classmethod
     def from_page(cls, request: HttpRequest, incident: Incident) -> HttpResponse:
+        form = HandlingForm(request.POST, incident)
+        if not form.is_valid() and form.conflicts:
+            label, value = form.conflict_list[0]
+            text = _("Someone else has just changed this. {field}: {value}. Do it again to replace that.")
+            messages.warning(request, text.format(field=label, value=say(value)))
+            return redirect(incident)
         try:
             if not cls(data=request.POST).carry_out(incident, request):
                 messages.info(request, _("That was already so, and nothing has changed."))

@@ -70,7 +70,7 @@ def joined(parts: Sequence[Message | str], separator: str) -> Message:
 
 
 def _is_empty(value: Any) -> bool:
-    return not value if isinstance(value, Withheld) else value in EMPTY
+    return not value if isinstance(value, Withheld) else value is False or value in EMPTY
 
 
 def _cut(value: Any) -> Message:

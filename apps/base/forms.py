@@ -84,8 +84,14 @@ class EditForm(forms.Form):
 
     @property
     def baseline(self) -> str:
-        """A page that is shown again has the others' changes merged in or listed, so it starts from them."""
-        return urlencode(self.digests)
+        """A page that is shown again moves on only past the changes that it shows, merged or in conflict."""
+        unseen = {
+            name: digest
+            for name, digest in (self.opened_with or {}).items()
+            if name in self._unshown.keys() - self.conflicts
+            and digest[:DIGEST_LENGTH] == self.digests.get(name, "")[:DIGEST_LENGTH]
+        }
+        return urlencode(self.digests | unseen)
 
     @property
     def conflict_list(self) -> list[tuple[Any, Message | None]]:
@@ -177,6 +183,8 @@ class EditForm(forms.Form):
     def _readable(self, name: str, value: Any) -> Any:
         """A choice by its label."""
         field = self.fields[name]
+        if isinstance(field, forms.BooleanField):
+            return bool(value)
         if not isinstance(field, forms.ChoiceField):
             return value
         keys = _comparable(field, value)

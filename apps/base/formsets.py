@@ -44,11 +44,11 @@ class EditFormSet(forms.BaseFormSet):
         ]
 
     def clean(self) -> None:
-        super().clean()
         if self.revived:
             text = _("Someone else removed {names} while the page was open. Saving again adds it back.")
             names = ", ".join(self.forms[number].row_name for number in self.revived)
             raise forms.ValidationError(text.format(names=names))
+        super().clean()
 
     def _should_delete_form(self, form: EditForm) -> bool:
         """Not until the user has seen what someone else changed in it."""

@@ -61,6 +61,7 @@ def _initial(job: Job) -> dict[str, Any]:
             "database": own.database,
             "client": spec.client,
             "edited": edited,
+            "retired": job.retired,
         }
     sql = "\n".join(f"{statement.sql};" for statement in spec.statements)
     return {"name": f"{job.name}-copy", "sql": sql, "database": spec.database, "client": spec.client}

@@ -127,6 +127,10 @@ class JobForm(EditForm):
     client = forms.ChoiceField(label=_("Engine"), choices=[("hive", "Hive"), ("spark-sql", "Spark SQL")])
     sql = _sql()
     edited = forms.IntegerField(widget=forms.HiddenInput, initial=0)  # the version, which saving checks
+    retired = forms.BooleanField(label=_("Retired"), required=False, widget=forms.HiddenInput)
+
+    def contested(self, mine: set[str], theirs: set[str]) -> set[str]:
+        return mine | ({"retired"} if self.initial.get("retired") else set())  # saving brings it back
 
     def clean_name(self) -> str:
         name = self.cleaned_data["name"]

@@ -94,7 +94,8 @@ def choose_job(request: HttpRequest, pk: int) -> HttpResponse:
     else:
         messages.success(request, _("This is now the active job. Later imports keep the choice."))
         what = Message("Made {name} the active job", name=job.name)
-        audit.record(request, audit.Verb.CHANGED, what, job.get_absolute_url())
+        if not (job.active and job.chosen_at):  # as it was before
+            audit.record(request, audit.Verb.CHANGED, what, job.get_absolute_url())
         if left:
             text = _("No active job loads these any more: {tables}.")
             messages.warning(request, text.format(tables=", ".join(table.name for table in left)))
@@ -105,9 +106,10 @@ def choose_job(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def withdraw_job(request: HttpRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(Job, pk=pk)
-    active.withdraw(job)
-    what = Message("Undid the choice of the job {name}", name=job.name)
-    audit.record(request, audit.Verb.CHANGED, what, job.get_absolute_url())
+    if job.chosen_at:
+        active.withdraw(job)
+        what = Message("Undid the choice of the job {name}", name=job.name)
+        audit.record(request, audit.Verb.CHANGED, what, job.get_absolute_url())
     messages.success(request, _("The repository decides again which job is active."))
     return redirect(job)
 
@@ -116,6 +118,7 @@ def withdraw_job(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def overrule_findings(request: HttpRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(Job, pk=pk)
+    before = job.overruled
     try:
         faults.overrule(job, request.POST.getlist("finding"))
     except InputError as error:
@@ -125,7 +128,8 @@ def overrule_findings(request: HttpRequest, pk: int) -> HttpResponse:
         what = Message("Overruled the findings of the job {name}", name=job.name)
     else:
         what = Message("Let its findings stop the job {name} again", name=job.name)
-    audit.record(request, audit.Verb.CHANGED, what, job.get_absolute_url())
+    if job.overruled != before:
+        audit.record(request, audit.Verb.CHANGED, what, job.get_absolute_url())
     return redirect(job)
 
 

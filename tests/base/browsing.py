@@ -26,7 +26,7 @@ class Tab(HTMLParser):
             pass
         elif tag in ("select", "textarea"):
             self.inside, self.forms[-1][name] = name, [] if tag == "select" else [""]
-        elif tag == "input" and attrs["type"] in ("checkbox", "radio"):
+        elif tag == "input" and attrs.get("type") in ("checkbox", "radio"):
             if "checked" in attrs:
                 self.forms[-1].setdefault(name, []).append(value or "on")
         elif tag == "input":

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 import apps
 from apps.accounts.models import AuditEntry, User
-from apps.alerts.models import Channel
+from apps.alerts.models import Channel, Incident
 from apps.base.forms import EditForm
 from apps.catalog.models import Column, Layer, Table
 from apps.checks import editing
@@ -22,7 +22,7 @@ from apps.etl.importing import store
 from apps.etl.models import Job
 from apps.warehouses.address import hive_address
 from apps.warehouses.models import SourceDatabase, Warehouse
-from lineage.messages import InputError
+from lineage.messages import InputError, Message
 from tests.accounts.people import person
 from tests.base.browsing import Tab
 from tests.etl.repositories import repository, shop, table
@@ -68,7 +68,7 @@ PAGES = {
     "UserForm": (USER, "roles", "steward", "on-call", {"is_active": None}),
     "SettingForm": ("/sync/warehouses/prod/", "databases", "shop", "crm", {"hours": "24"}),
 }
-TESTED_APART = {"BulkForm", "JobForm", "ModelEditForm", "PreviewForm", "RowForm", "TrialForm"}
+TESTED_APART = {"BulkForm", "HandlingForm", "JobForm", "ModelEditForm", "PreviewForm", "RowForm", "TrialForm"}
 
 
 @pytest.fixture
@@ -199,7 +199,7 @@ def test_a_bulk_edit_shows_what_it_would_overwrite(tab):
     mine = tab(BULK)
     tab(TABLE).save(owner=900, description="Theirs")
     assert not mine.save(add_tags="core", description="Mine").refused
-    conflict = mine.save(owner=User.objects.get(username="admin").pk)
+    conflict = mine.save().save(owner=User.objects.get(username="admin").pk)
     assert "mei (shop.dwd_order)" in conflict.text
     conflict.save()
     tab(BULK).save(add_tags="core")
@@ -225,6 +225,13 @@ def test_a_written_job_merges_and_conflicts(tab, monkeypatch):
     assert "max(fee)" in conflict.text
     conflict.save(save="")
     assert Job.objects.get(name="fees").repository.text == SQL % "min(fee)"
+
+    mine = tab(address)
+    mine.client.post(address.replace("edit", "retire"))
+    conflict = mine.save(save="")
+    assert "<dt>Retired</dt>" in conflict.text
+    conflict.save(save="")
+    assert log()[-1].endswith("Retired: Yes → No")
 
 
 def test_a_rules_conditions_are_not_logged_and_its_kind_decides_what_they_mean(tab):
@@ -312,6 +319,19 @@ def test_what_was_deleted_meanwhile_does_not_come_back(tab):
     Channel.objects.all().delete()
     assert "Nothing was saved" in mine.save(name="night").text
     assert not Channel.objects.exists()
+
+
+def test_an_incident_is_not_silently_taken_from_its_new_assignee(tab):
+    now = timezone.now()
+    incident = Incident.objects.create(
+        table=Table.objects.first(), date=now.date(), title=Message("Late"), opened_at=now
+    )
+    mine, assign = tab(incident.get_absolute_url()), f"{incident.get_absolute_url()}assign/"
+    mine.client.post(assign, {"assignee": "mei"})
+    assert "Assignee: mei" in mine.client.post(assign, mine.values, follow=True).text
+    assert Incident.objects.get().assignee.username == "mei"
+    mine.client.post(assign, tab(mine.address).values | {"assignee": "admin"})
+    assert [entry.splitlines()[1] for entry in log()] == ["Assignee: (empty) → mei", "Assignee: mei → admin"]
 
 
 def test_the_api_and_imports_log_only_what_changed(tab):

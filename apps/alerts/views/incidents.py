@@ -10,6 +10,7 @@ from django.views.decorators.http import require_POST
 from apps.accounts.models import User
 from apps.accounts.rights import Right, needs
 from apps.alerts import reach
+from apps.alerts.forms import HandlingForm
 from apps.alerts.inputs import Action
 from apps.alerts.models import Entry, Incident
 from apps.alerts.models.incidents import IncidentQuerySet
@@ -47,6 +48,7 @@ def incident(request: HttpRequest, pk: int) -> HttpResponse:
     context = {
         "incident": incident,
         "shown": _shown(incident),
+        "handling": HandlingForm(None, incident),
         "silence_until": timezone.now() + USUAL_SILENCE,
         "reach": tables,
         "inside": reach.inside(tables),

@@ -32,9 +32,10 @@ def job_runs(request: HttpRequest, pk: int) -> HttpResponse:
 def accept(request: HttpRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(Job, pk=pk)
     if request.POST.get("steps") == outside.digest(job.spec):
-        outside.accept(job, user_of(request), timezone.now())
-        what = Message("Let the job {name} run without its outside steps", name=job.name)
-        audit.record(request, audit.Verb.CHANGED, what, job.get_absolute_url())
+        if not Acceptance.objects.filter(job=job, steps=request.POST["steps"]).exists():
+            outside.accept(job, user_of(request), timezone.now())
+            what = Message("Let the job {name} run without its outside steps", name=job.name)
+            audit.record(request, audit.Verb.CHANGED, what, job.get_absolute_url())
         messages.success(request, _("The job may now run without those steps."))
     else:
         messages.warning(request, _("The steps have changed since you saw them. Read them again."))
