@@ -108,6 +108,7 @@ def test_every_form_that_edits_is_an_edit_form_and_is_tested_here():
     assert {each.__name__ for each in edits - {EditForm}} == {*PAGES, *TESTED_APART}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", PAGES)
 def test_a_page_opened_earlier_saves_only_its_own_changes(tab, form):
     address, field, theirs, mine, other = PAGES[form]
