@@ -14,7 +14,7 @@ test: .venv/installed-dev
 test-services: .venv/installed-dev
 	CFLAGS=-O0 $(BIN)/python -m pip install -q gssapi  # it compiles against libkrb5-dev, which `make test` does without
 	DATABASE_URL=postgres:///postgres pg_virtualenv -t -o fsync=off \
-		$(BIN)/pytest -q -m 'not spark and not compare' -n 2 --dist loadfile --durations 10
+		$(BIN)/pytest -q -m 'not spark and not trino and not compare' -n 2 --dist loadfile --durations 10
 
 # Builds the wheel, installs it in a new environment, and runs the demo from another folder.
 test-wheel:

@@ -11,8 +11,10 @@ from apps.warehouses.embedded.files import folder_of
 from apps.warehouses.embedded.session import EmbeddedSession
 from apps.warehouses.hive import REPLY_SECONDS, HiveSession
 from apps.warehouses.models import Warehouse
-from apps.warehouses.session import Session, SettingRefused, SqlError, Unreachable, WarehouseError
+from apps.warehouses.session import Reader, Session, SettingRefused, SqlError, Unreachable, WarehouseError
 from apps.warehouses.spark import SparkSession
+from apps.warehouses.trino.address import TRINO, trino_address
+from apps.warehouses.trino.session import TrinoSession
 
 TEST_SECONDS = 15
 
@@ -24,12 +26,7 @@ def connect(warehouse: Warehouse, client: str | None = None, reply_seconds: floa
     if not url:
         text = _("The warehouse {name} has no address for {client}, and a job runs only on its own engine.")
         raise SqlError(text.format(name=warehouse.name, client=engine))
-    if isinstance(url, Unreadable):
-        text = _(
-            "The address of {name} was saved with another secret key. "
-            "Restore that key, or enter the address again on the Warehouses page."
-        )
-        raise SqlError(text.format(name=warehouse.name))
+    _check_readable(warehouse, url)
     if url == EMBEDDED:
         return EmbeddedSession(folder_of(warehouse))
     if engine == SPARK:
@@ -42,17 +39,42 @@ def connect(warehouse: Warehouse, client: str | None = None, reply_seconds: floa
     return session
 
 
+def connect_for_queries(warehouse: Warehouse, dialect: str) -> Reader:
+    """A new session for a person's query, in one of the warehouse's `dialects`."""
+    return _trino(warehouse, REPLY_SECONDS) if dialect == TRINO else connect(warehouse)
+
+
 def problem_with(warehouse: Warehouse, client: str) -> WarehouseError | None:
     """Why the login or a trivial query fails, found soon enough for someone who waits at a page."""
     try:
-        with connect(warehouse, client, TEST_SECONDS) as session:
-            _try_a_query(session)
+        if client == TRINO:
+            with _trino(warehouse, TEST_SECONDS) as trino:
+                _try_a_query(trino, "show schemas")  # which needs the catalog
+        else:
+            with connect(warehouse, client, TEST_SECONDS) as session:
+                _try_a_query(session, "select 1")
     except WarehouseError as error:
         return error
     return None
 
 
-def _try_a_query(session: Session) -> None:
+def _trino(warehouse: Warehouse, reply_seconds: float) -> TrinoSession:
+    if not warehouse.trino_url:
+        raise SqlError(_("The warehouse {name} has no Trino address.").format(name=warehouse.name))
+    _check_readable(warehouse, warehouse.trino_url)
+    return TrinoSession(trino_address(warehouse.trino_url), reply_seconds)
+
+
+def _check_readable(warehouse: Warehouse, url: str) -> None:
+    if isinstance(url, Unreadable):
+        text = _(
+            "The address of {name} was saved with another secret key. "
+            "Restore that key, or enter the address again on the Warehouses page."
+        )
+        raise SqlError(text.format(name=warehouse.name))
+
+
+def _try_a_query(session: Reader, sql: str) -> None:
     """One that only has to wait is no fault: Hive compiles one statement at a time."""
     deadline = time.monotonic() + TEST_SECONDS
 
@@ -61,7 +83,7 @@ def _try_a_query(session: Session) -> None:
             raise Unreachable
 
     try:
-        session.execute("select 1", give_up)
+        session.execute(sql, give_up)
     except Unreachable:
         if time.monotonic() < deadline:
             raise

@@ -34,7 +34,7 @@ DEPENDS = {
 }
 
 
-def _text(label: Any, help_text: Any = "", **options: Any) -> forms.CharField:
+def text_field(label: Any, help_text: Any = "", **options: Any) -> forms.CharField:
     options.setdefault("widget", forms.TextInput({"autocapitalize": "off", "autocomplete": "off"}))
     return forms.CharField(label=label, help_text=help_text, required=False, max_length=500, **options)
 
@@ -75,7 +75,7 @@ class AddressForm(EditForm):
         max_length=2000,
         widget=PastedAddress({"autocapitalize": "off", "autocomplete": "off", "spellcheck": "false"}),
     )
-    host = _text(_("Host"), _("Such as hive.example.com. For several, put commas between them."))
+    host = text_field(_("Host"), _("Such as hive.example.com. For several, put commas between them."))
     port = forms.IntegerField(
         label=_("Port"),
         help_text=_("10000 if empty, 10001 for HTTP, or 2181 for ZooKeeper."),
@@ -83,10 +83,10 @@ class AddressForm(EditForm):
         min_value=1,
         max_value=65535,
     )
-    zookeeper = _text(
+    zookeeper = text_field(
         _("ZooKeeper namespace"), _("Only if the hosts are ZooKeeper's. It is usually hiveserver2.")
     )
-    database = _text(_("Database"), _("Where a session starts."), initial="default")
+    database = text_field(_("Database"), _("Where a session starts."), initial="default")
     auth = forms.ChoiceField(
         label=_("Authentication"),
         help_text=_("As hive.server2.authentication in hive-site.xml."),
@@ -97,22 +97,26 @@ class AddressForm(EditForm):
             "nosasl": "NOSASL",
         },
     )
-    user = _text(_("User"), initial="tierline")
-    password = _text(_("Password"), strip=False, widget=forms.PasswordInput({"autocomplete": "new-password"}))
-    keytab = _text(
+    user = text_field(_("User"), initial="tierline")
+    password = text_field(
+        _("Password"), strip=False, widget=forms.PasswordInput({"autocomplete": "new-password"})
+    )
+    keytab = text_field(
         _("Keytab file"), _("The user's, on every Tierline machine. If empty, kinit's ticket is used.")
     )
-    principal = _text(
+    principal = text_field(
         _("Server's principal"), _("Such as hive/_HOST@EXAMPLE.COM. If empty, hive on the host.")
     )
     transport = forms.ChoiceField(label=_("Transport"), choices={"binary": _("Binary"), "http": "HTTP"})
-    path = _text(_("HTTP path"), initial=DEFAULTS["path"])
+    path = text_field(_("HTTP path"), initial=DEFAULTS["path"])
     tls = forms.ChoiceField(
         label="TLS",
         choices={"false": _("Off"), "true": _("On"), "unverified": _("On, trusting any certificate")},
     )
-    ca = _text(_("CA file"), _("A PEM file on every Tierline machine. If empty, the system's authorities."))
-    settings = _text(
+    ca = text_field(
+        _("CA file"), _("A PEM file on every Tierline machine. If empty, the system's authorities.")
+    )
+    settings = text_field(
         _("Session settings"),
         _("One on each line, such as tez.queue.name=etl"),
         widget=forms.Textarea({"rows": 2, "autocapitalize": "off", "spellcheck": "false"}),

@@ -5,14 +5,16 @@ from django.utils.translation import gettext_lazy as _
 from apps.base.fields import SecretField, Unreadable
 from apps.warehouses.address import EMBEDDED, HIVE, SPARK, hive_address
 from apps.warehouses.sources.address import SourceAddress, source_address
+from apps.warehouses.trino.address import TRINO, trino_address
 
-URL_FIELDS = {HIVE: "url", SPARK: "spark_url"}
+URL_FIELDS = {HIVE: "url", SPARK: "spark_url", TRINO: "trino_url"}
 
 
 class Warehouse(models.Model):
     name = models.SlugField(_("name"), unique=True)
     url = SecretField(_("address"), blank=True)
     spark_url = SecretField(_("Spark address"), blank=True)
+    trino_url = SecretField(_("Trino address"), blank=True)
     max_queries = models.PositiveSmallIntegerField(
         _("queries at once"), default=4, validators=[MinValueValidator(1), MaxValueValidator(100)]
     )
@@ -39,23 +41,35 @@ class Warehouse(models.Model):
 
     @property
     def urls(self) -> dict[str, str]:
-        """By client, for those that have one."""
-        return {client: url for client, field in URL_FIELDS.items() if (url := getattr(self, field))}
+        """By a job's client, for those that have one. No job runs on Trino."""
+        return {client: url for client in (HIVE, SPARK) if (url := self.url_for(client))}
 
     @property
     def addresses(self) -> dict[str, str | None]:
         """The same without passwords. One that was saved with another secret key is None."""
-        return {
-            client: None
-            if isinstance(url, Unreadable)
-            else url
-            if url == EMBEDDED
-            else str(hive_address(url))
-            for client, url in self.urls.items()
-        }
+        return {client: _shown(client, url) for client, url in self.urls.items()}
+
+    @property
+    def all_addresses(self) -> dict[str, str | None]:
+        """Those, and Trino's."""
+        return {client: _shown(client, url) for client in URL_FIELDS if (url := self.url_for(client))}
+
+    @property
+    def dialects(self) -> list[str]:
+        """Those that a person can write a query in, the fastest first."""
+        return [TRINO, HIVE] if self.trino_url else [HIVE]
+
+    def url_for(self, client: str) -> str:
+        return getattr(self, URL_FIELDS[client]) if client in URL_FIELDS else ""
 
     def set_url(self, client: str, url: str) -> None:
         setattr(self, URL_FIELDS[client], url)
+
+
+def _shown(client: str, url: str) -> str | None:
+    if isinstance(url, Unreadable):
+        return None
+    return url if url == EMBEDDED else str(trino_address(url) if client == TRINO else hive_address(url))
 
 
 class SourceDatabase(models.Model):

@@ -1,7 +1,7 @@
-"""The one interface to a warehouse. Everything above it speaks HiveQL."""
+"""The one interface to a warehouse. Everything above it speaks HiveQL, but for people's queries on Trino."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -59,6 +59,9 @@ class Description:
     location: str = ""
     format: str = ""
     view: str = ""  # the script that would create it, if it is a view
+    reads: tuple[
+        tuple[str, str, str], ...
+    ] = ()  # Trino's catalog, schema and name of all that the view reads
 
 
 class Usage(NamedTuple):
@@ -71,12 +74,36 @@ def data_files(names: list[str]) -> list[str]:
     return [name for name in names if not name.startswith(("_", ".")) and not name.endswith("/")]
 
 
-class Session(ABC):
-    """One connection, for one thread. `USE` and `SET` last until it closes."""
+class Reader(ABC):
+    """One connection, for one thread, with all that a person's query needs."""
+
+    dialect = "hive"
+    catalog = ""  # Trino's name for the warehouse
 
     @abstractmethod
     def execute(self, sql: str, watch: Watch | None = None) -> list[tuple[Any, ...]]:
         """Run one statement, with no trailing semicolon, and return its rows."""
+
+    def stream(self, sql: str, watch: Watch | None = None) -> Generator[tuple[Any, ...], None, None]:
+        """A query's rows as they come. Closing it stops the query."""
+        yield from self.execute(sql, watch)
+
+    @abstractmethod
+    def describe(self, table: str) -> Description | None:
+        """None if there is no such table."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+class Session(Reader):
+    """It also loads tables, and looks after them. `USE` and `SET` last until it closes."""
 
     def databases(self) -> list[str]:
         return [row[0].lower() for row in self.execute("show databases")]
@@ -84,10 +111,6 @@ class Session(ABC):
     @abstractmethod
     def tables(self, database: str) -> list[str]:
         """Its tables and views, each as `database.table`."""
-
-    @abstractmethod
-    def describe(self, table: str) -> Description | None:
-        """None if there is no such table."""
 
     def usage(self, table: str, location: str, partitions: int, watch: Watch) -> Usage | None:
         """What a table's files take up now, in one query. None where only statistics could say."""
@@ -136,12 +159,3 @@ class Session(ABC):
 
         `force` closes the session even so, after which the statement's end can never be seen.
         """
-
-    @abstractmethod
-    def close(self) -> None: ...
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()

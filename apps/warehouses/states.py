@@ -6,6 +6,7 @@ from apps.base.changes import State, Withheld
 from apps.base.fields import Unreadable
 from apps.warehouses.address import EMBEDDED, hive_address
 from apps.warehouses.models import SourceDatabase
+from apps.warehouses.trino.address import TRINO, trino_address
 from lineage.messages import Message
 
 ADDRESS, PASSWORD = Message("Address"), Message("Password")
@@ -16,6 +17,9 @@ def address_state(url: str) -> State:
         return {ADDRESS: Withheld(url)}
     if url in ("", EMBEDDED):
         return {ADDRESS: url}
+    if url.startswith(TRINO):
+        trino = trino_address(url)
+        return {ADDRESS: str(trino), PASSWORD: Withheld(trino.password)}
     address = hive_address(url)
     return {
         ADDRESS: str(replace(address, settings=())),

@@ -140,27 +140,34 @@ def explain(error: Exception, address: HiveAddress, opening: bool) -> WarehouseE
     """A network error in plain words. While opening, silence or nonsense often means other settings."""
     cause = getattr(error, "inner", None) or error
     if isinstance(cause, ssl.SSLCertVerificationError):
-        text = _("The certificate of {server} is not trusted: {reason}. Check the host name and the CA file.")
-        return SqlError(text.format(server=address.server, reason=cause.verify_message.rstrip(".")))
+        return untrusted(cause, address.server)
     if "Unsupported mechanism" in str(cause):
         text = _("{server} uses another kind of authentication. Look up hive.server2.authentication.")
         return SqlError(text.format(server=address.server))
     if str(cause).startswith(f"Bad status: {TSaslClientTransport.BAD} "):
         return _login_refused(address)
-    if isinstance(cause, socket.gaierror):
-        reason = _("The host name is not known.")
-    elif isinstance(cause, ConnectionRefusedError):
-        reason = _("Nothing is listening on that port.")
-    elif isinstance(cause, TimeoutError):
-        reason = _("It did not answer in time.")
-    elif isinstance(cause, OSError) and not isinstance(cause, ConnectionError | ssl.SSLError):
-        reason = f"{cause.strerror or cause}."
-    else:
-        reason = _("It closed the connection, or its answer made no sense.")
+    reason = reason_for(cause)
     if opening and not isinstance(cause, socket.gaierror | ConnectionRefusedError):
         reason += " " + _("Check that authentication, transport and TLS are set as on the server.")
     text = _("Cannot reach Hive at {server}: {reason}")
     return Unreachable(text.format(server=address.server, reason=reason))
+
+
+def untrusted(error: ssl.SSLCertVerificationError, server: str) -> SqlError:
+    text = _("The certificate of {server} is not trusted: {reason}. Check the host name and the CA file.")
+    return SqlError(text.format(server=server, reason=error.verify_message.rstrip(".")))
+
+
+def reason_for(cause: BaseException) -> str:
+    if isinstance(cause, socket.gaierror):
+        return _("The host name is not known.")
+    if isinstance(cause, ConnectionRefusedError):
+        return _("Nothing is listening on that port.")
+    if isinstance(cause, TimeoutError):
+        return _("It did not answer in time.")
+    if isinstance(cause, OSError) and not isinstance(cause, ConnectionError | ssl.SSLError):
+        return f"{cause.strerror or cause}."
+    return _("It closed the connection, or its answer made no sense.")
 
 
 def _login_refused(address: HiveAddress) -> SqlError:

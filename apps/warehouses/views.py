@@ -14,6 +14,8 @@ from apps.warehouses.connections import problem_with
 from apps.warehouses.forms import AddressForm, NameForm
 from apps.warehouses.models import URL_FIELDS, Warehouse
 from apps.warehouses.states import address_state
+from apps.warehouses.trino.address import TRINO
+from apps.warehouses.trino.forms import TrinoForm
 from lineage.messages import Message
 
 
@@ -43,16 +45,16 @@ def edit(request: HttpRequest, name: str, client: str) -> HttpResponse:
     if client not in URL_FIELDS or warehouse.embedded:
         raise Http404
     if "test" in request.POST:
-        return _test(request, AddressForm(request.POST, client, warehouse.urls.get(client, "")))
+        return _test(request, _form(request, client, warehouse.url_for(client)))
     return _edit(request, name=name, client=client)
 
 
 @post_locks(Warehouse, "name")
 def _edit(request: HttpRequest, name: str, client: str) -> HttpResponse:
     warehouse = get_object_or_404(Warehouse, name=name)
-    saved = warehouse.urls.get(client, "")
-    form = AddressForm(request.POST or None, client, saved)
-    removable = client in warehouse.urls and len(warehouse.urls) > 1
+    saved = warehouse.url_for(client)
+    form = _form(request, client, saved)
+    removable = bool(saved and warehouse.urls.keys() - {client})  # jobs need an address
     removing = removable and "remove" in request.POST
     if removing or form.is_valid():
         url = "" if removing else form.cleaned_data["url"]
@@ -73,7 +75,12 @@ def check(request: HttpRequest, name: str, client: str) -> HttpResponse:
     return render(request, "warehouses/check.html", {"problem": problem})
 
 
-def _test(request: HttpRequest, form: AddressForm) -> HttpResponse:
+def _form(request: HttpRequest, client: str, saved: str) -> AddressForm | TrinoForm:
+    data = request.POST or None
+    return TrinoForm(data, saved) if client == TRINO else AddressForm(data, client, saved)
+
+
+def _test(request: HttpRequest, form: AddressForm | TrinoForm) -> HttpResponse:
     """Try what is in the form, and save nothing."""
     problem: object = None
     if not form.is_valid():
