@@ -59,6 +59,12 @@ class Warehouse(models.Model):
         """Those that a person can write a query in, the fastest first."""
         return [TRINO, HIVE] if self.trino_url else [HIVE]
 
+    @property
+    def trino_catalog(self) -> str:
+        """Trino's name for this warehouse."""
+        url = self.trino_url
+        return trino_address(url).catalog if url and not isinstance(url, Unreadable) else ""
+
     def url_for(self, client: str) -> str:
         return getattr(self, URL_FIELDS[client]) if client in URL_FIELDS else ""
 

@@ -78,7 +78,6 @@ class Reader(ABC):
     """One connection, for one thread, with all that a person's query needs."""
 
     dialect = "hive"
-    catalog = ""  # Trino's name for the warehouse
 
     @abstractmethod
     def execute(self, sql: str, watch: Watch | None = None) -> list[tuple[Any, ...]]:

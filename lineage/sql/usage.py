@@ -4,7 +4,7 @@ Lineage follows only what reaches a table, and picks the likeliest meaning of a 
 clause, counts every column that Hive or Spark could take a name for, and stops at the first doubt.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 from typing import NoReturn
@@ -19,7 +19,7 @@ from lineage.sql.relation import Field, Ref, Relation
 from lineage.sql.scope import VIRTUAL_NAMES, Scope
 
 STARRED = "starred"  # in the `meta` of a star: the alias and name of each column, where they have both
-_VIRTUAL = VIRTUAL_NAMES | {
+_VIRTUAL = (VIRTUAL_NAMES - {"grouping__id"}) | {  # which only says what GROUP BY grouped by
     *("row__offset__inside__block", "raw__data__size", "row__is__deleted", "_metadata"),
     *("file__path", "row__position", "partition__hash", "partition__spec__id"),
 }
@@ -27,28 +27,27 @@ _CLAUSES = ("group", "having", "order", "sort", "distribute", "cluster")
 _GENERATORS = {"explode", "inline", "json_tuple", "parse_url_tuple", "posexplode", "stack"}
 
 
-def columns_used(query: exp.Expr, table: Callable[[exp.Table], Relation]) -> tuple[list[str], set[Ref]]:
-    """The names of its outputs, and what it uses. A table is there by itself too, with no column."""
-    usage = _Usage(table)
-    return [each.name for each in usage.whole(query).fields], usage.used
+class Usage(Resolver):
+    """It reads one query."""
 
-
-def view_relation(query: exp.Expr, table: Callable[[exp.Table], Relation]) -> Relation:
-    """What only computes one of a view's columns is among that field's sources. The rest are conditions."""
-    usage = _Usage(table, query if _has_independent_outputs(query) else None)
-    fields = usage.whole(query).fields
-    return Relation([Field(each.name, each.sources) for each in fields], dict.fromkeys(usage.used))
-
-
-class _Usage(Resolver):
-    def __init__(self, table: Callable[[exp.Table], Relation], view: exp.Expr | None = None) -> None:
+    def __init__(self, table: Callable[[exp.Table], Relation]) -> None:
         # As in Spark, a CTE sees only those before it. No server then takes one of them for a table.
         super().__init__(Excerpts(Source(), []), table, _refuse, "spark-sql")
         self.used: set[Ref] = set()
-        self._view = view
+        self._view: exp.Expr | None = None
         self._seen: set[int] = set()
 
-    def whole(self, query: exp.Expr) -> Relation:
+    def of_query(self, query: exp.Expr) -> tuple[list[str], set[Ref]]:
+        """The names of its outputs, and what it uses. A table is there by itself too, with no column."""
+        return [each.name for each in self._whole(query).fields], self.used
+
+    def of_view(self, query: exp.Expr) -> Relation:
+        """What only computes one of its columns is among that field's sources. The rest are conditions."""
+        self._view = query if _has_independent_outputs(query) else None
+        fields = self._whole(query).fields
+        return Relation([Field(each.name, each.sources) for each in fields], dict.fromkeys(self.used))
+
+    def _whole(self, query: exp.Expr) -> Relation:
         names = [cte.alias.lower() for cte in query.find_all(exp.CTE)]
         if twice := next((name for name in names if names.count(name) > 1), None):
             raise InputError(Message("Two CTEs are called {name}. Rename one.", name=twice))
@@ -106,9 +105,9 @@ class _Usage(Resolver):
         fields = scope.star(*parts) if len(parts) < 2 else None
         if fields is None or (parts and parts[0] not in dict(scope.relations)):
             raise InputError(Message("It is not clear what {name} stands for here.", name=item.sql()))
-        for each in [*fields, *(_meanings(parts, scope) if parts else ())]:
-            self.used.update(each.sources)
         starred = [(alias, each) for alias, each in scope.relations if parts in ([], [alias])]
+        self._use(each for _, relation in starred for each in relation.fields)  # also namesakes of USING's
+        self._use(meanings(parts, scope) if parts else ())
         if not scope.shared and all(alias for alias, _ in starred):
             item.meta[STARRED] = [(alias, each.name) for alias, one in starred for each in one.fields]
         return fields
@@ -132,28 +131,47 @@ class _Usage(Resolver):
         if virtual := _VIRTUAL.intersection(parts):
             raise InputError(Message("{name} is a virtual column, which cannot be used.", name=min(virtual)))
         found = super()._column(column, scope)
-        is_sort_key = isinstance(column.parent, exp.Ordered) and column.parent.parent.arg_key == "order"  # type: ignore[union-attr]
-        names_output = is_sort_key and scope.outputs_first and found is scope.outputs.get(parts[0])
-        for each in [found, *(() if names_output else _meanings(parts, scope))]:
-            self.used.update(each.sources)
+        names_output = _is_sort_key(column) and scope.outputs_first and found is scope.outputs.get(parts[0])
+        self._use([found, *(() if names_output else meanings(dotted(column), scope))])
+        if len(scope.relations) > 2 and isinstance(column.find_ancestor(exp.Join, exp.Select), exp.Join):
+            self._use(meanings(dotted(column), scope.outer))  # commas and brackets hide tables from an ON
         return found
 
     def _share(self, name: str, join: exp.Join, left: Scope, right: Scope, scope: Scope) -> Field:
         self._seen.update(map(id, join.args.get("using") or ()))
-        for each in _meanings([name], scope):
-            self.used.update(each.sources)
+        self._use(meanings([name], scope))
         return super()._share(name, join, left, right, scope)
 
+    def _use(self, fields: Iterable[Field]) -> None:
+        for each in fields:
+            self.used.update(each.sources)
 
-def _meanings(parts: list[str], scope: Scope | None) -> Iterator[Field]:
+
+def dotted(column: exp.Column) -> list[str]:
+    """The parts of the name that it begins. To a server, `(t).a` is `t.a`."""
+    parts = [part.name.lower() for part in column.parts]
+    node: exp.Expr = column
+    while isinstance(node.parent, exp.Paren | exp.Dot) and node.arg_key == "this":
+        node = node.parent
+        parts += [node.name.lower()] if isinstance(node, exp.Dot) else []
+    return parts
+
+
+def meanings(parts: list[str], scope: Scope | None) -> Iterator[Field]:
     """Every column that the name could stand for, out to the first query that plainly has it."""
     while scope:
         plain = False
         for alias, relation in scope.relations:
-            names = {after for before, after in pairwise(parts[:3]) if before == alias}
+            names = {after for before, after in pairwise(parts[:4]) if before == alias}
             yield from (each for each in relation.fields if each.name == parts[0] or each.name in names)
             plain |= parts[-1] in relation.by_name and parts[:-1] in ([], [alias])
         scope = None if plain else scope.outer
+
+
+def _is_sort_key(column: exp.Column) -> bool:
+    """Of a query, and not of a window."""
+    order = column.parent.parent if isinstance(column.parent, exp.Ordered) else None
+    return order is not None and order.arg_key == "order" and isinstance(order.parent, exp.Query)
 
 
 def _is_star(item: exp.Expr) -> bool:

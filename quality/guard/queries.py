@@ -1,5 +1,6 @@
 """One SELECT, with all that it reads."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,7 +13,8 @@ from lineage.model import Column
 from lineage.source import Source
 from lineage.sql.relation import Field, Ref, Relation
 from lineage.sql.split import split
-from lineage.sql.usage import STARRED, columns_used, view_relation
+from lineage.sql.trino import TrinoUsage
+from lineage.sql.usage import STARRED, Usage
 from quality.aggregates import AGGREGATES
 from quality.guard import Refused, statements
 from quality.guard.writer import write
@@ -20,11 +22,16 @@ from quality.guard.writer import write
 MAX_VIEW_DEPTH = 10
 MAX_VIEW_LENGTH = 200_000  # Hive spells out every star
 COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.In, exp.Between)
+_TRINO_VIEW = re.compile(r"""CREATE VIEW (?:[^'"]|'[^']*'|"[^"]*")*? AS\s""")  # as SHOW CREATE VIEW writes it
+_USAGES = {"hive": Usage, "trino": TrinoUsage}
 
 
 class Definition(NamedTuple):
     columns: list[Column]
     view: str = ""  # the script that would create it, if it is a view
+    reads: tuple[
+        tuple[str, str, str], ...
+    ] = ()  # Trino's catalog, schema and name of all that the view reads
 
 
 Lookup = Callable[[str], Definition]  # by `database.table`; raises `Refused` for one that may not be read
@@ -37,12 +44,25 @@ class Query:
     names: list[str]  # of its outputs
     tables: set[str]  # views, and what is behind them, too
     columns: set[Ref]
-    _tree: exp.Query = field(repr=False, compare=False)
+    tree: exp.Query = field(repr=False, compare=False)
+    dialect: str = "hive"
+
+    def limited(self, rows: int) -> str:
+        """The SQL, giving at most so many rows. Wrapping it in another query would lose its order."""
+        tree = self.tree.copy()
+        while isinstance(tree, exp.Subquery) and len(list(tree.iter_expressions())) == 1:
+            tree = tree.this
+        if limit := tree.args.get("limit"):
+            if not limit.expression.is_int or not limit.expression.name.isdecimal():
+                raise Refused(Message("LIMIT takes a whole number."))
+            rows = min(rows, int(limit.expression.name))
+        tree.set("limit", exp.Limit(expression=exp.Literal.number(rows)))
+        return write(tree, self.dialect)
 
     @property
     def is_one_total(self) -> bool:
         """Whether it gives one row whatever the tables hold, as `select count(*) from t` does."""
-        tree = self._tree.unnest()
+        tree = self.tree.unnest()
         if not isinstance(tree, exp.Select) or tree.args.get("group") or tree.args.get("having"):
             return False
         return any(
@@ -53,10 +73,10 @@ class Query:
 
     def literals_compared_with(self, column: Ref) -> set[str]:
         """Only where the table's column and the literal stand bare, as in `o.dt = '2024-03-01'`."""
-        tables = [each for each in self._tree.find_all(exp.Table) if _name(each) == column.table]
+        tables = [each for each in self.tree.find_all(exp.Table) if _name(each) == column.table]
         return {
             literal.name
-            for node in self._tree.find_all(exp.Column)
+            for node in self.tree.find_all(exp.Column)
             if node.name.lower() == column.column and isinstance(node.parent, COMPARISONS)
             for table in tables
             if table.parent_select is node.parent_select
@@ -67,7 +87,7 @@ class Query:
 
     def wrapped(self, items: str) -> str:
         """`select items from (the query)`. Hive takes no WITH in a subquery, nor two outputs of one name."""
-        tree = self._tree.copy()
+        tree = self.tree.copy()
         ctes = f"{write(tree.args['with_'].pop())} " if tree.args.get("with_") else ""
         first = tree.unnest()
         while isinstance(first, exp.SetOperation):
@@ -86,19 +106,23 @@ class Query:
         return f"{ctes}select {items} from ({write(tree)}) tierline_query"
 
 
-def check(sql: str, database: str, lookup: Lookup, policy: Policy) -> Query:
-    """`database` has the tables that are named without one."""
-    tree = statements.select(sql)
-    write(tree)  # the resolver then meets only allowed syntax
+def check(
+    sql: str, database: str, lookup: Lookup, policy: Policy, dialect: str = "hive", catalog: str = ""
+) -> Query:
+    """`database` has the tables that are named without one. `catalog` is Trino's name for the warehouse."""
+    tree = statements.select(sql, dialect)
+    write(tree, dialect)  # the resolver then meets only allowed syntax
+    tables = _Tables(lookup, dialect, catalog if dialect == "trino" else "")
     try:
-        names, used = columns_used(tree, partial(_Tables(lookup).relation, database))
+        names, used = _USAGES[dialect](partial(tables.relation, database)).of_query(tree)
     except InputError as error:
         raise Refused(error.message) from None
     except RecursionError:
         raise Refused(Message("The SQL is nested too deeply to read.")) from None
     for ref in sorted(used):
         policy(ref)
-    return Query(write(tree), names, {ref.table for ref in used}, {ref for ref in used if ref.column}, tree)
+    columns = {ref for ref in used if ref.column}
+    return Query(write(tree, dialect), names, {ref.table for ref in used}, columns, tree, dialect)
 
 
 def _name(table: exp.Table) -> str:
@@ -110,8 +134,8 @@ def _spelled_out(item: exp.Expr) -> list[exp.Expr]:
 
 
 class _Tables:
-    def __init__(self, lookup: Lookup) -> None:
-        self._lookup = lookup
+    def __init__(self, lookup: Lookup, dialect: str, catalog: str) -> None:
+        self._lookup, self._dialect, self._catalog = lookup, dialect, catalog
         self._known: dict[str, Relation] = {}
         self._depth = 0
 
@@ -121,6 +145,12 @@ class _Tables:
             if not database:
                 raise Refused(Message("Name the database of {table}.", table=node.name))
             node.set("db", exp.to_identifier(database))
+        if self._dialect == "trino" and node.catalog:
+            if node.catalog.lower() != self._catalog or len(node.parts) > 3:
+                raise Refused(
+                    Message("{table} is in another catalog than this warehouse.", table=_name(node))
+                )
+            node.set("catalog", None)
         name = _name(node)
         if name not in self._known:
             found = self._lookup(name)
@@ -129,13 +159,29 @@ class _Tables:
             )
         return self._known[name]
 
+    def _behind(self, view: str, found: Definition, node: exp.Table) -> Relation:
+        """Trino completes a name in a view with its author's catalog and schema, not with the view's."""
+        typed = tuple(part.name.lower() for part in node.parts)
+        others = set(found.reads) - {(self._catalog, *view.split("."))}
+        matches = [each for each in others if each[-len(typed) :] == typed]
+        if len(matches) != 1:
+            text = Message(
+                "It is not clear which table {table} is. Name its catalog and schema.", table=_name(node)
+            )
+            raise Refused(text)
+        catalog, database, name = map(exp.to_identifier, matches[0])
+        return self.relation("", exp.Table(this=name, db=database, catalog=catalog))
+
     def _view(self, name: str, found: Definition) -> Relation:
         if self._depth == MAX_VIEW_DEPTH:
             raise Refused(Message("The SQL is nested too deeply to read."))
         self._depth += 1
         try:
-            database, query = _view_query(name, found.view)
-            inner = view_relation(query, partial(self.relation, database))
+            if self._dialect == "trino":
+                inner = TrinoUsage(partial(self._behind, name, found)).of_view(_trino_view_query(found.view))
+            else:
+                database, query = _view_query(name, found.view)
+                inner = Usage(partial(self.relation, database)).of_view(query)
             if len(inner.fields) != len(found.columns):
                 raise Refused(Message("Its columns differ from those of its query. Create it again."))
         except InputError as error:
@@ -149,6 +195,14 @@ class _Tables:
                 Field(column.name, {Ref(name, column.name): None} | placed.sources | namesake.sources)
             )
         return Relation(fields, {Ref(name): None} | inner.conditions, name)
+
+
+def _trino_view_query(script: str) -> exp.Expr:
+    if not (head := _TRINO_VIEW.match(script)):
+        raise Refused(Message("A query must be one SELECT."))
+    query = statements.select(script[head.end() :], "trino", MAX_VIEW_LENGTH)
+    write(query, "trino")
+    return query
 
 
 def _view_query(name: str, script: str) -> tuple[str, exp.Expr]:

@@ -1,4 +1,4 @@
-"""A tree to SQL. It is also the list of allowed syntax: what has no form here is refused.
+"""A tree to SQL, by the forms in `syntax`.
 
 sqlglot's own generator rewrites what it prints. This one keeps the order and the brackets that were typed, so
 the server applies its own precedence.
@@ -12,99 +12,22 @@ from sqlglot import exp
 
 from lineage.messages import Message
 from lineage.sql.excerpts import offset_of
+from lineage.sql.trino import is_comma
 from quality.guard import Refused
+from quality.guard.syntax import FORMS
 
-CALL = "\u2063"  # after a function's name while parsing
+TYPED = "typed"  # in the `meta` of a type: its text
 
-_OPERATORS = {
-    **{exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/", exp.Mod: "%", exp.IntDiv: "DIV"},
-    **{exp.EQ: "=", exp.NEQ: "<>", exp.GT: ">", exp.GTE: ">=", exp.LT: "<", exp.LTE: "<="},
-    **{exp.BitwiseAnd: "&", exp.BitwiseOr: "|", exp.BitwiseXor: "^", exp.DPipe: "||"},
-    **{exp.And: "AND", exp.Or: "OR", exp.Escape: "ESCAPE"},
-}
-_ENDING = "{order};{cluster};{distribute};{sort};{limit}"
-_AROUND = "{alias};{joins}"
-_SETS = {exp.Union: "UNION", exp.Intersect: "INTERSECT", exp.Except: "EXCEPT"}
-# Parts are divided by `;`. One is left out when the argument that it names is absent or false.
-_FORMS: dict[type[exp.Expr], str] = {
-    **{kind: f"{{this}} {sign} {{expression}}" for kind, sign in _OPERATORS.items()},
-    **{
-        kind: f"{{with_}};{{this}} {word};{{all}}ALL;{{expression}};{_ENDING}" for kind, word in _SETS.items()
-    },
-    exp.Select: "{with_};SELECT;{distinct};{expressions};{from_};{joins};{where};{group};{having};"
-    "WINDOW {windows};" + _ENDING,
-    exp.With: "WITH {expressions}",
-    exp.CTE: "{alias} AS ({this})",
-    exp.Subquery: f"{{with_}};({{this}});{_AROUND};{_ENDING}",
-    exp.From: "FROM {this}",
-    exp.Table: "{name};" + _AROUND,
-    exp.TableAlias: "{this};({columns})",
-    exp.Join: "{method};{side};{kind};JOIN {this};ON {on};USING ({using})",
-    exp.Lateral: "LATERAL VIEW;{outer}OUTER;{this};{view};AS {columns}",
-    exp.Where: "WHERE {this}",
-    exp.Group: "GROUP BY;{expressions};WITH {rollup};WITH {cube};{grouping_sets}",
-    exp.Rollup: "ROLLUP;({expressions})",
-    exp.Cube: "CUBE;({expressions})",
-    exp.GroupingSets: "GROUPING SETS ({expressions})",
-    exp.Having: "HAVING {this}",
-    exp.Order: "ORDER BY {expressions}",
-    exp.Sort: "SORT BY {expressions}",
-    exp.Cluster: "CLUSTER BY {expressions}",
-    exp.Distribute: "DISTRIBUTE BY {expressions}",
-    exp.Ordered: "{this};{desc}DESC;NULLS {nulls}",
-    exp.Limit: "LIMIT {expression}",
-    exp.Offset: "{expression}",
-    exp.Window: "{this} {over};{named};{open}(;{alias};PARTITION BY {partition_by};{order};{spec};{open})",
-    exp.WindowSpec: "{kind};{between}BETWEEN;{start};{start_side};AND {end};{end_side}",
-    exp.Distinct: "DISTINCT;{expressions}",
-    exp.IgnoreNulls: "{this} IGNORE NULLS",
-    exp.Alias: "{this} AS {alias}",
-    exp.Aliases: "{this} AS ({expressions})",
-    exp.Column: "{name}",
-    exp.Dot: "{this}.{expression}",
-    exp.Bracket: "{this}[{expressions}]",
-    exp.Star: "*",
-    exp.Paren: "({this})",
-    exp.Tuple: "(;{expressions};)",
-    exp.Anonymous: "{this}(;{expressions};)",
-    exp.Concat: "concat({expressions})",  # strings side by side
-    exp.Extract: "EXTRACT({this} FROM {expression})",
-    exp.Cast: "CAST({this} AS {to})",
-    exp.TryCast: "CAST({this} AS {to})",  # as Hive's CAST is parsed
-    exp.Interval: "INTERVAL {this};{unit}",
-    exp.AtTimeZone: "{this} AT TIME ZONE {zone}",
-    exp.Case: "CASE;{this};{ifs};ELSE {default};END",
-    exp.If: "WHEN {this} THEN {true}",
-    exp.Not: "NOT {this}",
-    exp.Neg: "- {this}",
-    exp.BitwiseNot: "~ {this}",
-    exp.Exists: "EXISTS ({this})",
-    exp.NullSafeEQ: "{this} <=> {expression}",
-    exp.NullSafeNEQ: "{this} IS DISTINCT FROM {expression}",
-    exp.Is: "{this} IS;{negate}NOT;{expression}",
-    exp.In: "{this};{negate}NOT;IN;({expressions});{query}",
-    exp.Between: "{this};{negate}NOT;BETWEEN {low} AND {high}",
-    exp.Like: "{this};{negate}NOT;LIKE {expression}",
-    exp.ILike: "{this};{negate}NOT;ILIKE {expression}",
-    exp.RegexpLike: "{this};{negate}NOT;RLIKE {expression}",
-    exp.Null: "NULL",
-    exp.CurrentDate: "CURRENT_DATE",
-    exp.CurrentTimestamp: "CURRENT_TIMESTAMP",
-}
-_POSTGRESQL_FORMS = _FORMS | {
-    exp.NullSafeEQ: "{this} IS NOT DISTINCT FROM {expression}",
-    exp.RegexpLike: "{this};{negate}!~;{plain}~;{expression}",
-    exp.BitwiseXor: "{this} # {expression}",
-}
 _MYSQL_CASTS = {"BIGINT": "SIGNED", "BIGINT UNSIGNED": "UNSIGNED", "TIMESTAMP": "DATETIME"}
 _NEGATABLE = (exp.Is, exp.In, exp.Between, exp.Like, exp.ILike, exp.RegexpLike)
 _NOTES = {"safe", "typed", "coalesce", "big_int"}  # what sqlglot notes of the dialect, and nobody typed
 _FIELD = re.compile(r"\{(\w+)\}")
 _NAME = re.compile(r"\w[\w ]*")
+_LABEL = re.compile(r"(?!\*$)[^`\\$;]+")
 _NUMBER = re.compile(r"[0-9]*\.?[0-9]*(e[-+]?[0-9]+)?([lsyd]|bd)?", re.I)
 _WORDS = re.compile(
     r"\*|(year|quarter|month|mon|week|day|hour|minute|min|second|sec)s?|dayofweek|dow|doy|epoch|year_month"
-    r"|year to month|day to second",
+    r"|year to month|day to second|day_of_(week|month|year)|year_of_week|yow|timezone_(hour|minute)",
     re.I,
 )
 _TYPES = re.compile(
@@ -129,7 +52,7 @@ def cannot_hold(text: str) -> Refused:
 class _Writer:
     def __init__(self, dialect: str) -> None:
         self.dialect = dialect
-        self.forms = _POSTGRESQL_FORMS if dialect == "postgres" else _FORMS
+        self.forms = FORMS[dialect]
         self.written: dict[int, str] = {}
 
     def node(self, node: exp.Expr) -> str:
@@ -163,7 +86,12 @@ class _Writer:
         args = dict(node.args)
         if laterals := args.pop("laterals", None):
             args["joins"] = sorted([*laterals, *(args.get("joins") or ())], key=offset_of)
-        if isinstance(node, exp.Query) and args.get("limit") and args.get("offset"):
+        if (
+            self.dialect != "trino"
+            and isinstance(node, exp.Query)
+            and args.get("limit")
+            and args.get("offset")
+        ):
             offset, count = self._text(args.pop("offset")), self._text(args["limit"].expression)
             args["limit"] = f"LIMIT {offset}, {count}"
         match node:
@@ -172,6 +100,19 @@ class _Writer:
                 args["name"] = ".".join(self._text(part) for part in parts if part)
             case exp.SetOperation():
                 args["all"] = not args.pop("distinct", None)
+            case exp.Join() if self.dialect == "trino":
+                if node.method or node.kind not in ("", "INNER", "OUTER", "CROSS"):
+                    raise cannot_hold(f"{node.method or node.kind} JOIN")
+                args |= {"comma": is_comma(node), "join": not is_comma(node)}
+            case exp.Group() if self.dialect == "trino":
+                args["distinct"] = args.pop("all", None) is False
+            case exp.Trim():
+                args["position"] = args.get("position") or "BOTH"
+            case exp.Lateral() if self.dialect == "trino":
+                if args.get("view"):
+                    raise Refused(
+                        Message("Trino has no lateral view. Write: cross join unnest(items) t(item)")
+                    )
             case exp.Lateral():
                 alias = args.pop("alias", None)
                 if not (args.get("view") and alias and alias.this and alias.columns):
@@ -201,21 +142,46 @@ class _Writer:
         return "" if value is True else value
 
     def _name(self, node: exp.Identifier) -> str:
-        if not _NAME.fullmatch(node.name):  # Hive would take others for a regular expression
+        if self.dialect == "trino" and "$" in node.name:
+            text = Message(
+                "{name} is one of Trino's hidden columns or tables, which cannot be used.",
+                name=node.name[:60],
+            )
+            raise Refused(text)
+        # Hive would take a column's name for a regular expression if it had other characters.
+        is_free = self.dialect == "trino" or (self.dialect == "hive" and _is_label(node))
+        is_sound = node.name.isprintable() and not any(map(_has_a_twin, node.name))
+        if not (is_sound and (_LABEL if is_free else _NAME).fullmatch(node.name)):
             raise Refused(
                 Message("A name can hold only letters, digits and _, unlike {name}.", name=node.name[:60])
             )
+        if self.dialect == "trino":
+            return '"' + node.name.replace('"', '""') + '"'
         if self.dialect == "postgres":
             return f'"{node.name if node.quoted else node.name.lower()}"'
         return f"`{node.name}`"
 
     def _type(self, node: exp.DataType) -> str:
+        if TYPED in node.meta:
+            return node.meta[TYPED]
         _matching(_TYPES, node.sql())
         sql = node.sql(self.dialect)
         if self.dialect == "mysql":
             name, bracket, size = sql.partition("(")
             return _MYSQL_CASTS.get(name, name) + bracket + size
         return sql
+
+
+def _is_label(name: exp.Identifier) -> bool:
+    """Whether it names an output, or sorts by one."""
+    return isinstance(name.parent, exp.Alias) or (
+        isinstance(name.parent, exp.Column) and isinstance(name.parent.parent, exp.Ordered)
+    )
+
+
+def _has_a_twin(letter: str) -> bool:
+    """To a server that ignores case as Java does, a long or dotless letter is also the plain one."""
+    return len(letter.lower()) > 1 or (len(letter.upper()) == 1 and letter.upper().lower() != letter.lower())
 
 
 def _joined(parts: Iterable[str]) -> str:

@@ -28,7 +28,7 @@ class TrinoSession(Reader):
     dialect = TRINO
 
     def __init__(self, address: TrinoAddress, reply_seconds: float) -> None:
-        self.address, self.catalog = address, address.catalog
+        self.address = address
         self._seconds = (CONNECT_SECONDS, reply_seconds / ATTEMPTS)
         system = ssl.get_default_verify_paths()
         self._http = requests.Session()
@@ -58,7 +58,7 @@ class TrinoSession(Reader):
 
     def describe(self, table: str) -> Description | None:
         database, _dot, short_name = table.partition(".")
-        name = ".".join(map(_quoted, (self.catalog, database, short_name)))
+        name = ".".join(map(_quoted, (self.address.catalog, database, short_name)))
         try:
             rows = self.execute(f"show columns from {name}")
         except _NoTable:
@@ -91,7 +91,7 @@ class TrinoSession(Reader):
         return TrinoRequest(
             f"[{address.host}]" if ":" in address.host else address.host,
             address.port,
-            ClientSession(address.user, catalog=self.catalog, source="tierline", encoding=[]),
+            ClientSession(address.user, catalog=address.catalog, source="tierline", encoding=[]),
             self._http,
             "https" if address.tls else "http",
             BasicAuthentication(address.user, address.password) if address.password else None,
