@@ -14,6 +14,8 @@ from tests.services import (  # noqa: F401
     page,
     postgres_url,
     redis_url,
+    trino_server,
+    trino_url,
 )
 
 settings.register_profile(

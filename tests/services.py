@@ -16,6 +16,7 @@ from django.db import connections
 
 # Below those that the system gives to clients, which could take one before its server has started.
 PORTS = itertools.count(12_000 + os.getpid() % 50 * 400)
+TRINO_PASSWORD = "p/a ss@1"
 SECURITY = "org.apache.hadoop.hive.ql.security"
 GUARDED = [
     "hive.security.authorization.enabled=true",
@@ -90,6 +91,27 @@ def hive_url(hive_ports):
 def guarded_hive_url(hive_ports):
     """With SQL-standard authorization and strict mode. Its user owns the files, as a load needs."""
     return f"hive://{getpass.getuser()}@127.0.0.1:{hive_ports[1]}/default"
+
+
+@pytest.fixture(scope="session")
+def trino_server(tmp_path_factory):
+    """A real Trino's plain port, its TLS port and its folder.
+
+    It is new, or already on `TIERLINE_TEST_TRINO_PORT` and the next port, in `TIERLINE_TEST_TRINO_FOLDER`.
+    """
+    if port := int(os.environ.get("TIERLINE_TEST_TRINO_PORT", 0)):
+        yield port, port + 1, Path(os.environ["TIERLINE_TEST_TRINO_FOLDER"])
+        return
+    port, secured, folder = free_port(), free_port(), tmp_path_factory.mktemp("trino")
+    command = [Path(__file__).parent / "hive/local-trino", port, folder, secured]
+    with listening(command, port, patience=600, env=os.environ | {"PASSWORD": TRINO_PASSWORD}):
+        until(lambda: "SERVER STARTED" in (folder / "trino.log").read_text())
+        yield port, secured, folder
+
+
+@pytest.fixture(scope="session")
+def trino_url(trino_server):
+    return f"trino://tierline@127.0.0.1:{trino_server[0]}/hive"
 
 
 @pytest.fixture

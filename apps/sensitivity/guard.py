@@ -11,7 +11,7 @@ from apps.catalog.models import Table
 from apps.sensitivity import tags
 from apps.sensitivity.policy import DataPolicy
 from apps.warehouses.models import Warehouse
-from apps.warehouses.session import Session
+from apps.warehouses.session import Reader, Session
 from lineage.messages import Message
 from lineage.model import Column
 from lineage.partitions import quoted_name
@@ -57,11 +57,15 @@ def check_query(
     sql: str,
     database: str,
     warehouse: Warehouse | None,
-    session: Session | None = None,
+    session: Reader | None = None,
     authorize: Authorizer | None = None,
+    dialect: str = "hive",
 ) -> queries.Query:
+    """A session has a dialect of its own."""
     catalog = _Catalog(warehouse, session, authorize or nothing_sensitive())
-    return queries.check(sql, database, catalog.definition, catalog.allow)
+    dialect = session.dialect if session else dialect
+    trino_catalog = warehouse.trino_catalog if warehouse else ""
+    return queries.check(sql, database, catalog.definition, catalog.allow, dialect, trino_catalog)
 
 
 def check_aggregate(text: str, table: Table, session: Session | None = None, where: str = "") -> None:
@@ -128,7 +132,7 @@ def _sensitive(table: Table, column: str, policy: DataPolicy) -> Forbidden:
 @dataclass
 class _Catalog:
     warehouse: Warehouse | None
-    session: Session | None
+    session: Reader | None
     authorize: Authorizer
     tables: dict[str, Table] = field(default_factory=dict)
 
@@ -143,7 +147,7 @@ class _Catalog:
             return queries.Definition(table.spec.columns)
         if not (found := self.session.describe(name)):
             raise Refused(Message("The warehouse has no table {table}.", table=name))
-        return queries.Definition(found.columns, found.view)
+        return queries.Definition(found.columns, found.view, found.reads)
 
     def allow(self, ref: Ref) -> None:
         self.authorize(self.tables[ref.table], ref.column)

@@ -75,9 +75,7 @@ def _as_typed(node: exp.Expr, dialect: str) -> exp.Expr:
     match node:
         case exp.Anonymous():
             return _typed_call(node, dialect)
-        case exp.Bracket(this=exp.Column(name=name)) if name == "array" + MARK:
-            return exp.Array(expressions=node.expressions)
-        case exp.Identifier() if node.name != "array" + MARK or not isinstance(node.parent, exp.Column):
+        case exp.Identifier():
             node.set("this", node.name.removesuffix(MARK))
         case exp.Literal() if MARK in node.name:
             kind, _, text = node.name.partition(MARK)
@@ -102,6 +100,8 @@ def _typed_call(call: exp.Anonymous, dialect: str) -> exp.Expr:
     name, arguments = call.name.removesuffix(MARK), call.expressions
     if name in _CASTS and len(arguments) == 2 and isinstance(arguments[1], exp.DataType):
         return _CASTS[name](this=arguments[0], to=arguments[1])
+    if dialect == "trino" and name == "array":
+        return exp.Array(expressions=arguments)
     if dialect == "hive" and (synonym := _SYNONYMS.get((name, len(arguments)))):
         return synonym(*arguments)
     if name not in _FUNCTIONS[dialect] or name in _CASTS:

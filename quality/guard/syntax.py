@@ -105,7 +105,6 @@ _TRINO = {
     exp.Lambda: "({expressions}) -> {this}",
     exp.Array: "ARRAY[;{expressions};]",
     exp.Introducer: "{this} {expression}",  # DATE '2024-03-01'
-    exp.IntervalSpan: "{this} TO {expression}",
     exp.TryCast: "TRY_CAST({this} AS {to})",
     exp.NullSafeEQ: "{this} IS NOT DISTINCT FROM {expression}",
     exp.Substring: "SUBSTRING({this};FROM {start};FOR {length};)",

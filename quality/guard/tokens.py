@@ -24,7 +24,9 @@ _PREFIXES = kinds("NOT DASH PLUS TILDE INTERVAL")
 _FOREIGN = kinds("DARROW FARROW COLON COLON_EQ L_BRACE PARAMETER PLACEHOLDER TABLE_SAMPLE")
 _FOREIGN_IN = {"trino": _FOREIGN | kinds("DCOLON TABLE RECURSIVE MATCH_RECOGNIZE")}
 _NAMES = kinds("VAR IDENTIFIER")
-_TYPES = Parser.TYPE_TOKENS - kinds("INTERVAL NULL")
+_TYPES = Parser.TYPE_TOKENS - kinds("INTERVAL NULL UNION")
+_CLAUSES = kinds("WHERE ORDER_BY")  # in the brackets of FILTER and WITHIN GROUP
+_BEFORE_QUERIES = ([TokenType.ALIAS, TokenType.L_PAREN], [TokenType.IN, TokenType.L_PAREN])
 _BRACKETS = {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}
 _OWN_SYNTAX = {"cast", "extract"}
 _OWN_SYNTAX_IN = {"trino": {"extract", "position", "substring", "trim"}}
@@ -163,12 +165,19 @@ def _mark_lambdas(tokens: list[Token]) -> None:
 def _with_trino_literals(tokens: list[Token]) -> list[Token]:
     """To sqlglot `decimal '1.5'` is a cast, which would round, and `array[…]` is read twice at each level."""
     kept = tokens[:1]
+    arrays = []  # for each open square bracket, whether it is an array's, and so becomes a call's
     for token in tokens[1:]:
         before, kind = kept[-1], token.token_type
         if before.token_type in _TYPES and kind is TokenType.STRING:
             _set(token, kind, kept.pop().text + MARK + token.text)
-        elif before.token_type is TokenType.ARRAY and kind is TokenType.L_BRACKET:
-            _set(before, TokenType.VAR, "array" + MARK)
+        elif kind is TokenType.L_BRACKET:
+            arrays.append(before.token_type is TokenType.ARRAY)
+            token.token_type = TokenType.L_PAREN if arrays[-1] else kind
+        elif kind is TokenType.R_BRACKET and arrays and arrays.pop():
+            token.token_type = TokenType.R_PAREN
+        elif kind is TokenType.VALUES and [each.token_type for each in kept[-2:]] in _BEFORE_QUERIES:
+            words = (TokenType.SELECT, TokenType.STAR, TokenType.FROM)  # sqlglot reads it in full only there
+            kept += [Token(word, word.name, token.line, token.col, token.start, token.end) for word in words]
         elif before.token_type is TokenType.LIMIT and kind is TokenType.ALL:
             kept.pop()
             continue
@@ -184,9 +193,7 @@ def _mark_calls(tokens: list[Token], functions: Collection[str], dialect: str, n
             continue
         if name == "transform" and name not in functions:
             raise cannot_hold("TRANSFORM")
-        is_clause = any(
-            each.token_type is TokenType.WHERE for each in tokens[index + 2 : index + 3]
-        )  # FILTER
+        is_clause = any(each.token_type in _CLAUSES for each in tokens[index + 2 : index + 3])
         if is_clause or name.endswith(MARK) or name in _OWN_SYNTAX_IN.get(dialect, _OWN_SYNTAX):
             continue
         if token.token_type in names or name in functions:

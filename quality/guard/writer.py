@@ -65,6 +65,8 @@ class _Writer:
                 return _matching(_NUMBER if isinstance(node, exp.Literal) else _WORDS, node.name)
             case exp.Boolean():
                 return "TRUE" if node.this else "FALSE"
+            case exp.IntervalSpan():
+                return _matching(_WORDS, node.sql())
             case exp.DataType():
                 return self._type(node)
             case exp.Not() if _takes_not(node.this):

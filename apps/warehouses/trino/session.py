@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import ssl
 from collections.abc import Generator, Iterator
 from decimal import Decimal
@@ -21,6 +22,13 @@ from lineage.model import Column
 
 ATTEMPTS = 3  # a busy Trino answers 503, and expects the request again
 CONNECT_SECONDS = 5
+_FAILURES = (
+    exceptions.Error,
+    exceptions.HttpError,
+    requests.RequestException,
+    json.JSONDecodeError,
+    KeyError,
+)
 NO_TABLE = {"TABLE_NOT_FOUND", "SCHEMA_NOT_FOUND"}
 
 
@@ -28,6 +36,10 @@ class TrinoSession(Reader):
     dialect = TRINO
 
     def __init__(self, address: TrinoAddress, reply_seconds: float) -> None:
+        if address.ca and not os.path.isfile(address.ca):
+            raise SqlError(
+                _("The CA file {path} is missing, unreadable or not in PEM format.").format(path=address.ca)
+            )
         self.address = address
         self._seconds = (CONNECT_SECONDS, reply_seconds / ATTEMPTS)
         system = ssl.get_default_verify_paths()
@@ -113,7 +125,7 @@ class TrinoSession(Reader):
             yield
         except exceptions.TrinoQueryError as error:
             raise _error_of(error) from None
-        except (exceptions.Error, exceptions.HttpError, OSError, json.JSONDecodeError, KeyError) as error:
+        except _FAILURES as error:
             cause: BaseException = error
             while deeper := cause.__cause__ or cause.__context__:
                 cause = deeper
