@@ -18,7 +18,7 @@ def full_scans(checked: Checked) -> Keys:
     found = Column.objects.filter(table__name__in=checked.tables, is_partition=True)
     for table, key in found.values_list("table__name", "name"):
         keys[table].append(key)
-    nodes = [node for node in checked._tree.find_all(exp.Table) if node.db]  # the others are CTEs
+    nodes = [node for node in checked.tree.find_all(exp.Table) if node.db]  # the others are CTEs
     scanned = {_name(node) for node in nodes if not _is_narrowed(node, keys.get(_name(node), []))}
     used = {(ref.table, ref.column) for ref in checked.columns}
     for table in keys.keys() - set(map(_name, nodes)):  # behind a view, which filters it or shows its key

@@ -198,7 +198,7 @@ def _audit(query: Query, verb: audit.Verb, what: Message) -> None:
 
 
 def _limited(checked: Checked, rows: int) -> str:
-    tree = checked._tree.copy()
+    tree = checked.tree.copy()
     limit = tree.args.get("limit")
     if not (limit and limit.expression.is_int and limit.expression.to_py() <= rows):
         tree.set("limit", exp.Limit(expression=exp.Literal.number(rows)))

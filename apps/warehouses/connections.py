@@ -11,7 +11,14 @@ from apps.warehouses.embedded.files import folder_of
 from apps.warehouses.embedded.session import EmbeddedSession
 from apps.warehouses.hive import REPLY_SECONDS, HiveSession
 from apps.warehouses.models import Warehouse
-from apps.warehouses.session import Reader, Session, SettingRefused, SqlError, Unreachable, WarehouseError
+from apps.warehouses.session import (
+    CannotConnect,
+    Reader,
+    Session,
+    SettingRefused,
+    Unreachable,
+    WarehouseError,
+)
 from apps.warehouses.spark import SparkSession
 from apps.warehouses.trino.address import TRINO, trino_address
 from apps.warehouses.trino.session import TrinoSession
@@ -25,7 +32,7 @@ def connect(warehouse: Warehouse, client: str | None = None, reply_seconds: floa
     url = warehouse.urls.get(engine)
     if not url:
         text = _("The warehouse {name} has no address for {client}, and a job runs only on its own engine.")
-        raise SqlError(text.format(name=warehouse.name, client=engine))
+        raise CannotConnect(text.format(name=warehouse.name, client=engine))
     _check_readable(warehouse, url)
     if url == EMBEDDED:
         return EmbeddedSession(folder_of(warehouse))
@@ -39,9 +46,9 @@ def connect(warehouse: Warehouse, client: str | None = None, reply_seconds: floa
     return session
 
 
-def connect_for_queries(warehouse: Warehouse, dialect: str) -> Reader:
+def connect_for_queries(warehouse: Warehouse, dialect: str, reply_seconds: float = REPLY_SECONDS) -> Reader:
     """A new session for a person's query, in one of the warehouse's `dialects`."""
-    return _trino(warehouse, REPLY_SECONDS) if dialect == TRINO else connect(warehouse)
+    return _trino(warehouse, reply_seconds) if dialect == TRINO else connect(warehouse, None, reply_seconds)
 
 
 def problem_with(warehouse: Warehouse, client: str) -> WarehouseError | None:
@@ -60,7 +67,7 @@ def problem_with(warehouse: Warehouse, client: str) -> WarehouseError | None:
 
 def _trino(warehouse: Warehouse, reply_seconds: float) -> TrinoSession:
     if not warehouse.trino_url:
-        raise SqlError(_("The warehouse {name} has no Trino address.").format(name=warehouse.name))
+        raise CannotConnect(_("The warehouse {name} has no Trino address.").format(name=warehouse.name))
     _check_readable(warehouse, warehouse.trino_url)
     return TrinoSession(trino_address(warehouse.trino_url), reply_seconds)
 
@@ -71,7 +78,7 @@ def _check_readable(warehouse: Warehouse, url: str) -> None:
             "The address of {name} was saved with another secret key. "
             "Restore that key, or enter the address again on the Warehouses page."
         )
-        raise SqlError(text.format(name=warehouse.name))
+        raise CannotConnect(text.format(name=warehouse.name))
 
 
 def _try_a_query(session: Reader, sql: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from apps.warehouses.address import HiveAddress
-from apps.warehouses.session import SqlError, Unreachable
+from apps.warehouses.session import CannotConnect, Unreachable
 
 # What protects messages after the login (RFC 4752), as `hive.server2.thrift.sasl.qop` chooses.
 NOTHING, SIGNED, ENCRYPTED = 1, 2, 4
@@ -76,10 +76,12 @@ def _errors() -> Iterator[None]:
     try:
         from gssapi.exceptions import GSSError
     except ImportError:
-        raise SqlError(_("Kerberos needs a package: pip install 'tierline[kerberos]'")) from None
+        raise CannotConnect(_("Kerberos needs a package: pip install 'tierline[kerberos]'")) from None
     try:
         yield
     except GSSError as error:
         reason = str(error).rpartition("): ")[2]
         text = _("Kerberos failed: {reason}. Check the keytab or kinit, and the server's principal.")
-        raise (Unreachable if "Cannot contact" in reason else SqlError)(text.format(reason=reason)) from None
+        raise (Unreachable if "Cannot contact" in reason else CannotConnect)(
+            text.format(reason=reason)
+        ) from None

@@ -24,6 +24,10 @@ class ExecutionError(SqlError):
     """It compiled, and failed while executing, as with a lost container. It may have written part."""
 
 
+class CannotConnect(SqlError):
+    """The address or the login is wrong, so no statement was sent."""
+
+
 class Denied(SqlError):
     """The warehouse's user lacks a permission."""
 

@@ -20,7 +20,7 @@ from thrift_sasl import TSaslClientTransport
 
 from apps.warehouses import kerberos
 from apps.warehouses.address import HiveAddress
-from apps.warehouses.session import SqlError, Unreachable, WarehouseError
+from apps.warehouses.session import CannotConnect, Unreachable, WarehouseError
 
 NO_PASSWORD = "none"  # Hive wants some password, even when it checks none
 
@@ -116,7 +116,7 @@ class Http(TTransportBase):
         if status in (401, 403):
             return _login_refused(self.address)
         text = _("{server} answered with HTTP status {status}. Check the port and the HTTP path.")
-        kind = Unreachable if status >= 500 or status == 429 else SqlError
+        kind = Unreachable if status >= 500 or status == 429 else CannotConnect
         return kind(text.format(server=self.address.server, status=status))
 
 
@@ -143,7 +143,7 @@ def explain(error: Exception, address: HiveAddress, opening: bool) -> WarehouseE
         return untrusted(cause, address.server)
     if "Unsupported mechanism" in str(cause):
         text = _("{server} uses another kind of authentication. Look up hive.server2.authentication.")
-        return SqlError(text.format(server=address.server))
+        return CannotConnect(text.format(server=address.server))
     if str(cause).startswith(f"Bad status: {TSaslClientTransport.BAD} "):
         return _login_refused(address)
     reason = reason_for(cause)
@@ -153,9 +153,9 @@ def explain(error: Exception, address: HiveAddress, opening: bool) -> WarehouseE
     return Unreachable(text.format(server=address.server, reason=reason))
 
 
-def untrusted(error: ssl.SSLCertVerificationError, server: str) -> SqlError:
+def untrusted(error: ssl.SSLCertVerificationError, server: str) -> CannotConnect:
     text = _("The certificate of {server} is not trusted: {reason}. Check the host name and the CA file.")
-    return SqlError(text.format(server=server, reason=error.verify_message.rstrip(".")))
+    return CannotConnect(text.format(server=server, reason=error.verify_message.rstrip(".")))
 
 
 def reason_for(cause: BaseException) -> str:
@@ -170,14 +170,14 @@ def reason_for(cause: BaseException) -> str:
     return _("It closed the connection, or its answer made no sense.")
 
 
-def _login_refused(address: HiveAddress) -> SqlError:
+def _login_refused(address: HiveAddress) -> CannotConnect:
     if address.password:
         text = _("{server} refused the login. The user name or password is wrong.")
     elif address.auth == "kerberos":
         text = _("{server} refused the Kerberos ticket. Check that it uses Kerberos, and its principal.")
     else:
         text = _("{server} refused the login. It needs a password or Kerberos.")
-    return SqlError(text.format(server=address.server))
+    return CannotConnect(text.format(server=address.server))
 
 
 def _connected(address: HiveAddress, seconds: float, tls: ssl.SSLContext | None) -> socket.socket:
@@ -194,7 +194,7 @@ def _tls(address: HiveAddress) -> ssl.SSLContext | None:
         context = ssl.create_default_context(cafile=address.ca or None)
     except OSError:
         text = _("The CA file {path} is missing, unreadable or not in PEM format.")
-        raise SqlError(text.format(path=address.ca)) from None
+        raise CannotConnect(text.format(path=address.ca)) from None
     if address.tls == "unverified":
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     return context

@@ -63,6 +63,7 @@ PAGES = {
     "RetentionForm": ("/runs/checkpoints/shop.dwd_order/", "kept", "20", "30", {}),
     "TakeoverForm": ("/runs/take-over/shop.dwd_order/", "date", "2024-03-01", "2024-03-02", {}),
     "AddressForm": (ADDRESS, "database", "shop", "crm", {"settings": "tez.queue.name=etl"}),
+    "TrinoForm": ("/warehouses/prod/addresses/trino/", "catalog", "lake", "pond", {"user": "bi"}),
     "SourceForm": (SOURCE, "timeout_seconds", "10", "20", {"address": "mysql://u@127.0.0.1:1/crm"}),
     "ChannelForm": (CHANNEL, "name", "night", "day", {"downstream": None}),
     "UserForm": (USER, "roles", "steward", "on-call", {"is_active": None}),
@@ -74,6 +75,7 @@ TESTED_APART = {"BulkForm", "HandlingForm", "JobForm", "ModelEditForm", "Preview
 @pytest.fixture
 def tab(db):
     Warehouse.objects.create(name="prod", url="hive://etl:s3cret@127.0.0.1:1/default?auth=ldap")
+    Warehouse.objects.update(trino_url="trino://etl@127.0.0.1:1/hive?tls=false")
     SourceDatabase.objects.create(pk=1, name="shop", url="mysql://u:s3cret@127.0.0.1:1/shop")
     Channel.objects.create(pk=1, name="ops", url="http://127.0.0.1:1/s3cret", secret="s3cret", language="en")
     person("viewer", username="mei", pk=900)

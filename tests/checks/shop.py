@@ -18,6 +18,8 @@ def literal(value):
 
 
 class Shop:
+    dialect = "hive"
+
     def __init__(self, session, database):
         self.session, self.database = session, database
         self.sent = []

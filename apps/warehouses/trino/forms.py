@@ -6,16 +6,18 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from apps.base.fields import Unreadable
+from apps.base.forms import EditForm
 from apps.warehouses.address import servers_in
 from apps.warehouses.forms import text_field
 from apps.warehouses.trino.address import PLAIN_PORT, TLS_PORTS, TRINO, TrinoAddress, trino_address
 from lineage.messages import InputError
 
 
-class TrinoForm(forms.Form):
+class TrinoForm(EditForm):
     """An address, part by part. When it is valid, `cleaned_data["url"]` is the whole."""
 
     client = TRINO
+    governs = {"password": ["host", "port", "user", "tls", "ca"]}
 
     host = text_field(_("Host"), _("Trino's coordinator, such as trino.example.com."))
     port = forms.IntegerField(
@@ -41,6 +43,13 @@ class TrinoForm(forms.Form):
         super().__init__(data, initial=parts)
         if self.saved and self.saved.password:
             self.fields["password"].help_text = _("Leave it empty to keep the saved one.")
+
+    def unshown(self) -> dict[str, Any]:
+        return {"password": self.saved.password if self.saved else ""}
+
+    def contested(self, mine: set[str], theirs: set[str]) -> set[str]:
+        """If the saved address has been removed, there is nothing to merge with."""
+        return super().contested(mine, theirs) if self.saved else set(self.fields)
 
     def clean_host(self) -> str:
         host = self.cleaned_data["host"]

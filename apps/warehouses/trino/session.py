@@ -15,7 +15,7 @@ from trino import exceptions
 from trino.auth import BasicAuthentication
 from trino.client import ClientSession, TrinoQuery, TrinoRequest
 
-from apps.warehouses.session import Denied, Description, Reader, SqlError, Unreachable, Watch
+from apps.warehouses.session import CannotConnect, Denied, Description, Reader, SqlError, Unreachable, Watch
 from apps.warehouses.transports import reason_for, untrusted
 from apps.warehouses.trino.address import TRINO, TrinoAddress
 from lineage.model import Column
@@ -37,7 +37,7 @@ class TrinoSession(Reader):
 
     def __init__(self, address: TrinoAddress, reply_seconds: float) -> None:
         if address.ca and not os.path.isfile(address.ca):
-            raise SqlError(
+            raise CannotConnect(
                 _("The CA file {path} is missing, unreadable or not in PEM format.").format(path=address.ca)
             )
         self.address = address
@@ -117,7 +117,7 @@ class TrinoSession(Reader):
                 text = _("{server} refused the login. The user name or password is wrong.")
             else:
                 text = _("{server} refused the login. It needs a password, over TLS.")
-            raise Denied(text.format(server=self.address.server))
+            raise CannotConnect(text.format(server=self.address.server))
 
     @contextlib.contextmanager
     def _errors(self) -> Iterator[None]:
