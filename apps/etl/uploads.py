@@ -2,7 +2,6 @@
 
 import datetime as dt
 import json
-import logging
 import os
 from collections.abc import Mapping
 from functools import partial
@@ -26,8 +25,6 @@ from lineage import archive
 from lineage.files import decode
 from lineage.messages import InputError, Message
 from lineage.repository import Progress
-
-logger = logging.getLogger(__name__)
 
 LEASE = dt.timedelta(minutes=2)
 LONGEST_WAIT = dt.timedelta(minutes=10)
@@ -56,18 +53,10 @@ def read(pk: int) -> None:
     if not (claim := work.claim(Import.objects.filter(pk=pk), timezone.now())):
         return
     row, mine = claim.row, claim.mine
-    try:
+    with claim.attempt(lambda imports, error: _end(imports, State.FAILED, error)):
         reading = _read(row, lambda done, total: claim.beat(percent=95 * done // total))
         outcome = {"state": State.READY, "name": reading.name, "reading": READING.dump_json(reading).decode()}
         outcome["preview"] = PREVIEW.dump_json(_preview(row, reading)).decode()
-    except work.Dropped:
-        claim.give_back()
-    except InputError as error:
-        _end(mine, State.FAILED, error.message)
-    except Exception:
-        logger.exception("Import %s could not be read", pk)
-        _end(mine, State.FAILED, work.CRASHED)
-    else:
         if mine.update(**outcome, seen_at=timezone.now()):
             _file(pk).unlink(missing_ok=True)
 

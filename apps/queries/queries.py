@@ -102,7 +102,7 @@ def run_next() -> bool:
             _audit(claim.row, audit.Verb.REFUSED, _refusal(error.message))
             raise
         except Unreachable as error:
-            _fail(claim.mine, Message("The warehouse cannot be reached."), evidence=str(error))
+            _fail(claim.mine, Message("The warehouse failed: {reason}", reason=error))
         except WarehouseError as error:
             _fail(claim.mine, Message("The warehouse could not run the query."), evidence=str(error))
     return True
@@ -171,8 +171,8 @@ def _run(claim: work.Claim[Query]) -> None:
         _note_reads(claim, checked)
         watch([])
         # One row more than is kept tells whether any were left out.
-        rows = session.execute(_limited(checked, settings.QUERY_ROWS + 1), watch)
-        result, cut_by = results.collect(rows, settings.QUERY_ROWS)
+        with contextlib.closing(session.stream(_limited(checked, settings.QUERY_ROWS + 1), watch)) as rows:
+            result, cut_by = results.collect(rows, settings.QUERY_ROWS)
     claim.mine.update(
         state=State.SUCCEEDED,
         finished_at=timezone.now(),

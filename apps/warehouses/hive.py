@@ -68,13 +68,17 @@ class HiveSession(Session):
             self.client.secrets.append(secret[1].strip())
         with self._running(sql) as operation:
             status = self._wait(operation, watch)
-            if status.operationState in ENDED:
-                self._note(writing=False, operation="")
-            if status.operationState != State.FINISHED_STATE:
-                raise self.client.error(status.errorMessage or State._VALUES_TO_NAMES[status.operationState])
             # With async compile, the handle is made before the server knows whether there will be rows.
             has_rows = operation.handle.hasResultSet or status.hasResultSet or statements.is_query(sql)
             return operation.rows() if has_rows else []
+
+    def stream(self, sql: str, watch: Watch | None = None) -> Generator[tuple[Any, ...], None, None]:
+        with self._running(sql) as operation:
+            self._wait(operation, watch)
+            for batch in operation.batches(size=1):
+                yield from batch
+                if watch:  # a plain filter starts no job: the server reads the table as it is fetched
+                    watch([])
 
     def tables(self, database: str) -> list[str]:
         return [
@@ -259,8 +263,12 @@ class HiveSession(Session):
             status = operation.status()
             if watch:
                 watch(operation.log())
-            if status.operationState not in UNFINISHED:
+            if status.operationState in ENDED:
+                self._note(writing=False, operation="")
+            if status.operationState == State.FINISHED_STATE:
                 return status
+            if status.operationState not in UNFINISHED:
+                raise self.client.error(status.errorMessage or State._VALUES_TO_NAMES[status.operationState])
             time.sleep(POLL_SECONDS)
 
     def _identity(self) -> str:

@@ -3,6 +3,7 @@
 import contextlib
 import re
 import time
+from collections.abc import Iterator
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -46,13 +47,19 @@ class Operation:
         return [self.client.hidden(line) for column in columns for line in _unwrap_column(column)]
 
     def rows(self) -> list[tuple[Any, ...]]:
+        return [row for batch in self.batches() for row in batch]
+
+    def batches(self, size: int = ROWS_AT_ONCE) -> Iterator[list[tuple[Any, ...]]]:
+        """Each may be twice the size of the last. A small first one shows how wide the rows are."""
         schema = self.client.call("GetResultSetMetadata", ttypes.TGetResultSetMetadataReq(self.handle)).schema
         entries = [column.typeDesc.types[0].primitiveEntry for column in schema.columns]
         types = [entry and ttypes.TTypeId._VALUES_TO_NAMES.get(entry.type) for entry in entries]
-        rows: list[tuple[Any, ...]] = []
-        while types and (more := list(zip(*map(_unwrap_column, self._fetch(ROWS), types), strict=True))):
-            rows += more
-        return rows
+        while types:
+            columns = map(_unwrap_column, self._fetch(ROWS, most=size), types)
+            if not (batch := list(zip(*columns, strict=True))):
+                return
+            yield batch
+            size = min(2 * size, ROWS_AT_ONCE)
 
     def cancel(self) -> None:
         with contextlib.suppress(SqlError):  # it may have just finished

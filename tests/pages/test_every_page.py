@@ -17,6 +17,8 @@ from apps.checks.models import Errand
 from apps.etl import uploads
 from apps.etl.models import Import
 from apps.governance.models import Setup
+from apps.queries import queries
+from apps.queries.models import Query
 from apps.runs.models import Plan
 from apps.warehouses.models import Warehouse
 from tests.demo import corner
@@ -74,7 +76,20 @@ def add_what_the_corner_lacks():
     errand = Errand.objects.create(
         kind="check", table=Table.objects.get(name=TABLE), asked_at=now, seen_at=now
     )
-    return [errand.get_absolute_url(), reverse("runs:discard_plan", args=[Plan.objects.earliest("pk").pk])]
+    query = Query.objects.create(
+        user=User.objects.get(),
+        warehouse=Warehouse.objects.get(),
+        dialect="hive",
+        sql=f"select * from {corner.DATABASE}.ads_order_day",
+        created_at=now,
+        seen_at=now,
+    )
+    queries.run_next()
+    return [
+        errand.get_absolute_url(),
+        query.get_absolute_url(),
+        reverse("runs:discard_plan", args=[Plan.objects.earliest("pk").pk]),
+    ]
 
 
 def as_a_newcomer(page, site):

@@ -1,7 +1,6 @@
 """A sync's life: it is asked for, claimed by a worker, and stored whole or not at all."""
 
 import datetime as dt
-import logging
 import re
 from collections.abc import Sequence
 from functools import partial
@@ -19,8 +18,6 @@ from apps.warehouses.connections import connect
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import WarehouseError
 from lineage.messages import InputError, Message
-
-logger = logging.getLogger(__name__)
 
 LEASE = dt.timedelta(minutes=10)  # longer than reading one table takes
 LONGEST_WAIT = dt.timedelta(hours=1)
@@ -56,21 +53,14 @@ def run(pk: int) -> None:
     """Claim the sync if it is waiting, and take it to its end."""
     if not (claim := work.claim(Sync.objects.filter(pk=pk), timezone.now())):
         return
-    mine = claim.mine
-    try:
-        _carry_out(claim)
-    except work.Dropped:
-        claim.give_back()
-    except KeyboardInterrupt:
-        _fail(mine, Message("It was stopped."), timezone.now())
-        raise
-    except WarehouseError as error:
-        _fail(mine, Message("The warehouse failed: {reason}", reason=str(error)), timezone.now())
-    except InputError as error:
-        _fail(mine, error.message, timezone.now())
-    except Exception:
-        logger.exception("Sync %s failed", pk)
-        _fail(mine, work.CRASHED, timezone.now())
+    with claim.attempt(lambda syncs, error: _fail(syncs, error, timezone.now())):
+        try:
+            _carry_out(claim)
+        except KeyboardInterrupt:
+            _fail(claim.mine, Message("It was stopped."), timezone.now())
+            raise
+        except WarehouseError as error:
+            _fail(claim.mine, Message("The warehouse failed: {reason}", reason=str(error)), timezone.now())
 
 
 def _carry_out(claim: work.Claim[Sync]) -> None:

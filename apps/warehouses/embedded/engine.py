@@ -12,6 +12,7 @@ from apps.warehouses.embedded.tables import Table
 from apps.warehouses.session import Unreachable
 
 WAIT_SECONDS = 20
+AWAITED = "awaited"  # a file that a waiting process keeps touching
 CONFIG = {
     "memory_limit": "2GB",  # it shares the machine with the console; larger work spills to disk
     "disabled_optimizers": "distinct_aggregate_rewrite",  # it copies every row when rules share a scan
@@ -41,6 +42,15 @@ class Engine:
         self.entries.setdefault("default", Table("default", []))
         self.write_lock = threading.Lock()
         self.sessions = 0
+        (folder / AWAITED).unlink(missing_ok=True)
+
+    @property
+    def is_awaited(self) -> bool:
+        """Whether another process is waiting for the file."""
+        try:
+            return time.time() - (self.folder / AWAITED).stat().st_mtime < 1
+        except FileNotFoundError:
+            return False
 
 
 def acquire(folder: Path) -> tuple[Engine, duckdb.DuckDBPyConnection]:
@@ -60,6 +70,7 @@ def acquire(folder: Path) -> tuple[Engine, duckdb.DuckDBPyConnection]:
                 "Another process is using the embedded warehouse {name}. Try again when it has finished."
             )
             raise Unreachable(text.format(name=folder.name))
+        (folder / AWAITED).touch()
         time.sleep(0.05)
 
 

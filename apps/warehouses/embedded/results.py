@@ -1,6 +1,7 @@
 """Rows in the form in which PyHive gives them: dates as text, and arrays, maps and structs as JSON."""
 
 import json
+from collections.abc import Generator
 from decimal import Decimal
 from typing import Any
 
@@ -12,9 +13,25 @@ from apps.warehouses.embedded.store import Store
 
 
 def fetch(store: Store, rows: Relation) -> list[tuple[Any, ...]]:
+    return _converted(store.run(_select(rows)), rows)
+
+
+def batches(store: Store, rows: Relation) -> Generator[list[tuple[Any, ...]], None, None]:
+    """Each is twice the size of the last, so that a reader of very wide rows can stop early."""
+    with store.interruptible() as connection:
+        connection.execute(_select(rows))
+        size = 1
+        while found := connection.fetchmany(size):
+            yield _converted(found, rows)
+            size *= 2
+
+
+def _select(rows: Relation) -> str:
+    return f"SELECT {listed([_fetched(field.value) for field in rows.fields])} FROM {rows.sql}"
+
+
+def _converted(found: list[tuple[Any, ...]], rows: Relation) -> list[tuple[Any, ...]]:
     types = [field.value.type for field in rows.fields]
-    values = [_fetched(field.value) for field in rows.fields]
-    found = store.run(f"SELECT {listed(values)} FROM {rows.sql}")
     if not any(type_.parts or type_.scale for type_ in types):
         return found
     return [tuple(_cell(value, type_) for value, type_ in zip(row, types, strict=True)) for row in found]

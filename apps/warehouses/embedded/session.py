@@ -1,21 +1,25 @@
 """The embedded warehouse behind the `Session` interface."""
 
+import contextlib
 import contextvars
 import re
 import uuid
+from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 from django.utils.translation import gettext as _
 
 from apps.warehouses import describing
-from apps.warehouses.embedded import partitions, statements
+from apps.warehouses.embedded import partitions, results, statements
+from apps.warehouses.embedded.hiveql.syntax import parse
 from apps.warehouses.embedded.store import Store
-from apps.warehouses.session import Description, Session, SqlError, StillRunning, Watch
+from apps.warehouses.session import Description, Session, SqlError, StillRunning, Unreachable, Watch
 from lineage.model import Column
 
+T = TypeVar("T")
 WATCH_SECONDS = 0.1
 
 _open: set[str] = set()  # the handles of all sessions, since one process at a time has the warehouse
@@ -28,21 +32,19 @@ class EmbeddedSession(Session):
         _open.add(self._handle)
 
     def execute(self, sql: str, watch: Watch | None = None) -> list[tuple[Any, ...]]:
-        self.store.cancelled = False
-        if watch is None:
-            return self._execute(sql)
-        # `watch` stays in the caller's thread, which owns its database connection.
-        watch([])
-        with ThreadPoolExecutor(1) as worker:
-            result = worker.submit(contextvars.copy_context().run, self._execute, sql)
-            try:
-                while wait([result], WATCH_SECONDS).not_done:
-                    watch([])
-            finally:
-                while not result.done():
-                    self.store.cancel()
-                    wait([result], 0.01)
-        return result.result()
+        return self._watched(lambda: statements.execute(self.store, sql), watch)
+
+    def stream(self, sql: str, watch: Watch | None = None) -> Generator[tuple[Any, ...], None, None]:
+        def give_way(lines: list[str]) -> None:
+            if self.store.engine.is_awaited:
+                raise Unreachable(_("It was stopped, as a load or a command needs the embedded warehouse."))
+            if watch:
+                watch(lines)
+
+        rows = self._watched(lambda: self.store.queries().query(parse(sql)), give_way)
+        with contextlib.closing(results.batches(self.store, rows)) as batches:
+            while batch := self._watched(lambda: next(batches, None), give_way):
+                yield from batch
 
     def tables(self, database: str) -> list[str]:
         self.store.check_database(database)
@@ -85,9 +87,26 @@ class EmbeddedSession(Session):
             _open.remove(self._handle)
             self.store.close()
 
-    def _execute(self, sql: str) -> list[tuple[Any, ...]]:
+    def _watched(self, step: Callable[[], T], watch: Watch | None) -> T:
+        self.store.cancelled = False
+        if watch is None:
+            return self._take(step)
+        # `watch` stays in the caller's thread, which owns its database connection.
+        watch([])
+        with ThreadPoolExecutor(1) as worker:
+            result = worker.submit(contextvars.copy_context().run, self._take, step)
+            try:
+                while wait([result], WATCH_SECONDS).not_done:
+                    watch([])
+            finally:
+                while not result.done():
+                    self.store.cancel()
+                    wait([result], 0.01)
+        return result.result()
+
+    def _take(self, step: Callable[[], T]) -> T:
         try:
-            return statements.execute(self.store, sql)
+            return step()
         except RecursionError:
             raise SqlError(_("The statement is too large for the embedded warehouse.")) from None
         except (duckdb.Error, OSError, EOFError) as error:

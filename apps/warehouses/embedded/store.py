@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import duckdb
 from django.utils.translation import gettext as _
 from sqlglot import exp
 
@@ -42,11 +43,16 @@ class Store:
         engine.release(self.engine, self.connection)
 
     def run(self, sql: str) -> list[tuple[Any, ...]]:
+        with self.interruptible() as connection:
+            return connection.execute(sql).fetchall()
+
+    @contextlib.contextmanager
+    def interruptible(self) -> Iterator[duckdb.DuckDBPyConnection]:
         if self.cancelled:
             raise Cancelled
         self.running = True
         try:
-            return self.connection.execute(sql).fetchall()
+            yield self.connection
         finally:
             with self.interrupt_lock:
                 self.running = False

@@ -1,5 +1,5 @@
 // What can be typed at the cursor: the catalog's tables, and the columns of those that the query names.
-const NAME = String.raw`(?:\`[^\`]+\`|"[^"]+"|[\p{L}\p{N}_]+)`;
+const NAME = String.raw`(?:\x60[^\x60]+\x60|"[^"]+"|[\p{L}\p{N}_]+)`;
 const KEYWORDS = `select distinct from where group by having order limit join left right full inner cross outer semi on using
   as and or not in is null like rlike between case when then else end with union all except intersect lateral view over
   partition window sort cluster distribute desc asc exists`.split(/\s+/);
@@ -7,7 +7,7 @@ const NOT_KEYWORD = String.raw`(?!(?:${KEYWORDS.join("|")})\b)`;
 const SOURCE = String.raw`(${NAME}(?:\.${NAME})?)(?:\s+(?:as\s+)?${NOT_KEYWORD}(${NAME}))?`;
 const SOURCES = new RegExp(String.raw`\b(?:from|join)\s+(${SOURCE}(?:\s*,\s*${SOURCE})*)`, "giu");
 const BEFORE_TABLE = new RegExp(String.raw`\b(?:from\s+(?:${SOURCE}\s*,\s*)*|join\s+)$`, "iu");
-const TYPING = new RegExp(String.raw`(?:(${NAME})\.)?([\`"]?[\p{L}\p{N}_]*)$`, "u");
+const TYPING = new RegExp(String.raw`(?:(${NAME})\.)?([\x60"]?[\p{L}\p{N}_]*)$`, "u");
 
 const bare = (name) => name.replace(/[`"]/g, "").toLowerCase();
 const code = (sql) => sql.replace(/'(?:[^'\\]|\\.)*'|--.*|\/\*[^]*?\*\//g, " ");
