@@ -15,7 +15,7 @@ from apps.accounts.rights import Right, needs
 from apps.base.api import Unavailable, read_exactly
 from apps.base.tags import say
 from apps.queries import full_scans, queries, results, tasks
-from apps.queries.engines import databases_of, find_engine, find_warehouse, warehouse_named_in
+from apps.queries.engines import database_named_in, find_engine, find_warehouse, warehouse_named_in
 from apps.queries.models import Query
 from apps.sensitivity.policy import DataPolicy
 from apps.warehouses.session import WarehouseError
@@ -31,7 +31,7 @@ class NewQuerySerializer(serializers.Serializer):
     database = serializers.CharField(
         default="",
         max_length=400,
-        help_text="Of tables named without one. By default, that with most tables.",
+        help_text="Of tables named without one. By default, the one that has them.",
     )
 
 
@@ -95,7 +95,7 @@ class Queries(viewsets.ReadOnlyModelViewSet):
         """Start a query. Then ask for it until its state is `succeeded` or `failed`."""
         given = read_exactly(NewQuerySerializer, request.data)
         warehouse = find_warehouse(given["warehouse"] or warehouse_named_in(given["sql"]))
-        database = given["database"].lower() or next(iter(databases_of(warehouse)), "")
+        database = given["database"].lower() or database_named_in(given["sql"], warehouse)
         query = queries.prepare(request, find_engine(warehouse, given["dialect"]), database, given["sql"])
         queries.start(request, query, timezone.now())
         tasks.wake()

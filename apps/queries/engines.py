@@ -5,7 +5,6 @@ from collections import Counter
 from dataclasses import dataclass
 
 from django.db.models import Q, QuerySet
-from django.utils.translation import gettext as _
 
 from apps.catalog.models import Table
 from apps.sensitivity import guard
@@ -32,7 +31,7 @@ class Engine:
     def title(self) -> str:
         if self.dialect != HIVEQL:
             return self.dialect.title()
-        return _("Embedded") if self.warehouse.embedded else "Hive" if self.warehouse.url else "Spark"
+        return "DuckDB" if self.warehouse.embedded else "Hive" if self.warehouse.url else "Spark"
 
     def connect(self, reply_seconds: float = REPLY_SECONDS) -> Session:
         return connections.connect(self.warehouse, reply_seconds=reply_seconds)
@@ -75,6 +74,14 @@ def warehouse_named_in(sql: str) -> str:
     qualified = {warehouse for name, warehouse in found.items() if set(name.split(".")) <= words}
     warehouses = qualified or set(found.values())
     return warehouses.pop() if len(warehouses) == 1 else ""
+
+
+def database_named_in(sql: str, warehouse: Warehouse) -> str:
+    """The same for a database. Without one, the guard asks for it wherever a table's name lacks it."""
+    words = words_in(sql)
+    names = (name.partition(".") for name in tables_of(warehouse).values_list("name", flat=True))
+    databases = {database for database, _dot, table in names if table in words}
+    return databases.pop() if len(databases) == 1 else ""
 
 
 def words_in(sql: str) -> set[str]:

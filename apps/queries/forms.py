@@ -22,11 +22,11 @@ class QueryForm(forms.Form):
         self.databases = {warehouse.name: databases_of(warehouse) for warehouse in warehouses}
         choices = [(key, f"{each.warehouse} · {each.title}") for key, each in self.engines.items()]
         self.fields["engine"].choices = choices  # type: ignore[attr-defined]
-        self.engine = self.engines.get(self["engine"].value()) or next(iter(self.engines.values()), None)
-        known = self.databases[self.engine.warehouse.name] if self.engine else []
-        self.database = (
-            self["database"].value() if self["database"].value() in known else next(iter(known), "")
-        )
+        first = next(iter(self.engines.values()), None)
+        self.chosen_engine = engine = self.engines.get(self["engine"].value(), first)
+        known = self.databases[engine.warehouse.name] if engine else []
+        given = self["database"].value()
+        self.chosen_database = given if given and (self.is_bound or given in known) else next(iter(known), "")
 
     @property
     def has_several_databases(self) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from django.db.models import Case, When
+from django.db.models import Case, Q, When
 from django.db.models.functions import Length
 
 from apps.queries.engines import Engine, tables_of
@@ -16,12 +16,13 @@ MAX_TABLES = 20
 
 def tables(engine: Engine, database: str, typed: str) -> list[dict[str, Any]]:
     """Those that begin as typed come first, and among them those of the default database."""
-    found = tables_of(engine.warehouse).filter(name__contains=typed)
+    found = tables_of(engine.warehouse).filter(Q(name__contains=typed) | Q(comment__icontains=typed))
     rank = Case(
         When(name__startswith=f"{database}.{typed}", then=0),
         When(name__startswith=typed, then=1),
         When(name__contains=f".{typed}", then=1),
-        default=2,
+        When(name__contains=typed, then=2),
+        default=3,
     )
     offers = []
     for name, comment in found.order_by(rank, Length("name"), "name").values_list("name", "comment")[

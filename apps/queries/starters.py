@@ -26,7 +26,7 @@ from quality.plain import NUMERIC
 from quality.sources import partitioned
 
 ROWS = 100
-LINE = 100
+LINE = 80
 
 
 @dataclass(frozen=True)

@@ -42,8 +42,8 @@ def editor(request: HttpRequest) -> HttpResponse:
     if not form.is_valid():
         return _draw(request, form, problem=" ".join(str(each[0]) for each in form.errors.values()))
     try:
-        engine = form.engine or find_engine(find_warehouse())
-        query = queries.prepare(request, engine, form.database, form.cleaned_data["sql"])
+        engine = form.chosen_engine or find_engine(find_warehouse())
+        query = queries.prepare(request, engine, form.chosen_database, form.cleaned_data["sql"])
         if query.full_scans.keys() - set(form.cleaned_data["confirmed"].split()):
             return _draw(
                 request, form, unconfirmed=query.full_scans, warnings=full_scans.warnings(query.full_scans)

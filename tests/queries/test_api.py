@@ -13,6 +13,7 @@ from apps.sensitivity.decisions import decide
 from apps.sensitivity.models import Grant
 from apps.warehouses.models import Warehouse
 from tests.accounts.people import person
+from tests.checks.shop import Shop
 from tests.queries.conftest import fetch, post, run
 
 DAY = "from orders where dt = '2024-03-02'"
@@ -175,6 +176,18 @@ def test_a_query_does_not_run_once_cancelled_or_its_user_is_turned_off(client, a
     User.objects.update(is_active=False)
     queries.run_next()
     assert [(each.state, each.started_at) for each in Query.objects.all()] == [("failed", None)] * 2
+
+
+def test_with_several_databases_the_tables_say_which_or_the_caller_must(client, ada, shop, orders):
+    other = Shop(shop.session, "other")
+    other.create("refunds")
+    assert [post(client, f"select id from {each}").json()["database"] for each in ("orders", "refunds")] == [
+        "shop",
+        "other",
+    ]
+    other.create("orders")
+    assert post(client, "select id from orders").json()["detail"] == "Name the database of orders."
+    assert post(client, "select id from orders", database="Other").json()["tables"] == ["other.orders"]
 
 
 def test_with_several_warehouses_the_tables_say_which(client, ada, orders):

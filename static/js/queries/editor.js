@@ -37,6 +37,10 @@ function setUp(fields, names) {
   if (!editor.getValue() && matchMedia("(pointer: fine)").matches) editor.focus();
 
   htmx.config.refreshOnHistoryMiss = true; // going back loads that query's own page, with its SQL
+  // htmx knows a button outside its form only some time after drawing it.
+  form.addEventListener("htmx:configRequest", ({ detail: { parameters, triggeringEvent } }) => {
+    parameters.confirmed = triggeringEvent.submitter?.value ?? "";
+  });
   // The answer to a poll is about the previous query, and would take the place of the new one.
   form.addEventListener("htmx:beforeRequest", () => htmx.trigger("#outcome", "htmx:abort"));
   document.addEventListener("htmx:beforeRequest", (event) => {
