@@ -12,7 +12,7 @@ from apps.sensitivity.policy import DataPolicy
 from apps.warehouses import connections
 from apps.warehouses.hive import REPLY_SECONDS
 from apps.warehouses.models import Warehouse
-from apps.warehouses.session import Session
+from apps.warehouses.session import Reader
 from lineage.messages import InputError, Message
 from quality.guard.queries import Query as Checked
 
@@ -33,16 +33,18 @@ class Engine:
             return self.dialect.title()
         return "DuckDB" if self.warehouse.embedded else "Hive" if self.warehouse.url else "Spark"
 
-    def connect(self, reply_seconds: float = REPLY_SECONDS) -> Session:
-        return connections.connect(self.warehouse, reply_seconds=reply_seconds)
+    def connect(self, reply_seconds: float = REPLY_SECONDS) -> Reader:
+        return connections.connect_for_queries(self.warehouse, self.dialect, reply_seconds)
 
-    def check(self, sql: str, database: str, policy: DataPolicy, session: Session | None = None) -> Checked:
-        return guard.check_query(sql, database, self.warehouse, session, guard.visible_to(policy))
+    def check(self, sql: str, database: str, policy: DataPolicy, session: Reader | None = None) -> Checked:
+        return guard.check_query(
+            sql, database, self.warehouse, session, guard.visible_to(policy), self.dialect
+        )
 
 
 def engines_of(warehouse: Warehouse) -> list[Engine]:
     """The fastest first."""
-    return [Engine(warehouse)]
+    return [Engine(warehouse, dialect) for dialect in warehouse.dialects]
 
 
 def find_engine(warehouse: Warehouse, dialect: str = "") -> Engine:

@@ -10,7 +10,6 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
-from sqlglot import exp
 
 from apps.accounts import audit
 from apps.accounts.models import AuditEntry, User, Via
@@ -27,7 +26,6 @@ from apps.warehouses.session import Unreachable, WarehouseError
 from lineage.messages import InputError, Message
 from quality.guard import Forbidden, Refused
 from quality.guard.queries import Query as Checked
-from quality.guard.writer import write
 
 State = Query.State
 
@@ -51,6 +49,7 @@ def prepare(request: Any, engine: Engine, database: str, sql: str) -> Query:
             else contextlib.nullcontext() as session
         ):
             checked = engine.check(sql, database, DataPolicy(request.user), session)
+        checked.limited(1)  # it refuses a LIMIT that is not a number
     except Refused as error:
         if isinstance(error, Forbidden):
             audit.record(request, audit.Verb.REFUSED, _refusal(error.message))
@@ -171,7 +170,7 @@ def _run(claim: work.Claim[Query]) -> None:
         _note_reads(claim, checked)
         watch([])
         # One row more than is kept tells whether any were left out.
-        with contextlib.closing(session.stream(_limited(checked, settings.QUERY_ROWS + 1), watch)) as rows:
+        with contextlib.closing(session.stream(checked.limited(settings.QUERY_ROWS + 1), watch)) as rows:
             result, cut_by = results.collect(rows, settings.QUERY_ROWS)
     claim.mine.update(
         state=State.SUCCEEDED,
@@ -195,14 +194,6 @@ def _note_reads(claim: work.Claim[Query], checked: Checked) -> None:
 def _audit(query: Query, verb: audit.Verb, what: Message) -> None:
     """For the worker, which has no request."""
     AuditEntry.objects.create(who=query.user.username, via=query.via, verb=verb, what=what)
-
-
-def _limited(checked: Checked, rows: int) -> str:
-    tree = checked.tree.copy()
-    limit = tree.args.get("limit")
-    if not (limit and limit.expression.is_int and limit.expression.to_py() <= rows):
-        tree.set("limit", exp.Limit(expression=exp.Literal.number(rows)))
-    return write(tree)
 
 
 def _reads(checked: Checked) -> dict[str, list[str]]:

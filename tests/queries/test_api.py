@@ -45,6 +45,7 @@ def test_a_refusal_comes_at_once_and_names_its_cause(client, ada, orders):
         ("select reflect('a', 'b')", 400, "reflect"),
         ("select * from tierline_checkpoints.orders", 400, "no table"),
         ("select '\0'", 400, "NUL"),
+        ("select id from orders limit 1 + 1", 400, "LIMIT"),
         ("", 400, "blank"),
     ]:
         answer = post(client, sql)
