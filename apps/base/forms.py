@@ -103,7 +103,7 @@ class EditForm(forms.Form):
         return None if posted is None else dict(parse_qsl(posted))
 
     @cached_property
-    def edited(self) -> set[str]:
+    def touched(self) -> set[str]:
         """The fields that the user changed since opening the page."""
         opened = self.opened_with or {}
         return {
@@ -140,7 +140,7 @@ class EditForm(forms.Form):
         for name in self.conflicts:
             self.add_error(name, _("Someone else changed this while the page was open."))
         for name in self._unshown if self.conflicts else ():
-            if name in self.edited and self._is_secret(name):
+            if name in self.touched and self._is_secret(name):
                 self.add_error(name, _("Type it again."))
 
     def _merge(self) -> None:
@@ -149,7 +149,7 @@ class EditForm(forms.Form):
         self._merged = True
         names = [name for name, field in self.fields.items() if not field.disabled]
         theirs = {name for name in names if opened.get(name) != self.digests[name]}
-        kept = self.contested(self.edited.intersection(names), theirs)
+        kept = self.contested(self.touched.intersection(names), theirs)
         self.conflicts = [name for name in names if name in kept and name in theirs and self.clashes(name)]
         if stored := {self[name].html_name: self._as_posted(name) for name in theirs - kept}:
             typed = {self[name].html_name: self[name].data for name in self.fields}
@@ -192,7 +192,7 @@ class EditForm(forms.Form):
         return labels[0] if len(labels) == 1 else labels
 
 
-class ModelEditForm(EditForm, forms.ModelForm):  # type: ignore[misc]
+class ModelEditForm(EditForm, forms.ModelForm):
     """Writes only the columns that differ from when it read its instance."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

@@ -64,7 +64,7 @@ class EditFormSet(forms.BaseFormSet):
             seen = by_key.pop(form.digests[self.key], None)
             rows.append(dict(seen.data) if seen else {"baseline": "", self.key: form[self.key].value()})
         for form in by_key.values():
-            if form.edited and not form.data.get("DELETE"):
+            if form.touched and not form.data.get("DELETE"):
                 self.revived.append(len(rows))
                 rows.append({name: form.data.get(name) for name in form.fields})
         rows += posted[count:]

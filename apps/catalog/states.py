@@ -21,7 +21,7 @@ def stewardship_of(tables: QuerySet[Table]) -> dict[str, State]:
     )
     for name, owner, area, description, shape, chosen, tag in rows:
         shape_label = Table.Shape(shape).label if chosen else Message("Derive it")
-        state = {OWNER: owner, AREA: area, DESCRIPTION: description, SHAPE: shape_label, TAGS: []}
+        state: State = {OWNER: owner, AREA: area, DESCRIPTION: description, SHAPE: shape_label, TAGS: []}
         states.setdefault(name, state)[TAGS].extend([tag] if tag else [])
     return states
 

@@ -7,6 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from apps.accounts.models import User
+from apps.base.changes import State
 from apps.catalog.models import Table
 from apps.etl.models import Job
 from apps.runs import rewound, specs, versions
@@ -79,6 +80,17 @@ def date_to_correct(table: Table) -> dt.date | None:
     if not given:
         return None
     return given.first or (None if table.versions.touched().exists() else given.date)
+
+
+def state_of(table: Table) -> State:
+    """What `confirm` can change, for the audit log."""
+    table.refresh_from_db(fields=["stands_at"])
+    given = Takeover.objects.filter(table=table).first()
+    return {
+        Message("Confirmed date"): given and (given.first or given.date),
+        Message("Loaded through"): table.stands_at,
+        Message("Left unfinished by a repair"): is_abandoned(table),
+    }
 
 
 def _accept_as_it_is(table: Table, date: dt.date) -> None:

@@ -5,7 +5,7 @@ from django.utils.translation import gettext as _
 
 from apps.accounts import audit
 from apps.accounts.rights import Right, needs
-from apps.base.changes import State, compare
+from apps.base.changes import compare
 from apps.base.tags import say
 from apps.catalog.models import Table
 from apps.catalog.parts import table_of
@@ -23,7 +23,7 @@ def take_over(request: HttpRequest, name: str) -> HttpResponse:
         request.POST or None, initial={"date": takeover.date_to_correct(table) or table.stands_at}
     )
     if form.is_valid():
-        before = _dates(table)
+        before = takeover.state_of(table)
         try:
             takeover.confirm(table, form.cleaned_data["date"], user_of(request))
         except InputError as error:
@@ -31,7 +31,7 @@ def take_over(request: HttpRequest, name: str) -> HttpResponse:
         else:
             messages.success(request, _("The date is recorded."))
             what = Message("Took over {table} at {date}", table=table, date=form.cleaned_data["date"])
-            changes = compare(before, _dates(table))
+            changes = compare(before, takeover.state_of(table))
             audit.record_changes(request, what, changes, table.get_absolute_url())
             return redirect(table)
     context = {
@@ -41,16 +41,6 @@ def take_over(request: HttpRequest, name: str) -> HttpResponse:
         "abandoned": takeover.is_abandoned(table),
     }
     return render(request, "runs/take_over.html", context)
-
-
-def _dates(table: Table) -> State:
-    table.refresh_from_db(fields=["stands_at"])
-    given = Takeover.objects.filter(table=table).first()
-    return {
-        Message("Confirmed date"): given and (given.first or given.date),
-        Message("Loaded through"): table.stands_at,
-        Message("Left unfinished by a repair"): takeover.is_abandoned(table),
-    }
 
 
 def table_runs(request: HttpRequest, name: str) -> HttpResponse:

@@ -5,6 +5,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from apps.accounts import audit
+from apps.base.changes import compare
 from apps.base.commands import Command as Base
 from apps.base.commands import date_argument
 from apps.catalog.names import find_table
@@ -21,7 +22,8 @@ class Command(Base):
 
     def handle(self, *, table: str, date: dt.date, **options: Any) -> None:
         found = find_table(table)
+        before = takeover.state_of(found)
         takeover.confirm(found, date, None)
         what = Message("Took over {table} at {date}", table=found, date=date)
-        audit.record(None, audit.Verb.CHANGED, what, found.get_absolute_url())
+        audit.record_changes(None, what, compare(before, takeover.state_of(found)), found.get_absolute_url())
         self.stdout.write(_("The date is recorded."))
