@@ -92,9 +92,7 @@ def set_layer(table: Table, layer: Layer | None, user: User) -> None:
 
 
 @transaction.atomic
-def save(
-    layers: "forms.BaseModelFormSet[Layer, LayerForm]", user: User, confirmed: Collection[str] = ()
-) -> Saved:
+def save(layers: forms.BaseModelFormSet, user: User, confirmed: Collection[str] = ()) -> Saved:
     """Save the layers and sort the tables again. `confirmed` has the keys of the grants that may go."""
     lock_catalog()
     revoked = placement.grants_on([form.instance for form in layers.deleted_forms if form.instance.pk])
