@@ -127,6 +127,10 @@ def _distinct(edges: Iterable[Edge], job: str) -> list[Edge]:
         held = first.setdefault(ends, edge)
         if held is not edge:
             first[ends] = replace(
-                held, counted=held.counted and edge.counted, partial=held.partial or edge.partial
+                held,
+                counted=held.counted and edge.counted,
+                partial=held.partial or edge.partial,
+                digest=" ".join(sorted({*held.digest.split(), *edge.digest.split()})),
+                paths=tuple(sorted({*held.paths, *edge.paths})) if held.paths and edge.paths else (),
             )
     return [replace(edge, job=job) for edge in first.values()]

@@ -10,6 +10,7 @@ from lineage import dates
 from lineage.messages import Message
 from lineage.sql.ctes import Cte, Ctes
 from lineage.sql.excerpts import Excerpts, Site, offset_of
+from lineage.sql.formulas import Expression, Formula, any_of, digest
 from lineage.sql.outputs import cast_name, is_regex, matching, result_names
 from lineage.sql.pivots import pivoted
 from lineage.sql.relation import GAP, Field, Ref, Relation, Sources, Union, either
@@ -47,6 +48,7 @@ class Resolver:
         self.unknown = 0
         self.ctes = Ctes({})
         self.windows: dict[str, exp.Expr] = {}
+        self.inputs: dict[int, dict[int, Formula]] = {}  # of each computed value, as `Expression` takes them
 
     def inserts(self, tree: exp.Expr) -> Iterator[Relation]:
         """What each INSERT of the statement writes."""
@@ -152,7 +154,7 @@ class Resolver:
                 )
                 self.report("column_count", message, offset_of(operation.expression))
                 union.remove(other)
-        return Relation(union.fields, union.conditions)
+        return union.relation()
 
     def _select(self, select: exp.Select, scope: Scope) -> Relation:
         args = select.args
@@ -242,9 +244,21 @@ class Resolver:
             scope.add(alias.alias.lower(), _aliased(self.query(lateral.this, scope), alias))
             return
         own = replace(scope.branch(slice(start, None)), outer=scope) if start else scope
-        sources = self._value(lateral.this, own).sources
+        value = self._value(lateral.this, own)
         names = [name.lower() for name in lateral.alias_column_names] or [GAP]
-        scope.add(lateral.alias.lower(), Relation([Field(name, sources) for name in names]))
+        scope.add(lateral.alias.lower(), Relation(self._results(lateral.this, value, names)))
+
+    def _results(
+        self, call: exp.Expr, value: Field, names: list[str], site: Site | None = None
+    ) -> list[Field]:
+        """The outputs of a table function, whose call as a whole has that value."""
+        if id(call) in self.inputs:
+            formulas = Expression(self.inputs[id(call)]).outputs(call, len(names))
+        else:
+            formulas = [value.formula.output(position) for position in range(len(names))]
+        return [
+            Field(name, value.sources, site, formula=each) for name, each in zip(names, formulas, strict=True)
+        ]
 
     def _condition(self, node: exp.Expr | None, scope: Scope) -> None:
         if node is not None:
@@ -262,7 +276,7 @@ class Resolver:
         if isinstance(item, exp.Alias):
             return [value.renamed(item.alias.lower(), site)]
         if not isinstance(item, exp.Column) and (names := result_names(item, alone)):
-            return [Field(name, value.sources, site) for name in names]
+            return self._results(node, value, names, site)
         name = value.name or cast_name(item) or f"_c{position}"
         return [value.renamed(name if name != GAP else item.name.lower(), site)]
 
@@ -281,7 +295,11 @@ class Resolver:
             if (fields := scope.star(item.table.lower())) is not None:
                 return fields
             struct = self._find([part.name.lower() for part in item.parts[:-1]], scope, item)
-            return list(struct.members.values()) if struct.members else [Field(GAP, struct.sources)]
+            return (
+                list(struct.members.values())
+                if struct.members
+                else [Field(GAP, struct.sources, formula=struct.formula.output(0))]
+            )
         return matching(item.name, scope.star(item.table.lower()) or []) if is_regex(item) else None
 
     def _value(self, node: exp.Expr, scope: Scope) -> Field:
@@ -295,10 +313,14 @@ class Resolver:
             values = [(pair.name.lower(), self._value(pair.expression, scope)) for pair in node.expressions]
             sources = {ref: site for _, value in values for ref, site in value.sources.items()}
             members = {name: value.renamed(name, value.site) for name, value in values}
-            return Field("", self._computed(sources, node), None, members)
+            own = digest(*(word for name, value in values for word in (name, value.formula.digest)))
+            formula = any_of((value.formula for _, value in values), own).call(own)
+            return Field("", self._computed(sources, node), None, members, formula=formula)
         uncounted: set[Ref] = set()
-        sources = self._computed(self._gather(node, scope, uncounted), node)
-        return Field("", sources, counted=frozenset(sources.keys() - uncounted))
+        inputs = self.inputs[id(node)] = {}
+        sources = self._computed(self._gather(node, scope, uncounted, inputs), node)
+        formula = Expression(inputs).formula(node)
+        return Field("", sources, counted=frozenset(sources.keys() - uncounted), formula=formula)
 
     def _placed(self, node: exp.Expr, scope: Scope, name: str = "") -> Field:
         value = self._value(node, scope)
@@ -316,11 +338,22 @@ class Resolver:
         here = Site(self.excerpts, node)
         return {ref: Site(self.excerpts, node, inner) if inner else here for ref, inner in sources.items()}
 
-    def _gather(self, root: exp.Expr, scope: Scope, uncounted: set[Ref] | None = None) -> Sources:
-        """The sources of every column in an expression. `uncounted` gains those that no count encloses."""
+    def _gather(
+        self,
+        root: exp.Expr,
+        scope: Scope,
+        uncounted: set[Ref] | None = None,
+        inputs: dict[int, Formula] | None = None,
+    ) -> Sources:
+        """The sources of every column in an expression.
+
+        `uncounted` gains those that no count encloses, and `inputs` the formula of each column and subquery.
+        """
         found: Sources = {}
 
         def take(fields: list[Field], placed: bool = True) -> None:
+            if inputs is not None:
+                inputs[id(node)] = any_of(each.formula for each in fields)
             for each in fields:
                 found.update(each.sources if placed else dict.fromkeys(each.sources))
                 if uncounted is not None:
@@ -331,7 +364,7 @@ class Resolver:
         while pending:
             node = pending.pop()
             if uncounted is not None and _is_count(node):
-                found |= self._gather(node, scope)
+                found |= self._gather(node, scope, inputs=inputs)
             elif type(node) not in _SPECIAL:
                 pending += node.iter_expressions()
             elif isinstance(node, exp.Column) and not node.is_star:

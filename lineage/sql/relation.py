@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from lineage.model import Column
 from lineage.sql.excerpts import Site
+from lineage.sql.formulas import CONSTANT, Formula, any_of
 
 GAP = "*"
 
@@ -37,18 +38,23 @@ class Field:
     copied: bool = False  # each value is one of a source's, unchanged
     counted: frozenset[Ref] = frozenset()  # the sources that reach it only through a count
     is_key: bool = False  # a partition key that only a `*` has handed on, which Hive's `f(*)` leaves out
+    formula: Formula = CONSTANT
 
     @property
     def uncounted(self) -> set[Ref]:
         return self.sources.keys() - self.counted
 
     def renamed(self, name: str, site: Site | None) -> "Field":
-        return Field(name, self.sources, site, self.members, self.table, self.copied, self.counted)
+        return Field(
+            name, self.sources, site, self.members, self.table, self.copied, self.counted, False, self.formula
+        )
 
     def within(self, name: str) -> "Field":
         """The field of that name in this gap."""
-        sources: Sources = {Ref(self.table, name): None} if self.table else self.sources
-        return Field(name, sources, self.site, copied=self.copied)
+        if not self.table:
+            return Field(name, self.sources, self.site, copied=self.copied, formula=self.formula.member(name))
+        ref = Ref(self.table, name)
+        return Field(name, {ref: None}, self.site, copied=self.copied, formula=Formula.of(ref))
 
 
 @dataclass(slots=True)
@@ -84,7 +90,7 @@ class Relation:
         """With the column list of a view, a CTE or an alias."""
         fields = self.fitted(len(names)) or [Field("", {})] * len(names)
         renamed = [
-            Field(name, f.sources, f.site, f.members, copied=f.copied, counted=f.counted)
+            Field(name, f.sources, f.site, f.members, copied=f.copied, counted=f.counted, formula=f.formula)
             for name, f in zip(names, fields, strict=True)
         ]
         return Relation(renamed, self.conditions)
@@ -92,15 +98,19 @@ class Relation:
 
 @lru_cache(maxsize=256)  # no relation is changed once it is made
 def _declared(table: str, columns: tuple[tuple[str, bool], ...]) -> Relation:
-    fields = [Field(name, {Ref(table, name): None}, copied=True, is_key=key) for name, key in columns]
+    refs = ((Ref(table, name), key) for name, key in columns)
+    fields = [
+        Field(ref.column, {ref: None}, copied=True, is_key=key, formula=Formula.of(ref)) for ref, key in refs
+    ]
     return Relation(fields, {Ref(table): None}, table)
 
 
 def either(one: Field, other: Field) -> Field:
     """The field that holds the values of both, under the first one's name."""
     members, counted = _either_members(one, other), _either_counted(one, other)
-    copied = one.copied and other.copied
-    return Field(one.name, other.sources | one.sources, one.site, members, one.table, copied, counted)
+    copied, formula = one.copied and other.copied, any_of([one.formula, other.formula])
+    sources = other.sources | one.sources
+    return Field(one.name, sources, one.site, members, one.table, copied, counted, formula=formula)
 
 
 def _either_counted(one: Field, other: Field) -> frozenset[Ref]:
@@ -125,6 +135,12 @@ class Union:
         self.fields = [replace(each, sources=dict(each.sources)) for each in first.fields]
         self.conditions = dict(first.conditions)
         self.gaps = first.gaps
+        self.formulas = {id(each): [each.formula] for each in self.fields}
+
+    def relation(self) -> Relation:
+        for each in self.fields:
+            each.formula = any_of(self.formulas[id(each)])
+        return Relation(self.fields, self.conditions)
 
     def add(self, other: Relation) -> bool:
         """False, with nothing added, if the widths differ."""
@@ -141,6 +157,7 @@ class Union:
             held.copied = held.copied and more.copied
             held.counted = _either_counted(held, more)
             _keep(held.sources, more.sources)
+            self.formulas[id(held)].append(more.formula)
         _keep(self.conditions, other.conditions)
         return True
 

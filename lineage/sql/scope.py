@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from functools import reduce
 
 from lineage.messages import Message
+from lineage.sql.formulas import Formula
 from lineage.sql.relation import GAP, Field, Relation, Sources
 
 UNCERTAIN = Field(GAP, {})  # the name could belong to more than one table with no DDL
@@ -128,11 +130,12 @@ class Scope:
 def member(struct: Field, path: list[str]) -> Field:
     if struct is UNCERTAIN or struct is AMBIGUOUS:
         return struct
-    for name in path:
+    for index, name in enumerate(path):
         if struct.members and name not in struct.members:  # Hive's struct() numbers its members
             name = {f"col{index}": each for index, each in enumerate(struct.members, 1)}.get(name, name)
         if not struct.members or name not in struct.members:
-            return Field(name, struct.sources, struct.site)
+            formula = reduce(Formula.member, path[index:], struct.formula)
+            return Field(name, struct.sources, struct.site, formula=formula)
         struct = struct.members[name]
     return struct
 

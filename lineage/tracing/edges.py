@@ -281,7 +281,15 @@ def _edges(relation: Relation, target: str, statement: Excerpt, partial: bool) -
 
     outputs = [each for each in relation.fields if each.name != GAP]
     edges = [
-        edge(*ref, each.name, site or each.site, copied=each.copied, counted=ref in each.counted)
+        edge(
+            *ref,
+            each.name,
+            site or each.site,
+            copied=each.copied,
+            counted=ref in each.counted,
+            digest=each.formula.digest,
+            paths=tuple(sorted(each.formula.paths.get(ref, ()))),
+        )
         for each in outputs
         for ref, site in each.sources.items()
     ]

@@ -1,0 +1,205 @@
+"""How a value is computed from tables' columns, through every subquery, CTE and scratch table."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from hashlib import blake2b
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from lineage.sql import paths
+from lineage.sql.paths import Path
+
+MAX_STEPS = 12
+MAX_PATHS = 50  # from one column. Past either limit, the value counts as a function of the whole column
+
+_HANDS_ON = (exp.Max, exp.Min, exp.FirstValue, exp.LastValue, exp.IgnoreNulls, exp.Window)
+_TAKES_APART = (exp.JSONExtractScalar, exp.Bracket)
+_KNOWN = {*_HANDS_ON, *_TAKES_APART, exp.Coalesce, exp.If, exp.Case, exp.Cast, exp.Trim, exp.RegexpSplit}
+
+
+def digest(*words: str) -> str:
+    return blake2b(repr(words).encode(), digest_size=10).hexdigest()
+
+
+class Formula(NamedTuple):
+    digest: str  # of the syntax tree. Layout, comments, letter case and aliases do not change it
+    paths: dict[tuple[str, str], frozenset[Path]]  # for each table and column, the parts that it takes
+
+    @classmethod
+    def of(cls, column: tuple[str, str]) -> "Formula":
+        return cls(digest(*column), {column: frozenset([()])})
+
+    def member(self, name: str) -> "Formula":
+        own, steps = digest(self.digest, name), paths.key(name)
+        return self.call(own) if steps is None else self.extended(own, steps)
+
+    def output(self, position: int) -> "Formula":
+        """One of a table function's results."""
+        return self.call(digest(self.digest, str(position)))
+
+    def extended(self, own: str, steps: Path) -> "Formula":
+        return _bounded(own, {ref: {path + steps for path in held} for ref, held in self.paths.items()})
+
+    def call(self, own: str, kind: str = "") -> "Formula":
+        """The result of a function of this value."""
+        kind = kind or (paths.MIX if len(self.paths) > 1 else paths.FUNCTION)
+        return _bounded(
+            own, {ref: {_called(path, kind, own) for path in held} for ref, held in self.paths.items()}
+        )
+
+
+CONSTANT = Formula("", {})
+
+
+def any_of(formulas: Iterable[Formula], own: str = "") -> Formula:
+    """A value that is one of these, as in a union."""
+    distinct = {each.digest: each for each in formulas}
+    if len(distinct) == 1 and not own:
+        return distinct.popitem()[1]
+    found: dict[tuple[str, str], set[Path]] = {}
+    for each in distinct.values():
+        for ref, held in each.paths.items():
+            found.setdefault(ref, set()).update(held)
+    return _bounded(own or digest(*sorted(distinct)), found)
+
+
+def _called(path: Path, kind: str, own: str) -> Path:
+    """A call's digest covers the calls inside it, so the outermost one stands for them all."""
+    if path and path[-1][0] in paths.CALLS:
+        inner = path[-1][0]
+        weakest = next((each for each in (paths.TEST, paths.MIX) if each in (kind, inner)), kind)
+        return (*path[:-1], weakest + own)
+    return (*path, kind + own)
+
+
+def _bounded(own: str, found: dict[tuple[str, str], set[Path]]) -> Formula:
+    for ref, held in found.items():
+        if len(held) > MAX_PATHS or max(map(len, held)) > MAX_STEPS:
+            found[ref] = {(paths.FUNCTION + own,)}
+    return Formula(own, {ref: frozenset(held) for ref, held in found.items()})
+
+
+class Expression:
+    """Reads one expression. `inputs` has the formulas of its columns and subqueries, by their nodes' ids."""
+
+    def __init__(self, inputs: dict[int, Formula]) -> None:
+        self.inputs = inputs
+        self.unread = dict(inputs)
+
+    def formula(self, node: exp.Expr) -> Formula:
+        found = self._read(node)
+        # The columns of a named window are outside the expression's own tree.
+        return _chosen(node.key, [found], list(self.unread.values())) if self.unread else found
+
+    def outputs(self, node: exp.Expr, count: int) -> list[Formula]:
+        """Of a table function."""
+        whole = self.formula(node)
+        is_json = isinstance(node, exp.Anonymous) and node.name.lower() == "json_tuple"
+        if not is_json or len(node.expressions) != count + 1:
+            return [whole.output(position) for position in range(count)]
+        line, *keys = node.expressions
+        value = self._read(line)
+        return [
+            value.member(key.name) if key.is_string else whole.output(position)
+            for position, key in enumerate(keys)
+        ]
+
+    def _read(self, node: exp.Expr) -> Formula:
+        while isinstance(node, exp.Paren):
+            node = node.this
+        if id(node) in self.inputs:
+            self.unread.pop(id(node), None)
+            return self.inputs[id(node)]
+        if isinstance(node, _TAKES_APART) and (part := self._part(node)):
+            return part
+        if values := _values(node):
+            tests = [self._read(each) for each in _tests(node, values)]
+            return _chosen(" ".join(_words(node)), [self._read(each) for each in values], tests)
+        return self._call(node)
+
+    def _part(self, node: exp.Expr) -> Formula | None:
+        """What a constant path or subscript takes out of a value."""
+        if isinstance(node, exp.JSONExtractScalar):
+            if not isinstance(node.expression, exp.JSONPath):
+                return None
+            value = self._read(node.this)
+            for step in node.expression.expressions:
+                if isinstance(step, exp.JSONPathKey | exp.JSONPathSubscript) and type(step.this) in (
+                    str,
+                    int,
+                ):
+                    value = value.member(str(step.this))
+                elif not isinstance(step, exp.JSONPathRoot):
+                    return value.call(digest(value.digest, self._call(node.expression).digest))
+            return value
+        if len(node.expressions) != 1 or not isinstance(index := node.expressions[0], exp.Literal):
+            return None
+        if node.args.get("offset") and not index.is_string:  # `element_at` counts from 1, or from the end
+            return None
+        value = self._read(node.this)
+        is_split = all(path and path[-1][0] == paths.SPLIT for held in value.paths.values() for path in held)
+        if is_split and index.name.isdecimal():
+            return value.extended(digest(value.digest, index.name), (f"{paths.PIECE}{int(index.name)}",))
+        return value.member(index.name)
+
+    def _call(self, root: exp.Expr) -> Formula:
+        """Any other function or operator. It is a loop, as a chain of `+` or OR can be very long."""
+        words: list[str] = []
+        arguments, pending = [], [root]
+        while pending:
+            node = pending.pop()
+            if node is not root and (id(node) in self.inputs or type(node) in _KNOWN):
+                arguments.append(argument := self._read(node))
+                words.append(argument.digest)
+            else:
+                words += () if isinstance(node, exp.Paren) else _words(node)
+                pending += _children(node)
+        own = digest(*words)
+        return any_of(arguments, own).call(own, paths.SPLIT if isinstance(root, exp.RegexpSplit) else "")
+
+
+def _chosen(label: str, values: Sequence[Formula], tests: Sequence[Formula]) -> Formula:
+    own = digest(label, *(each.digest for each in (*values, *tests)))
+    return any_of([*values, any_of(tests, own).call(own, paths.TEST)], own)
+
+
+def _values(node: exp.Expr) -> list[exp.Expr]:
+    """The arguments of which it returns one, with its keys and fields as they were."""
+    found: list[exp.Expr | None] = []
+    if isinstance(node, exp.Coalesce):
+        found = [node.this, *node.expressions]
+    elif isinstance(node, exp.If):
+        found = [node.args.get("true"), node.args.get("false")]
+    elif isinstance(node, exp.Case):
+        found = [*node.args["ifs"], node.args.get("default")]
+    elif isinstance(node, exp.Cast):  # a cast to a struct renames its fields
+        found = [] if node.args["to"].args.get("nested") else [node.this]
+    elif isinstance(node, (*_HANDS_ON, exp.Trim)) and not node.args.get("expressions"):
+        found = [node.this]
+    return [each for each in found if isinstance(each, exp.Expr)]
+
+
+def _tests(node: exp.Expr, values: list[exp.Expr]) -> list[exp.Expr]:
+    taken = set(map(id, values))
+    return [child for child in _children(node) if id(child) not in taken]
+
+
+def _arguments(node: exp.Expr) -> Iterator[tuple[str, object]]:
+    for name, value in sorted(node.args.items()):
+        for each in value if isinstance(value, list) else [value]:
+            if each is not None and each is not False:
+                yield name, each
+
+
+def _children(node: exp.Expr) -> Iterator[exp.Expr]:
+    return (each for _name, each in _arguments(node) if isinstance(each, exp.Expr))
+
+
+def _words(node: exp.Expr) -> list[str]:
+    """What the node itself says, without its children."""
+    exact = isinstance(node, exp.Literal | exp.JSONPathPart)
+    words = [node.key]
+    for name, each in _arguments(node):
+        text = "" if isinstance(each, exp.Expr) else str(each)
+        words += [] if name == "quoted" else [f"{name}={text if exact else text.lower()}"]
+    return words
