@@ -13,6 +13,7 @@ from apps.catalog.placement import Move, only_warehouse, wider
 from apps.catalog.search import note_words
 from apps.catalog.shaping import reshape
 from lineage import layers, model
+from lineage.sensitivity.suggesting import suggest
 
 DEFINITION = ["kind", "comment", "location", "date_keys", "ddl", "file", "line", "storage_changes"]
 COLUMN = ["position", "type", "comment", "is_partition", "retired"]
@@ -94,11 +95,15 @@ def _set_columns(wanted: Mapping[int, Sequence[model.Column]]) -> None:
         for table, columns in wanted.items()
         for position, spec in enumerate({spec.name: spec for spec in columns}.values())
     }
-    changed = []
+    changed, suggested = [], []
     stored = Column.with_retired.filter(table__in=among(wanted)).order_by()
-    for row in stored.values_list("pk", "table", "name", *COLUMN):
-        old = row[3:]
+    for row in stored.values_list("pk", "table", "name", "table__name", *COLUMN):
+        old = row[4:]
         if (new := specs.pop(row[1:3], None) or (*old[:-1], True)) != old:  # if it has gone, it is retired
             changed.append((*new, row[0]))
+            # Its rows stay, so what its old comment or type suggested does too.
+            if kind := suggest(row[3], model.Column(row[2], *old[1:3])):
+                suggested.append((kind.value, row[0]))
+    rows.update(Column, ["suggested"], suggested)
     rows.update(Column, COLUMN, changed)
     rows.insert(Column, ["table", "name", *COLUMN], (place + values for place, values in specs.items()))

@@ -1,8 +1,11 @@
 """Stores what was read from a repository in place of its last import, keeping people's work."""
 
+import json
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import cache
 from operator import attrgetter
 from typing import Any
 
@@ -15,7 +18,7 @@ from apps.base.bulk import among, batches, unreferenced
 from apps.catalog import placement
 from apps.catalog.defining import define, lock_catalog
 from apps.catalog.models import Column, Table, Words
-from apps.etl import active, deriving, own_edges, versions
+from apps.etl import active, deriving, history, own_edges, versions
 from apps.etl.column_order import order_of, relied_on
 from apps.etl.models import Edge, Finding, Job, JobVersion, Repository
 from apps.etl.tables import Tables, resolve
@@ -44,9 +47,10 @@ def store(
     `guard` is called first in the transaction, and raises if what was read beforehand no longer holds.
     On SQLite nothing else can write meanwhile, so all slow work belongs before this.
     """
-    with transaction.atomic():
+    with transaction.atomic(), ExitStack() as stack:
         lock_catalog()
         guard()
+        stack.enter_context(history.keeping_untraced_loads())
         check_name(name, origin)
         found = resolve(repository, name, origin, warehouse, move_from)
         changes: dict[str, object] = {"path": path, "origin": origin}
@@ -154,8 +158,8 @@ def _store_edges(
     columns = {(table, name): pk for table, name, pk in known.values_list("table__name", "name", "pk")}
     ends = ["repository", "job", "source_table", "source_column", "target_table", "target_column"]
     plain = ["kind", "expression", "copied", "counted", "partial", "file", "line"]
-    values = attrgetter(*plain)
-    wanted = (
+    values, as_json = attrgetter(*plain), cache(json.dumps)
+    wanted = [
         (
             stored.pk,
             jobs.get(edge.job),
@@ -163,20 +167,25 @@ def _store_edges(
             columns.get((edge.source_table, edge.source_column)),
             tables[edge.target_table],
             columns.get((edge.target_table, edge.target_column)),
+            edge.digest,
             *values(edge),
+            as_json(edge.paths),
         )
         for edge in fitted(edges, columns)
-    )
-    rows.replace(stored.edges.all(), [*ends, *plain], wanted)
+    ]
+    staying = {(source, target, digest) for _, _, _, source, _, target, digest, *_ in wanted}
+    held = history.carrying(stored.edges.all()).values_list("source_column", "target_column", "digest", "pk")
+    history.keep_edges(Edge.objects.filter(pk__in=among(row[3] for row in held if row[:3] not in staying)))
+    rows.replace(stored.edges.all(), [*ends, "digest", *plain, "paths"], wanted)
     detach_retired()
 
 
 def detach_retired() -> None:
     """An edge whose column has left its table joins only the tables, and leaves its target untraced."""
     retired = Column.with_retired.filter(retired=True)
-    Edge.objects.filter(Q(source_column__in=retired) | Q(target_column__in=retired)).update(
-        source_column=None, target_column=None, kind="indirect", partial=True
-    )
+    edges = Edge.objects.filter(Q(source_column__in=retired) | Q(target_column__in=retired))
+    history.keep_edges(edges)
+    edges.update(source_column=None, target_column=None, kind="indirect", partial=True)
 
 
 def _store_transfers(stored: Repository, transfers: list[model.Transfer], tables: dict[str, int]) -> None:
@@ -230,4 +239,5 @@ def _clear_away_tables() -> None:
     for batch in batches(unused.values_list("pk", flat=True), DELETED_AT_ONCE):  # others write in between
         with transaction.atomic():
             lock_catalog()
+            history.keep_columns(unused.filter(pk__in=batch))
             unused.filter(pk__in=batch).delete()

@@ -132,6 +132,8 @@ class Edge(models.Model):
     copied = models.BooleanField(default=False)
     counted = models.BooleanField(default=False)
     partial = models.BooleanField(default=False)
+    digest = models.TextField(blank=True, default="")
+    paths = models.TextField(blank=True, default="[]")  # as JSON
     file = models.TextField(blank=True)
     line = models.PositiveIntegerField(default=0)
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
@@ -148,6 +150,30 @@ class Edge(models.Model):
             models.Index(fields=["source_column", "target_table", "target_column"]),
             models.Index(fields=["job"], condition=models.Q(partial=True), name="partial_edges"),
         ]
+
+
+class FormerEdge(models.Model):
+    """An edge that has left the code. The rows that it loaded are still there.
+
+    It goes by names, since its tables may be deleted. With no source column, it was an untraced load.
+    """
+
+    source_table = models.CharField(max_length=400, db_index=True)
+    source_column = models.CharField(max_length=400, blank=True)
+    target_table = models.CharField(max_length=400, db_index=True)
+    target_column = models.CharField(max_length=400)
+    digest = models.TextField(blank=True)
+    paths = models.TextField(default="[]")
+    copied = models.BooleanField(default=False)
+    expression = models.TextField(blank=True)
+
+
+class FormerColumn(models.Model):
+    """A column of a deleted table, whose name or comment suggested personal data."""
+
+    table = models.CharField(max_length=400)
+    name = models.CharField(max_length=400)
+    suggested = models.CharField(max_length=10)
 
 
 class Finding(models.Model):

@@ -1,24 +1,81 @@
-"""Stewards' decisions on columns: confirmed, dismissed or masked."""
+"""Stewards' decisions on columns. Masked and Dismissed hold only for the code that the steward approved."""
 
 import datetime as dt
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from django.db import transaction
 
 from apps.accounts.models import User
+from apps.base import rows
 from apps.catalog.changes import outdate
+from apps.catalog.defining import lock_catalog
 from apps.catalog.models import Column, Table
+from apps.etl.models import FormerEdge
+from apps.sensitivity.flows import StoredFlows, last_number
 from apps.sensitivity.models import Decision
+from lineage.messages import InputError, Message
+from lineage.sensitivity.flows import Flow, approve, unapproved, upstream
+from lineage.sensitivity.spreading import Verdict
+from lineage.sql.relation import Ref
+
+CLEARING = (Verdict.MASKED, Verdict.DISMISSED)
 
 
 @transaction.atomic
-def decide(columns: Collection[Column], verdict: str, user: User, now: dt.datetime) -> None:
-    """An empty verdict takes the decision back."""
-    for column in columns:
+def decide(
+    columns: Collection[Column], verdict: str, user: User, now: dt.datetime, seen: int | None = None
+) -> None:
+    """An empty verdict takes the decision back. `seen` is the last edge's number when the steward looked."""
+    lock_catalog()
+    names = dict(Table.objects.filter(pk__in={each.table_id for each in columns}).values_list("pk", "name"))
+    refs = {column: Ref(names[column.table_id], column.name) for column in columns}
+    approvals = _approvals(refs.values(), seen) if verdict in CLEARING else {}
+    said = {"verdict": verdict, "user": user, "at": now, "since": last_number(FormerEdge), "lapse": None}
+    for column, ref in refs.items():
         key: dict[str, Any] = {"table_id": column.table_id, "column": column.name}
         if verdict:
-            Decision.objects.update_or_create(**key, defaults={"verdict": verdict, "user": user, "at": now})
+            Decision.objects.update_or_create(**key, defaults={**said, "approved": approvals.get(ref, [])})
         else:
             Decision.objects.filter(**key).delete()
-    outdate(*Table.objects.filter(pk__in={each.table_id for each in columns}).values_list("name", flat=True))
+    outdate(*names.values())
+
+
+def _approvals(refs: Collection[Ref], seen: int | None) -> dict[Ref, list[str]]:
+    arriving = StoredFlows().arriving
+    for flow in upstream(refs, arriving):
+        if seen is not None and flow.number > seen:
+            text = Message(
+                "The code that loads {column} changed after you opened this page. Check it, and decide again.",
+                column=".".join(flow.target),
+            )
+            raise InputError(text)
+    return {ref: approve(ref, arriving) for ref in refs}
+
+
+def recheck(flows: StoredFlows) -> dict[Ref, Verdict]:
+    """Store why each decision has lapsed, if it has. Gives those that hold."""
+    fields = "pk", "table__name", "column", "verdict", "approved", "since", "lapse"
+    stored = list(Decision.objects.order_by("pk").values_list(*fields))
+    _prefetch((Ref(*row[1:3]) for row in stored if row[3] in CLEARING), flows)
+    holding, changed = {}, []
+    for key, table, column, verdict, approved, since, old in stored:
+        ref = Ref(table, column)
+        flow = unapproved(ref, set(approved), since, flows.arriving) if verdict in CLEARING else None
+        if not flow:
+            holding[ref] = Verdict(verdict)
+        if (lapse := _lapse(flow) if flow else None) != old:
+            changed.append((lapse, key))
+    rows.update(Decision, ["lapse"], changed)
+    return holding
+
+
+def _prefetch(refs: Iterable[Ref], flows: StoredFlows) -> None:
+    """A few queries for all the decisions, and not a few for each."""
+    for _flow in upstream(refs, flows.arriving, lambda flow: True):
+        pass
+
+
+def _lapse(flow: Flow) -> dict[str, object]:
+    source, target = (".".join(filter(None, end)) for end in (flow.source, flow.target))
+    return {"source": source, "target": target, "expression": flow.expression, "former": flow.former}

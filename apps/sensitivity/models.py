@@ -23,6 +23,7 @@ REASONS = {
     Reason.DERIVED.value: _("Derived"),
     Reason.ORIGIN.value: _("Feeds a sensitive column"),
     Reason.UNTRACED.value: _("Lineage unknown"),
+    Reason.RETAINED.value: _("Loaded by earlier code"),
 }
 
 
@@ -34,6 +35,9 @@ class Decision(models.Model):
     verdict = models.CharField(max_length=10, choices=VERDICTS)
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     at = models.DateTimeField()
+    approved = models.JSONField(default=list)  # the fingerprints of the flows to the column at that time
+    since = models.BigIntegerField(default=0)  # the number of the last former edge at that time
+    lapse = models.JSONField(null=True)  # the flow that was not approved, if there is one
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["table", "column"], name="one_decision_a_column")]

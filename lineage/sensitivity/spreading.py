@@ -1,61 +1,22 @@
 """From suggestions and stewards' decisions to every column that is sensitive, each with its reason."""
 
-import re
-from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections import defaultdict, deque
+from collections.abc import Container, Iterable, Iterator, Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
-from lineage.model import Edge
+from lineage.sensitivity.flows import Flow, Flows
+from lineage.sql import paths
+from lineage.sql.formulas import digest
+from lineage.sql.paths import Path
 from lineage.sql.relation import Ref
 
-_PARSERS = r"\w*json\w*|regexp_extract\w*|split\w*|str_to_map|parse_url\w*|xpath\w*"
-_CALL = re.compile(r"(\w+)\s*\(")
-_KEEP_WHOLE = {
-    *(
-        "nvl",
-        "coalesce",
-        "if",
-        "ifnull",
-        "nullif",
-        "cast",
-        "trim",
-        "ltrim",
-        "rtrim",
-        "lower",
-        "upper",
-        "concat",
-    ),
-    *(
-        "concat_ws",
-        "replace",
-        "regexp_replace",
-        "min",
-        "max",
-        "first_value",
-        "last_value",
-        "lag",
-        "lead",
-        "over",
-    ),
-    *(
-        "collect_set",
-        "collect_list",
-        "array",
-        "map",
-        "struct",
-        "named_struct",
-        "to_json",
-        "base64",
-        "explode",
-    ),
-    *("substr", "substring", "length", "when", "then", "else", "and", "or", "not", "in", "varchar"),
-}
+MAX_PARTS = 100  # a column with more sensitive parts is sensitive as a whole, which also ends any loop
 
 
 class Verdict(StrEnum):
     SENSITIVE = "sensitive"
-    DISMISSED = "dismissed"  # ends a guess, but not what a known edge brings
+    DISMISSED = "dismissed"  # ends a guess, but not what an edge of today's code brings
     MASKED = "masked"
 
 
@@ -65,128 +26,136 @@ class Reason(StrEnum):
     DERIVED = "derived"
     ORIGIN = "origin"  # a sensitive column was made from it
     UNTRACED = "untraced"  # it is loaded from a table with a sensitive column, and nobody knows how
+    RETAINED = "retained"  # earlier code loaded it from a sensitive column
 
 
 class Tag(NamedTuple):
     reason: Reason
-    through: Ref | None = None  # the next column on its path
-    raw: bool = False  # it holds other things too, as a line of JSON does
+    through: Ref | None = None  # the next column on the way to the one that began it
 
 
-Fetch = Callable[[Collection[Ref]], Iterable[Edge]]
+class _Arrival(NamedTuple):
+    """Sensitive values that reach a column."""
+
+    ref: Ref
+    tag: Tag
+    part: Path = ()  # where in the column they are. A line of JSON holds other things too
+    passing: bool = False  # through a view that once showed them. It stores no rows, but its readers do
 
 
 def spread(
     suggested: Iterable[Ref],
     decisions: Mapping[Ref, Verdict],
-    leaving: Fetch,
-    arriving: Fetch,
-    untraced: Mapping[str, Iterable[Ref]],
+    leaving: Flows,
+    arriving: Flows,
+    views: Container[str],
 ) -> dict[Ref, Tag]:
-    """`leaving` and `arriving` give the edges at some columns, so that the graph is never loaded whole.
-
-    `untraced` has, for a table, the columns elsewhere that any of its own may reach.
-    """
     guessed = [ref for ref in suggested if decisions.get(ref) != Verdict.DISMISSED]
     confirmed = [ref for ref, verdict in decisions.items() if verdict == Verdict.SENSITIVE]
-    spreader = _Spreader(decisions, _Edges(leaving, _source), _Edges(arriving, _target), untraced)
-    spreader.forwards((ref, Tag(Reason.CONFIRMED)) for ref in confirmed)
-    spreader.forwards((ref, Tag(Reason.SUGGESTED)) for ref in guessed)
+    spreader = _Spreader(decisions, leaving, arriving, views)
+    spreader.forwards(_Arrival(ref, Tag(Reason.CONFIRMED)) for ref in confirmed)
+    spreader.forwards(_Arrival(ref, Tag(Reason.SUGGESTED)) for ref in guessed)
     spreader.forwards(list(spreader.origins([*confirmed, *guessed])))
     return spreader.tags
 
 
-class _Edges:
-    def __init__(self, fetch: Fetch, end: Callable[[Edge], Ref]) -> None:
-        self.fetch, self.end = fetch, end
-        self.known: dict[Ref, list[Edge]] = {}
+class _Parts:
+    """The sensitive parts of each column."""
 
-    def at(self, ref: Ref, pending: Iterable[tuple[Ref, object]]) -> list[Edge]:
-        """The edges that carry its values. Those of the `pending` columns are fetched along with them."""
-        if ref not in self.known:
-            wanted = {ref, *(each for each, _ in pending if each not in self.known)}
-            self.known |= {each: [] for each in wanted}
-            for edge in self.fetch(wanted):
-                if edge.target_column and not edge.counted:
-                    self.known[self.end(edge)].append(edge)
-        return self.known[ref]
+    def __init__(self) -> None:
+        self.held: dict[object, set[Path]] = defaultdict(set)
+
+    def add(self, column: object, part: Path) -> Path | None:
+        """The part as it was added, or None if it lies within one that is already there."""
+        held = self.held[column]
+        if any(part[:length] in held for length in range(len(part) + 1)):
+            return None
+        held.add(part := part if len(held) < MAX_PARTS else ())
+        return part
 
 
 class _Spreader:
     def __init__(
-        self,
-        decisions: Mapping[Ref, Verdict],
-        out: _Edges,
-        into: _Edges,
-        untraced: Mapping[str, Iterable[Ref]],
+        self, decisions: Mapping[Ref, Verdict], leaving: Flows, arriving: Flows, views: Container[str]
     ) -> None:
-        self.decisions, self.out, self.into, self.untraced = decisions, out, into, untraced
+        self.decisions, self.leaving, self.arriving, self.views = decisions, leaving, arriving, views
         self.tags: dict[Ref, Tag] = {}
+        self.parts = _Parts()
 
-    def forwards(self, seeds: Iterable[tuple[Ref, Tag]]) -> None:
-        """Breadth first, so that each path is a shortest one."""
+    def forwards(self, seeds: Iterable[_Arrival]) -> None:
+        """Breadth first, so that each way is a shortest one."""
         pending, tables = deque(seeds), set()
         while pending:
-            ref, tag = pending.popleft()
-            held = self.tags.get(ref)
-            if held and not held.through and tag.reason == Reason.DERIVED and tag.through != ref:
-                self.tags[ref] = held._replace(through=tag.through)  # its own reason stands, with a path
-            if self._cleared(ref, tag) or (held and (tag.raw or not held.raw)):
+            ref, tag, part, passing = arrival = pending.popleft()
+            if self._cleared(ref, tag):
                 continue
-            self.tags[ref] = tag
-            onward = [edge for edge in self.out.at(ref, pending) if not tag.raw or _is_whole(edge)]
-            pending += ((_target(edge), Tag(Reason.DERIVED, ref, tag.raw)) for edge in onward)
-            if ref.table not in tables:
-                tables.add(ref.table)
-                pending += ((each, Tag(Reason.UNTRACED, ref)) for each in self.untraced.get(ref.table, ()))
+            if not passing:
+                self._note(ref, tag)
+            if (new := self.parts.add((ref, passing), part)) is None:
+                continue
+            flows = self.leaving.at(ref, (each.ref for each in pending))
+            if (ref.table, passing) not in tables:
+                tables.add((ref.table, passing))
+                flows = flows + self.leaving.at(Ref(ref.table), (Ref(each.ref.table) for each in pending))
+            for flow in flows:
+                pending += self._along(flow, arrival._replace(part=new))
 
-    def origins(self, refs: list[Ref]) -> Iterator[tuple[Ref, Tag]]:
-        """The columns upstream that must hold these values, although nothing else says so."""
-        pending, seen = deque((ref, False) for ref in refs), set(refs)
+    def _along(self, flow: Flow, arrival: _Arrival) -> Iterator[_Arrival]:
+        earlier = flow.former or arrival.passing
+        reason = Reason.RETAINED if earlier else Reason.DERIVED if flow.source.column else Reason.UNTRACED
+        passing = earlier and flow.target.table in self.views
+        through = arrival.tag.through if arrival.passing else arrival.ref  # such a view has no tag to follow
+        for taken in _taken(flow):
+            if (part := paths.within(taken, arrival.part)) is not None:
+                yield _Arrival(flow.target, Tag(reason, through), part, passing)
+
+    def _note(self, ref: Ref, tag: Tag) -> None:
+        held = self.tags.setdefault(ref, tag)
+        if tag.reason != Reason.DERIVED or tag.through == ref:
+            return
+        if held.reason == Reason.RETAINED and self.tags[tag.through or ref].through != ref:
+            self.tags[ref] = tag  # today's code says more
+        elif not held.through:
+            self.tags[ref] = held._replace(through=tag.through)  # its own reason stands
+
+    def origins(self, refs: list[Ref]) -> Iterator[_Arrival]:
+        """The parts of columns upstream that must hold these values, although nothing else says so."""
+        pending: deque[tuple[Ref, Path]] = deque((ref, ()) for ref in refs)
+        seen = _Parts()
+        for ref in refs:
+            seen.add(ref, ())
         while pending:
-            ref, raw = pending.popleft()
-            edges = self.into.at(ref, pending)
-            explained = {_place(edge) for edge in edges if self._accounts_for(_source(edge), ref)}
-            for edge in edges:
-                source = _source(edge)
-                if source in seen or (_place(edge) in explained and not _is_parsed(edge)):
+            ref, part = pending.popleft()
+            flows = self.arriving.at(ref, (each for each, _part in pending))
+            for source, taken in self._suppliers(ref, [flow for flow in flows if flow.source.column]):
+                tag = Tag(Reason.ORIGIN, ref)
+                if not self._cleared(source, tag) and (new := seen.add(source, taken + part)) is not None:
+                    pending.append((source, new))
+                    yield _Arrival(source, tag, new)
+
+    def _suppliers(self, ref: Ref, flows: list[Flow]) -> Iterator[tuple[Ref, Path]]:
+        """Of what a sensitive column is computed from, the parts that may have brought its values."""
+        explained = {flow.digest for flow in flows if flow.digest and self._accounts_for(flow.source, ref)}
+        valued = {flow.digest for flow in flows if any(not paths.has(p, paths.TEST) for p in _taken(flow))}
+        for flow in flows:
+            for taken in _taken(flow):
+                if paths.has(taken, paths.TEST) and flow.digest in valued:
                     continue
-                alone = all(each is edge or _place(each) != _place(edge) for each in edges)
-                tag = Tag(Reason.ORIGIN, ref, raw or not (alone and _is_whole(edge)))
-                if not self._cleared(source, tag):
-                    seen.add(source)
-                    pending.append((source, tag.raw))
-                    yield source, tag
+                # As `id` is in `concat(phone, id)` and in `nvl(name, id)`.
+                is_beside = not flow.copied and all(step[0] in (paths.MIX, paths.TEST) for step in taken)
+                if not (is_beside and flow.digest in explained):
+                    yield flow.source, taken
 
     def _accounts_for(self, source: Ref, ref: Ref) -> bool:
         tag = self.tags.get(source)
-        return bool(tag and source != ref and tag.through != ref) or source in self.decisions
+        is_decided = self.decisions.get(source) in (Verdict.SENSITIVE, Verdict.MASKED)
+        return bool(tag and source != ref and tag.through != ref) or is_decided
 
     def _cleared(self, ref: Ref, tag: Tag) -> bool:
         verdict = self.decisions.get(ref)
         return verdict == Verdict.MASKED or (verdict == Verdict.DISMISSED and tag.reason != Reason.DERIVED)
 
 
-def _source(edge: Edge) -> Ref:
-    return Ref(edge.source_table, edge.source_column)
-
-
-def _target(edge: Edge) -> Ref:
-    return Ref(edge.target_table, edge.target_column)
-
-
-def _place(edge: Edge) -> tuple[str, int]:
-    """Edges from one expression share it."""
-    return edge.file, edge.line
-
-
-def _is_parsed(edge: Edge) -> bool:
-    """Whether the expression plainly takes a part out of the source."""
-    name = rf"\b{re.escape(edge.source_column)}\b`?"
-    pattern = rf"(?:{_PARSERS})\s*\(\s*[\w.`]*?{name}|{name}\s*[.\[]"
-    return bool(re.search(pattern, edge.expression, re.I))
-
-
-def _is_whole(edge: Edge) -> bool:
-    """Whether the target may get all that the source holds. A function not listed is taken for a parser."""
-    return set(_CALL.findall(edge.expression.lower())) <= _KEEP_WHOLE and not _is_parsed(edge)
+def _taken(flow: Flow) -> tuple[Path, ...]:
+    """A flow with no SQL to go by, such as a person's edge, is a function of its own."""
+    return flow.paths or ((() if flow.copied else (paths.FUNCTION + digest(*flow.target),)),)

@@ -10,7 +10,7 @@ from apps.base.bulk import save_all
 from apps.catalog.changes import outdate
 from apps.catalog.defining import define
 from apps.catalog.models import Table
-from apps.etl import importing, own_edges
+from apps.etl import history, importing, own_edges
 from apps.etl.models import Edge, Repository
 from apps.etl.reading import Code
 from apps.governance.models import Stored
@@ -63,7 +63,9 @@ def release(rows: Sequence[Stored]) -> None:
     for row in rows:
         if row.table.file:
             Table.objects.filter(pk=row.table_id).update(registered=False)
-        Edge.objects.filter(repository__origin=Repository.Origin.WAREHOUSE, target_table=row.table).delete()
+        edges = Edge.objects.filter(repository__origin=Repository.Origin.WAREHOUSE, target_table=row.table)
+        history.keep_edges(edges)
+        edges.delete()
         row.given, row.given_at = [], None
         row.save(update_fields=["given", "given_at"])
         outdate()

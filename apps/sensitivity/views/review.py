@@ -1,6 +1,8 @@
 """Stewards review what is sensitive. Everyone can see why it is."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from django import forms
 from django.contrib import messages
@@ -15,12 +17,16 @@ from apps.accounts import audit
 from apps.accounts.models import User
 from apps.accounts.rights import Right, changes_need
 from apps.base.paging import page_of
+from apps.base.tags import say
 from apps.catalog.models import Column, Table
 from apps.catalog.parts import table_of
 from apps.catalog.search import says, with_column
+from apps.etl.history import carrying
+from apps.etl.models import Edge
 from apps.sensitivity import decisions, tags
+from apps.sensitivity.flows import last_number
 from apps.sensitivity.models import VERDICTS, Decision, Tag
-from lineage.messages import Message
+from lineage.messages import InputError, Message
 from lineage.sensitivity.spreading import Reason, Verdict
 
 LISTS = {
@@ -34,6 +40,7 @@ LISTS = {
 class DecisionForm(forms.Form):
     columns = forms.ModelMultipleChoiceField(Column.objects.select_related("table"))
     verdict = forms.ChoiceField(choices=[*VERDICTS.items(), ("undo", "")])
+    seen = forms.IntegerField(required=False)
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,7 @@ class Row:
     column: Column
     tag: Tag | None
     decision: Decision | None
+    expressions: Sequence[str] = ()  # that compute it, which is what a steward approves
 
 
 @changes_need(Right.EDIT_CATALOG)
@@ -54,12 +62,13 @@ def review(request: HttpRequest) -> HttpResponse:
         word = text.lower()
         named = Q(table__in=Table.objects.filter(name__contains=word))
         columns = columns.filter(named | (Q(table__in=with_column(word)) & says(word)))
-    lists = _lists(columns)
+    seen, lists = last_number(Edge), _lists(columns)
     chosen = show if (show := request.GET.get("show", "")) in LISTS else "review"
     page = page_of(request, lists[chosen], 100)
     context = {
         "lists": [(key, label, lists[key].count()) for key, label in LISTS.items()],
-        **{"chosen": chosen, "text": text, "name": name, "page": page, "rows": _rows(list(page))},
+        **{"chosen": chosen, "text": text, "name": name, "page": page, "seen": seen},
+        "rows": _with_expressions(_rows(list(page))),
     }
     return render(request, "sensitivity/review.html", context)
 
@@ -76,11 +85,12 @@ def _lists(columns: QuerySet[Column]) -> dict[str, QuerySet[Column]]:
     columns = columns.prefetch_related("table__layer").order_by("table__name", "position")
     tagged = tags.refreshed().values("key")
     cleared = Decision.objects.exclude(verdict=Verdict.SENSITIVE)
-    is_cleared = Exists(cleared.filter(table=OuterRef("table"), column=OuterRef("name")))
+    own = cleared.filter(table=OuterRef("table"), column=OuterRef("name"))
+    guessed = tagged.exclude(reason__in=[Reason.CONFIRMED, Reason.DERIVED])
     return {
-        "review": columns.filter(pk__in=tagged.exclude(reason__in=[Reason.CONFIRMED, Reason.DERIVED])),
+        "review": columns.filter(Q(pk__in=guessed) | Exists(own.filter(lapse__isnull=False)), pk__in=tagged),
         "sensitive": columns.filter(pk__in=tagged),
-        "cleared": columns.filter(is_cleared, table__in=cleared.values("table")),
+        "cleared": columns.filter(Exists(own), table__in=cleared.values("table")),
         "all": columns,
     }
 
@@ -97,6 +107,16 @@ def _rows(columns: list[Column]) -> list[Row]:
     ]
 
 
+def _with_expressions(rows: list[Row]) -> list[Row]:
+    edges = carrying(Edge.objects.filter(target_column__in=[row.column for row in rows if row.tag]))
+    found: dict[int, dict[str, None]] = defaultdict(dict)
+    for column, text in (
+        edges.exclude(expression="").order_by("pk").values_list("target_column", "expression")
+    ):
+        found[column][text] = None
+    return [replace(row, expressions=list(found[row.column.pk])) for row in rows]
+
+
 def _decide(request: HttpRequest) -> None:
     form = DecisionForm(request.POST)
     if not form.is_valid():
@@ -104,7 +124,17 @@ def _decide(request: HttpRequest) -> None:
         return
     assert isinstance(request.user, User)
     columns, verdict = list(form.cleaned_data["columns"]), form.cleaned_data["verdict"]
-    decisions.decide(columns, verdict if verdict in VERDICTS else "", request.user, timezone.now())
+    try:
+        decisions.decide(
+            columns,
+            verdict if verdict in VERDICTS else "",
+            request.user,
+            timezone.now(),
+            form.cleaned_data["seen"],
+        )
+    except InputError as error:
+        messages.error(request, say(error.message))
+        return
     audit.record(request, audit.Verb.CHANGED, _told(verdict, ", ".join(map(str, columns))), request.path)
     done = ngettext("Saved {count} column.", "Saved {count} columns.", len(columns))
     messages.success(request, done.format(count=len(columns)))

@@ -1,0 +1,108 @@
+"""Loads that lineage could not follow column by column: any column of the source may reach the target."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+from django.db.models import Exists, OuterRef, Q
+
+from apps.base.bulk import among, batches
+from apps.catalog.models import Column, Table
+from apps.etl.models import Edge, Job
+from lineage.sql.formulas import digest
+from lineage.sql.parse import SqlError, tokenize
+
+
+class Load(NamedTuple):
+    source: str
+    target: str
+    job: int | None
+    digest: str  # of the job's or the view's SQL
+    columns: list[str]  # of the target, whose values are not accounted for
+
+
+def loads() -> list[Load]:
+    found = sorted(_doubtful(), key=str)
+    columns = defaultdict(list)
+    traced: set[tuple] = set()
+    for batch in batches({target for _, target, _ in found}):
+        dating = dict(Table.objects.filter(name__in=batch).values_list("name", "date_keys"))
+        for table, name in Column.objects.filter(table__name__in=batch).values_list("table__name", "name"):
+            if name not in dating[table]:
+                columns[table].append(name)
+        edges = Edge.objects.filter(target_table__name__in=batch, target_column__isnull=False)
+        traced.update(edges.exclude(job=None).values_list("job", "target_table__name", "target_column__name"))
+    code = _code(found)
+    return [
+        Load(
+            source,
+            target,
+            job,
+            code.get(job or target, ""),
+            [name for name in columns[target] if (job, target, name) not in traced],
+        )
+        for source, target, job in found
+    ]
+
+
+def without_code(earlier: list[Load]) -> list[Load]:
+    """Those whose job, view or transfer has gone or changed."""
+    code = _code([load[:3] for load in earlier])
+    joined: set[tuple[str, str]] = set()
+    for batch in batches({load.target for load in earlier if not load.job}):
+        edges = Edge.objects.filter(job=None, target_table__name__in=batch)
+        joined.update(edges.values_list("source_table__name", "target_table__name"))
+    return [
+        load
+        for load in earlier
+        if code.get(load.job or load.target, "") != load.digest or not (load.job or load[:2] in joined)
+    ]
+
+
+def _doubtful() -> set[tuple[str, str, int | None]]:
+    """Each as its source, its target and its job."""
+    by_column = Edge.objects.filter(
+        source_table=OuterRef("source_table"),
+        target_table=OuterRef("target_table"),
+        target_column__isnull=False,
+    )
+    outside = Table.objects.filter(kind__in=Table.OUTSIDE)
+    blind_copy = Q(target_column=None) & ~Exists(by_column)
+    doubts = [  # asked one by one, as only then does each use an index
+        Q(partial=True),
+        Q(repository=None, target_column=None),
+        Q(source_table__in=outside) & blind_copy,
+        Q(target_table__in=outside) & blind_copy,
+    ]
+    unread = Job.objects.filter(
+        ~Exists(Edge.objects.filter(job=OuterRef("pk"))) | Q(findings__code="parse_error"), retired=False
+    )
+    found = set(unread.values_list("reads__name", "writes__name", "pk"))
+    for doubt in doubts:
+        found.update(
+            Edge.objects.filter(doubt).values_list("source_table__name", "target_table__name", "job")
+        )
+    return {(source, target, job) for source, target, job in found if source and target and source != target}
+
+
+def _code(found: Collection[tuple[str, str, int | None]]) -> dict[int | str, str]:
+    """The digest of each job by its key, and of each view by its name."""
+    code: dict[int | str, str] = {}
+    if keys := {job for _, _, job in found if job}:
+        jobs = Job.objects.filter(pk__in=among(keys), retired=False)
+        for key, definition in jobs.values_list("pk", "definition").iterator():
+            code[key] = _digest(each["sql"] for each in definition.get("statements", ()))
+    for batch in batches({target for _, target, job in found if not job}):
+        views = Table.objects.filter(name__in=batch, kind=Table.Kind.VIEW)
+        code |= {name: _digest([ddl]) for name, ddl in views.values_list("name", "ddl")}
+    return code
+
+
+def _digest(statements: Iterable[str]) -> str:
+    """Of the tokens, since the SQL may not parse."""
+    sql = "\n;".join(statements)
+    with suppress(SqlError):
+        words = (sql[token.start : token.end + 1] for token in tokenize(sql))
+        return digest(*(word if word[-1:] in "'\"" else word.lower() for word in words))
+    return digest(*sql.split())

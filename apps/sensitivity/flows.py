@@ -1,0 +1,92 @@
+"""The stored flows: today's edges, former ones and untraced loads.
+
+The migration that approves old decisions calls this, so it reads named fields and never whole models.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from functools import cached_property, lru_cache, partial
+
+from django.db.models import Max, OuterRef, Q, Subquery
+
+from apps.base.bulk import among, batches
+from apps.catalog.models import Column, Table
+from apps.etl import untraced
+from apps.etl.history import ENDS, FORMER_ENDS, FORMULA, carrying
+from apps.etl.models import Edge, FormerEdge
+from lineage.sensitivity.flows import Flow, Flows
+from lineage.sql.paths import Path
+from lineage.sql.relation import Ref
+
+
+class StoredFlows:
+    """Make one for each computation: it keeps what it has read."""
+
+    def __init__(self) -> None:
+        self.leaving = Flows(partial(self._fetch, "source"), "source")
+        self.arriving = Flows(partial(self._fetch, "target"), "target")
+        self._keys: dict[Ref, int] = {}
+        self._tables: set[str] = set()
+
+    def keys(self, refs: Collection[Ref]) -> dict[Ref, int]:
+        """Of those that are in the catalog."""
+        for batch in batches({ref.table for ref in refs} - self._tables):
+            columns = Column.objects.filter(table__name__in=batch).order_by()
+            self._keys |= {Ref(*row[:2]): row[2] for row in columns.values_list("table__name", "name", "pk")}
+            self._tables.update(batch)
+        return {ref: self._keys[ref] for ref in refs if ref in self._keys}
+
+    def _fetch(self, end: str, refs: Collection[Ref]) -> Iterator[Flow]:
+        if keys := self.keys([ref for ref in refs if ref.column]).values():
+            edges = carrying(Edge.objects.filter(**{f"{end}_column__in": among(keys)}))
+            yield from map(_flow, sorted(edges.values_list("pk", *ENDS, *FORMULA)))
+        for ref in refs:
+            yield from self._without_edges.get((end, ref), ())
+        for batch in batches({ref.table for ref in refs}) if self._has_history else ():
+            former = FormerEdge.objects.filter(**{f"{end}_table__in": batch})
+            for row in sorted(former.values_list("pk", *FORMER_ENDS, *FORMULA)):
+                yield _flow(row)._replace(former=True)
+
+    @cached_property
+    def _has_history(self) -> bool:
+        return FormerEdge.objects.exists()
+
+    @cached_property
+    def _without_edges(self) -> dict[tuple[str, Ref], list[Flow]]:
+        found = defaultdict(list)
+        for load in untraced.loads():
+            for column in load.columns:
+                flow = Flow(Ref(load.source), Ref(load.target, column), load.digest)
+                found["source", flow.source].append(flow)
+                found["target", flow.target].append(flow)
+        for flow in _renames():
+            found["source", flow.source].append(flow)
+        return found
+
+
+def last_number(edges: type[Edge] | type[FormerEdge]) -> int:
+    return edges.objects.aggregate(last=Max("pk"))["last"] or 0
+
+
+def _renames() -> Iterator[Flow]:
+    """Hive reads files by position, so a new column in a dropped one's place shows that one's values."""
+    later = Column.with_retired.filter(
+        table=OuterRef("table"), position=OuterRef("position"), pk__gt=OuterRef("pk"), is_partition=False
+    )
+    dropped = Column.with_retired.filter(
+        Q(table__registered=True) | ~Q(table__ddl=""), retired=True, table__kind=Table.Kind.TABLE
+    )
+    renamed = dropped.annotate(new=Subquery(later.order_by("pk").values("name")[:1])).exclude(new=None)
+    for table, old, new in renamed.order_by("pk").values_list("table__name", "name", "new"):
+        yield Flow(Ref(table, old), Ref(table, new), copied=True, former=True)
+
+
+def _flow(row: tuple) -> Flow:
+    number, *ends, digest, paths, copied, expression = row
+    return Flow(Ref(*ends[:2]), Ref(*ends[2:]), digest, _paths(paths), copied, expression, number)
+
+
+@lru_cache(maxsize=1024)
+def _paths(text: str) -> tuple[Path, ...]:
+    return tuple(map(tuple, json.loads(text)))

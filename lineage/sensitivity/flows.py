@@ -1,0 +1,70 @@
+"""Flows: the ways in which values reach a column, by today's code or by earlier code."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from lineage.sql.formulas import digest
+from lineage.sql.paths import Path
+from lineage.sql.relation import Ref
+
+
+class Flow(NamedTuple):
+    source: Ref  # with no column if the load is untraced, so that any of the table's may reach the target
+    target: Ref
+    digest: str = ""  # as in `Edge`
+    paths: tuple[Path, ...] = ()
+    copied: bool = False
+    expression: str = ""
+    number: int = 0  # its edge's. A later one has a higher number
+    former: bool = False  # it has left the code. The rows that it loaded are still there
+
+    @property
+    def fingerprints(self) -> set[str]:
+        """What a steward approves, one for each formula."""
+        return {digest(*self.source, *self.target, each) for each in self.digest.split() or [""]}
+
+
+class Flows:
+    """The flows at one end, fetched for many columns at once, so that the graph is never loaded whole."""
+
+    def __init__(self, fetch: Callable[[Collection[Ref]], Iterable[Flow]], end: str) -> None:
+        self.fetch, self.end = fetch, end
+        self.known: dict[Ref, list[Flow]] = {}
+
+    def at(self, ref: Ref, soon: Iterable[Ref] = ()) -> list[Flow]:
+        """Those of the columns that are needed `soon` are fetched along with them."""
+        if ref not in self.known:
+            wanted: dict[Ref, list[Flow]] = {each: [] for each in (ref, *soon) if each not in self.known}
+            for flow in self.fetch(wanted):
+                wanted.get(getattr(flow, self.end), []).append(flow)
+            self.known |= wanted
+        return self.known[ref]
+
+
+def upstream(
+    refs: Iterable[Ref], arriving: Flows, follow: Callable[[Flow], bool] = lambda flow: not flow.former
+) -> Iterator[Flow]:
+    """Every flow on the way to these columns, nearest first."""
+    level = list(refs)
+    seen = set(level)
+    while level:
+        flows = [flow for ref in level for flow in arriving.at(ref, level) if follow(flow)]
+        yield from flows
+        level = [
+            ref for ref in dict.fromkeys(flow.source for flow in flows) if ref.column and ref not in seen
+        ]
+        seen.update(level)
+
+
+def approve(ref: Ref, arriving: Flows) -> list[str]:
+    """The fingerprints of everything that computes the column now."""
+    return sorted({each for flow in upstream([ref], arriving) for each in flow.fingerprints})
+
+
+def unapproved(ref: Ref, approved: set[str], since: int, arriving: Flows) -> Flow | None:
+    """The nearest flow to the column that was not approved, even if it has left the code again.
+
+    Former flows numbered up to `since` had left before the approval.
+    """
+    flows = upstream([ref], arriving, lambda flow: not flow.former or flow.number > since)
+    return next((flow for flow in flows if not flow.fingerprints <= approved), None)
