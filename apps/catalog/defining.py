@@ -1,7 +1,7 @@
 """Writes tables' definitions into the catalog, around what people have said about them."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from django.db.models import QuerySet
 
@@ -83,27 +83,31 @@ def define(definitions: Sequence[tuple[Table, model.Table]], by_admin: bool = Fa
     fields = [*DEFINITION, "registered", "retired", "layer", "awaits_admin", "warehouse"]
     rows.save_by_name(Table.objects.all(), tables, fields)
     columns = {table.pk: spec.columns for table, spec in definitions}
-    _set_columns(columns)
+    stores_rows = {table.pk for table in tables if table.defined and table.kind == Table.Kind.TABLE}
+    _set_columns(columns, stores_rows)
     note_words(columns)
     reshape(Table.objects.filter(pk__in=among(columns)))
     outdate(*(table.name for table in tables))
 
 
-def _set_columns(wanted: Mapping[int, Sequence[model.Column]]) -> None:
+def _set_columns(wanted: Mapping[int, Sequence[model.Column]], stores_rows: Container[int]) -> None:
     specs = {
         (table, spec.name): (position, spec.type, spec.comment, spec.is_partition, False)
         for table, columns in wanted.items()
         for position, spec in enumerate({spec.name: spec for spec in columns}.values())
     }
-    changed, suggested = [], []
+    changed, suggested, vacated = [], [], {}
     stored = Column.with_retired.filter(table__in=among(wanted)).order_by()
     for row in stored.values_list("pk", "table", "name", "table__name", *COLUMN):
         old = row[4:]
         if (new := specs.pop(row[1:3], None) or (*old[:-1], True)) != old:  # if it has gone, it is retired
             changed.append((*new, row[0]))
+            if new[-1] and row[1] in stores_rows:
+                vacated[row[1], old[0]] = row[2]
             # Its rows stay, so what its old comment or type suggested does too.
             if kind := suggest(row[3], model.Column(row[2], *old[1:3])):
                 suggested.append((kind.value, row[0]))
     rows.update(Column, ["suggested"], suggested)
     rows.update(Column, COLUMN, changed)
-    rows.insert(Column, ["table", "name", *COLUMN], (place + values for place, values in specs.items()))
+    added = ((*place, *values, vacated.get((place[0], values[0]), "")) for place, values in specs.items())
+    rows.insert(Column, ["table", "name", *COLUMN, "renamed_from"], added)

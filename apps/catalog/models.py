@@ -161,6 +161,7 @@ class Column(models.Model):
         max_length=10, blank=True
     )  # a kind of personal data, kept by apps.sensitivity
     retired = models.BooleanField(default=False)  # left the definition; its description waits for its return
+    renamed_from = models.CharField(max_length=400, blank=True, default="")  # the column whose place it took
 
     objects = CurrentColumns()
     with_retired = models.Manager()  # noqa: DJ012  (ruff takes it for a field)

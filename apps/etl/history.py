@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from django.db.models import QuerySet
 
 from apps.base import rows
+from apps.base.bulk import among
 from apps.catalog.models import Column, Table
 from apps.etl import untraced
 from apps.etl.models import Edge, FormerColumn, FormerEdge
@@ -26,6 +27,15 @@ def keep_edges(edges: QuerySet[Edge]) -> None:
     """Call this before they are deleted, or lose their columns."""
     found = carrying(edges).order_by("pk").values_list(*ENDS, *FORMULA)
     rows.insert(FormerEdge, [*FORMER_ENDS, *FORMULA], dict.fromkeys(found))
+
+
+def keep_others(edges: QuerySet[Edge], staying: Iterable[tuple]) -> None:
+    """Those that are not `staying`, each given as source column, target column, digest and expression."""
+    # An edge that was stored with no digest goes by its expression.
+    same = {(source, target, how) for source, target, *hows in staying for how in hows}
+    held = carrying(edges).values_list("pk", "source_column", "target_column", "digest", "expression")
+    gone = (key for key, source, target, digest, text in held if (source, target, digest or text) not in same)
+    keep_edges(Edge.objects.filter(pk__in=among(gone)))
 
 
 @contextmanager

@@ -173,9 +173,8 @@ def _store_edges(
         )
         for edge in fitted(edges, columns)
     ]
-    staying = {(source, target, digest) for _, _, _, source, _, target, digest, *_ in wanted}
-    held = history.carrying(stored.edges.all()).values_list("source_column", "target_column", "digest", "pk")
-    history.keep_edges(Edge.objects.filter(pk__in=among(row[3] for row in held if row[:3] not in staying)))
+    staying = ((source, target, digest, text) for _, _, _, source, _, target, digest, _, text, *_ in wanted)
+    history.keep_others(stored.edges.all(), staying)
     rows.replace(stored.edges.all(), [*ends, "digest", *plain, "paths"], wanted)
     detach_retired()
 

@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections.abc import Collection, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db import transaction
 
@@ -15,42 +15,60 @@ from apps.etl.models import FormerEdge
 from apps.sensitivity.flows import StoredFlows, last_number
 from apps.sensitivity.models import Decision
 from lineage.messages import InputError, Message
-from lineage.sensitivity.flows import Flow, approve, unapproved, upstream
+from lineage.sensitivity.flows import Flow, Flows, approve, unapproved, upstream
 from lineage.sensitivity.spreading import Verdict
 from lineage.sql.relation import Ref
 
 CLEARING = (Verdict.MASKED, Verdict.DISMISSED)
 
 
+class Seen(NamedTuple):
+    """What a steward's page showed."""
+
+    at: dt.datetime
+    last_edge: int  # its number
+
+
 @transaction.atomic
 def decide(
-    columns: Collection[Column], verdict: str, user: User, now: dt.datetime, seen: int | None = None
-) -> None:
-    """An empty verdict takes the decision back. `seen` is the last edge's number when the steward looked."""
+    columns: Collection[Column], verdict: str, user: User, now: dt.datetime, seen: Seen | None = None
+) -> dict[Column, str]:
+    """An empty verdict takes the decision back. Gives each column's earlier verdict, where one held."""
     lock_catalog()
     names = dict(Table.objects.filter(pk__in={each.table_id for each in columns}).values_list("pk", "name"))
     refs = {column: Ref(names[column.table_id], column.name) for column in columns}
-    approvals = _approvals(refs.values(), seen) if verdict in CLEARING else {}
+    arriving = StoredFlows().arriving
+    if seen and verdict in CLEARING:
+        _check_code(refs.values(), arriving, seen)
     said = {"verdict": verdict, "user": user, "at": now, "since": last_number(FormerEdge), "lapse": None}
+    earlier = {}
     for column, ref in refs.items():
         key: dict[str, Any] = {"table_id": column.table_id, "column": column.name}
-        if verdict:
-            Decision.objects.update_or_create(**key, defaults={**said, "approved": approvals.get(ref, [])})
-        else:
-            Decision.objects.filter(**key).delete()
-    outdate(*names.values())
-
-
-def _approvals(refs: Collection[Ref], seen: int | None) -> dict[Ref, list[str]]:
-    arriving = StoredFlows().arriving
-    for flow in upstream(refs, arriving):
-        if seen is not None and flow.number > seen:
+        old = Decision.objects.filter(**key).first()
+        if old and seen and old.at > seen.at and old.verdict != verdict:
             text = Message(
-                "The code that loads {column} changed after you opened this page. Check it, and decide again.",
+                "Someone decided on {column} after you opened this page. Check it, and decide again.",
+                column=column,
+            )
+            raise InputError(text)
+        earlier[column] = old.verdict if old and not (old.lapse and verdict) else ""
+        if verdict:
+            approved = approve(ref, arriving) if verdict in CLEARING else []
+            Decision.objects.update_or_create(**key, defaults={**said, "approved": approved})
+        elif old:
+            old.delete()
+    outdate(*names.values())
+    return earlier
+
+
+def _check_code(refs: Iterable[Ref], arriving: Flows, seen: Seen) -> None:
+    for flow in upstream(refs, arriving):
+        if flow.number > seen.last_edge:
+            text = Message(
+                "The code behind {column} changed after you opened this page. Check it, and decide again.",
                 column=".".join(flow.target),
             )
             raise InputError(text)
-    return {ref: approve(ref, arriving) for ref in refs}
 
 
 def recheck(flows: StoredFlows) -> dict[Ref, Verdict]:

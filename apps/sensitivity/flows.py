@@ -8,10 +8,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import cached_property, lru_cache, partial
 
-from django.db.models import Max, OuterRef, Q, Subquery
+from django.db.models import Max
 
 from apps.base.bulk import among, batches
-from apps.catalog.models import Column, Table
+from apps.catalog.models import Column
 from apps.etl import untraced
 from apps.etl.history import ENDS, FORMER_ENDS, FORMULA, carrying
 from apps.etl.models import Edge, FormerEdge
@@ -70,15 +70,9 @@ def last_number(edges: type[Edge] | type[FormerEdge]) -> int:
 
 
 def _renames() -> Iterator[Flow]:
-    """Hive reads files by position, so a new column in a dropped one's place shows that one's values."""
-    later = Column.with_retired.filter(
-        table=OuterRef("table"), position=OuterRef("position"), pk__gt=OuterRef("pk"), is_partition=False
-    )
-    dropped = Column.with_retired.filter(
-        Q(table__registered=True) | ~Q(table__ddl=""), retired=True, table__kind=Table.Kind.TABLE
-    )
-    renamed = dropped.annotate(new=Subquery(later.order_by("pk").values("name")[:1])).exclude(new=None)
-    for table, old, new in renamed.order_by("pk").values_list("table__name", "name", "new"):
+    """A renamed column keeps its values."""
+    renamed = Column.with_retired.exclude(renamed_from="").order_by("pk")
+    for table, old, new in renamed.values_list("table__name", "renamed_from", "name"):
         yield Flow(Ref(table, old), Ref(table, new), copied=True, former=True)
 
 

@@ -99,10 +99,9 @@ class Expression:
             return [whole.output(position) for position in range(count)]
         line, *keys = node.expressions
         value = self._read(line)
-        return [
-            value.member(key.name) if key.is_string else whole.output(position)
-            for position, key in enumerate(keys)
-        ]
+        tests = [self._read(key) for key in keys if not key.is_string]
+        found = [value.member(key.name) if key.is_string else whole.output(at) for at, key in enumerate(keys)]
+        return [_chosen(node.name.lower(), [each], tests) for each in found] if tests else found
 
     def _read(self, node: exp.Expr) -> Formula:
         while isinstance(node, exp.Paren):

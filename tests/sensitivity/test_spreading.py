@@ -1,33 +1,12 @@
 import pytest
-from django.utils import timezone
 
-from apps.catalog.models import Column, Table
+from apps.catalog.models import Table
 from apps.etl import own_edges
-from apps.etl.importing import store
-from apps.sensitivity import decisions, tags
-from lineage import repository
+from apps.sensitivity import tags
 from tests.accounts.people import person
+from tests.sensitivity.code import DDL, decide, load, tagged
 
-DDL = "create table u (id int, phone string); create table t (a string, b string);\n"
-
-
-@pytest.fixture
-def load(db, tmp_path):
-    def load(sql):
-        (tmp_path / "etl.sql").write_text(sql)
-        store(repository.read(tmp_path / "etl.sql"), "etl")
-        return marked()
-
-    return load
-
-
-def marked():
-    return {f"{mark.table.partition('.')[2]}.{mark.column}" for mark in tags.refreshed()}
-
-
-def decide(table, column, verdict):
-    columns = Column.objects.filter(table__name=f"default.{table}", name=column)
-    decisions.decide(columns, verdict, person("steward", username=f"{column}{verdict}"), timezone.now())
+pytestmark = pytest.mark.django_db
 
 
 @pytest.mark.parametrize(
@@ -45,33 +24,33 @@ def decide(table, column, verdict):
         ("select id, misspelt from u", "b"),
     ],
 )
-def test_only_a_count_stops_it_and_doubt_does_not(load, query, reached):
+def test_only_a_count_stops_it_and_doubt_does_not(query, reached):
     assert load(f"{DDL}insert overwrite table t {query};") == {
         "u.phone",
         *(f"t.{c}" for c in reached.split()),
     }
 
 
-def test_decisions_act_at_once_and_outlast_imports(load):
+def test_decisions_act_at_once_and_outlast_imports():
     sql = f"{DDL}create view v as select phone p from u; insert overwrite table t select p, 1 from v;"
     assert load(sql) == {"u.phone", "v.p", "t.a"}
     assert [step[1] for step in tags.refreshed().get(column="a").path] == ["p", "phone"]
     decide("t", "a", "dismissed")
-    assert "t.a" in marked()
+    assert "t.a" in tagged()
     decide("v", "p", "masked")
     assert load("create table other (id int);") <= {"u.phone"}
     assert load(sql) == {"u.phone"}
     decide("u", "phone", "dismissed")
-    assert marked() == set()
+    assert tagged() == set()
 
 
-def test_a_suggested_column_that_is_also_derived_has_its_path(load):
+def test_a_suggested_column_that_is_also_derived_has_its_path():
     load(f"{DDL}create view v as select phone mobile from u;")
-    mark = tags.refreshed().get(column="mobile")
-    assert (mark.reason, mark.path) == ("suggested", [["default.u", "phone", False]])
+    tag = tags.refreshed().get(column="mobile")
+    assert (tag.reason, tag.path) == ("suggested", [["default.u", "phone", False]])
 
 
-def test_a_raw_line_is_sensitive_but_not_its_other_fields(load):
+def test_a_raw_line_is_sensitive_but_not_its_other_fields():
     assert load(
         """create table log (line string); create table kept (raw string);
         create table event (mail string, os string);
@@ -81,7 +60,7 @@ def test_a_raw_line_is_sensitive_but_not_its_other_fields(load):
     ) == {"event.mail", "log.line", "kept.raw"}
 
 
-def test_a_persons_edge_between_tables_reaches_every_column(load):
+def test_a_persons_edge_between_tables_reaches_every_column():
     load(DDL)
     edge = own_edges.add(
         Table.objects.get(name="default.u"),
@@ -91,6 +70,6 @@ def test_a_persons_edge_between_tables_reaches_every_column(load):
         "",
         person("steward"),
     )
-    assert marked() == {"u.phone", "t.a", "t.b"}
+    assert tagged() == {"u.phone", "t.a", "t.b"}
     own_edges.remove(edge)
-    assert marked() == {"u.phone"}
+    assert tagged() == {"u.phone"}

@@ -1,4 +1,46 @@
+"""Traces the stored jobs and views again, for their edges' formulas. An edge that is not found gets none."""
+
+import json
+from collections import defaultdict
+
 from django.db import migrations, models
+
+from apps.base import rows
+from apps.etl.reading import Code
+from lineage import model
+from lineage.repository import read_files
+
+
+def record_formulas(apps, schema_editor):
+    Edge, Table = apps.get_model("etl", "Edge"), apps.get_model("catalog", "Table")
+    ends = "source_table__name", "source_column__name", "target_table__name", "target_column__name"
+    stored = defaultdict(dict)  # by job, or else by the target's name
+    for key, job, *names in Edge.objects.exclude(repository=None).exclude(target_column=None).values_list("pk", "job", *ends):
+        stored[job or names[2]][key] = tuple(names)
+    known = {name: model.Table(name, kind) for name, kind in Table.objects.values_list("name", "kind")}
+    columns = apps.get_model("catalog", "Column").objects.filter(retired=False).order_by("position")
+    for table, *column in columns.values_list("table__name", "name", "type", "comment", "is_partition"):
+        known[table].columns.append(model.Column(*column))
+
+    def trace(owner, statements, database):
+        code = Code.typed("job.sql", "\n;\n".join(statements), database, {})
+        found = defaultdict(list)
+        for edge in read_files(code.files, database, code.variables, known=known).edges:
+            found[edge.source_table, edge.source_column, edge.target_table, edge.target_column].append(edge)
+        for key, names in stored[owner].items():
+            if edges := found[names]:
+                digests = sorted({digest for edge in edges for digest in edge.digest.split()})
+                yield " ".join(digests), json.dumps(sorted({path for edge in edges for path in edge.paths})), key
+
+    changed = []
+    for key, job in apps.get_model("etl", "Job").objects.values_list("pk", "definition").iterator():
+        if key in stored and job:
+            client = ["-- spark-sql"] if job["client"] == "spark-sql" else []
+            changed += trace(key, [*(each["sql"] for each in job["statements"]), *client], job["database"])
+    for name, ddl in Table.objects.filter(kind="view").values_list("name", "ddl"):
+        if name in stored:
+            changed += trace(name, [ddl], name.partition(".")[0])
+    rows.update(Edge, ["digest", "paths"], changed)
 
 
 class Migration(migrations.Migration):
@@ -41,4 +83,5 @@ class Migration(migrations.Migration):
             name='paths',
             field=models.TextField(blank=True, default='[]'),
         ),
+        migrations.RunPython(record_formulas, migrations.RunPython.noop),
     ]

@@ -1,9 +1,24 @@
+"""Each stored decision holds for the code as it is now."""
+
 from django.db import migrations, models
+
+from apps.sensitivity.flows import StoredFlows
+from lineage.sensitivity.flows import approve
+from lineage.sql.relation import Ref
+
+
+def approve_present_code(apps, schema_editor):
+    decisions, arriving = apps.get_model("sensitivity", "Decision").objects, StoredFlows().arriving
+    for key, *names in list(decisions.exclude(verdict="sensitive").values_list("pk", "table__name", "column")):
+        decisions.filter(pk=key).update(approved=approve(Ref(*names), arriving))
+    if apps.get_model("catalog", "Table").objects.exists():
+        apps.get_model("catalog", "Change").objects.create()  # the tags are computed again
 
 
 class Migration(migrations.Migration):
 
     dependencies = [
+        ('etl', '0006_formulas_and_history'),
         ('sensitivity', '0001_initial'),
     ]
 
@@ -28,4 +43,5 @@ class Migration(migrations.Migration):
             name='reason',
             field=models.CharField(choices=[('confirmed', 'Confirmed'), ('suggested', 'Suggested'), ('derived', 'Derived'), ('origin', 'Feeds a sensitive column'), ('untraced', 'Lineage unknown'), ('retained', 'Loaded by earlier code')], max_length=10),
         ),
+        migrations.RunPython(approve_present_code, migrations.RunPython.noop),
     ]

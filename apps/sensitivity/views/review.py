@@ -16,6 +16,7 @@ from django.utils.translation import ngettext
 from apps.accounts import audit
 from apps.accounts.models import User
 from apps.accounts.rights import Right, changes_need
+from apps.base.changes import compare
 from apps.base.paging import page_of
 from apps.base.tags import say
 from apps.catalog.models import Column, Table
@@ -40,7 +41,13 @@ LISTS = {
 class DecisionForm(forms.Form):
     columns = forms.ModelMultipleChoiceField(Column.objects.select_related("table"))
     verdict = forms.ChoiceField(choices=[*VERDICTS.items(), ("undo", "")])
-    seen = forms.IntegerField(required=False)
+    opened = forms.DateTimeField(required=False)
+    last_edge = forms.IntegerField(required=False)
+
+    @property
+    def seen(self) -> decisions.Seen | None:
+        opened = self.cleaned_data["opened"]
+        return decisions.Seen(opened, self.cleaned_data["last_edge"] or 0) if opened else None
 
 
 @dataclass(frozen=True)
@@ -62,7 +69,7 @@ def review(request: HttpRequest) -> HttpResponse:
         word = text.lower()
         named = Q(table__in=Table.objects.filter(name__contains=word))
         columns = columns.filter(named | (Q(table__in=with_column(word)) & says(word)))
-    seen, lists = last_number(Edge), _lists(columns)
+    seen, lists = decisions.Seen(timezone.now(), last_number(Edge)), _lists(columns)
     chosen = show if (show := request.GET.get("show", "")) in LISTS else "review"
     page = page_of(request, lists[chosen], 100)
     context = {
@@ -124,18 +131,16 @@ def _decide(request: HttpRequest) -> None:
         return
     assert isinstance(request.user, User)
     columns, verdict = list(form.cleaned_data["columns"]), form.cleaned_data["verdict"]
+    stored = verdict if verdict in VERDICTS else ""
     try:
-        decisions.decide(
-            columns,
-            verdict if verdict in VERDICTS else "",
-            request.user,
-            timezone.now(),
-            form.cleaned_data["seen"],
-        )
+        earlier = decisions.decide(columns, stored, request.user, timezone.now(), form.seen)
     except InputError as error:
         messages.error(request, say(error.message))
         return
-    audit.record(request, audit.Verb.CHANGED, _told(verdict, ", ".join(map(str, columns))), request.path)
+    before = {Message("Column {name}", name=column): VERDICTS.get(old) for column, old in earlier.items()}
+    changes = compare(before, dict.fromkeys(before, VERDICTS.get(stored)))
+    changed = ", ".join(str(column) for column, old in earlier.items() if old != stored)
+    audit.record_changes(request, _told(verdict, changed), changes, request.path)
     done = ngettext("Saved {count} column.", "Saved {count} columns.", len(columns))
     messages.success(request, done.format(count=len(columns)))
     if verdict == Verdict.DISMISSED and (kept := [str(row.column) for row in _rows(columns) if row.tag]):

@@ -1,0 +1,35 @@
+"""Imports SQL, and says which columns are then tagged."""
+
+from django.utils import timezone
+
+from apps.accounts.models import User
+from apps.catalog.models import Column
+from apps.etl.importing import store
+from apps.etl.reading import Code
+from apps.sensitivity import decisions, tags
+from lineage.files import Files
+
+DDL = "create table u (id int, phone string); create table t (a string, b string);\n"
+
+
+def put(sql, name="etl"):
+    """Nothing looks at the tags."""
+    store(Code(name, Files.of({f"{name}.sql": sql})).read(name).repository, name)
+
+
+def load(sql, name="etl"):
+    put(sql, name)
+    return tagged()
+
+
+def tagged():
+    return {f"{tag.table.partition('.')[2]}.{tag.column}" for tag in tags.refreshed()}
+
+
+def steward():
+    return User.objects.get_or_create(username="decider", roles=["steward"])[0]
+
+
+def decide(table, column, verdict):
+    columns = [Column.objects.get(table__name=f"default.{table}", name=column)]
+    decisions.decide(columns, verdict, steward(), timezone.now())
