@@ -15,6 +15,7 @@ from apps.etl.models import FormerEdge
 from apps.sensitivity.flows import StoredFlows, last_number
 from apps.sensitivity.models import Decision
 from lineage.messages import InputError, Message
+from lineage.sensitivity import spreading
 from lineage.sensitivity.flows import Flow, Flows, approve, unapproved, upstream
 from lineage.sensitivity.spreading import Verdict
 from lineage.sql.relation import Ref
@@ -33,7 +34,7 @@ class Seen(NamedTuple):
 def decide(
     columns: Collection[Column], verdict: str, user: User, now: dt.datetime, seen: Seen | None = None
 ) -> dict[Column, str]:
-    """An empty verdict takes the decision back. Gives each column's earlier verdict, where one held."""
+    """An empty verdict takes the decision back. Gives each column's earlier verdict, unless it is renewed."""
     lock_catalog()
     names = dict(Table.objects.filter(pk__in={each.table_id for each in columns}).values_list("pk", "name"))
     refs = {column: Ref(names[column.table_id], column.name) for column in columns}
@@ -51,7 +52,8 @@ def decide(
                 column=column,
             )
             raise InputError(text)
-        earlier[column] = old.verdict if old and not (old.lapse and verdict) else ""
+        is_renewed = old and old.verdict == verdict and (old.lapse or old.since != said["since"])
+        earlier[column] = old.verdict if old and not is_renewed else ""
         if verdict:
             approved = approve(ref, arriving) if verdict in CLEARING else []
             Decision.objects.update_or_create(**key, defaults={**said, "approved": approved})
@@ -71,7 +73,7 @@ def _check_code(refs: Iterable[Ref], arriving: Flows, seen: Seen) -> None:
             raise InputError(text)
 
 
-def recheck(flows: StoredFlows) -> dict[Ref, Verdict]:
+def recheck(flows: StoredFlows) -> dict[Ref, spreading.Decision]:
     """Store why each decision has lapsed, if it has. Gives those that hold."""
     fields = "pk", "table__name", "column", "verdict", "approved", "since", "lapse"
     stored = list(Decision.objects.order_by("pk").values_list(*fields))
@@ -81,7 +83,7 @@ def recheck(flows: StoredFlows) -> dict[Ref, Verdict]:
         ref = Ref(table, column)
         flow = unapproved(ref, set(approved), since, flows.arriving) if verdict in CLEARING else None
         if not flow:
-            holding[ref] = Verdict(verdict)
+            holding[ref] = spreading.Decision(Verdict(verdict), since)
         if (lapse := _lapse(flow) if flow else None) != old:
             changed.append((lapse, key))
     rows.update(Decision, ["lapse"], changed)

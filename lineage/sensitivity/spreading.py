@@ -29,6 +29,11 @@ class Reason(StrEnum):
     RETAINED = "retained"  # earlier code loaded it from a sensitive column
 
 
+class Decision(NamedTuple):
+    verdict: Verdict
+    since: int = 0  # the number of the last former flow when it was made
+
+
 class Tag(NamedTuple):
     reason: Reason
     through: Ref | None = None  # the next column on the way to the one that began it
@@ -41,17 +46,19 @@ class _Arrival(NamedTuple):
     tag: Tag
     part: Path = ()  # where in the column they are. A line of JSON holds other things too
     passing: bool = False  # through a view that once showed them. It stores no rows, but its readers do
+    left: int = 0  # the number of the former edge by which they came
 
 
 def spread(
     suggested: Iterable[Ref],
-    decisions: Mapping[Ref, Verdict],
+    decisions: Mapping[Ref, Decision],
     leaving: Flows,
     arriving: Flows,
     views: Container[str],
 ) -> dict[Ref, Tag]:
-    guessed = [ref for ref in suggested if decisions.get(ref) != Verdict.DISMISSED]
-    confirmed = [ref for ref, verdict in decisions.items() if verdict == Verdict.SENSITIVE]
+    verdicts = {ref: decision.verdict for ref, decision in decisions.items()}
+    guessed = [ref for ref in suggested if verdicts.get(ref) != Verdict.DISMISSED]
+    confirmed = [ref for ref, verdict in verdicts.items() if verdict == Verdict.SENSITIVE]
     spreader = _Spreader(decisions, leaving, arriving, views)
     spreader.forwards(_Arrival(ref, Tag(Reason.CONFIRMED)) for ref in confirmed)
     spreader.forwards(_Arrival(ref, Tag(Reason.SUGGESTED)) for ref in guessed)
@@ -76,7 +83,7 @@ class _Parts:
 
 class _Spreader:
     def __init__(
-        self, decisions: Mapping[Ref, Verdict], leaving: Flows, arriving: Flows, views: Container[str]
+        self, decisions: Mapping[Ref, Decision], leaving: Flows, arriving: Flows, views: Container[str]
     ) -> None:
         self.decisions, self.leaving, self.arriving, self.views = decisions, leaving, arriving, views
         self.tags: dict[Ref, Tag] = {}
@@ -86,8 +93,8 @@ class _Spreader:
         """Breadth first, so that each way is a shortest one."""
         pending, tables = deque(seeds), set()
         while pending:
-            ref, tag, part, passing = arrival = pending.popleft()
-            if self._cleared(ref, tag):
+            ref, tag, part, passing, left = arrival = pending.popleft()
+            if self._cleared(ref, tag, left):
                 continue
             if not passing:
                 self._note(ref, tag)
@@ -105,17 +112,18 @@ class _Spreader:
         reason = Reason.RETAINED if earlier else Reason.DERIVED if flow.source.column else Reason.UNTRACED
         passing = earlier and flow.target.table in self.views
         through = arrival.tag.through if arrival.passing else arrival.ref  # such a view has no tag to follow
+        left = flow.number if flow.former and flow.source.column else arrival.left if arrival.passing else 0
         for taken in _taken(flow):
             if (part := paths.within(taken, arrival.part)) is not None:
-                yield _Arrival(flow.target, Tag(reason, through), part, passing)
+                yield _Arrival(flow.target, Tag(reason, through), part, passing, left)
 
     def _note(self, ref: Ref, tag: Tag) -> None:
         held = self.tags.setdefault(ref, tag)
-        if tag.reason != Reason.DERIVED or tag.through == ref:
+        if tag.reason not in (Reason.DERIVED, Reason.UNTRACED) or not tag.through or tag.through == ref:
             return
-        if held.reason == Reason.RETAINED and self.tags[tag.through or ref].through != ref:
+        if held.reason == Reason.RETAINED and self.tags[tag.through].through != ref:
             self.tags[ref] = tag  # today's code says more
-        elif not held.through:
+        elif tag.reason == Reason.DERIVED and not held.through:
             self.tags[ref] = held._replace(through=tag.through)  # its own reason stands
 
     def origins(self, refs: list[Ref]) -> Iterator[_Arrival]:
@@ -148,12 +156,15 @@ class _Spreader:
 
     def _accounts_for(self, source: Ref, ref: Ref) -> bool:
         tag = self.tags.get(source)
-        is_decided = self.decisions.get(source) in (Verdict.SENSITIVE, Verdict.MASKED)
+        is_decided = source in self.decisions and self.decisions[source].verdict != Verdict.DISMISSED
         return bool(tag and source != ref and tag.through != ref) or is_decided
 
-    def _cleared(self, ref: Ref, tag: Tag) -> bool:
-        verdict = self.decisions.get(ref)
-        return verdict == Verdict.MASKED or (verdict == Verdict.DISMISSED and tag.reason != Reason.DERIVED)
+    def _cleared(self, ref: Ref, tag: Tag, left: int = 0) -> bool:
+        if not (decision := self.decisions.get(ref)):
+            return False
+        # An edge that left after a dismissal was in the code at that time, and was not ended by it.
+        is_known = tag.reason == Reason.DERIVED or left > decision.since
+        return decision.verdict == Verdict.MASKED or (decision.verdict == Verdict.DISMISSED and not is_known)
 
 
 def _taken(flow: Flow) -> tuple[Path, ...]:

@@ -33,6 +33,14 @@ def test_a_tag_stays_until_a_steward_clears_it(later):
     assert {"t.a", "r.a"} <= load(LATER[later] + READER)
 
 
+def test_a_dismissal_that_ended_nothing_does_not_start_to_when_the_edge_leaves():
+    put(COPY)
+    decide("t", "a", "dismissed")
+    assert "t.a" in load(DDL)
+    decide("t", "a", "dismissed")
+    assert "t.a" not in tagged()
+
+
 def test_the_page_says_why(client):
     put(COPY)
     put(T)
