@@ -4,7 +4,7 @@ Once recorded, its warehouse changes only by a move that names the old one.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.dispatch import Signal
@@ -41,15 +41,16 @@ class LayerGrant(NamedTuple):
 
 
 def wider(moves: Sequence[Move]) -> list[Move]:
-    if not moves:
-        return []
-    ((_receiver, found),) = finding_wider.send(Table, moves=moves)
-    return found
+    return _ask(finding_wider, moves=moves) if moves else []
 
 
 def grants_on(layers: Sequence[Layer]) -> list[LayerGrant]:
-    ((_receiver, found),) = finding_grants.send(Layer, layers=layers)
-    return found
+    return _ask(finding_grants, layers=layers)
+
+
+def _ask(signal: Signal, **question: object) -> Any:
+    ((_receiver, answer),) = signal.send(Table, **question)  # with no receiver it fails, and allows nothing
+    return answer
 
 
 def may_widen(user: User | None) -> bool:
