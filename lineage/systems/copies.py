@@ -15,6 +15,7 @@ class Field:
     name: str = ""
     origins: list[Origin] = field(default_factory=list)  # in the other system
     index: int | None = None  # in the warehouse's files
+    digest: str = ""  # of the expression that computes it. A column that is only handed on has none
 
 
 @dataclass(slots=True)

@@ -9,6 +9,7 @@ from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.scope import Scope, build_scope, find_all_in_scope
 
 from lineage import dates
+from lineage.sql.formulas import digest
 from lineage.systems.copies import Field, Origin, Remote, remote_name, system_of, whole_table
 from lineage.systems.filters import dialect_of, filter_of
 
@@ -64,18 +65,33 @@ class _Query:
             if left is None or right is None:
                 return None
             pairs = zip(left, right, strict=False)
-            return [Field(a.name, list(dict.fromkeys(a.origins + b.origins))) for a, b in pairs]
+            return [
+                Field(a.name, list(dict.fromkeys(a.origins + b.origins)), digest=_joined(a.digest, b.digest))
+                for a, b in pairs
+            ]
         if not isinstance(query, exp.Select) or query.is_star:
             return None
         if any(value.name == _UNKNOWN for value in query.selects):  # it may stand for several
             return None
-        return [Field(value.output_name.lower(), self._origins(scope, value)) for value in query.selects]
+        return [self._field(scope, value) for value in query.selects]
+
+    def _field(self, scope: Scope, item: exp.Expr) -> Field:
+        value = item.unalias()
+        inputs = [
+            each.digest
+            for column in find_all_in_scope(value, exp.Column)
+            for each in self._column(scope, column)
+        ]
+        own = "" if isinstance(value, exp.Column) else value.sql(normalize=True, comments=False)
+        return Field(item.output_name.lower(), self._origins(scope, item), digest=_joined(own, *inputs))
 
     def _origins(self, scope: Scope, value: exp.Expr) -> list[Origin]:
-        columns = find_all_in_scope(value, exp.Column)
-        return list(dict.fromkeys(origin for column in columns for origin in self._column(scope, column)))
+        fields = (
+            each for column in find_all_in_scope(value, exp.Column) for each in self._column(scope, column)
+        )
+        return list(dict.fromkeys(origin for each in fields for origin in each.origins))
 
-    def _column(self, scope: Scope, column: exp.Column) -> list[Origin]:
+    def _column(self, scope: Scope, column: exp.Column) -> list[Field]:
         name = column.name.lower()
         sources = [
             source
@@ -85,9 +101,13 @@ class _Query:
         if len(sources) != 1 or _UNKNOWN in name or _DAY in name:
             return []
         if isinstance(sources[0], exp.Table):
-            return [(table, name)] if (table := self._name(sources[0])) else []
+            return [Field(name, [(table, name)])] if (table := self._name(sources[0])) else []
         fields = self.outputs.get(id(sources[0].expression)) or []
-        return [origin for each in fields if each.name == name for origin in each.origins]
+        return [each for each in fields if each.name == name]
+
+
+def _joined(*parts: str) -> str:
+    return digest(*parts) if any(parts) else ""
 
 
 def _conditions(scope: Scope) -> list[exp.Expr]:

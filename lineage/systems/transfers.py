@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lineage import dates
 from lineage.messages import Message
@@ -64,6 +64,7 @@ def declare(joined: list[Joined], tables: dict[str, Table]) -> None:
 
 def add_transfers(joined: list[Joined], repository: Repository) -> None:
     edges: dict[Link, Edge] = {}
+    digests: dict[Link, set[str]] = defaultdict(set)
     transfers: dict[Transfer, bool] = {}
     columns: dict[str, dict[str, None]] = defaultdict(dict)
     comparisons = Comparisons(repository, [(each.table, each.copy) for each in joined])
@@ -75,15 +76,24 @@ def add_transfers(joined: list[Joined], repository: Repository) -> None:
             repository.tables.setdefault(name, Table(name, kind, file=step.file, line=step.line))
             source, target = (name, table.name) if inward else (table.name, name)
             transfers[Transfer(source, target, step.command, step.file, step.line, *comparison)] = inward
-        for link in _imported(each.copy, table) if inward else _exported(each.copy, table):
+        links = (
+            _imported(each.copy, table) if inward else ((link, "") for link in _exported(each.copy, table))
+        )
+        for link, digest in links:
+            digests[link].add(digest)
             edges.setdefault(link, Edge(*link, "direct" if link[3] else "indirect", step.file, step.line))
             columns[link[0]][link[1]] = columns[link[2]][link[3]] = None
     for name, used in columns.items():
         if not (table := repository.tables[name]).ddl:
             extend(table, [Column(column) for column in used if column])
-    repository.edges += edges.values()
+    repository.edges += (replace(edge, digest=edge_digest(digests[link])) for link, edge in edges.items())
     repository.imports = [transfer for transfer, inward in transfers.items() if inward]
     repository.exports = [transfer for transfer, inward in transfers.items() if not inward]
+
+
+def edge_digest(fields: set[str]) -> str:
+    """From the digests of the fields that an edge stands for, of which a plain copy's is empty."""
+    return " ".join(sorted(each or "copy" for each in fields)) if any(fields) else ""
 
 
 def _by_name(local: Local, names: Databases) -> list[str]:
@@ -101,7 +111,8 @@ def in_files(table: Table) -> list[str]:
     return [column.name for column in table.columns if table.ddl and not column.is_partition]
 
 
-def _imported(copy: Copy, table: Table) -> Iterator[Link]:
+def _imported(copy: Copy, table: Table) -> Iterator[tuple[Link, str]]:
+    """Each with the digest of its field."""
     remote, local = copy.remote, copy.local
     by_name = local.by_name or (local.creates and not table.ddl)
     fields = remote.fields
@@ -114,13 +125,13 @@ def _imported(copy: Copy, table: Table) -> Iterator[Link]:
         targets = [field.name if field.name in declared or not table.ddl else "" for field in fields]
     else:
         targets = [field.name for field in local.fields] if local.table and local.fields else in_files(table)
-    yield from ((source, column, table.name, "") for source, column in remote.conditions)
+    yield from (((source, column, table.name, ""), "") for source, column in remote.conditions)
     reached = set()
     for field, target in zip(fields, targets, strict=False):
         for source, column in field.origins if target else ():
             reached.add(source)
-            yield source, column, table.name, target
-    yield from ((source, "", table.name, "") for source in remote.tables if source not in reached)
+            yield (source, column, table.name, target), field.digest
+    yield from (((source, "", table.name, ""), "") for source in remote.tables if source not in reached)
 
 
 def _exported(copy: Copy, table: Table) -> Iterator[Link]:

@@ -12,13 +12,13 @@ from lineage.files import Files
 DDL = "create table u (id int, phone string); create table t (a string, b string);\n"
 
 
-def put(sql, name="etl"):
+def put(sql, name="etl", suffix="sql"):
     """Nothing looks at the tags."""
-    store(Code(name, Files.of({f"{name}.sql": sql})).read(name).repository, name)
+    store(Code(name, Files.of({f"{name}.{suffix}": sql})).read(name).repository, name)
 
 
-def load(sql, name="etl"):
-    put(sql, name)
+def load(sql, name="etl", suffix="sql"):
+    put(sql, name, suffix)
     return tagged()
 
 

@@ -89,6 +89,21 @@ def test_dismissed_lapses_too_and_confirmed_does_not():
     assert load(sql.replace("KEY", "user")) == {"t.mail", "t.b", "log.line"}
 
 
+@pytest.mark.parametrize("later", ["phone", "substr(phone, 1, 11)"])
+def test_masked_lapses_with_the_query_of_an_import(later):
+    def sqoop(value):
+        query = f"select h a, id b from (select {value} h, id from users) s where \\$CONDITIONS"
+        command = (
+            f'sqoop import --connect jdbc:mysql://db/shop --hive-import --hive-table t --query "{query}"'
+        )
+        return load(command, suffix="sh")
+
+    assert "t.a" in sqoop("md5(phone)")
+    decide("t", "a", "masked")
+    assert "t.a" not in sqoop("MD5( phone )")
+    assert "t.a" in sqoop(later)
+
+
 def opened(client):
     page = client.get("/sensitive/?show=all").text
     fields = dict(re.findall(r'name="(opened|last_edge)" value="([^"]+)"', page))

@@ -30,8 +30,12 @@ from apps.accounts.models import User
 from apps.catalog.models import Column
 from apps.etl.importing import store
 from apps.etl.reading import Code
+from lineage.files import Files
 def put(sql):
     store(Code.typed("etl.sql", sql, "default", {}).read("etl").repository, "etl")
+    sqoop = "sqoop import --connect jdbc:mysql://db/shop --hive-import --hive-table i --query "
+    sqoop += "'select md5(tel) imported from users where $CONDITIONS'"
+    store(Code("in", Files.of({"in.sh": sqoop})).read("in").repository, "in")
 sql = sys.stdin.read()
 """
 BEFORE = """
@@ -39,7 +43,8 @@ from apps.catalog.sensitivity import marks
 put(sql)
 ann = User.objects.create(username="ann")
 ann.grants.create(sensitive=True, table=Column.objects.get(name="os").table, column="os")
-marks.decide(Column.objects.filter(name__in=["same", "changed", "viewed"]), "masked", ann, timezone.now())
+masked = Column.objects.filter(name__in=["same", "changed", "viewed", "imported"])
+marks.decide(masked, "masked", ann, timezone.now())
 marks.decide(Column.objects.filter(name="hotel_phone"), "dismissed", ann, timezone.now())
 marks.current()
 """
@@ -62,10 +67,10 @@ def test_decisions_hold_for_the_code_at_the_upgrade(release, env):  # noqa: F811
         return subprocess.check_output(command, input=SQL, env=variables, cwd=code, text=True)
 
     run(BEFORE, release)
-    tagged = "line mail p phone"
+    tagged = "line mail p phone tel"
     assert run(AFTER, ROOT).splitlines() == [
         "ann default.e.os True",
-        "4",
+        "5",
         tagged,
         tagged,
         f"changed {tagged}",

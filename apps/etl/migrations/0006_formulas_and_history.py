@@ -1,6 +1,9 @@
 """Traces the stored jobs and views again, for their edges' formulas. An edge that is not found gets none."""
 
 import json
+import shlex
+from contextlib import suppress
+from itertools import pairwise
 from collections import defaultdict
 
 from django.db import migrations, models
@@ -9,6 +12,8 @@ from apps.base import rows
 from apps.etl.reading import Code
 from lineage import model
 from lineage.repository import read_files
+from lineage.systems.queries import read_query
+from lineage.systems.transfers import edge_digest
 
 
 def record_formulas(apps, schema_editor):
@@ -41,6 +46,23 @@ def record_formulas(apps, schema_editor):
         if name in stored:
             changed += trace(name, [ddl], name.partition(".")[0])
     rows.update(Edge, ["digest", "paths"], changed)
+
+
+def record_queries(apps, schema_editor):
+    """Sqoop's are in the stored commands. DataX's are in files, which were not stored."""
+    edges = apps.get_model("etl", "Edge").objects.filter(job=None).exclude(target_column=None).exclude(repository=None)
+    digests = defaultdict(set)
+    for transfer in apps.get_model("etl", "Transfer").objects.filter(command__icontains="select"):
+        with suppress(ValueError):
+            options = dict(pairwise(shlex.split(transfer.command)))
+            remote = read_query(options.get("--connect", ""), options.get("--query") or options.get("-e") or "")
+            for field in remote.fields or ():
+                for origin in field.origins:
+                    digests[transfer.target_id, *origin].add(field.digest)
+    for (target, table, column), found in digests.items():
+        if digest := edge_digest(found):
+            own = edges.filter(target_table=target, source_table__name=table, source_column__name=column)
+            own.update(digest=digest)
 
 
 class Migration(migrations.Migration):
@@ -84,4 +106,5 @@ class Migration(migrations.Migration):
             field=models.TextField(blank=True, default='[]'),
         ),
         migrations.RunPython(record_formulas, migrations.RunPython.noop),
+        migrations.RunPython(record_queries, migrations.RunPython.noop),
     ]
