@@ -38,8 +38,8 @@ _OF_MANY_ROWS = """
 _IN_QUERIES = """
     bigint binary boolean date double float int smallint string timestamp tinyint
 
-    histogram_numeric rand regr_avgx regr_avgy regr_count regr_intercept regr_r2 regr_slope regr_sxx regr_sxy
-    regr_syy sentences uuid
+    histogram_numeric mask mask_first_n mask_hash mask_last_n mask_show_first_n mask_show_last_n rand
+    regr_avgx regr_avgy regr_count regr_intercept regr_r2 regr_slope regr_sxx regr_sxy regr_syy sentences uuid
 """
 QUERY_FUNCTIONS = FUNCTIONS | {*_OF_MANY_ROWS.split(), *_IN_QUERIES.split()}
 

@@ -23,15 +23,18 @@ from quality.guard.writer import TYPED, cannot_hold, write
 
 MAX_LENGTH = 20_000
 
-_FUNCTIONS = {"hive": QUERY_FUNCTIONS, "trino": TRINO_FUNCTIONS, **SOURCE_FUNCTIONS}
+# Spark's functions, each with its number of arguments, in Hive 2's words. There, anyone could install a
+# function under such a name.
+_SYNONYMS: dict[str, tuple[int, Callable[..., exp.Expr]]] = {
+    "ifnull": (2, lambda *values: _call("coalesce", *values)),
+    "nvl2": (3, lambda tested, *values: _call("if", _call("isnotnull", tested), *values)),
+    "now": (0, exp.CurrentTimestamp),
+    "left": (2, lambda text, length: _left(text, length)),
+    "right": (2, lambda text, length: _call("reverse", _left(_call("reverse", text), length))),
+}
+_FUNCTIONS = {"hive": QUERY_FUNCTIONS.union(_SYNONYMS), "trino": TRINO_FUNCTIONS, **SOURCE_FUNCTIONS}
 _CASTS = {"cast": exp.Cast, "try_cast": exp.TryCast}
 _TESTS = (exp.Predicate, exp.RegexpLike)
-# Spark's, by name and number of arguments. On Hive 2 anyone could install a function under such a name.
-_SYNONYMS: dict[tuple[str, int], Callable[..., exp.Expr]] = {
-    ("ifnull", 2): lambda *values: _call("coalesce", *values),
-    ("nvl2", 3): lambda tested, *values: _call("if", _call("isnotnull", tested), *values),
-    ("now", 0): exp.CurrentTimestamp,
-}
 
 
 def check_syntax(sql: str) -> None:
@@ -91,6 +94,9 @@ def _as_typed(node: exp.Expr, dialect: str) -> exp.Expr:
         case exp.Unnest(args={"offset": exp.Identifier() as ordinality, "alias": alias}) if alias:
             node.set("offset", True)
             alias.append("columns", ordinality)
+        case exp.Subquery(this=exp.SetOperation()) if isinstance(node.parent, exp.SetOperation):
+            # sqlglot adds brackets beside an INTERSECT, on whose precedence servers differ.
+            return node if node.comments or node.this.comments else node.this
         case exp.Exists():
             _drop_star(node.this)
     return node
@@ -102,7 +108,10 @@ def _typed_call(call: exp.Anonymous, dialect: str) -> exp.Expr:
         return _CASTS[name](this=arguments[0], to=arguments[1])
     if dialect == "trino" and name == "array":
         return exp.Array(expressions=arguments)
-    if dialect == "hive" and (synonym := _SYNONYMS.get((name, len(arguments)))):
+    if dialect == "hive" and name in _SYNONYMS:
+        count, synonym = _SYNONYMS[name]
+        if len(arguments) != count:
+            raise Refused(Message("{name} takes {count} arguments.", name=name, count=count))
         return synonym(*arguments)
     if name not in _FUNCTIONS[dialect] or name in _CASTS:
         raise Refused(Message("{name} is not on the list of allowed functions.", name=name))
@@ -120,6 +129,10 @@ def _type(text: str) -> exp.DataType:
 
 def _call(name: str, *arguments: exp.Expr) -> exp.Anonymous:
     return exp.Anonymous(this=name, expressions=list(arguments))
+
+
+def _left(text: exp.Expr, length: exp.Expr) -> exp.Expr:
+    return _call("substr", text, exp.Literal.number(1), length)
 
 
 def _drop_star(query: exp.Expr) -> None:

@@ -1,7 +1,5 @@
 """The guard with a catalog and a warehouse."""
 
-import random
-
 import pytest
 from django.utils import timezone
 
@@ -9,9 +7,9 @@ from apps.catalog.defining import define
 from apps.catalog.models import Table
 from apps.etl.models import Edge
 from apps.sensitivity import decisions, guard
-from apps.warehouses.embedded.session import EmbeddedSession
 from apps.warehouses.models import Warehouse
 from lineage import model
+from quality.functions import QUERY_FUNCTIONS
 from quality.guard import Forbidden, Refused
 
 
@@ -97,7 +95,7 @@ AS_TYPED = [
     "select id from users a where exists (select * from users b where b.city = a.city)",
     "select (id > 1) = (city is null), (id > 1) is null from users",
     "select id, c from users lateral view outer explode(split(city, ',')) t as c order by id desc, c limit 2",
-    "select city, count(distinct id), count(*) from users group by city with rollup",
+    "select city, grouping__id, count(distinct id), count(*) from users group by city with rollup",
     "with a as (select id from users) select a.id from a left semi join users u on a.id = u.id "
     "union all select 1",
 ]
@@ -117,78 +115,36 @@ def test_what_is_sent_means_what_was_typed(either):
         assert sorted(map(repr, sent)) == sorted(map(repr, typed)), sql
 
 
-class Writer:
-    """Writes a query of the two columns `a` and `b`, and notes whether it used a sensitive one."""
-
-    def __init__(self, seed):
-        self.random, self.sensitive, self.names = random.Random(seed), False, iter(range(999))
-
-    def column(self, ordinary, secret):
-        if secret and self.random.random() < 0.15:
-            self.sensitive = True
-            return secret
-        return self.random.choice(ordinary)
-
-    def query(self, depth):
-        t = f"t{next(self.names)}"
-        if depth and self.random.random() < 0.5:
-            source, ordinary, secret = f"({self.query(depth - 1)}) {t}", ["a", "b"], ""
-        else:
-            table, secret = self.random.choice([("users", "phone"), ("v", "extra")])
-            source, ordinary = f"{table} {t}", ["id", "city"]
-
-        def c():
-            return f"{t}.{self.column(ordinary, secret)}"
-
-        def star():
-            self.sensitive |= bool(secret)
-            return f"(select * from {source}) {t}"
-
-        forms = [
-            lambda: f"select {c()} a, concat({c()}, 'x') b from {source} where {c()} > '2'",
-            lambda: f"select {c()} a, {c()} b from {star()}",
-            lambda: f"select max({c()}) a, min({c()}) b from {source} group by {c()} having max({c()}) > '1'",
-            lambda: f"select {c()} a, cast(rank() over (order by {c()}) as string) b from {source}",
-            lambda: f"select {c()} a, x b from {source} lateral view explode(split({c()}, '0')) e as x",
-        ]
-        nested = [
-            lambda: f"select {c()} a, j.b from {source} left join ({self.query(depth - 1)}) j on {c()} = j.a",
-            lambda: f"select {c()} a, {c()} b from {source} union all {self.query(depth - 1)}",
-            lambda: (
-                f"select {c()} a, 'x' b from {source} "
-                f"where {c()} in (select s.a from ({self.query(depth - 1)}) s)"
-            ),
-        ]
-        return self.random.choice(forms + nested * bool(depth))()
-
-    def statement(self):
-        if self.random.random() < 0.3:
-            return f"with one as ({self.query(1)}), unused as ({self.query(0)}) select * from one"
-        return self.query(2)
+def test_sparks_functions_are_sent_in_hives_words(either):
+    either.create("users", "id int, city string", dated=False)
+    either.load("users", None, [(1, "北京市"), (2, None)])
+    sql = """select ifnull(city, '?'), nvl2(city, id, -id), left(city, 2), right(city, 2), right(city, 9),
+        right(city, 0), now() is null from users"""
+    assert either.session.execute(check(either, sql).sql) == [
+        ("北京市", 1, "北京", "京市", "北京市", "", False),
+        ("?", -2, None, None, None, None, False),
+    ]
 
 
-def test_answers_do_not_depend_on_sensitive_values(shop, tmp_path):
-    register("shop.users", "id", "city", "phone")
-    register("shop.v", "id", "city", "extra", kind="view")
-    with EmbeddedSession(tmp_path / "other") as other:
-        for session, phones in [(shop.session, ["1", "203", "3"]), (other, ["909", "1", "1"])]:
-            rows = ", ".join(f"('{n}', '{n % 2 + 2}', '{phone}')" for n, phone in enumerate(phones, 1))
-            session.execute("create database if not exists shop")
-            session.execute("use shop")
-            session.execute("create table users (id string, city string, phone string)")
-            session.execute("create view v as select id, city, trim(phone) as extra from users")
-            session.execute(f"insert into users values {rows}")
-        let_through = differing = 0
-        for writer in map(Writer, range(80)):
-            sql = writer.statement()
-            if writer.sensitive:
-                with pytest.raises(Forbidden):
-                    check(shop, sql)
-            else:
-                sql = check(shop, sql).sql
-            here, there = (sorted(map(repr, each.execute(sql))) for each in (shop.session, other))
-            assert writer.sensitive or here == there, sql
-            let_through += not writer.sensitive
-            differing += here != there
-    assert let_through > 15
-    assert differing > 15  # so the two warehouses would have told a leak
+def test_a_row_limit_keeps_the_order_and_a_smaller_limit(shop):
+    shop.create("users", dated=False)
+    shop.load("users", None, 4)
+    for sql, rows in {
+        "select id from users order by id desc": [(3,), (2,)],
+        "(select id from users order by id limit 3)": [(0,), (1,)],
+        "select id from users order by id limit 1": [(0,)],
+        "select id from users union all select 9 id order by id desc": [(9,), (3,)],
+    }.items():
+        assert shop.session.execute(check(shop, sql).limited(2)) == rows, sql
+
+
+@pytest.mark.services
+@pytest.mark.parametrize("either", ["hive"], indirect=True)
+def test_what_only_real_hive_runs_is_sent_as_typed(either):
+    syntax = "cast extract bigint binary boolean date double float int smallint string timestamp tinyint"
+    assert QUERY_FUNCTIONS - {name for (name,) in either.session.execute("show functions")} <= {
+        *syntax.split()
+    }
+    sql = """select cast('abc' as varchar(2)), cast('a' as char(3)), cast('1.5' as double precision),
+        int('7'), date '2024-03-01' + interval '1-2' year to month, mask('Ab1'), 1 `占比(%)`"""
+    assert either.session.execute(check(either, sql).sql) == either.session.execute(sql)

@@ -69,6 +69,11 @@ def check(sql):
         "select s.u.{} from s.u",
         "select named_struct('a', id, 'b', {}).a from u",
         "select tags[{}] from o, u",
+        "select nvl2({}, 1, 2) from u",
+        "select cast({} as varchar(3)) from u",
+        "select (u).{} from u, (select 1 u) x",
+        "select 1 as {0} from u order by rank() over (order by {0})",
+        "select (select 1 from (select 1 {0}) a join (o join o b on {0} = '')) from u",
     ],
 )
 def test_a_column_counts_wherever_it_is_used(sql):
@@ -95,6 +100,7 @@ def test_a_column_counts_wherever_it_is_used(sql):
         ),
         "select id from o where exists (select * from u intersect select 1, 'a', '138')",
         "select id from o where exists (select distinct * from u limit 3, 1)",
+        "select * from (select 1 phone) a join (select 1 phone) b using (phone) cross join u",
         *("select id from deduped", "select id from top", "select x from scalar"),
     ],
 )
@@ -110,6 +116,10 @@ def test_stars_and_views_use_what_is_behind_them(sql):
         *("select city as phone from u order by phone", "with u as (select id from u) select * from u"),
         "select id from o where not exists (select * from u where u.id = o.uid)",
         "select id * 2000/12, 2024 - 1 from u where city in (20240301, '2024-03-01')",
+        "select id from u order by rand() limit 3",
+        "select count(*) `人数(个)`, 1 `占比%` from u order by `人数(个)`",
+        "select `金额（元）` from (select id `金额（元）` from u) t",
+        "select id from u where id > all (select uid from o) union (select id from o)",
         "select 'phone' /* phone */ from u -- phone",
         "select id from u where " + " or ".join(f"id = {n}" for n in range(1200)),
     ],
@@ -154,6 +164,8 @@ def test_what_uses_nothing_sensitive_is_let_through(sql):
         ("select id from o where tags = 2024-03-01", "2024-03-01 in quotes"),
         ("select id from o where tags in (2024/03/01)", "in quotes"),
         ("select id from o where tags = 2024-03", "in quotes"),
+        ("select (select `cıty` from u) from (select 1 `cıty`) x", "only letters"),
+        ("select ifnull(id) from u", "takes 2"),
         ("select 0x1F", "does not parse"),
         ("select 'a", "never closed"),
         ("select " + "1," * 20_000, "at most"),
@@ -219,6 +231,28 @@ def test_a_source_filter_is_one_plain_condition(dialect, text):
 )
 def test_brackets_stay_as_typed(test):
     assert check(f"select {test} as x where {test}").sql == f"SELECT {test} AS `x` WHERE {test}"
+
+
+@pytest.mark.parametrize("dialect", ["hive", "trino"])
+@pytest.mark.parametrize(
+    "sets",
+    [
+        "SELECT 1 UNION SELECT 2 INTERSECT SELECT 3",
+        "(SELECT 1 UNION SELECT 2) INTERSECT SELECT 3",
+        "SELECT 1 EXCEPT (SELECT 2 UNION SELECT 3)",
+        "((SELECT 1) UNION (SELECT 2)) INTERSECT (SELECT 3 EXCEPT SELECT 4)",
+    ],
+)
+def test_brackets_between_set_operations_stay_as_typed(sets, dialect):
+    for around in (
+        "{}",
+        "SELECT 1 FROM ({}) t",
+        "SELECT 1 IN ({})",
+        "SELECT ({})",
+        "WITH t AS ({}) SELECT 1",
+    ):
+        sent = queries.check(around.format(sets), "s", lookup, policy, dialect).sql
+        assert sent.replace("`", "").replace('"', "") == around.format(sets)
 
 
 @pytest.mark.parametrize(
