@@ -67,7 +67,7 @@ TEMPLATES = [
                 "django.templatetags.i18n",
                 "django.templatetags.static",
                 "apps.base.tags",
-                *("apps.sensitivity.redaction", "apps.checks.showing", "apps.runs.quoting"),
+                *("apps.sensitivity.redaction", "apps.checks.visibility"),
             ],
             "context_processors": [
                 "django.template.context_processors.request",

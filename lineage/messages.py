@@ -1,14 +1,32 @@
 """Sentences that are written now and translated when someone reads them."""
 
 import os
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field
 from functools import cache
 from gettext import GNUTranslations, NullTranslations
 from pathlib import Path
 from typing import Any
 
 CATALOGUES = Path(__file__).with_name("locale")  # of all Tierline; here, since this package imports no other
+HIDDEN = "•••"
+
+# What a statement read, as (table, column) pairs. A pair with no column stands for the table's whole rows.
+Reads = Sequence[Sequence[str]]
+UNKNOWN: Reads = (("", ""),)  # no catalog has this table, so it may hold anything
+
+
+@dataclass(frozen=True)
+class Quote:
+    """Words that are not Tierline's own, and may hold values of what was read. By default they are hidden."""
+
+    text: str
+    reads: Reads = field(compare=False)
+    masked: str = ""  # the text without those values, where they can be told apart
+
+
+def _hide(quote: Quote) -> str:
+    return quote.masked or HIDDEN
 
 
 @dataclass(frozen=True, init=False)
@@ -16,30 +34,58 @@ class Message:
     """An English template with `{name}` fields, and their values. The template is the translation key."""
 
     template: str
-    values: tuple[tuple[str, "str | Message"], ...]  # a value is translated only if it is a message too
+    values: tuple[tuple[str, "Value"], ...]  # a value is translated only if it is a message too
 
     def __init__(self, template: str, /, **values: object) -> None:
         object.__setattr__(self, "template", template)
-        kept = ((name, each if isinstance(each, Message) else str(each)) for name, each in values.items())
+        kept = (
+            (name, each if isinstance(each, Message | Quote) else str(each)) for name, each in values.items()
+        )
         object.__setattr__(self, "values", tuple(kept))
 
-    def say(self, translate: Callable[[str], str]) -> str:
-        said = {name: each if isinstance(each, str) else each.say(translate) for name, each in self.values}
-        return translate(self.template).format_map(said)
+    def say(self, translate: Callable[[str], str], show: Callable[[Quote], str] = _hide) -> str:
+        def said(value: Value) -> str:
+            if isinstance(value, Message):
+                return value.say(translate, show)
+            return show(value) if isinstance(value, Quote) else value
+
+        return translate(self.template).format_map({name: said(each) for name, each in self.values})
+
+    def say_all(self, translate: Callable[[str], str]) -> str:
+        """With its quotes, as for a command, whose user may see everything."""
+        return self.say(translate, lambda quote: quote.text)
+
+    @property
+    def reads(self) -> Reads:
+        """All that its quotes may hold values of."""
+        return [pair for _, each in self.values if not isinstance(each, str) for pair in each.reads]
 
     def dump(self) -> list[Any]:
         """As JSON can hold it."""
-        values = {name: each if isinstance(each, str) else each.dump() for name, each in self.values}
-        return [self.template, values]
+        return [self.template, {name: _dump(each) for name, each in self.values}]
 
     @classmethod
     def load(cls, dumped: list[Any]) -> "Message":
         template, values = dumped
-        loaded = {name: each if isinstance(each, str) else cls.load(each) for name, each in values.items()}
-        return cls(template, **loaded)
+        return cls(template, **{name: _load(each) for name, each in values.items()})
 
     def __str__(self) -> str:
-        return self.say(str)
+        return self.say_all(str)
+
+
+Value = str | Message | Quote
+
+
+def _dump(value: Value) -> Any:
+    if isinstance(value, Message):
+        return value.dump()
+    return asdict(value) if isinstance(value, Quote) else value
+
+
+def _load(dumped: Any) -> Value:
+    if isinstance(dumped, list):
+        return Message.load(dumped)
+    return Quote(**dumped) if isinstance(dumped, dict) else dumped
 
 
 class InputError(Exception):

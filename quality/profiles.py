@@ -40,6 +40,7 @@ class ColumnProfile:
     values: list[str] = field(default_factory=list)  # all of them, or none
     all_values: list[str] = field(default_factory=list)  # of every date tried, where those have more
     rarest: int = 0  # how many rows have the least common of `values`
+    sources: Sequence[tuple[str, str]] = ()  # of a view's column: each table and column behind it
     hidden: bool = False  # its values were taken out for this reader
 
     @property

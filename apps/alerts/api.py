@@ -11,6 +11,7 @@ from apps.alerts import inputs
 from apps.alerts.models import Entry, Incident
 from apps.base.api import IdFilter, refuse_unknown
 from apps.base.tags import say
+from apps.sensitivity.redaction import redacted
 
 
 class IncidentSerializer(serializers.ModelSerializer):
@@ -30,7 +31,7 @@ class IncidentSerializer(serializers.ModelSerializer):
         ]
 
     def get_title(self, incident: Incident) -> str:
-        return say(incident.title)
+        return redacted(incident.title, self.context["request"])
 
 
 class EntrySerializer(serializers.ModelSerializer):

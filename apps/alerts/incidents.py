@@ -15,7 +15,7 @@ from apps.alerts.models import Delivery, Entry, Incident
 from apps.catalog.models import Table
 from apps.etl.models import Job
 from apps.warehouses.models import Warehouse
-from lineage.messages import Message
+from lineage.messages import UNKNOWN, Message, Reads
 
 LOCK = 0x7469_6572  # any number that nothing else in the database uses
 PATIENCE = dt.timedelta(minutes=1)  # after a cause has passed, for what follows it to be checked too
@@ -42,6 +42,7 @@ def open_incident(
     evidence: str,
     now: dt.datetime,
     *,
+    reads: Reads = UNKNOWN,
     kind: str = Incident.Kind.RUN,
     severity: str = Incident.Severity.CRITICAL,
     rules: Collection[int] = (),
@@ -50,7 +51,10 @@ def open_incident(
     warehouse: Warehouse | None = None,
     explained_by: int | None = None,
 ) -> Incident:
-    """The cause's incident. It alerts if it is news and follows from no other, or if it newly holds jobs."""
+    """The cause's incident. It alerts if it is news and follows from no other, or if it newly holds jobs.
+
+    `reads` is what the evidence may quote. Give none, `()`, if it is all in Tierline's own words.
+    """
     nature = {
         "kind": kind,
         "date": date,
@@ -64,6 +68,7 @@ def open_incident(
         **nature,
         "title": title,
         "evidence": evidence,
+        "reads": list(reads),
         "own_severity": severity,
         "seen_at": now,
         "passed_at": None,

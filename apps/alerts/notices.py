@@ -14,6 +14,8 @@ from apps.alerts.models import Channel, Delivery, Incident
 from apps.alerts.senders.base import Notice
 from apps.base.tags import say
 from apps.catalog.models import Layer, Table
+from apps.sensitivity import redaction
+from apps.sensitivity.policy import DataPolicy
 
 NAMES = 8  # of a list, so that all the lists fit the smallest bot
 DIGEST_LINES = 50
@@ -53,7 +55,7 @@ def of_delivery(delivery: Delivery) -> Notice:
         "event": delivery.event,
         "incident": incident.pk,
         "severity": incident.severity,
-        "title": say(incident.title),
+        "title": _title(incident),
         "table": incident.table.name,
         "warehouse": incident.warehouse and incident.warehouse.name,
         "resolution": say(incident.resolution) or None,
@@ -100,7 +102,12 @@ def _heading(delivery: Delivery) -> str:
     incident = delivery.incident
     opened = delivery.event == Delivery.Event.OPENED
     news = incident.get_severity_display() if opened else delivery.get_event_display()
-    return _("Tierline · {news}: {title}").format(news=news, title=plain(say(incident.title), 200))
+    return _("Tierline · {news}: {title}").format(news=news, title=plain(_title(incident), 200))
+
+
+def _title(incident: Incident) -> str:
+    """Anyone may read a channel, so it gets what a reader with no grant would."""
+    return redaction.say(incident.title, DataPolicy(None))
 
 
 def _holding(root: Incident) -> list[str]:

@@ -7,7 +7,7 @@ from cryptography.fernet import Fernet, InvalidToken
 from django.conf import settings
 from django.db import models
 
-from lineage.messages import Message
+from lineage.messages import UNKNOWN, Message
 
 if TYPE_CHECKING:
     TextHoldingMessage = models.TextField[Any, Any]
@@ -26,6 +26,11 @@ class MessageField(TextHoldingMessage):
 
     def to_python(self, value: Any) -> Any:
         return value
+
+
+def unknown_reads() -> list[list[str]]:
+    """The default of a field that records what a statement read, so that one left unset hides its text."""
+    return [list(each) for each in UNKNOWN]
 
 
 class Unreadable(str):

@@ -30,6 +30,11 @@ def say(message: Message | None) -> str:
     return message.say(gettext) if message else ""
 
 
+def say_all(message: Message | None) -> str:
+    """With its quotes, which `say` hides. It is for commands, whose user may see everything."""
+    return message.say_all(gettext) if message else ""
+
+
 @register.filter
 def duration(span: dt.timedelta | None) -> str:
     if span is None:

@@ -5,11 +5,12 @@ Words are matched as substrings, since Chinese has no spaces to cut it at.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import Case, F, Q, QuerySet, Value, When
 from django.db.models.functions import Coalesce, StrIndex
 from django.db.models.lookups import GreaterThan
+from django.dispatch import Signal
 
 from apps.base.bulk import among
 from apps.base.rows import replace
@@ -31,6 +32,18 @@ _FILTERS = {
     "tag": ("tags__name", Q(tags=None)),
     "shape": ("shape", Q(shape=Table.Shape.OTHER)),
 }
+# The app that has the rules answers with each `Metric` that may have one of the `words`.
+finding_metrics = Signal()
+
+
+class Metric(NamedTuple):
+    table: int
+    key: int
+    name: str
+    description: str
+
+    def says(self, word: str) -> bool:
+        return word in self.name.lower() or word in self.description.lower()
 
 
 def narrow(tables: QuerySet[Table], query: Mapping[str, Any]) -> QuerySet[Table]:
@@ -50,13 +63,15 @@ def search(tables: QuerySet[Table], text: str) -> QuerySet[Table]:
     words = _words(text)
     if not words:
         return tables.alias(rank=Value(0))
+    metrics = _metrics(words)
+    about = [_is_about(word, metrics) for word in words]
     rank = Case(
         When(Q(name=words[0]) | Q(name__endswith=f".{words[0]}"), then=0),
         When(Q(*(Q(name__contains=word) for word in words)), then=1),
-        When(Q(*map(_is_about, words)), then=2),
+        When(Q(*about), then=2),
         default=3,
     )
-    return tables.filter(*map(_holds, words)).alias(rank=rank).order_by("rank", *tables.query.order_by)
+    return tables.filter(*map(_holds, words, about)).alias(rank=rank).order_by("rank", *tables.query.order_by)
 
 
 def listed(found: QuerySet[Table], layers: Sequence[Layer]) -> list[tuple[int, str]]:
@@ -84,14 +99,12 @@ def matching_columns(text: str) -> QuerySet[Column]:
     return Column.objects.filter(Q(*tests, _connector=Q.OR)).order_by(*order, "position")
 
 
-def matching_metrics(tables: Collection[int], text: str) -> dict[int, list[tuple[int, str, str | None]]]:
-    """By table, the key, name and description of each metric that has one of the words."""
-    found = defaultdict(list)
-    if words := _words(text):
-        matching = Table.objects.filter(Q(*map(_metric_says, words), _connector=Q.OR), pk__in=tables)
-        fields = "rules__pk", "rules__name", "rules__written__description"
-        for table, key, name, description in matching.order_by("rules__pk").values_list("pk", *fields):
-            found[table].append((key, name, description))
+def matching_metrics(tables: Collection[int], text: str) -> dict[int, list[Metric]]:
+    """By table, the metrics that have one of the words."""
+    found, words = defaultdict(list), _words(text)
+    for metric in _metrics(words):
+        if metric.table in tables and any(map(metric.says, words)):
+            found[metric.table].append(metric)
     return found
 
 
@@ -130,19 +143,19 @@ def _words(text: str) -> list[str]:
     return normalise(text).split()[:MAX_WORDS]
 
 
-def _is_about(word: str) -> Q:
-    with_metric = Table.objects.filter(_metric_says(word)).values("pk")
-    return Q(name__contains=word) | Q(words__about__contains=word) | Q(pk__in=with_metric)
+def _metrics(words: list[str]) -> list[Metric]:
+    answers = finding_metrics.send(Table, words=words) if words else []
+    return [metric for _receiver, found in answers for metric in found]
 
 
-def _metric_says(word: str) -> Q:
-    said = Q(rules__name__icontains=word) | Q(rules__written__description__icontains=word)
-    return Q(rules__kind="metric") & said
+def _is_about(word: str, metrics: list[Metric]) -> Q:
+    with_metric = {each.table for each in metrics if each.says(word)}
+    return Q(name__contains=word) | Q(words__about__contains=word) | Q(pk__in=among(with_metric))
 
 
-def _holds(word: str) -> Q:
+def _holds(word: str, about: Q) -> Q:
     """The columns come last, as they take longest to read."""
-    found = _is_about(word) | Q(words__labels__contains=word) | _within("words__columns", word)
+    found = about | Q(words__labels__contains=word) | _within("words__columns", word)
     table, _, column = word.rpartition(".")
     if table and column:  # as it is written in SQL, or in an alert
         found |= Q(name__contains=table) & _within("words__columns", column)

@@ -1,3 +1,4 @@
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from typing import Any
 
@@ -16,11 +17,12 @@ from apps.accounts import audit
 from apps.accounts.rights import Right, changes_need
 from apps.base.api import IdFilter, read_exactly
 from apps.catalog.names import find_table
-from apps.checks import editing
+from apps.checks import editing, visibility
 from apps.checks.models import Result, Rule
 from apps.checks.naming import Tables
 from apps.checks.recording import lock
 from apps.checks.views.incidents import let_through_api
+from apps.sensitivity.policy import DataPolicy
 from lineage.messages import Message
 from quality import rules
 from quality.numbers import Number
@@ -104,8 +106,21 @@ class ResultFilter(FilterSet):
         return rows.filter(rule__table__name=table.lower())  # `iexact` would read every result
 
 
+class Redacted(viewsets.ReadOnlyModelViewSet):
+    # Each row as its reader may see it. A docstring here would describe both in the API's schema.
+    redact: Callable[[Iterable[Any], DataPolicy], list[Any]]
+
+    def get_serializer(self, found: Any = None, **options: Any) -> Any:
+        if found is not None:
+            many = options.get("many", False)
+            shown = type(self).redact(found if many else [found], DataPolicy.of(self.request))
+            found = shown if many else shown[0]
+        return super().get_serializer(found, **options)
+
+
 @changes_need(Right.EDIT_RULES)
-class Rules(viewsets.ReadOnlyModelViewSet):
+class Rules(Redacted):
+    redact = visibility.rules
     queryset = Rule.objects.select_related("table")
     serializer_class = RuleSerializer
     filterset_class = RuleFilter
@@ -122,14 +137,15 @@ class Rules(viewsets.ReadOnlyModelViewSet):
 
     def destroy(self, request: Request, pk: str) -> Response:
         rule = self.get_object()
+        what = Message("Deleted the rule “{name}” of {table}", name=rule.quoted_name, table=rule.table)
         editing.delete_rule(rule, timezone.now())
-        what = Message("Deleted the rule “{name}” of {table}", name=rule.name, table=rule.table)
         audit.record(request, audit.Verb.CHANGED, what, rule.table.get_absolute_url())
         return Response(status=204)
 
     def _save(self, rule: Rule, written: dict[str, Any]) -> dict[str, Any]:
         tables = Tables()
         try:
+            visibility.check_editable(rule, DataPolicy.of(self.request))
             definition = editing.validate(rule.table, rules.define(written), tables, self.request.user)
             with transaction.atomic():
                 lock(rule.table)
@@ -138,12 +154,13 @@ class Rules(viewsets.ReadOnlyModelViewSet):
                 changes = editing.save_rule(rule, definition, timezone.now())
         except rules.RuleError as error:
             raise serializers.ValidationError({error.key: error.message.say(gettext)}) from error
-        what = Message("Saved the rule “{name}” of {table}", name=rule.name, table=rule.table)
+        what = Message("Saved the rule “{name}” of {table}", name=rule.quoted_name, table=rule.table)
         audit.record_changes(self.request, what, changes, rule.get_absolute_url())
         return RuleSerializer(rule).data
 
 
-class Results(viewsets.ReadOnlyModelViewSet):
+class Results(Redacted):
+    redact = visibility.results
     queryset = Result.objects.select_related("rule__table")
     serializer_class = ResultSerializer
     filterset_class = ResultFilter

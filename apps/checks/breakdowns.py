@@ -3,11 +3,11 @@
 import datetime as dt
 import re
 
-from apps.checks import probing
 from apps.checks.models import Result
 from apps.checks.scanning import Scanner
 from apps.sensitivity import guard
 from apps.sensitivity.policy import DataPolicy
+from apps.sensitivity.rules import check_rule
 from apps.warehouses.session import Session, Watch
 from lineage.messages import InputError, Message
 from quality.breakdowns import Breakdown, break_down
@@ -44,7 +44,7 @@ def fetch(
 ) -> Breakdown:
     """The reader must be allowed every column that it uses: a sum by `id` shows each row's amount."""
     table, rule = result.rule.table, result.definition
-    probing.check_rule(rule, table, None, policy)
+    check_rule(rule, table, None, policy)
     source = Scanner(session).source(table, result.counted["date_column"])
     if not source.dated or source.picks(baseline) == source.picks(result.date):  # as in a month's partition
         raise InputError(Message("{table} keeps no rows of earlier dates to compare with.", table=table.name))

@@ -10,15 +10,18 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext
 
 from apps.base.changes import compare
 from apps.catalog.models import Table
-from apps.checks import probing, queries
+from apps.checks import queries, visibility
+from apps.checks.measuring import dating
 from apps.checks.models import DateColumn, Rule, date_column_of
 from apps.checks.naming import Tables, types_of
 from apps.checks.recording import lock, record, settle
 from apps.checks.states import state_of
 from apps.sensitivity.policy import DataPolicy
+from apps.sensitivity.rules import check_column, check_rule
 from lineage.messages import Message
 from quality import conditions, files, rules
 from quality.rules import RuleError
@@ -50,7 +53,7 @@ def validate_date_column(table: Table, name: str, user: Any = None) -> None:
         if name:
             conditions.check_column(name, types_of(table))
     if user and name != date_column_of(table):
-        probing.check_column("date_column", table, name, DataPolicy(user))
+        check_column("date_column", table, name, DataPolicy(user))
 
 
 @transaction.atomic
@@ -114,7 +117,7 @@ def import_rules(
     documents = [document for file, data in contents.items() for document in files.read(file, data)]
     tables = Tables()
     definitions, date_columns = _validate_documents(documents, tables, user)
-    changes = []
+    changes, policy = [], DataPolicy(user)
     with transaction.atomic():
         tables.save()
         for name, column in date_columns.items():
@@ -124,8 +127,10 @@ def import_rules(
             rule = table.rules.filter(name=name).first() or Rule(table=table)
             new = not rule.pk
             with keys.located():  # the guard looks only now, once the catalog has the new tables
+                if user:
+                    visibility.check_editable(rule, policy)
                 edits = save_rule(rule, definition, timezone.now())
-            about = {"name": name, "table": table}
+            about = {"name": rule.quoted_name, "table": table}
             if new:
                 changes.append(Message("Added the rule “{name}” of {table}", **about))
             else:
@@ -135,9 +140,19 @@ def import_rules(
     return len(definitions)
 
 
-def export_rules(chosen: QuerySet[Rule]) -> str:
-    by_table = groupby(chosen.select_related("table__date_column"), lambda rule: rule.table)
-    return files.write(
+def export_rules(chosen: QuerySet[Rule], policy: DataPolicy | None = None) -> str:
+    """A rule that the reader may not see is only named in a comment, so an import leaves it whole."""
+    found = list(chosen.select_related("table__date_column"))
+    found = visibility.rules(found, policy) if policy else found
+    left_out = [
+        Message(
+            "“{name}” of {table} is left out. {reason}", name=rule.name, table=rule.table, reason=rule.hidden
+        )
+        for rule in found
+        if rule.hidden
+    ]
+    by_table = groupby((rule for rule in found if not rule.hidden), lambda rule: rule.table)
+    return "".join(f"# {each.say(gettext)}\n" for each in left_out) + files.write(
         (table.name, date_column_of(table), [rule.definition for rule in group]) for table, group in by_table
     )
 
@@ -147,10 +162,8 @@ def _resolve(table: Table, definition: rules.Rule, tables: Tables, user: Any) ->
     other = _other_of(table, definition, tables)
     outside = definition.other_is_outside
     rules.check_against(definition, types_of(table), types_of(other) if other and not outside else None)
-    if user:  # a source's filter is not HiveQL, and the guard allows it no sensitive column at all
-        probing.check_rule(
-            replace(definition, other_where="") if outside else definition, table, other, DataPolicy(user)
-        )
+    if user:
+        check_rule(definition, table, other, DataPolicy(user), dating(table, other))
     return replace(definition, other=other.name) if other else definition
 
 

@@ -14,15 +14,15 @@ from django.utils import timezone
 from apps.base import expiry, stopping, work
 from apps.catalog.models import Table
 from apps.checks.models import Errand
+from apps.sensitivity.redaction import quote
 from apps.warehouses.connections import connect
 from apps.warehouses.session import Session, Unreachable, WarehouseError, Watch
-from lineage.messages import InputError, Message
+from lineage.messages import UNKNOWN, InputError, Message
 
 logger = logging.getLogger(__name__)
 State = Errand.State
-Fetch = Callable[[Errand, Session, Watch], Any]
+Fetch = Callable[[Errand, Session, Watch], Any]  # it sets the errand's `reads` before it reads any row
 
-REFUSED = Message("The query could not run: {reason}")  # the reason may quote a row
 AT_ONCE = 2  # of each kind, so that profiling a layer neither floods the warehouse nor delays a check
 LEASE = dt.timedelta(minutes=3)  # connecting and listing partitions give no sign of life
 KEPT = dt.timedelta(days=1)  # an older profile would suggest rules that the data has outgrown
@@ -47,7 +47,9 @@ def run_next(fetchers: Mapping[str, Fetch]) -> bool:
     try:
         with session_for(errand.table) as session:
             answer = fetchers[errand.kind](errand, session, lambda lines: claim.beat())
-        mine.update(state=State.DONE, answer=answer, seen_at=timezone.now())
+        mine.update(
+            state=State.DONE, answer=answer, reads=errand.reads, uses=errand.uses, seen_at=timezone.now()
+        )
     except work.Dropped:
         claim.give_back()
     except InputError as error:
@@ -55,7 +57,9 @@ def run_next(fetchers: Mapping[str, Fetch]) -> bool:
     except Unreachable as error:
         _fail(mine, Message("The warehouse cannot be reached: {reason}", reason=error))
     except WarehouseError as error:
-        _fail(mine, Message(REFUSED.template, reason=error))
+        _fail(
+            mine, Message("The query could not run: {reason}", reason=quote(error, errand.reads or UNKNOWN))
+        )
     except Exception:
         logger.exception("Errand %s failed", errand.pk)
         _fail(mine, work.CRASHED)

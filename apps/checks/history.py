@@ -7,7 +7,9 @@ from typing import Any
 from django.utils.translation import gettext
 
 from apps.base.charts import Chart, Point
+from apps.checks import visibility
 from apps.checks.models import Result
+from apps.sensitivity.policy import DataPolicy
 from lineage.messages import Message
 
 DAYS = 30
@@ -43,14 +45,15 @@ def chart(entries: Iterable[dict[str, Any]], kind: str = "") -> Chart:
     return Chart(title, map(_point, described(entries)))
 
 
-def around(result: Result) -> Chart:
+def around(result: Result, policy: DataPolicy) -> Chart:
     """The result among those of nearby dates that counted the same thing, each with the bounds it had."""
     last = result.date + min(dt.timedelta(DAYS_AFTER), dt.date.max - result.date)
     first = last - min(dt.timedelta(DAYS + DAYS_AFTER), last - dt.date.min)
     near = result.rule.results.current().filter(date__range=(first, last)).exclude(date=result.date)
     same = [each for each in near.defer("sql", "evidence") if each.counted == result.counted]
     entries = [
-        {**entry(each), "url": each.get_absolute_url(), "chosen": each == result} for each in [*same, result]
+        {**entry(each), "url": each.get_absolute_url(), "chosen": each == result}
+        for each in visibility.results([*same, result], policy)
     ]
     return chart(entries, result.counted.get("kind", ""))
 

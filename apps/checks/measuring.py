@@ -7,12 +7,15 @@ from dataclasses import dataclass, field
 
 from apps.catalog.models import Table
 from apps.checks import queries
-from apps.checks.models import Result, Rule
+from apps.checks.models import Result, Rule, date_column_of
 from apps.checks.readiness import other_has_moved_on, stands_elsewhere, waits
 from apps.checks.recording import stored_baselines
 from apps.checks.scanning import ALL_ROWS, Answer, Scanner
+from apps.sensitivity import reads
+from apps.sensitivity import rules as sensitive_rules
 from apps.warehouses.session import Unreachable, WarehouseError
-from lineage.messages import InputError, Message
+from lineage.messages import InputError, Message, Reads
+from lineage.sql.relation import Ref
 from quality import tallies
 from quality.numbers import Number, minus
 from quality.sources import Source
@@ -34,6 +37,8 @@ class Request:
     theirs: Tally | None
     baselines: dict[str, dt.date] = field(default_factory=dict)
     other_count: Number | None = None  # as counted before, where the other table has since moved on
+    reads: Reads = ()
+    uses: set[Ref] = field(default_factory=set)
 
     @property
     def by_month(self) -> bool:
@@ -57,6 +62,31 @@ def request(rule: Rule, date: dt.date, scanner: Scanner, awaited: Collection[str
 def result_of(asked: Request | Result, scanner: Scanner) -> Result:
     if isinstance(asked, Result):
         return asked
+    result = _answered(asked, scanner)
+    result.reads, result.uses = asked.reads, sorted(asked.uses)
+    return result
+
+
+def dating(*tables: Table | None) -> list[Ref]:
+    return [Ref(table.name, date_column_of(table)) for table in tables if table]
+
+
+def errored(rule: Rule, date: dt.date, answer: Answer) -> Result:
+    result = Result(rule=rule, date=date, outcome="error", sql=answer.sql)
+    result.unreachable = isinstance(answer.error, Unreachable)
+    if answer.may_quote_rows:
+        result.message = Message("The query failed while it was reading the rows.")
+        result.evidence = str(answer.error)
+    else:
+        result.message = Message("The query could not run: {reason}", reason=answer.error)
+    return result
+
+
+def unmeasured(rule: Rule, date: dt.date, reason: Message) -> Result:
+    return Result(rule=rule, date=date, outcome="not_evaluated", message=reason)
+
+
+def _answered(asked: Request, scanner: Scanner) -> Result:
     rule, date, answers = asked.rule, asked.date, scanner.answers[asked.rule.pk]
     if broken := next((answer for answer in answers.values() if answer.error), None):
         return errored(rule, date, broken)
@@ -75,29 +105,19 @@ def result_of(asked: Request | Result, scanner: Scanner) -> Result:
     return result
 
 
-def errored(rule: Rule, date: dt.date, answer: Answer) -> Result:
-    result = Result(rule=rule, date=date, outcome="error", sql=answer.sql)
-    result.unreachable = isinstance(answer.error, Unreachable)
-    if answer.may_quote_rows:
-        result.message = Message("The query failed while it was reading the rows.")
-        result.evidence = str(answer.error)
-    else:
-        result.message = Message("The query could not run: {reason}", reason=answer.error)
-    return result
-
-
-def unmeasured(rule: Rule, date: dt.date, reason: Message) -> Result:
-    return Result(rule=rule, date=date, outcome="not_evaluated", message=reason)
-
-
 def _prepare(rule: Rule, date: dt.date, scanner: Scanner) -> Request:
     definition = rule.definition
     if definition.value:
         queries.check_metric(definition, rule.table, scanner.session)
+    policy, dated_by = scanner.policy, dating(rule.table, rule.other)
+    read = reads.record(filter(None, [rule.table.name, definition.other]), policy, scanner.session)
+    uses = sensitive_rules.check_views(definition, rule.table, rule.other, policy, dated_by)
     source = scanner.source(rule.table)
     other = scanner.source(rule.other) if rule.other and not rule.other.outside else source
     rows, own = tallies.rows_tally(definition), scanner.own_tally(definition, source, other)
-    return Request(rule, date, source, other, rows, own, tallies.other_tally(definition))
+    return Request(
+        rule, date, source, other, rows, own, tallies.other_tally(definition), reads=read, uses=uses
+    )
 
 
 def _request_scan(asked: Request, scanner: Scanner) -> Request | Result:
@@ -121,6 +141,8 @@ def _request_query(asked: Request, scanner: Scanner) -> Request | Result:
     rule, date, definition = asked.rule, asked.date, asked.rule.definition
     query = queries.query(definition, rule.table, date, scanner.session)
     tables = queries.tables_of(query)
+    asked.reads = reads.record({*query.tables, *(name for name, _ in asked.reads)}, scanner.policy)
+    asked.uses |= query.columns
     if rule.pk:
         rule.reads.set(tables)  # a view may have changed since the rule was saved
     sources = {table: scanner.source(table) for table in tables if table.kind != Table.Kind.VIEW}

@@ -11,9 +11,10 @@ from apps.accounts.models import User
 from apps.alerts.models import Incident
 from apps.base.fields import MessageField
 from apps.base.work import Work
-from apps.catalog.models import Table
+from apps.catalog.models import Column, Table
 from apps.checks.fields import CountField, CountsDecoder
-from quality import aggregates, conditions, numbers, rules, verdicts
+from lineage.messages import Message, Quote
+from quality import aggregates, conditions, masking, numbers, rules, verdicts
 
 KINDS = {
     "row_count": _("Row count"),
@@ -59,6 +60,8 @@ class Rule(models.Model):
     reads = models.ManyToManyField(Table, related_name="queried_by")  # by a `sql` rule, through views too
     blocking = models.BooleanField(_("blocking"), default=False)
 
+    hidden: Message | None = None  # why this copy lacks its text; see `visibility`
+
     class Meta:
         ordering = ["table__name", "pk"]
         constraints = [models.UniqueConstraint(fields=["table", "name"], name="one_rule_a_name")]
@@ -68,6 +71,17 @@ class Rule(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("checks:rule", args=[self.pk])
+
+    @property
+    def quoted_name(self) -> Quote | str:
+        """For a stored sentence. A name may repeat values of a column that later becomes sensitive."""
+        if (masked := masking.masked_name(self.name, self.written)) == self.name:
+            return self.name
+        queried = self.reads.values_list("name", flat=True) if self.pk else ()
+        named = masking.columns_named(self.written, self.table.name, queried)
+        columns = Column.with_retired.filter(table__name__in={ref.table for ref in named})
+        found = masking.sources(named, columns.values_list("table__name", "name"), self.table.name)
+        return Quote(self.name, found, masked)
 
     @property
     def definition(self) -> rules.Rule:
@@ -123,10 +137,14 @@ class Result(models.Model):
     stood_at = models.DateField(null=True)  # the table's `stands_at` when it was measured
     sql = models.TextField(blank=True)
     evidence = models.TextField(blank=True)  # the warehouse's error, where it may quote rows
+    reads = models.JSONField(default=list)  # see `sensitivity.reads`; empty where nothing was recorded
+    uses = models.JSONField(default=list)  # the columns that its count came from, through views
     unreachable = models.BooleanField(default=False)  # its error is that the warehouse did not answer
     incident = models.ForeignKey(Incident, models.SET_NULL, null=True, related_name="results")
     checked_at = models.DateTimeField(default=timezone.now)  # when its check began
     replaced_at = models.DateTimeField(null=True)
+
+    hidden: Message | None = None  # why this copy lacks its text or figures; see `visibility`
 
     objects = ResultQuerySet.as_manager()
 
@@ -167,6 +185,8 @@ class Result(models.Model):
     @property
     def subject(self) -> str:
         """The condition or the columns that it counted by, and the other table."""
+        if self.hidden:
+            return ""
         rule = self.definition
         here = (
             conditions.spelled(rule.must, rule.columns).replace("`", "")
@@ -192,11 +212,14 @@ class Result(models.Model):
 
     @property
     def has_rows_to_show(self) -> bool:
-        return bool(self.count) and self.counted.get("kind") in rules.ABOUT_ROWS and not self.query_was_edited
+        about_rows = bool(self.count) and self.counted.get("kind") in rules.ABOUT_ROWS
+        return about_rows and not (self.query_was_edited or self.hidden)
 
     @property
     def outdated(self) -> bool:
         """Whether the rule has been edited since."""
+        if self.hidden or self.rule.hidden:
+            return False
         return (self.counted, self.bounds) != (self.rule.counted, self.rule.definition.bounds)
 
     @property
@@ -242,6 +265,8 @@ class Errand(Work):
     table = models.ForeignKey(Table, models.CASCADE, related_name="errands")
     question = models.JSONField(default=dict)
     answer = models.JSONField(default=dict)
+    reads = models.JSONField(default=list)  # as a result's
+    uses = models.JSONField(default=list)
     state = models.CharField(max_length=10, choices=State, default=State.WAITING, db_index=True)
     asked_at = models.DateTimeField()
 

@@ -153,7 +153,7 @@ def _ending(incident: Incident) -> Message:
 
 
 def _title(table: Table, failing: list[Result]) -> Message:
-    first, facts = failing[0], {"table": table.name, "rule": failing[0].rule.name}
+    first, facts = failing[0], {"table": table.name, "rule": failing[0].rule.quoted_name}
     if len(failing) > 1:
         return Message("{table} failed the rule “{rule}” and {more} more", more=len(failing) - 1, **facts)
     if first.outcome == Result.Outcome.ERROR:

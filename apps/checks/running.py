@@ -78,6 +78,15 @@ def current_results(table: Table, date: dt.date) -> list[Result]:
     return list(results.select_related("rule__table").order_by("rule_id"))
 
 
+def tables_read(tables: Collection[Table]) -> set[str]:
+    """All that checking these tables may read, with the rules of other tables that compare with them."""
+    rules = Rule.objects.filter(Q(table__in=tables) | Q(other__in=tables) | Q(reads__in=tables))
+    found = Rule.objects.filter(pk__in=rules.values("pk")).values_list(
+        "table__name", "other__name", "reads__name"
+    )
+    return {name for names in found for name in names if name}
+
+
 def _rules_of(table: Table) -> list[Rule]:
     return list(Rule.objects.filter(table=table).select_related("table__date_column", "other__date_column"))
 

@@ -13,6 +13,7 @@ from django.utils import timezone
 from apps.catalog.models import Table
 from apps.checks.models import date_column_of
 from apps.checks.naming import types_of
+from apps.sensitivity.policy import DataPolicy
 from apps.warehouses.session import ExecutionError, Session, SqlError, WarehouseError, Watch
 from apps.warehouses.sources import queries as source_queries
 from lineage.messages import InputError, Message
@@ -55,6 +56,7 @@ class Scanner:
 
     def __init__(self, session: Session | None, watch: Watch | None = None) -> None:
         self._session, self._watch = session, watch
+        self.policy = DataPolicy(None)  # it keeps each view's definition, which is then asked for once
         self._tables: dict[str, Table] = {}
         self._sources: dict[tuple[str, str], Source] = {}
         self._types: dict[str, dict[str, str]] = {}
@@ -177,6 +179,8 @@ def _isolate(rules: list[int], ask: Callable[..., Answer]) -> dict[int, Answer]:
     refused = {rule: answer for rule in rules if (answer := ask([rule], " limit 0")).error}
     if refused:
         rest = [rule for rule in rules if rule not in refused]
+        for answer in refused.values():
+            answer.may_quote_rows = isinstance(answer.error, ExecutionError)  # some plans do run a task
         return refused | (_isolate(rest, ask) if rest else {})
     if len(rules) == 1:
         return {rules[0]: replace(together, may_quote_rows=True)}

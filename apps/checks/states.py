@@ -5,9 +5,9 @@ from typing import Any
 from apps.base.changes import State, Withheld, untranslated
 from apps.checks.models import BOUNDS, KINDS
 from lineage.messages import Message
+from quality import masking
 
 QUOTED = {
-    "name": Message("Name"),
     "columns": Message("Columns"),
     "other": Message("Other table"),
     "other_columns": Message("Its columns"),
@@ -29,7 +29,11 @@ ENDS = {"min": Message("at least"), "max": Message("at most")}
 
 
 def state_of(written: dict[str, Any]) -> State:
-    state = {label: written.get(key) for key, label in QUOTED.items()}
+    name = written.get("name", "")
+    state: dict[Message, Any] = {
+        Message("Name"): name if masking.masked_name(name, written) == name else Withheld(name)
+    }
+    state |= {label: written.get(key) for key, label in QUOTED.items()}
     state[Message("Kind")] = KINDS.get(written.get("kind", ""))
     state |= {label: bool(written.get(key)) for key, label in FLAGS.items()}
     state |= {label: Withheld(written.get(key)) for key, label in WITHHELD.items()}

@@ -45,12 +45,12 @@ def offers(tables: QuerySet[Table], policy: DataPolicy) -> list[Offer]:
     answers = {errand.table_id: errand.answer for errand in errands if errand.answer}
     guaranteed, transferred = from_lineage(tables), transfers.suggestions(tables)
     found = []
-    listed = tables.select_related("layer").prefetch_related("rules", "columns")
+    listed = tables.select_related("layer", "date_column").prefetch_related("rules", "columns")
     policy.look_at(table for table in listed if table.pk in answers)
     for table in listed:
         profile = (
             _current(PROFILE.validate_python(answers[table.pk]), table, policy)
-            if table.pk in answers
+            if table.pk in answers and not _dates_barred(table, policy)
             else None
         )
         worth = [
@@ -94,12 +94,16 @@ def _key(table: Table, suggestion: Suggestion) -> str:
     return hashlib.sha256(f"{table.name} {suggestion.written}".encode()).hexdigest()[:16]
 
 
+def _dates_barred(table: Table, policy: DataPolicy) -> bool:
+    return any(policy.barred(table, name) for name in [date_column_of(table), *table.date_keys] if name)
+
+
 def _current(profile: Profile, table: Table, policy: DataPolicy) -> Profile:
     """Without the columns that the catalog no longer has, or the values that this reader may not see."""
     names = {column.name for column in table.columns.all()}
     profile.columns = [column for column in profile.columns if column.name in names or not table.defined]
     for column in profile.columns:
-        if not policy.sees(table, column.name):
+        if not policy.sees(table, column.name) or policy.barred_in(column.sources):
             column.values, column.all_values, column.low, column.high = [], [], None, None
             column.hidden = True
     return profile

@@ -27,14 +27,14 @@ def try_all(table: Table, profile: Profile, scanner: Scanner) -> None:
     found = [*from_lineage(Table.objects.filter(pk=table.pk))[table.name], *suggestions.candidates(profile)]
     defined = {each.subject: _defined(each) for each in found}
     scanner.want(ROWS, source, ALL_ROWS, dates)
-    compared = {}
+    shared = {}
     for number, rule in enumerate(defined.values()):
         scanner.want(number, source, tallies.own_tally(rule), dates)
         if rule.other:
             other = scanner.source(Table.objects.get(name=rule.other))
             # The other table may keep fewer dates, or only the latest.
-            compared[number] = [date for date in dates if date == profile.date or date in other.listed]
-            scanner.want(number, other, ALL_ROWS, compared[number])
+            shared[number] = [date for date in dates if date == profile.date or date in other.listed]
+            scanner.want(number, other, ALL_ROWS, shared[number])
     scanner.run()
     if error := scanner.answers[ROWS][table.name].error:
         raise error
@@ -44,11 +44,17 @@ def try_all(table: Table, profile: Profile, scanner: Scanner) -> None:
     for number, (subject, rule) in enumerate(defined.items()):
         answers = scanner.answers[number]
         if not any(answer.error for answer in answers.values()):
-            tried = [date for date in compared.get(number, dates) if date in profile.sizes]
+            tried = [date for date in shared.get(number, dates) if date in profile.sizes]
             shares = (
                 _offending(rule, table, answers, date, sizes[date]) / (sizes[date] or 1) for date in tried
             )
             profile.worst[subject] = 100 * max(shares, default=0)
+
+
+def compared(table: Table) -> set[str]:
+    """The other tables that `try_all` scans."""
+    found = from_lineage(Table.objects.filter(pk=table.pk))[table.name]
+    return {each.written["other"] for each in found if "other" in each.written}
 
 
 def widen_lists(

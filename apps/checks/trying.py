@@ -51,12 +51,22 @@ def failing_rows(
     result: Result, session: Session, limit: int = 20, columns: Sequence[str] = (), watch: Watch | None = None
 ) -> Sample:
     """Some of the rows that the result counted, as they are now. The caller decides who may see them."""
+    names, sql = _sample(result, session, columns, limit)
+    return Sample(names, session.execute(sql, watch), sql)
+
+
+def failing_sql(result: Result, session: Session, columns: Sequence[str] = (), limit: int = 20) -> str:
+    return _sample(result, session, columns, limit)[1]
+
+
+def _sample(result: Result, session: Session, columns: Sequence[str], limit: int) -> tuple[list[str], str]:
+    """The names of its outputs, and its SQL."""
     if not result.has_rows_to_show:
         raise InputError(Message("This result is not about particular rows."))
     rule, table, scanner = result.definition, result.rule.table, Scanner(session)
     limit = max(0, min(limit, MAX_SAMPLE))
     if rule.query:
-        return _query_rows(result, scanner, limit, watch)
+        return _query_sample(result, scanner, limit)
     other = Table.objects.filter(name=rule.other).first() if rule.other else table
     if not other:
         raise InputError(Message("{table} is no longer in the catalog.", table=rule.other))
@@ -66,19 +76,16 @@ def failing_rows(
             raise InputError(reason)
     shown = list(columns or scanner.types(source))
     scan = Scan(source, [(scanner.own_tally(rule, source, other_source), result.date)])
-    sql = scan.sample(shown, limit)
-    return Sample(shown, session.execute(sql, watch), sql)
+    return shown, scan.sample(shown, limit)
 
 
-def _query_rows(result: Result, scanner: Scanner, limit: int, watch: Watch | None) -> Sample:
-    assert scanner.session
+def _query_sample(result: Result, scanner: Scanner, limit: int) -> tuple[list[str], str]:
     query = queries.query(result.definition, result.rule.table, result.date, scanner.session)
     for table in queries.tables_of(query):
         undated = table.kind != Table.Kind.VIEW and not scanner.source(table).dated
         if undated and (reason := readiness.stands_elsewhere(table, result.date)):
             raise InputError(reason)
-    sql = f"{query.wrapped('*')} limit {limit}"
-    return Sample(list(query.names), scanner.session.execute(sql, watch), sql)
+    return list(query.names), f"{query.wrapped('*')} limit {limit}"
 
 
 def _requests(rule: Rule, dates: list[dt.date], scanner: Scanner) -> list[measuring.Request | Result]:

@@ -9,7 +9,7 @@ from sqlglot import exp
 from sqlglot.dialects import Dialect
 
 from apps.catalog.models import Table
-from apps.checks import showing
+from apps.checks import samples, visibility
 from apps.checks.models import Result, date_column_of
 from apps.checks.scanning import Scanner
 from apps.queries.engines import Engine, find_engine
@@ -57,6 +57,7 @@ def of_table(table: Table, policy: DataPolicy) -> Starter:
 
 def of_result(result: Result, policy: DataPolicy) -> Starter:
     """The rows that broke the rule on that date or, if it blames no particular rows, the date's rows."""
+    visibility.check_shown(result, policy)
     table = result.rule.table
     engine = Engine(
         _warehouse_of(table, policy)
@@ -88,7 +89,7 @@ def _warehouse_of(table: Table, policy: DataPolicy) -> Warehouse:
     if table.outside or not (warehouse := table.find_warehouse()):
         raise InputError(Message("{table} is in no warehouse.", table=table.name))
     if not policy.sees_some(table):
-        raise showing.no_grant(table)
+        raise samples.no_grant(table)
     return warehouse
 
 
@@ -101,7 +102,7 @@ def _runnable(table: Table, engine: Engine, policy: DataPolicy, session: Session
     if not (found := session.describe(table.name)):
         raise InputError(Message("The warehouse has no table {table}.", table=table.name))
     if not (columns := [each for each in found.columns if policy.sees(table, each.name)]):
-        raise showing.no_grant(table)
+        raise samples.no_grant(table)
     if not found.view:
         return columns
     return _allowed(

@@ -18,6 +18,7 @@ from apps.base.paging import page_of
 from apps.base.spreadsheets import csv_response
 from apps.base.tags import say
 from apps.catalog.models import Table
+from apps.checks import visibility
 from apps.checks.models import Result
 from apps.queries import full_scans, names, queries, results, starters, tasks
 from apps.queries.engines import Engine, find_engine, find_warehouse
@@ -109,8 +110,9 @@ def of_table(request: HttpRequest, name: str) -> HttpResponse:
 @never_cache
 def of_result(request: HttpRequest, pk: int) -> HttpResponse:
     result = get_object_or_404(Result.objects.select_related("rule__table"), pk=pk)
+    shown = visibility.result(result, DataPolicy.of(request))
     return _filled_in(
-        request, result.rule.table, lambda policy: starters.of_result(result, policy), result=result
+        request, result.rule.table, lambda policy: starters.of_result(result, policy), result=shown
     )
 
 

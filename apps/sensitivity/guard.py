@@ -4,14 +4,18 @@ With no session, as when a rule is saved, it goes by the catalog. Before SQL is 
 session that will run it: columns and views are then as the warehouse has them now.
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+
+from django.utils import timezone
 
 from apps.catalog.models import Table
 from apps.sensitivity import tags
 from apps.sensitivity.policy import DataPolicy
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import Reader, Session
+from apps.warehouses.sources.queries import Name
+from lineage import dates
 from lineage.messages import Message
 from lineage.model import Column
 from lineage.partitions import quoted_name
@@ -91,7 +95,19 @@ def check_source_filter(text: str, table: Table, dialect: str, columns: Collecti
     return found.sql
 
 
+def source_filter_columns(text: str, table: Table) -> Collection[str]:
+    """Of a saved filter, whose date is still open."""
+    if not text:
+        return ()
+    return source_filter(dates.render(text, timezone.localdate()), Name.of(table.name).system).columns
+
+
 def check_source_columns(names: Iterable[str], table: Table) -> None:
+    for name in sensitive_source_columns(names, table):
+        raise _sensitive(table, name, DataPolicy(None))
+
+
+def sensitive_source_columns(names: Iterable[str], table: Table) -> Iterator[str]:
     """A column of a source or an export is also sensitive if its copy in the warehouse may be."""
     policy = DataPolicy(None)
     others = {
@@ -103,7 +119,7 @@ def check_source_columns(names: Iterable[str], table: Table) -> None:
         # An export often lists no columns, so one that the catalog lacks is not sensitive for that alone.
         own = name in tagged if name in policy.known(table) else tagged or suggest(table.name, Column(name))
         if own or any(_may_be_copied(table, name, each, policy) for each in others):
-            raise _sensitive(table, name, policy)
+            yield name
 
 
 def _may_be_copied(table: Table, name: str, other: Table, policy: DataPolicy) -> bool:

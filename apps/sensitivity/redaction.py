@@ -1,52 +1,80 @@
-"""A warehouse's errors and logs can quote any row that its query read."""
+"""A warehouse's errors and logs can quote any row that its query read, so they are shown by what it read."""
 
 import re
 from typing import Any
 
 from django import template
-from django.db.models import Q
 from django.utils.translation import gettext as _
 
-from apps.catalog.models import Table
-from apps.etl import graph
-from apps.sensitivity import tags
 from apps.sensitivity.policy import DataPolicy
+from apps.warehouses.session import CannotConnect, NoFiles, SqlError, WarehouseError
+from lineage.messages import HIDDEN, Message, Quote, Reads
 
 register = template.Library()
-COMPILING = "Error while compiling statement"  # Hive has read no row by then
+# Hive 4 begins every failure with "Error while compiling statement", so only the exception tells.
+_COMPILE_ERROR = re.compile(
+    r"Error while compiling statement: FAILED: (Semantic|Parse|HiveAccessControl)Exception"
+    r"|([\w.]+: )?(Error running query: )?(\[[\w.]+\] )?org\.apache\.spark\.[\w.]+(Analysis|Parse)Exception"
+)
 _ROW = re.compile(r"(while processing (?:row|writable|vector batch))\b.+")
 
 
-@register.simple_tag
-def guarded(text: str, table: Table, user: Any) -> str:
-    """What the warehouse said of a load or query of `table`, less what `user` may not see."""
+def may_quote_rows(error: Exception) -> bool:
+    """All may, but for a failed connection and a statement that was refused before it read anything."""
+    if not isinstance(error, WarehouseError) or _ROW.search(str(error)):
+        return True
+    return isinstance(error, SqlError) and not (
+        isinstance(error, CannotConnect | NoFiles) or _COMPILE_ERROR.match(str(error))
+    )
+
+
+def quote(error: Exception, reads: Reads) -> Quote | str:
+    """The error as a value of a `Message`. `reads` is from `reads.record`."""
+    return Quote(str(error), reads) if may_quote_rows(error) else str(error)
+
+
+def redact(text: str, reads: Reads, policy: DataPolicy, needs_grant: bool = False, outline: str = "") -> str:
+    """The text or, if it may quote a sensitive value, only its `outline` and the reason.
+
+    Without a grant on ordinary values, quoted rows are cut from it. With `needs_grant`, it is hidden whole.
+    """
     if not text:
         return text
-    tables, policy = _read_for(table), DataPolicy(user)
-    if column := _first_barred(tables, policy):
+    if barred := min(policy.barred_in(reads), key=lambda ref: (not ref.column, ref), default=None):
+        if not barred.column:
+            return outline + _("The warehouse's words are hidden: it is not known which rows they may quote.")
         note = _("The warehouse's words are hidden: they may quote {column}, which is sensitive.")
-        harmless = [line for line in text.splitlines() if COMPILING in line[:100] and not _ROW.search(line)]
-        return "\n".join([*harmless, note.format(column=column)])
-    if _ROW.search(text) and not all(map(policy.sees_ordinary, tables.values())):
-        return _ROW.sub(r"\1 •••", text)
+        return outline + note.format(column=".".join(barred))
+    if (needs_grant or _ROW.search(text)) and (closed := policy.first_ungranted(reads)):
+        note = _("The warehouse's words may quote a row of {table}. Ask an admin for a grant.")
+        return note.format(table=closed) if needs_grant else _ROW.sub(rf"\1 {HIDDEN}", text)
     return text
 
 
-def _read_for(table: Table) -> dict[str, Table]:
-    """The table, its jobs' inputs and the tables that its rules compare it with or query, by name."""
-    inputs = Table.objects.filter(readers__writes=table).values("pk")
-    compared = Table.objects.filter(compared_by__table=table).values("pk")
-    queried = Table.objects.filter(queried_by__table=table).values("pk")
-    read = [
-        table,
-        *Table.objects.filter(Q(pk__in=inputs) | Q(pk__in=compared) | Q(pk__in=queried)).defer("ddl"),
-    ]
-    behind = [other for each in read if each.kind == Table.Kind.VIEW for other in graph.upstream(each)]
-    return {each.name: each for each in [*read, *behind] if not each.outside}
+def say(message: Message | None, policy: DataPolicy, needs_grant: bool = False) -> str:
+    """In the reader's language, with as much of each quote as they may see."""
+
+    def shown(each: Quote) -> str:
+        if each.masked:
+            return each.masked if policy.barred_in(each.reads) else each.text
+        return redact(each.text, each.reads, policy, needs_grant)
+
+    return message.say(_, shown) if message else ""
 
 
-def _first_barred(tables: dict[str, Table], policy: DataPolicy) -> str:
-    tagged = tags.refreshed().filter(table__in=tables).order_by("pk").values_list("table", "column")
-    return next(
-        (f"{name}.{column}" for name, column in tagged if not policy.trusted(tables[name], column)), ""
-    )
+def explain(
+    error: WarehouseError, policy: DataPolicy, reads: Reads | None = None, needs_grant: bool = False
+) -> str:
+    """An error that is shown at once. With no `reads`, its statement may have read any table."""
+    reads = policy.tagged_tables() if reads is None else reads
+    return redact(str(error), reads, policy, needs_grant) if may_quote_rows(error) else str(error)
+
+
+@register.filter
+def redacted(message: Message | None, request: Any) -> str:
+    return say(message, DataPolicy.of(request))
+
+
+@register.simple_tag(takes_context=True)
+def redacted_text(context: template.RequestContext, text: str, reads: Reads, outline: str = "") -> str:
+    return redact(text, reads, DataPolicy.of(context.request), outline=outline)

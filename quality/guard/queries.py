@@ -11,6 +11,7 @@ from sqlglot import exp
 from lineage.messages import InputError, Message
 from lineage.model import Column
 from lineage.source import Source
+from lineage.sql.parse import parse
 from lineage.sql.relation import Field, Ref, Relation
 from lineage.sql.split import split
 from lineage.sql.trino import TrinoUsage
@@ -125,6 +126,13 @@ def check(
     return Query(write(tree, dialect), names, {ref.table for ref in used}, columns, tree, dialect)
 
 
+def relation_of(name: str, lookup: Lookup) -> Relation:
+    """Where a view's columns come from. Unlike in a query, the view may call any function."""
+    database, _, table = name.partition(".")
+    tables = _Tables(lookup, "hive", "", any_function=True)
+    return tables.relation(database, exp.table_(table))
+
+
 def _name(table: exp.Table) -> str:
     return ".".join(part.name.lower() for part in table.parts)
 
@@ -134,10 +142,10 @@ def _spelled_out(item: exp.Expr) -> list[exp.Expr]:
 
 
 class _Tables:
-    def __init__(self, lookup: Lookup, dialect: str, catalog: str) -> None:
+    def __init__(self, lookup: Lookup, dialect: str, catalog: str, any_function: bool = False) -> None:
         self._lookup, self._dialect, self._catalog = lookup, dialect, catalog
         self._known: dict[str, Relation] = {}
-        self._depth = 0
+        self._depth, self._any_function = 0, any_function
 
     def relation(self, database: str, node: exp.Table) -> Relation:
         """It also qualifies the node, so that the server reads the table that was checked."""
@@ -180,7 +188,7 @@ class _Tables:
             if self._dialect == "trino":
                 inner = TrinoUsage(partial(self._behind, name, found)).of_view(_trino_view_query(found.view))
             else:
-                database, query = _view_query(name, found.view)
+                database, query = _view_query(name, found.view, self._any_function)
                 inner = Usage(partial(self.relation, database)).of_view(query)
             if len(inner.fields) != len(found.columns):
                 raise Refused(Message("Its columns differ from those of its query. Create it again."))
@@ -205,12 +213,20 @@ def _trino_view_query(script: str) -> exp.Expr:
     return query
 
 
-def _view_query(name: str, script: str) -> tuple[str, exp.Expr]:
+def _view_query(name: str, script: str, any_function: bool) -> tuple[str, exp.Expr]:
     """The database that the view's query was typed in, and the query."""
-    *before, create = (
-        statements.parse(each.text, max_length=MAX_VIEW_LENGTH) for each in split(Source.at(script, name))
-    )
+    read = _parse_any if any_function else partial(statements.parse, max_length=MAX_VIEW_LENGTH)
+    *before, create = (read(each.text) for each in split(Source.at(script, name)))
     if not isinstance(create, exp.Create) or not isinstance(create.expression, exp.Query):
         raise Refused(Message("A query must be one SELECT."))
-    write(create.expression)
+    if not any_function:
+        write(create.expression)
     return before[-1].this.name.lower() if before else name.partition(".")[0], create.expression
+
+
+def _parse_any(sql: str) -> exp.Expr:
+    tree = parse(sql)
+    for count in tree.find_all(exp.Count):
+        if isinstance(count.this, exp.Star):  # which uses no column
+            count.set("this", exp.Literal.number(1))
+    return tree

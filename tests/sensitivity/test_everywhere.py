@@ -1,65 +1,294 @@
-"""The other ways to a sensitive value: the API, trials, and errors that quote a row."""
+"""Plants markers in sensitive values, and looks for them at every address and in alerts, as each role."""
 
+import re
+from functools import cache
+from itertools import product
+
+import pytest
+from django.apps import apps
+from django.test import Client
 from django.utils import timezone
 
-from apps.alerts.incidents import open_incident
-from apps.checks import errands, tasks
-from apps.checks.models import Errand, Result, Rule
-from apps.runs.models import Plan, Run
+from apps.alerts import notices
+from apps.alerts.models import Channel, Delivery
+from apps.catalog.models import Column, Table
+from apps.checks import errands
+from apps.checks.fetching import FETCHERS
+from apps.checks.models import Errand, Result
+from apps.checks.running import connect_and_check
+from apps.etl.importing import store
+from apps.queries import queries, tasks
+from apps.runs import driving
+from apps.runs.schedules.models import Schedule
+from apps.sensitivity.decisions import decide
 from apps.sensitivity.models import Grant
+from apps.warehouses.connections import connect
+from apps.warehouses.embedded.session import EmbeddedSession
+from apps.warehouses.errors import error_of
 from apps.warehouses.models import Warehouse
-from lineage.messages import Message
-from tests.checks.conftest import shop  # noqa: F401
-from tests.checks.shop import day
-from tests.sensitivity.test_pages import PHONE, steward  # noqa: F401
+from lineage.repository import read
+from tests.accounts.people import person
+from tests.accounts.test_who_may import ALLOWED, TABLE
+from tests.checks.conftest import lost_messages  # noqa: F401
+from tests.runs.shop import D1, D2
+
+PHONE, RAW, BADGE = MARKERS = "13800001111", "13900002222", "7654321"  # the badge becomes sensitive later
+DDL = """
+create table ods_user (id int, phone string, town string, badge bigint) partitioned by (dt string);
+create table ods_log (line string) partitioned by (dt string);
+create table ods_call (id int) partitioned by (mobile string);
+create table dwd_visit (phone string, page string) partitioned by (dt string);
+create table dws_town (town string, people bigint) partitioned by (dt string);
+create view ads_people as select id, town as place, cast(id as bigint) as score, dt from ods_user;
+"""
+VISITS = """insert overwrite table dwd_visit partition (dt='$1')
+select get_json_object(line, '$.user.phone'), get_json_object(line, '$.page') from ods_log where dt='$1'"""
+TOWNS = """insert overwrite table dws_town partition (dt='$1')
+select town, count(*) from ods_user where dt='$1' group by town"""
+RULES = f"""
+table: shop.ods_user
+rules:
+- {{name: nobody has {BADGE}, kind: value_range, columns: [badge], must: $1 <> {BADGE}, count: {{max: 0}}}}
+- {{name: has a town, kind: nulls, columns: [town], count: {{max: 0}}}}
+- {{name: top badge, kind: metric, value: max(badge), description: It is {BADGE}, count: {{max: 1}}}}
+---
+table: shop.dws_town
+rules:
+- {{name: not {BADGE}, kind: cross_table, other: ods_user, other_where: badge = {BADGE}, count: {{min: 9}},
+   description: Badge {BADGE} is the director's, blocking: true}}
+- {{name: few towns, kind: row_count, count: {{max: 0}}}}
+---
+table: shop.ads_people
+date_column: dt
+rules:
+- {{name: placed, kind: nulls, columns: [id], count: {{max: 0}}}}
+- {{name: top score, kind: metric, value: max(score), count: {{max: 0}}}}
+"""
+SELECTS = ["* from shop.ods_user", "line from shop.ods_log", "place, score from shop.ads_people"]
+# What `*` stands for after each of these words. After any other, it is each table and each of their keys.
+MODELS = {
+    "checks.Result": "results of-result",
+    "checks.Errand": "errands",
+    "checks.Rule": "rules",
+    "alerts.Incident": "incidents of-incident",
+    "alerts.Channel": "channels",
+    "runs.Run": "runs loads",
+    "runs.Plan": "plans",
+    "etl.Job": "jobs of-job",
+    "etl.Finding": "findings",
+    "etl.Import": "imports paste",
+    "etl.Edge": "edges",
+    "catalog.Layer": "layer",
+    "accounts.User": "users tokens grants sources backups orphaned-queries",
+    "queries.Query": "queries",
+}
+NAMES = {
+    "warehouses": ["main"],
+    "schedules": ["main"],
+    "addresses": ["hive"],
+    "new": ["webhook"],
+    "governance": ["rules"],
+}
+ON_TABLES = ["tables", "of", "of-table", "table", "metrics", "checkpoints", "timing", "take-over", "accept"]
+QUESTIONS = {  # for the addresses that show little without one
+    "/tables/": ["q=badge", f"q={BADGE[:4]}"],
+    "/rules/": ["q=badge", f"q={BADGE[:4]}"],
+    "/runs/": [f"date={D1}", f"date={D2}"],
+    "/incidents/": ["state=resolved"],
+    "/lineage/": ["table=shop.ods_user"],
+    "/api/v1/lineage/": ["table=shop.ods_user"],
+}
+ROWS = {"/preview/*/", "/queries/*/", "/queries/*/csv/", "/api/v1/queries/*/"}
+ERRORS = {"/runs/*/", "/runs/plans/*/", "/incidents/*/", "/api/v1/runs/"}
+TELLING = {  # where someone with the grant sees each marker, which proves that the walk would find it
+    RAW: ROWS | ERRORS,
+    PHONE: ROWS | ERRORS | {"/tables/*/partitions/", "/rules/results/*/sample/"},
+    BADGE: {
+        "/rules/",
+        "/rules/export/",
+        "/rules/metrics/*/",
+        "/rules/errands/*/",
+        "/audit/",
+        "/api/v1/rules/",
+        "/api/v1/results/",
+        "/api/v1/incidents/",
+    },
+}
+POSTED = {"column": "town", "metric": "score", "total": "max"}  # for a breakdown and a report's chart
 
 
-def test_a_probe_is_refused_by_api_and_by_trial(steward, shop, client):  # noqa: F811
-    probe = {"name": "n", "kind": "row_count", "where": "phone like '1%'"}
-    written = {"table": "ods_user", "definition": {**probe, "count": {"min": 1}}}
-    assert "is sensitive" in client.post("/api/v1/rules/", written, content_type="application/json").text
-    trial = f"/rules/trial/{shop.table('ods_user').pk}/"
-    assert "is sensitive" in client.post(trial, {**probe, "count_min": "1"}).text
-    assert not Rule.objects.exists()
-    assert not Errand.objects.exists()
+class Shop:
+    def __init__(self, folder, monkeypatch):
+        self.folder, self.monkeypatch = folder, monkeypatch
+        self.warehouse = Warehouse.objects.create(name="main", url="embedded://")
+        Schedule.objects.create(warehouse=self.warehouse, retries=0)
+        Channel.objects.create(name="hook", kind="webhook", url="http://127.0.0.1:9/")  # never sent to
+
+    def take_in(self, ddl=DDL, towns=TOWNS):
+        self.folder.mkdir(exist_ok=True)
+        (self.folder / "ddl.sql").write_text(ddl)
+        (self.folder / "visits.sh").write_text(f'hive -e "{VISITS}"\n'.replace("$.", r"\$."))
+        (self.folder / "towns.sh").write_text(f'hive -e "{towns}"\n')
+        store(read(self.folder, "shop"), "etl", self.warehouse)
+
+    def sql(self, script):
+        with connect(self.warehouse) as session:
+            for statement in filter(str.strip, script.split(";")):
+                session.execute(statement)
+
+    def deliver(self, date):
+        users = ", ".join([f"(1, '{PHONE}', null, {BADGE})", *[f"(null, '{PHONE}', 'Wuxi', {BADGE})"] * 20])
+        self.sql(f"""use shop; insert into ods_user partition (dt='{date}') values {users};
+            insert into ods_log partition (dt='{date}')
+            values ('{{"user": {{"phone": "{RAW}"}}, "page": "home"}}');
+            insert into ods_call partition (mobile='{PHONE}') values (1)""")
+
+    def check(self, date):
+        for name in ("ods_user", "ads_people"):
+            table = Table.objects.get(name=f"shop.{name}")
+            connect_and_check(table, date)
+            errands.ask(Errand.Kind.PROFILE, table, {}, timezone.now())
+            for rule in table.rules.filter(kind="metric"):
+                question = {"rule": rule.written, "date_column": "dt"}
+                errands.ask(Errand.Kind.TRIAL, table, question, timezone.now())
+        while errands.run_next(FETCHERS):
+            pass
+
+    def fail(self, date):
+        """Every statement that reads rows fails as on Hive 4, with the row in its log and its error."""
+
+        def execute(session, sql, watch=None, execute=EmbeddedSession.execute):
+            if not re.search(r"from \W*(shop\W+)?(ods_user|ods_log|ads_people)", sql) or sql.endswith(
+                "limit 0"
+            ):
+                return execute(session, sql, watch)
+            row = RAW if "ods_log" in sql else f"{PHONE} {BADGE}"
+            if watch:
+                watch([f"Caused by: java.lang.NumberFormatException: For input string: {row}"])
+            raise error_of(f"Error while compiling statement: FAILED: Execution Error, return code 2: {row}")
+
+        with self.monkeypatch.context() as patch:
+            patch.setattr(EmbeddedSession, "execute", execute)
+            driving.load(date)
+            self.check(date)
 
 
-def test_no_page_quotes_a_row_without_the_right(steward, shop, client):  # noqa: F811
-    table, now, error = shop.table("ods_user"), timezone.now(), f"Error while processing row {PHONE}"
-    incident = open_incident("run", table, day(1), Message("It failed"), error, now)
-    shop.rules("ods_user", "name: any, kind: row_count, count: {min: 1}")
-    shop.check("ods_user", 1)
-    Result.objects.update(outcome="error", count=None, rows=None, evidence=error, incident=incident)
-    dates = {"first": day(1), "last": day(1), "started_at": now}
-    plan = Plan.objects.create(warehouse=Warehouse.objects.get(), kind="load", key="0" * 32, **dates)
-    note = Message("The warehouse said: {reason}", reason=error)
-    run = Run.objects.create(
-        plan=plan, action="check", table=table, date=day(1), state="failed", note=note, incident=incident
-    )
-    run.attempts.create(number=1, log=error, started_at=now)
-    telling = [each.get_absolute_url() for each in (incident, run, Result.objects.get())] + ["/api/v1/runs/"]
-    others = [
-        plan.get_absolute_url(),
-        f"/runs/?date={day(1)}",
-        f"/runs/of-incident/{incident.pk}/",
-        f"/runs/of-table/{table}/",
-        f"/rules/of-incident/{incident.pk}/",
-        *(f"/api/v1/{name}/" for name in ("incidents", f"incidents/{incident.pk}", "results", "plans")),
+@cache
+def subjects(word):
+    tables = list(Table.objects.values_list("name", flat=True))
+    keys = {
+        each: list(apps.get_model(model).objects.order_by("pk").values_list("pk", flat=True))
+        for model, words in MODELS.items()
+        for each in words.split()
+    }
+    # One result of each outcome, as a rule's others are drawn the same way.
+    keys["results"] = keys["of-result"] = [
+        *{(each.rule_id, each.outcome): each.pk for each in Result.objects.all()}.values()
     ]
+    if word in ON_TABLES:
+        return tables
+    return (
+        NAMES.get(word) or keys.get(word, [*tables, *{key for each in keys.values() for key in each}]) or [1]
+    )
 
-    answers = {address: client.get(address) for address in telling + others}
-    assert {answer.status_code for answer in answers.values()} == {200}
-    assert [address for address, answer in answers.items() if PHONE in answer.text] == []
-    Grant.objects.create(user=steward, sensitive=True)
-    assert [address for address in telling if PHONE not in client.get(address).text] == []
+
+def requests_of(address, role):
+    """A POST is made only where every viewer may, since there it reads and changes nothing."""
+    may_look, may_change = TABLE[address]
+    if role not in ALLOWED[may_look] or re.search("logout|login|revoke|cancel|docs|schema", address):
+        return []
+    words = re.findall(r"([\w-]+)/\*", address)
+    paths = [address.replace("*", "{}").format(*each) for each in product(*map(subjects, words))]
+    gets = [("get", path) for path in paths] + [("get", f"{address}?{q}") for q in QUESTIONS.get(address, ())]
+    return gets + [("post", path) for path in paths if may_change == "viewer" and words]
 
 
-def test_a_trial_says_that_a_sensitive_table_is_missing(steward, shop, client):  # noqa: F811
-    shop.session.execute("drop table ods_user")
-    question = {"rule": {"name": "n", "kind": "row_count", "count": {"min": 1}}, "date_column": ""}
-    address = errands.ask("trial", shop.table("ods_user"), question, timezone.now()).get_absolute_url()
-    tasks.run_errands()
-    assert "The warehouse has no table shop.ods_user." in client.get(address).text
-    for reason in (f"Bad value {PHONE}", f"Table not found {PHONE}"):
-        Errand.objects.update(error=Message(errands.REFUSED.template, reason=reason))
-        assert PHONE not in client.get(address).text
+class Reader:
+    def __init__(self, role, name=None, **grant):
+        self.role, self.client = role, Client()
+        roles = {"sql": "viewer"}.get(role, role)
+        self.user = person(roles, username=name or role, may_change_sql=role == "sql")
+        if grant:
+            Grant.objects.create(user=self.user, **grant)
+        self.client.force_login(self.user)
+
+    def query(self):
+        """Gives the answers, which may be refusals."""
+        sqls = [{"sql": f"select {each}"} for each in SELECTS]
+        answers = [
+            self.client.post("/api/v1/queries/", each, content_type="application/json") for each in sqls
+        ]
+        answers += [self.client.post("/queries/", each) for each in sqls[-1:]]
+        while queries.run_next():
+            pass
+        return answers
+
+    def walk(self, markers, share=None, addresses=TABLE):
+        """The addresses that show each marker. With a `share`, it tries only that subject of each."""
+        found = {marker: set() for marker in markers}
+        answers = [("/queries/", each) for each in self.query()]
+        subjects.cache_clear()
+        own = {str(key) for key in self.user.queries.order_by("-pk").values_list("pk", flat=True)[:3]}
+        for address in addresses:
+            asked = requests_of(address, self.role)
+            if "/queries/*" in address:
+                asked = [each for each in asked if own & set(each[1].split("/"))]
+            for method, path in asked if share is None or not asked else [asked[share % len(asked)]]:
+                answers.append(
+                    (address, getattr(self.client, method)(path, POSTED if method == "post" else None))
+                )
+        for address, answer in answers:
+            text = answer.getvalue().decode(errors="replace").replace(",", "")  # as in 7,654,321
+            assert answer.status_code < 500, address
+            for marker in (each for each in markers if each in text):
+                found[marker].add(address)
+        return {marker: addresses for marker, addresses in found.items() if addresses}
+
+
+def alerts():
+    deliveries = list(Delivery.objects.all())
+    return repr([*map(notices.of_delivery, deliveries), notices.digest(deliveries)])
+
+
+@pytest.mark.slow
+def test_a_marker_is_shown_only_to_someone_with_the_grant(db, tmp_path, monkeypatch, settings, lost_messages):  # noqa: F811
+    monkeypatch.setattr(tasks.run_queries, "delay", lambda: None)
+    settings.SESSION_ENGINE = "django.contrib.sessions.backends.signed_cookies"
+    shop = Shop(tmp_path / "etl", monkeypatch)
+    admin, trusted = Reader("admin"), Reader("admin", "trusted", sensitive=True)
+    others = [Reader("viewer"), *(Reader(role, sensitive=False) for role in ("on-call", "steward", "sql"))]
+
+    def assert_hidden(*markers, roles=others):
+        assert admin.walk(markers) == {}  # who may open every address, and sees all ordinary values
+        for share, reader in enumerate(roles):
+            assert reader.walk(markers, share) == {}, reader.role
+        assert [each for each in markers if each in alerts()] == []
+
+    with connect(shop.warehouse):  # kept open, or each session would open the file again
+        shop.take_in()
+        shop.sql(f"create database shop; use shop; {DDL}")
+        admin.client.post("/rules/import/", {"text": RULES})
+        shop.deliver(D1)
+        driving.load(D1)
+        shop.check(D1)
+        assert BADGE in alerts()
+        assert_hidden(PHONE, RAW)
+
+        decide(Column.objects.filter(name="badge"), "sensitive", admin.user, timezone.now())
+        shop.deliver(D2)
+        shop.fail(D2)
+        shop.sql(
+            "use shop; drop view ads_people; create view ads_people as "
+            "select id, phone as place, cast(phone as bigint) as score, dt from ods_user"
+        )
+        shop.check(D1)
+        assert_hidden(*MARKERS, roles=[])
+        shown = trusted.walk(MARKERS, addresses=sorted(set().union(*TELLING.values())))
+        assert [TELLING[marker] - shown[marker] for marker in MARKERS] == [set()] * 3
+
+        # The job no longer reads the users, and the badge has left the code, though not the warehouse.
+        shop.take_in(
+            DDL.replace(", badge bigint", ""),
+            TOWNS.replace("ods_user", "dwd_visit").replace("town,", "page,").replace("by town", "by page"),
+        )
+        assert_hidden(*MARKERS)

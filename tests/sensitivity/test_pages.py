@@ -4,7 +4,6 @@ from apps.accounts.models import AuditEntry
 from apps.catalog.models import Column
 from apps.checks.models import Result, Rule
 from apps.sensitivity.models import Grant
-from apps.sensitivity.redaction import guarded
 from tests.accounts.people import person
 from tests.checks.conftest import either, shop  # noqa: F401
 from tests.checks.shop import day
@@ -67,22 +66,6 @@ def test_the_form_is_refused_until_the_suggestion_is_dismissed(steward, client):
         assert "Suggested" in client.get(address).text
     client.post("/sensitive/", {"columns": [Column.objects.get(name="phone").pk], "verdict": "dismissed"})
     assert client.post("/rules/new/?table=shop.ods_user", form).status_code == 302
-
-
-def test_an_error_that_may_quote_a_row_is_hidden(steward, shop):  # noqa: F811
-    error, table = f"Error while processing row {PHONE}", shop.table("ods_user")
-    assert PHONE not in guarded(error, table, steward)
-    Grant.objects.create(user=steward, table=table, sensitive=True)
-    assert guarded(error, table, steward) == error
-
-
-def test_a_quoted_row_is_cut_from_a_log_for_someone_with_no_grant(steward, shop):  # noqa: F811
-    shop.create("ods_pay", "id int, fee int")
-    log, table = 'Map 50%\nError while processing row (tag=0) {"fee":77}\nFAILED', shop.table("ods_pay")
-    Grant.objects.create(user=steward, table=table, column="id")
-    assert guarded(log, table, steward) == "Map 50%\nError while processing row •••\nFAILED"
-    Grant.objects.create(user=steward, table=table)
-    assert guarded(log, table, steward) == log
 
 
 def test_a_sensitive_partition_key_is_hidden(steward, shop, client):  # noqa: F811

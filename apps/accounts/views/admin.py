@@ -4,7 +4,7 @@ import django_filters as filters
 from django import forms
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
@@ -68,7 +68,7 @@ def _saved(request: HttpRequest, form: UserForm, new: bool) -> HttpResponse:
 
 
 class AuditFilter(filters.FilterSet):
-    q = filters.CharFilter("what", "icontains", label=gettext_lazy("Mentions"))
+    q = filters.CharFilter(method="mentioning", label=gettext_lazy("Mentions"))
     who = filters.CharFilter("who", "iexact", label=gettext_lazy("Username"))
     verb = filters.ChoiceFilter(
         choices=Verb.choices, label=gettext_lazy("Kind"), empty_label=gettext_lazy("Any")
@@ -78,6 +78,14 @@ class AuditFilter(filters.FilterSet):
     )
     first = filters.DateFilter("at", "date__gte", label=gettext_lazy("From"), widget=DATE)
     last = filters.DateFilter("at", "date__lte", label=gettext_lazy("To"), widget=DATE)
+
+    def mentioning(self, entries: QuerySet[AuditEntry], name: str, text: str) -> QuerySet[AuditEntry]:
+        """Not in a quote, which may be hidden: a match would confirm a guess."""
+        found = entries.filter(what__icontains=text)
+        quoting = found.filter(what__contains='"reads": [').values_list("pk", "what")
+        return found.exclude(
+            pk__in=[key for key, what in quoting if text.lower() not in what.say(str).lower()]
+        )
 
 
 @needs(Right.ADMINISTER)

@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.accounts.models import User
-from apps.base.fields import MessageField
+from apps.base.fields import MessageField, unknown_reads
 from apps.catalog.models import Table
 from apps.warehouses.models import Warehouse
 from lineage.messages import Message
@@ -77,6 +77,7 @@ class Incident(models.Model):
     holds = models.BooleanField(default=False)  # jobs, as a blocking rule, orphaned query or backup can
     title = MessageField()
     evidence = models.TextField(blank=True)  # may quote rows, as Hive's errors do, so it is never sent
+    reads = models.JSONField(default=unknown_reads)  # what the evidence may quote; see `sensitivity.reads`
     root = models.ForeignKey("self", models.SET_NULL, null=True, related_name="followers")
     # Its cause, where whoever opened it knows that better than lineage does.
     explained_by = models.ForeignKey("self", models.SET_NULL, null=True, related_name="explains")

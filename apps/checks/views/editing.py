@@ -1,5 +1,6 @@
 """The rule form, with its SQL and its trial."""
 
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
@@ -10,11 +11,12 @@ from apps.accounts.rights import Right, needs
 from apps.base.tags import say
 from apps.catalog.models import Table
 from apps.catalog.names import find_table
-from apps.checks import errands, tasks, trying
+from apps.checks import errands, tasks, trying, visibility
 from apps.checks.fetching import likely_date
 from apps.checks.forms import PreviewForm, RuleForm, TrialForm
 from apps.checks.models import Errand, Rule
 from apps.checks.views.rules import RULES
+from apps.sensitivity.policy import DataPolicy
 from lineage.messages import InputError, Message
 
 
@@ -31,7 +33,13 @@ def new(request: HttpRequest) -> HttpResponse:
 
 @needs(Right.EDIT_RULES)
 def edit(request: HttpRequest, pk: int) -> HttpResponse:
-    return _edit(request, get_object_or_404(RULES, pk=pk))
+    rule = get_object_or_404(RULES, pk=pk)
+    try:
+        visibility.check_editable(rule, DataPolicy.of(request))
+    except InputError as error:
+        messages.error(request, say(error.message))
+        return redirect(rule)
+    return _edit(request, rule)
 
 
 @needs(Right.EDIT_RULES)
@@ -69,7 +77,7 @@ def _edit(request: HttpRequest, rule: Rule) -> HttpResponse:
         except InputError as error:
             form.add_error(None, say(error.message))
         else:
-            what = Message("Saved the rule “{name}” of {table}", name=rule.name, table=rule.table)
+            what = Message("Saved the rule “{name}” of {table}", name=rule.quoted_name, table=rule.table)
             audit.record_changes(request, what, changes, rule.get_absolute_url())
             return redirect(rule)
     return render(request, "checks/edit.html", {"form": form, "rule": rule})

@@ -14,7 +14,7 @@ from django.views.decorators.http import require_POST
 from apps.accounts import audit
 from apps.accounts.rights import Right, needs
 from apps.base.tags import say
-from apps.checks import errands, history, showing, tasks
+from apps.checks import errands, history, samples, tasks, visibility
 from apps.checks.forms import DateForm
 from apps.checks.models import Errand, Result, Rule
 from apps.checks.views.rules import RESULTS
@@ -42,7 +42,9 @@ def errand(request: HttpRequest, pk: int) -> HttpResponse:
     """A page, or the part of one that polls. A finished check or profile leads on to what it made."""
     errand, part = get_object_or_404(Errand, pk=pk), "HX-Request" in request.headers
     context: dict[str, Any] = {"errand": errand, "unheard": errands.unheard(errand, timezone.now())}
-    if errand.state == Errand.State.DONE and errand.kind == Errand.Kind.TRIAL:
+    if errand.state == Errand.State.DONE and (why := visibility.hidden_trial(errand, DataPolicy.of(request))):
+        errand.error = why
+    elif errand.state == Errand.State.DONE and errand.kind == Errand.Kind.TRIAL:
         entries = history.described(reversed(errand.answer))
         unpassed = [each for each in entries if each["outcome"] != "passed"]
         context |= {"chart": history.chart(entries), "tried": len(entries), "unpassed": unpassed}
@@ -67,21 +69,23 @@ def cancel(request: HttpRequest, pk: int) -> HttpResponse:
 @never_cache
 def sample(request: HttpRequest, pk: int) -> HttpResponse:
     """Not an errand: its answer is rows, which go straight to the reader and are never stored."""
-    result = get_object_or_404(RESULTS, pk=pk)
+    result, policy = get_object_or_404(RESULTS, pk=pk), DataPolicy(request.user)
+    others = filter(None, [result.definition.other, *result.rule.reads.values_list("name", flat=True)])
     try:
-        question = partial(showing.failing_rows, result, DataPolicy(request.user))
-        columns, found = showing.ask(result.rule.table, request.user, question, result.definition.other)
+        visibility.check_shown(result, policy)
+        question = partial(samples.failing_rows, result, policy)
+        columns, found = samples.ask(result.rule.table, policy, question, others)
     except InputError as error:
         return render(request, "checks/sample.html", {"problem": say(error.message)})
     rule = result.rule
     what = Message(
         "Sampled the rows of {table} that fail “{name}” for {date}",
         table=rule.table,
-        name=rule.name,
+        name=rule.quoted_name,
         date=result.date,
     )
     audit.record(request, audit.Verb.SAMPLED, what, result.get_absolute_url())
-    context = {"columns": columns, "rows": showing.cells(found.rows), "sql": found.sql}
+    context = {"columns": columns, "rows": samples.cells(found.rows), "sql": found.sql}
     return render(request, "checks/sample.html", context)
 
 

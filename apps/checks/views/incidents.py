@@ -13,8 +13,9 @@ from apps.accounts import audit
 from apps.accounts.rights import Right, needs
 from apps.alerts.inputs import Action, reason_field
 from apps.alerts.models import Incident
-from apps.checks import waivers
+from apps.checks import visibility, waivers
 from apps.checks.models import Result
+from apps.sensitivity.policy import DataPolicy
 from lineage.messages import Message
 
 
@@ -34,7 +35,8 @@ def incident_results(request: HttpRequest, pk: int) -> HttpResponse:
     """Each rule's last failure in the incident, beside what has replaced it."""
     results = Result.objects.filter(incident=pk)
     failures, latest = {}, {}
-    for result in results.select_related("rule__table__date_column", "waiver__user").order_by("pk"):
+    found = results.select_related("rule__table__date_column", "waiver__user").order_by("pk")
+    for result in visibility.results(found, DataPolicy.of(request)):
         latest[result.rule_id] = result
         if result.failing:
             failures[result.rule_id] = result

@@ -16,11 +16,11 @@ from apps.accounts.rights import Right, needs
 from apps.base.charts import Chart, figure
 from apps.base.tags import say
 from apps.catalog.parts import table_of
-from apps.checks import breakdowns, history, showing
+from apps.checks import breakdowns, history, samples, visibility
 from apps.checks.models import Result, Rule
 from apps.checks.views.rules import RESULTS
 from apps.sensitivity.policy import DataPolicy
-from lineage.messages import InputError, Message
+from lineage.messages import HIDDEN, InputError, Message
 from quality.breakdowns import Breakdown, Part
 
 METRICS = RESULTS.filter(counted__kind="metric")
@@ -35,8 +35,11 @@ def table_metrics(request: HttpRequest, name: str) -> HttpResponse:
     results: dict[int, list[Result]] = defaultdict(list)
     for result in recent.defer("sql", "evidence").order_by("date"):
         if result.counted == counted[result.rule_id]:  # or it is the figure of an earlier definition
+            result.rule = rules[result.rule_id]
             results[result.rule_id].append(result)
-    metrics = [_metric(rule, results[pk]) for pk, rule in rules.items()]
+    policy = DataPolicy.of(request)
+    shown = visibility.rules(rules.values(), policy)
+    metrics = [_metric(rule, visibility.results(results[rule.pk], policy)) for rule in shown]
     return render(request, "checks/table_metrics.html", {"metrics": metrics})
 
 
@@ -55,12 +58,11 @@ def breakdown(request: HttpRequest, pk: int) -> HttpResponse:
     try:
         if column not in breakdowns.columns_for(result, policy):
             raise InputError(Message("Choose a column that you have a grant to see."))
-        found = showing.ask(
-            rule.table, request.user, partial(breakdowns.fetch, result, column, baseline, policy)
-        )
+        visibility.check_shown(result, policy)
+        found = samples.ask(rule.table, policy, partial(breakdowns.fetch, result, column, baseline, policy))
     except InputError as error:
         return render(request, "checks/sample.html", {"problem": say(error.message)})
-    names = {"name": rule.name, "table": rule.table, "column": column, "date": result.date}
+    names = {"name": rule.quoted_name, "table": rule.table, "column": column, "date": result.date}
     what = Message("Broke down “{name}” of {table} by {column} for {date}", **names)
     audit.record(request, audit.Verb.SAMPLED, what, result.get_absolute_url())
     context = {
@@ -82,7 +84,7 @@ def _metric(rule: Rule, results: list[Result]) -> dict[str, object]:
     return {
         "rule": rule,
         "latest": latest,
-        "figure": figure(latest.count if latest else None),
+        "figure": HIDDEN if latest and latest.hidden else figure(latest.count if latest else None),
         "chart": Chart(_("Value by date"), history.chart(entries).points),
     }
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import partial
+from typing import Any
 
 from django.contrib import messages
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
@@ -13,14 +14,16 @@ from django.utils.translation import ngettext
 
 from apps.accounts import audit
 from apps.accounts.rights import Right, needs
+from apps.base.bulk import among
 from apps.base.paging import page_of
 from apps.base.tags import say
 from apps.catalog.parts import table_of
-from apps.checks import editing, history
+from apps.checks import editing, history, visibility
 from apps.checks.dates import not_future
 from apps.checks.fetching import likely_date
 from apps.checks.forms import ImportForm
 from apps.checks.models import Errand, Result, Rule
+from apps.sensitivity.policy import DataPolicy
 from lineage.messages import InputError, Message
 
 RULES = Rule.objects.select_related("table__layer", "table__date_column")
@@ -29,57 +32,58 @@ RESULTS = Result.objects.select_related("rule__table__date_column", "incident")
 
 def rules(request: HttpRequest) -> HttpResponse:
     words = request.GET.get("q", "").strip()
-    found = _listed(
-        RULES.filter(
-            Q(name__icontains=words)
-            | Q(written__description__icontains=words)
-            | Q(table__name__icontains=words)
-        )
-    )
+    policy = DataPolicy.of(request)
+    found = _listed(RULES.filter(Q(pk__in=_saying(words, policy)) | Q(table__name__icontains=words)))
     page = page_of(request, found)
-    return render(request, "checks/rules.html", {"page": page, "rows": _with_latest(page), "words": words})
+    context = {"page": page, "rows": _with_latest(page, policy), "words": words}
+    return render(request, "checks/rules.html", context)
 
 
 def table_rules(request: HttpRequest, name: str) -> HttpResponse:
     table = table_of(request, name)
-    rows = _with_latest(_listed(table.rules.all()))
+    rows = _with_latest(_listed(table.rules.all()), DataPolicy.of(request))
     return render(request, "checks/table_rules.html", {"table": table, "rows": rows})
 
 
 def rule(request: HttpRequest, pk: int) -> HttpResponse:
-    rule = get_object_or_404(RULES, pk=pk)
+    policy = DataPolicy.of(request)
+    rule = visibility.rule(get_object_or_404(RULES, pk=pk), policy)
     results = RESULTS.filter(rule=rule)
     past = results.filter(not_future())
     latest = past.failing().first() or past.current().first()
+    page = page_of(request, results.defer("sql", "evidence"), 30)
+    page.object_list = visibility.results(page.object_list, policy)
     context = {
         "rule": rule,
-        "yaml": editing.export_rules(Rule.objects.filter(pk=pk)),
-        "result": latest,
-        "page": page_of(request, results, 30),
+        "yaml": "" if rule.hidden else editing.export_rules(Rule.objects.filter(pk=pk)),
+        "result": latest and visibility.result(latest, policy),
+        "page": page,
         "date": latest.date if latest else likely_date(rule.table),
-        "chart": history.around(latest) if latest else None,
+        "chart": history.around(latest, policy) if latest else None,
         "checking": rule.table.errands.filter(kind=Errand.Kind.CHECK, state__in=Errand.UNFINISHED).last(),
     }
     return render(request, "checks/rule.html", context)
 
 
 def result(request: HttpRequest, pk: int) -> HttpResponse:
-    result = get_object_or_404(RESULTS, pk=pk)
-    context = {"result": result, "rule": result.rule, "chart": history.around(result)}
+    stored, policy = get_object_or_404(RESULTS, pk=pk), DataPolicy.of(request)
+    result = visibility.result(stored, policy)
+    context = {"result": result, "rule": result.rule, "chart": history.around(stored, policy)}
     return render(request, "checks/result.html", context)
 
 
 @needs(Right.EDIT_RULES)
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
     rule = get_object_or_404(RULES, pk=pk)
+    shown = visibility.rule(rule, DataPolicy.of(request))
     if request.method != "POST":
         return render(
-            request, "checks/delete.html", {"rule": rule, "failing": rule.results.failing().exists()}
+            request, "checks/delete.html", {"rule": shown, "failing": rule.results.failing().exists()}
         )
+    what = Message("Deleted the rule “{name}” of {table}", name=rule.quoted_name, table=rule.table)
     editing.delete_rule(rule, timezone.now())
-    what = Message("Deleted the rule “{name}” of {table}", name=rule.name, table=rule.table)
     audit.record(request, audit.Verb.CHANGED, what, rule.table.get_absolute_url())
-    messages.success(request, _("The rule “{name}” is deleted.").format(name=rule.name))
+    messages.success(request, _("The rule “{name}” is deleted.").format(name=shown.name))
     return redirect("checks:rules")
 
 
@@ -101,8 +105,15 @@ def import_rules(request: HttpRequest) -> HttpResponse:
 
 def export_rules(request: HttpRequest) -> HttpResponse:
     headers = {"Content-Disposition": 'attachment; filename="rules.yaml"'}
-    text = editing.export_rules(Rule.objects.all())
+    text = editing.export_rules(Rule.objects.all(), DataPolicy.of(request))
     return HttpResponse(text, content_type="application/yaml; charset=utf-8", headers=headers)
+
+
+def _saying(words: str, policy: DataPolicy) -> Any:
+    """The keys of the rules that have the words in what the reader sees of them."""
+    said = RULES.filter(Q(name__icontains=words) | Q(written__description__icontains=words))
+    found = visibility.rules(said.defer("table__ddl"), policy) if words else []
+    return among([each.pk for each in found if not each.hidden or words.lower() in each.name.lower()])
 
 
 def _listed(found: QuerySet[Rule]) -> QuerySet[Rule]:
@@ -111,13 +122,14 @@ def _listed(found: QuerySet[Rule]) -> QuerySet[Rule]:
     return found.annotate(failing=failing).order_by("-failing", "table__name", "pk")
 
 
-def _with_latest(listed: Iterable[Rule]) -> list[tuple[Rule, Result | None]]:
+def _with_latest(listed: Iterable[Rule], policy: DataPolicy) -> list[tuple[Rule, Result | None]]:
     rules = {rule.pk: rule for rule in listed}
     newest = Subquery(
         Result.objects.current().filter(not_future(), rule=OuterRef("pk")).order_by("-date").values("pk")[:1]
     )
     results = Result.objects.filter(pk__in=Rule.objects.filter(pk__in=rules).values(latest=newest))
-    latest = {result.rule_id: result for result in results.defer("sql", "evidence")}
-    for result in latest.values():
+    found = list(results.defer("sql", "evidence"))
+    for result in found:
         result.rule = rules[result.rule_id]
-    return [(rule, latest.get(pk)) for pk, rule in rules.items()]
+    latest = {result.rule_id: result for result in visibility.results(found, policy)}
+    return [(rule, latest.get(rule.pk)) for rule in visibility.rules(rules.values(), policy)]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from django.utils.translation import gettext_lazy as _
 
 from apps.catalog.models import Layer, Table
-from apps.checks import showing
+from apps.checks import samples
 from apps.checks.scanning import Scanner
 from apps.sensitivity.policy import DataPolicy
 from apps.warehouses.session import Session, Watch
@@ -26,7 +26,7 @@ NO_METRIC = re.compile(r"(.*_)?(id|key|no|code|type|rank|place|year|month|day|ho
 
 @dataclass
 class Report:
-    columns: showing.Columns
+    columns: samples.Columns
     rows: list[list[str | None]] = field(default_factory=list)
     date: dt.date | None = None  # of the rows, where they are one partition's
     metrics: list[str] = field(default_factory=list)
@@ -48,11 +48,11 @@ def fetch(
     if charted and not source.dated:
         source = replace(source, date_column=next((name for name in DATE_NAMES if name in types), ""))
     dates = sorted(source.listed)[-DATES:]
-    report = Report(showing.Columns.of(table, list(types), policy))
+    report = Report(samples.Columns.of(table, list(types), policy))
     if source.date_keys and not dates:
         return report
     ordered = charted and source.date_column in report.columns.shown
-    report.rows = showing.cells(session.execute(_rows(source, report.columns.shown, dates, ordered), watch))
+    report.rows = samples.cells(session.execute(_rows(source, report.columns.shown, dates, ordered), watch))
     if any(policy.barred(table, key) for key in [*source.date_keys, source.date_column] if key):
         return report
     report.date = max(dates, default=None)

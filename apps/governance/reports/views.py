@@ -14,7 +14,7 @@ from apps.base.charts import Chart, Point
 from apps.base.tags import say
 from apps.catalog.models import Table
 from apps.catalog.parts import table_of
-from apps.checks import showing
+from apps.checks import samples, visibility
 from apps.checks.models import Result, ResultQuerySet
 from apps.etl import graph
 from apps.governance.health import last_checked
@@ -42,8 +42,8 @@ def preview(request: HttpRequest, name: str) -> HttpResponse:
     if request.method == "POST":
         total = chosen if (chosen := request.POST.get("total", "")) in TOTALS else "sum"
         try:
-            report = showing.ask(
-                table, request.user, partial(fetch, table, policy, request.POST.get("metric", ""), total)
+            report = samples.ask(
+                table, policy, partial(fetch, table, policy, request.POST.get("metric", ""), total)
             )
         except InputError as error:
             context["problem"] = say(error.message)
@@ -54,7 +54,11 @@ def preview(request: HttpRequest, name: str) -> HttpResponse:
             context["date"] = max(report.values, default=report.date)
     if context["is_report"]:
         date = context.get("date") or table.stands_at or last_checked([table])
-        context |= {"date": date, "quality": _quality(table, results, date), "upstream": _upstream(table)}
+        context |= {
+            "date": date,
+            "quality": _quality(table, results, date, policy),
+            "upstream": _upstream(table),
+        }
     return render(request, "governance/preview.html", context)
 
 
@@ -82,7 +86,9 @@ def _chart(title: str, report: Report, results: ResultQuerySet) -> Chart:
     return Chart(title, points)
 
 
-def _quality(table: Table, results: QuerySet[Result], date: dt.date | None) -> list[tuple]:
+def _quality(
+    table: Table, results: QuerySet[Result], date: dt.date | None, policy: DataPolicy
+) -> list[tuple]:
     """Each rule, with its result for the date."""
     found = {result.rule_id: result for result in results.filter(date=date)} if date else {}
-    return [(rule, found.get(rule.pk)) for rule in table.rules.all()]
+    return [(rule, found.get(rule.pk)) for rule in visibility.rules(table.rules.all(), policy)]

@@ -130,6 +130,7 @@ def _report(row: Stored, found: list[Difference], now: dt.datetime) -> None:
         (gone or breaking)[0].message(row.table.name),
         "\n".join(_evidence(row.table, each) for each in breaking),
         now,
+        reads=(),
         kind=Incident.Kind.DRIFT,
         severity=Incident.Severity.CRITICAL if gone else Incident.Severity.WARNING,
     )

@@ -22,10 +22,13 @@ from apps.catalog.models import Table
 from apps.catalog.parts import table_of
 from apps.governance.models import SchemaVersion, Stored, SyncSetting
 from apps.governance.sync import adopting, drift, reviewing, storing, syncs, tasks
+from apps.sensitivity import redaction
 from apps.sensitivity.policy import DataPolicy
 from apps.warehouses.models import Warehouse
+from apps.warehouses.session import SqlError
 from lineage.messages import InputError, Message
 from lineage.model import Column
+from lineage.sql.relation import Ref
 
 VERSIONS_SHOWN = 20
 
@@ -71,10 +74,12 @@ def sync(request: HttpRequest, name: str) -> HttpResponse:
         {"table": row.table, "drift": _drift(row)} for row in drifting.defer("columns", "given", "table__ddl")
     ]
     rows.sort(key=lambda row: (not any(each["breaks"] for each in row["drift"]), row["table"].name))
+    sync = warehouse.syncs.first()
     context = {
         "warehouse": warehouse,
         "form": form,
-        "sync": warehouse.syncs.first(),
+        "sync": sync,
+        "unread": _unread(sync.unread if sync else {}, DataPolicy.of(request)),
         "has_read": Stored.objects.filter(warehouse=warehouse).exists(),
         "page": page_of(request, rows),
         "gaining": adopting.would_gain(storing.tables_of(warehouse)),
@@ -155,3 +160,12 @@ def _history(table: Table) -> list[dict[str, Any]]:
         columns = "\n".join(f"{each.name} {each.type} {each.comment}" for each in after)
         history.append({"at": version.seen_at, "columns": columns, "new": not before, "changes": changes})
     return history
+
+
+def _unread(reasons: dict[str, str], policy: DataPolicy) -> dict[str, str]:
+    """An error from listing a table's partitions or files may quote their values."""
+    policy.load(reasons)
+    return {
+        name: redaction.explain(SqlError(reason), policy, [Ref(name)] if policy.in_catalog(name) else [])
+        for name, reason in reasons.items()
+    }

@@ -11,15 +11,17 @@ from rest_framework.response import Response
 from apps.accounts import audit
 from apps.accounts.rights import Right, changes_need
 from apps.base.api import Conflict, read, read_exactly
-from apps.base.tags import say
+from apps.base.tags import say, say_all
 from apps.catalog.names import find_table
+from apps.checks import visibility
 from apps.checks.api import VerdictSerializer
 from apps.checks.models import Result
 from apps.runs import reports, tasks
 from apps.runs.driving import PAUSE_SECONDS
 from apps.runs.models import Run
-from apps.runs.quoting import note_for
 from apps.runs.views import user_of
+from apps.sensitivity.policy import DataPolicy
+from apps.sensitivity.redaction import redacted
 
 WAITERS = threading.Semaphore(4)  # or a night's reports would take every thread that serves pages
 
@@ -54,8 +56,8 @@ class LoadSerializer(serializers.Serializer):
             "date": run.date,
             "verdict": reports.verdict(run, results),
             "blocked": run.state != Run.State.SUCCEEDED or holding.exists(),
-            "note": note_for(run, request.user) if request else say(run.note),
-            "results": results,
+            "note": redacted(run.note, request) if request else say_all(run.note),
+            "results": visibility.results(results, DataPolicy.of(request)) if request else results,
         }
         return super().to_representation(load)
 

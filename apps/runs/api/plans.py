@@ -24,6 +24,8 @@ from apps.runs.proposals import Ask, briefing
 from apps.runs.proposals.drafts import draft
 from apps.runs.proposals.survey import Survey
 from apps.runs.views import user_of
+from apps.sensitivity.policy import DataPolicy
+from apps.sensitivity.redaction import explain
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import WarehouseError
 
@@ -104,7 +106,7 @@ class Plans(viewsets.ReadOnlyModelViewSet):
     def preview(self, request: Request) -> Response:
         """The plan for a load or, with `table`, a rerun. Nothing is changed."""
         warehouse, ask = _read(read_exactly(AskSerializer, request.query_params))
-        with _warehouse_errors(), restored.unrecorded([warehouse]):
+        with warehouse_errors(request), restored.unrecorded([warehouse]):
             return self._preview(proposals.look(warehouse, ask, timezone.now()), ask)
 
     def _preview(self, found: Survey, ask: Ask) -> Response:
@@ -128,7 +130,7 @@ class Plans(viewsets.ReadOnlyModelViewSet):
         """Start a load or, with `table`, a rerun. A plan that is refused or has changed gets 409."""
         given = read_exactly(StartSerializer, request.data)
         warehouse, ask = _read(given)
-        with _warehouse_errors():
+        with warehouse_errors(request):
             found = proposals.look(warehouse, ask, timezone.now())
         try:
             plan, _refusal = plans.start(
@@ -161,7 +163,7 @@ class Plans(viewsets.ReadOnlyModelViewSet):
     def discard(self, request: Request, pk: str) -> Response:
         """Forget what it only asked for. `replaced_by` is then the plan that restores its tables."""
         plan = self.get_object()
-        with _warehouse_errors():
+        with warehouse_errors(request):
             recovery = discards.discard(plan, user_of(request), timezone.now())
         audit.record(request, audit.Verb.RAN, discards.deed(plan), plan.get_absolute_url())
         if recovery:
@@ -181,8 +183,8 @@ def _read(given: dict[str, Any]) -> tuple[Warehouse, Ask]:
 
 
 @contextlib.contextmanager
-def _warehouse_errors() -> Iterator[None]:
+def warehouse_errors(request: Request) -> Iterator[None]:
     try:
         yield
     except WarehouseError as error:
-        raise Unavailable(str(error)) from error
+        raise Unavailable(explain(error, DataPolicy.of(request))) from error

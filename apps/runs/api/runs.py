@@ -5,7 +5,7 @@ from rest_framework import serializers, viewsets
 from apps.base.api import IdFilter
 from apps.base.tags import say
 from apps.runs.models import Run
-from apps.runs.quoting import note_for
+from apps.sensitivity.redaction import redacted
 
 
 class RunSerializer(serializers.ModelSerializer):
@@ -25,7 +25,7 @@ class RunSerializer(serializers.ModelSerializer):
         return say(run.reason)
 
     def get_note(self, run: Run) -> str:
-        return note_for(run, self.context["request"].user)
+        return redacted(run.note, self.context["request"])
 
 
 class TableFilter(CharFilter):

@@ -7,13 +7,13 @@ from rest_framework.response import Response
 
 from apps.accounts import audit
 from apps.accounts.rights import Right, changes_need
-from apps.base.api import Unavailable, read_exactly
+from apps.base.api import read_exactly
 from apps.catalog.names import find_table
 from apps.runs import skips, tasks
+from apps.runs.api.plans import warehouse_errors
 from apps.runs.api.runs import TableFilter
 from apps.runs.models import Version
 from apps.runs.views import user_of
-from apps.warehouses.session import WarehouseError
 
 
 class SkippedSerializer(serializers.ModelSerializer):
@@ -55,10 +55,8 @@ class Skips(mixins.ListModelMixin, viewsets.GenericViewSet):
         """Skip some dates of a table, and let the runs that wait for them go on."""
         given = read_exactly(SkipSerializer, request.data)
         table, first, last = find_table(given["table"]), given["date"], given.get("to", given["date"])
-        try:
+        with warehouse_errors(request):
             plan = skips.skip(table, first, last, user_of(request), timezone.now())
-        except WarehouseError as error:
-            raise Unavailable(str(error)) from error
         audit.record(request, audit.Verb.RAN, skips.deed(table, first, last), table.get_absolute_url())
         if plan:
             tasks.wake(plan.runs.all())

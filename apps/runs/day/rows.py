@@ -11,11 +11,13 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.catalog.models import Layer, Table
+from apps.checks import visibility
 from apps.checks.models import Result
 from apps.etl.models import Job
 from apps.runs.models import Run, Takeover, Version
 from apps.runs.schedules.models import Readiness
 from apps.runs.schedules.waiting import Waits
+from apps.sensitivity.policy import DataPolicy
 from lineage.messages import Message
 
 STATES = {  # the most urgent first
@@ -164,14 +166,14 @@ class Day:
         return layer.position if layer else float("inf"), key[0] or 0, RANKS[key[1]]
 
 
-def explain(rows: list[Row], date: dt.date) -> None:
+def explain(rows: list[Row], date: dt.date, policy: DataPolicy) -> None:
     """Say what the rows that are shown wait for, and why they cannot run."""
     jobs = Job.objects.in_bulk([row.job_id for row in rows if row.state == "not_runnable"])
     records = Readiness.objects.filter(date=date, on_time=False, table__name__in=[row.table for row in rows])
     late = {record.table.name: record for record in records.select_related("table")}
     faulty = [row.table for row in rows if row.state == "rules_failed"]
     results = Result.objects.failing().filter(date=date, rule__table__name__in=faulty)
-    failing = list(results.select_related("rule__table"))
+    failing = visibility.results(results.select_related("rule__table").defer("sql", "evidence"), policy)
     waits = Waits()
     chains = {row.run_id: waits.chain(row.run_id) for row in rows if row.run_id and row.tone != "succeeded"}
     wanted = {number for chain in chains.values() for number in chain[:CHAIN_SHOWN] + chain[-1:]}

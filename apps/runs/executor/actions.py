@@ -5,7 +5,7 @@ import datetime as dt
 from django.utils import timezone
 
 from apps.catalog.models import Table
-from apps.checks.running import check_table
+from apps.checks.running import check_table, tables_read
 from apps.runs import backups, capabilities, checkpoints, restored
 from apps.runs.executor import file_loads, intake, orphans, queue
 from apps.runs.executor.holds import Held
@@ -13,7 +13,8 @@ from apps.runs.executor.leases import Interrupted, Lease
 from apps.runs.executor.loads import Load
 from apps.runs.executor.sessions import Watched
 from apps.runs.models import Run
-from apps.warehouses.session import Session
+from apps.warehouses.session import Session, WarehouseError
+from lineage.messages import UNKNOWN
 
 
 def perform(lease: Lease) -> int:
@@ -39,6 +40,7 @@ def perform(lease: Lease) -> int:
         if run.action == Run.Action.REPORT:
             intake.take_in(lease, session, run.date)
         elif run.job and not run.written:
+            lease.will_read((read.table for read in run.job.spec.reads), session)
             Load(lease, session, run.job, run.date).carry_out()
         tables = Table.objects.filter(name__in=run.changes or [run.table.name])
         return sum(_check(lease, session, table, run.date) for table in tables)
@@ -64,6 +66,10 @@ def _restore(lease: Lease, session: Session, table: Table, date: dt.date | None)
 def _check(lease: Lease, session: Session, table: Table, date: dt.date) -> int:
     to_come = Run.objects.unfinished().filter(action=Run.Action.LOAD, date=date, written=False)
     awaited = set(to_come.values_list("job__writes__name", flat=True))
+    try:
+        lease.will_read(tables_read([table]), session)
+    except WarehouseError:  # each rule must still get its result
+        lease.will_read(name for name, _ in UNKNOWN)
     results = check_table(table, date, session, awaited=awaited)
-    lease.write(*(f"{result.rule}: {result.outcome}. {result.message or ''}" for result in results))
+    lease.quote(*(f"{result.rule}: {result.outcome}. {result.message or ''}" for result in results))
     return sum(result.failing for result in results)

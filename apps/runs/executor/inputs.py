@@ -83,7 +83,7 @@ def _blocking_rule(run: Run, spec: model.Job, date: dt.date, final: bool = False
         if is_input:
             note = Message(
                 "The blocking rule “{rule}” has not passed on {table} for {date}.",
-                rule=result.rule,
+                rule=result.rule.quoted_name,
                 table=table,
                 date=result.date,
             )

@@ -4,7 +4,7 @@ import contextlib
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from django.db import DatabaseError, connection
 from django.utils import timezone
@@ -13,8 +13,12 @@ from apps.base import stopping
 from apps.runs.executor import queue
 from apps.runs.locks import locked
 from apps.runs.models import Attempt
-from apps.warehouses.session import WarehouseError
+from apps.sensitivity import reads
+from apps.sensitivity.policy import DataPolicy
+from apps.sensitivity.redaction import may_quote_rows
+from apps.warehouses.session import Session, WarehouseError
 from lineage.messages import Message
+from lineage.sql.relation import Ref
 
 logger = logging.getLogger(__name__)
 
@@ -44,13 +48,15 @@ class Lease:
     def __init__(self, attempt: Attempt) -> None:
         self.attempt = attempt
         self.run = attempt.run
-        self._log = ""
+        self._log = self._outline = ""
+        self._reads: set[Ref] = set()
         self._saved_at = 0.0
         self._finishing = False
         self._started_at = self._renewed_at = time.monotonic()
         self._ended = threading.Event()
 
     def __enter__(self) -> "Lease":
+        self.will_read(self.run.tables)
         # In a thread, because Hive may take minutes to compile a statement, and says nothing meanwhile.
         threading.Thread(target=self._renew, name="lease", daemon=True).start()
         return self
@@ -58,16 +64,32 @@ class Lease:
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         self._ended.set()
         if isinstance(error, Outage | WarehouseError):
-            self.write(str(error))
+            self.write_error(error)
         self._save()
 
+    def will_read(self, tables: Iterable[str], session: Session | None = None) -> None:
+        """Record them before the log can quote them. With a session, what is behind views too."""
+        found = {Ref(*each) for each in reads.record(tables, DataPolicy(None), session)}
+        if not found <= self._reads:
+            self._reads |= found
+            self.attempt.reads = sorted(self._reads)
+            self.attempt.save(update_fields=["reads"])
+
     def write(self, *lines: str) -> None:
-        stamp = f"{timezone.localtime():%H:%M:%S}"
-        self._log = (self._log + "".join(f"{stamp} {line}\n" for line in lines))[-LOG_LENGTH:]
+        """Tierline's own words, which hold no value. Everyone sees them."""
+        self._outline = _appended(self._outline, lines)
+        self.quote(*lines)
+
+    def quote(self, *lines: str) -> None:
+        """The warehouse's words, SQL and figures."""
+        self._log = _appended(self._log, lines)
+
+    def write_error(self, error: Exception) -> None:
+        (self.quote if may_quote_rows(error) and not isinstance(error, Outage) else self.write)(str(error))
 
     def watch(self, lines: list[str]) -> None:
         """Raising here cancels the statement. It does so before the lease can have run out."""
-        self.write(*lines)
+        self.quote(*lines)
         if time.monotonic() - self._saved_at > SAVE_SECONDS:
             self._save()
             if not self._finishing and queue.owned(self.attempt).cancelling().exists():
@@ -97,8 +119,8 @@ class Lease:
     def _save(self) -> None:
         self._saved_at = time.monotonic()
         if self._log != self.attempt.log:
-            self.attempt.log = self._log
-            self.attempt.save(update_fields=["log"])
+            self.attempt.log, self.attempt.outline = self._log, self._outline
+            self.attempt.save(update_fields=["log", "outline"])
 
     def _renew(self) -> None:
         while not self._ended.wait(RENEW_SECONDS):
@@ -109,3 +131,8 @@ class Lease:
                 logger.exception("Could not renew the lease on run %s", self.run.pk)
             finally:
                 connection.close()
+
+
+def _appended(log: str, lines: Iterable[str]) -> str:
+    stamp = f"{timezone.localtime():%H:%M:%S}"
+    return (log + "".join(f"{stamp} {line}\n" for line in lines))[-LOG_LENGTH:]

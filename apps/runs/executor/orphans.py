@@ -126,7 +126,7 @@ def _ask(orphan: OpenSession, reason: Unconfirmed, now: dt.datetime) -> None:
         server=server_of(orphan),
     )
     date = run.date or run.plan.first
-    incidents.open_incident(_cause(orphan), run.table, date, title, str(evidence), now, holds=True)
+    incidents.open_incident(_cause(orphan), run.table, date, title, str(evidence), now, reads=(), holds=True)
     if not OpenSession.objects.filter(pk=orphan.pk).exists():  # another has just seen it end
         forget(orphan, now)
 

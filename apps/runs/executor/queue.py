@@ -14,8 +14,8 @@ from apps.runs import repairs
 from apps.runs.executor import slots
 from apps.runs.locks import locked
 from apps.runs.models import Attempt, Backup, Run, RunQuerySet
-from apps.runs.quoting import RETRYING
 from apps.runs.schedules.models import Schedule
+from apps.sensitivity.redaction import quote
 from apps.warehouses.models import Warehouse
 from lineage.messages import Message
 
@@ -138,7 +138,14 @@ def fail(attempt: Attempt, error: Message, now: dt.datetime, unreachable: bool =
         if _end(attempt, now, state=Run.State.FAILED, note=error):
             cause = cause_of(run.action, run.table, run.date)
             incident = open_incident(
-                cause, run.table, run.date or run.plan.first, title, str(error), now, outage=outage
+                cause,
+                run.table,
+                run.date or run.plan.first,
+                title,
+                str(error),
+                now,
+                reads=error.reads,
+                outage=outage,
             )
             if not outage and _stops_new_dates(run, incident):
                 report_hold(incident, now)
@@ -165,7 +172,12 @@ def retry(attempt: Attempt, reason: Exception, now: dt.datetime) -> None:
     run = attempt.run
     until = now + FAILURE_PAUSES[min(run.failures, len(FAILURE_PAUSES) - 1)]
     most = Schedule.of(run.plan.warehouse).retries
-    note = Message(RETRYING.template, number=run.failures + 1, most=most, reason=reason)
+    note = Message(
+        "It failed while executing, and waits for retry {number} of {most}. {reason}",
+        number=run.failures + 1,
+        most=most,
+        reason=quote(reason, attempt.reads),
+    )
     _give_back(
         attempt, now, Run.State.WAITING, note=note, failures=run.failures + 1, retry_at=until, look_at=until
     )

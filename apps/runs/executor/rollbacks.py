@@ -15,6 +15,9 @@ from apps.runs.executor.holds import Hold
 from apps.runs.executor.leases import Interrupted, Lease, Outage
 from apps.runs.executor.sessions import Watched
 from apps.runs.models import Backup, Run
+from apps.sensitivity import reads
+from apps.sensitivity.policy import DataPolicy
+from apps.sensitivity.redaction import may_quote_rows
 from apps.warehouses.connections import connect
 from apps.warehouses.session import Session, Unreachable, WarehouseError
 from lineage.messages import Message
@@ -52,7 +55,7 @@ def roll_back(lease: Lease, for_retry: bool = False) -> None:
         except Interrupted:
             return
         except (WarehouseError, Outage) as error:
-            lease.write(str(error))
+            lease.write_error(error)
             _alert(backup, error)
         except Exception as error:  # the run's own error must still reach on-call
             logger.exception("Could not restore backup %s", backup.pk)
@@ -120,6 +123,7 @@ def _uses(run: Run, backup: Backup) -> bool:
 
 def _alert(backup: Backup, error: Exception) -> None:
     assert backup.run
+    quotes = may_quote_rows(error) and not isinstance(error, Outage)
     open_incident(
         backups.cause_of(backup),
         backup.table,
@@ -127,6 +131,7 @@ def _alert(backup: Backup, error: Exception) -> None:
         Message("{table} is not yet restored from its backup", table=backup),
         str(error),
         timezone.now(),
+        reads=reads.record(backup.run.tables | {backup.table.name}, DataPolicy(None)) if quotes else (),
         holds=True,
         outage=backup.warehouse if isinstance(error, Outage | Unreachable) else None,
     )

@@ -62,7 +62,7 @@ class Watched(Session):
     def execute(self, sql: str, watch: Watch | None = None) -> list[tuple[Any, ...]]:
         if (setting := statements.setting_in(sql)) and setting in self._passed_over:
             text = _("The server refuses to set {key}. That changes no rows, so it is left out.")
-            self._lease.watch([text.format(key=setting[0])])
+            self._lease.write(text.format(key=setting[0]))
             return []
         self._lease.watch([f"> {sql}"])
         with self._reaching() as session:

@@ -12,9 +12,11 @@ from apps.runs.executor import actions, gates, queue, rollbacks, slots
 from apps.runs.executor.holds import Held
 from apps.runs.executor.leases import Interrupted, Lease, Outage, TimedOut
 from apps.runs.models import Attempt, Backup, Run
-from apps.runs.quoting import SAID, UNEXPECTED
+from apps.sensitivity import reads
+from apps.sensitivity.policy import DataPolicy
+from apps.sensitivity.redaction import quote
 from apps.warehouses.session import ExecutionError, Unreachable, WarehouseError
-from lineage.messages import InputError, Message
+from lineage.messages import InputError, Message, Quote, Reads
 
 logger = logging.getLogger(__name__)
 
@@ -56,7 +58,8 @@ def _advance(run: Run) -> bool:
             queue.put_off(run, error, timezone.now())
             return False
         if attempt := queue.claim(run, timezone.now()):
-            queue.fail(attempt, _explain(error), timezone.now(), isinstance(error, Unreachable))
+            note = _explain(error, reads.record(run.tables, DataPolicy(None)))
+            queue.fail(attempt, note, timezone.now(), isinstance(error, Unreachable))
         return bool(attempt)
     if hold:
         queue.hold(run, hold.note, hold.incident, timezone.now() + hold.patience)
@@ -81,7 +84,7 @@ def _carry_out(attempt: Attempt) -> None:
         if _is_retried(attempt.run, error):
             queue.retry(attempt, error, timezone.now())
         else:
-            queue.fail(attempt, _explain(error), timezone.now())
+            queue.fail(attempt, _explain(error, attempt.reads), timezone.now())
     else:
         queue.succeed(attempt, failed_rules, timezone.now())
 
@@ -102,10 +105,10 @@ def _is_retried(run: Run, error: Exception) -> bool:
     return isinstance(error, ExecutionError) and queue.retries_left(run)
 
 
-def _explain(error: Exception) -> Message:
+def _explain(error: Exception, read: Reads) -> Message:
     if isinstance(error, InputError | TimedOut):
         return error.message
     if isinstance(error, WarehouseError):
-        return Message(SAID.template, reason=error)
+        return Message("The warehouse said: {reason}", reason=quote(error, read))
     logger.error("A run met an unexpected error", exc_info=error)
-    return Message(UNEXPECTED.template, reason=repr(error))
+    return Message("Tierline met an unexpected error: {reason}", reason=Quote(repr(error), read))

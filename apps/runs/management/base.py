@@ -13,7 +13,7 @@ from apps.accounts import audit
 from apps.alerts import incidents
 from apps.alerts.sending import send_due
 from apps.base.commands import Command, date_argument
-from apps.base.tags import duration, say
+from apps.base.tags import duration, say, say_all
 from apps.runs import driving, planner, repairs, rewound
 from apps.runs.models import Plan, Run, Version
 from apps.warehouses.session import WarehouseError
@@ -64,7 +64,7 @@ class PlanCommand(Command):
 
     def outcome(self, run: Run) -> str:
         if run.note:
-            return say(run.note)
+            return say_all(run.note)
         if run.unfinished:
             earlier = Run.objects.unfinished().filter(awaited_by__run=run).shown()[:3]
             return _("It waits for: {runs}").format(runs=", ".join(map(str, earlier)))

@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.alerts.models import Incident
-from apps.base.fields import MessageField, SecretField
+from apps.base.fields import MessageField, SecretField, unknown_reads
 from apps.catalog.models import Table
 from apps.checks.models import Result
 from apps.etl.models import Job
@@ -134,6 +134,11 @@ class Run(models.Model):
         return [] if self.action == self.Action.CHECK else [self.table.name]
 
     @property
+    def tables(self) -> set[str]:
+        """Those that it reads or changes, by the job as it is now."""
+        return {self.table.name, *(self.job.spec.tables if self.job else ())}
+
+    @property
     def moves_files(self) -> bool:
         return bool(self.job and not self.written and specs.moves(self.job.spec))
 
@@ -164,6 +169,8 @@ class Attempt(models.Model):
     number = models.PositiveIntegerField()
     worker = models.TextField()  # host and process
     log = models.TextField(blank=True)
+    outline = models.TextField(blank=True, default="")  # the log's lines that can hold no row's value
+    reads = models.JSONField(default=unknown_reads)  # what the others may quote; see `sensitivity.reads`
     started_at = models.DateTimeField()
     ended_at = models.DateTimeField(null=True)
 

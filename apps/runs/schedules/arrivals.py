@@ -92,6 +92,7 @@ def _report_nights(warehouse: Warehouse, late: Late, now: dt.datetime) -> dict[d
             ),
             "\n".join(table.name for table in some),
             now,
+            reads=(),
             kind=Incident.Kind.LATE,
             warehouse=warehouse,
         ).pk
@@ -111,6 +112,7 @@ def _report(table: Table, missing: list[dt.date], night: int | None, now: dt.dat
         title,
         evidence,
         now,
+        reads=(),
         kind=Incident.Kind.LATE,
         explained_by=night,
     )

@@ -14,6 +14,9 @@ from apps.runs.models import Plan
 from apps.runs.proposals import Ask, survey
 from apps.runs.schedules.clock import DAY, Load
 from apps.runs.schedules.models import Schedule
+from apps.sensitivity import reads
+from apps.sensitivity.policy import DataPolicy
+from apps.sensitivity.redaction import may_quote_rows
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import Unreachable, WarehouseError
 from lineage.messages import InputError, Message
@@ -43,7 +46,7 @@ def fire(schedule: Schedule, now: dt.datetime) -> Plan | None:
             warehouse=schedule.warehouse,
             date=load.first,
         )
-        _report_stuck(schedule, load, title, str(error), now, isinstance(error, Unreachable))
+        _report_stuck(schedule, load, title, error, now)
         return None
 
 
@@ -124,7 +127,7 @@ def _waits_for_a_person(schedule: Schedule, load: Load, now: dt.datetime) -> boo
             warehouse=schedule.warehouse,
             number=plan.pk,
         )
-        _report_stuck(schedule, load, title, "", now)
+        _report_stuck(schedule, load, title, None, now)
     return bool(plan)
 
 
@@ -142,15 +145,28 @@ def _forget_refusal(schedule: Schedule, now: dt.datetime) -> None:
 
 
 def _report_stuck(
-    schedule: Schedule, load: Load, title: Message, evidence: str, now: dt.datetime, unreachable: bool = False
+    schedule: Schedule, load: Load, title: Message, error: Exception | None, now: dt.datetime
 ) -> None:
     """One that is resolved by hand stays so until the next scheduled run."""
     cause, warehouse = _stuck(schedule), schedule.warehouse
     dismissed = Incident.objects.filter(cause=cause, dismissed=True, resolved_at__gte=max(load.at, now - DAY))
     if not any(each.title == title for each in dismissed) and (table := _first_table(warehouse)):
-        outage = warehouse if unreachable else None
+        outage = warehouse if isinstance(error, Unreachable) else None
+        policy = DataPolicy(None)
+        # Planning looks at any of the tables.
+        quotes = error and not isinstance(error, InputError) and may_quote_rows(error)
+        read = reads.record({name for name, _ in policy.tagged_tables()}, policy) if quotes else ()
         open_incident(
-            cause, table, load.first, title, evidence, now, kind=KIND, outage=outage, warehouse=warehouse
+            cause,
+            table,
+            load.first,
+            title,
+            str(error or ""),
+            now,
+            reads=read,
+            kind=KIND,
+            outage=outage,
+            warehouse=warehouse,
         )
 
 
@@ -162,7 +178,14 @@ def _report_refusal(schedule: Schedule, ask: Ask, refusal: planner.Refusal, now:
     )
     if table := _first_table(schedule.warehouse, refusal.wrong):
         open_incident(
-            _refused(schedule), table, ask.first, title, "\n".join(map(str, refusal.reasons)), now, kind=KIND
+            _refused(schedule),
+            table,
+            ask.first,
+            title,
+            "\n".join(map(str, refusal.reasons)),
+            now,
+            reads=(),
+            kind=KIND,
         )
 
 

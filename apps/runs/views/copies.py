@@ -14,6 +14,8 @@ from apps.runs import backups, checkpoints
 from apps.runs.models import Backup, Checkpoint, Retention
 from apps.runs.views import MOST_SHOWN
 from apps.runs.views.forms import RetentionForm
+from apps.sensitivity.policy import DataPolicy
+from apps.sensitivity.redaction import explain
 from apps.warehouses.session import WarehouseError
 from lineage.messages import Message
 
@@ -61,7 +63,7 @@ def drop(request: HttpRequest, pk: int) -> HttpResponse:
         try:
             backups.drop(backup)
         except WarehouseError as error:
-            messages.error(request, str(error))
+            messages.error(request, explain(error, DataPolicy.of(request)))
         else:
             messages.success(request, _("{copy} is dropped.").format(copy=backup.copy))
             what = Message("Dropped the copy {copy}", copy=backup.copy)

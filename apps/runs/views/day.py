@@ -17,6 +17,7 @@ from apps.runs.schedules.models import Schedule
 from apps.runs.schedules.views import next_loads
 from apps.runs.views import LISTED, RECENT
 from apps.runs.views.forms import DateForm
+from apps.sensitivity.policy import DataPolicy
 from apps.warehouses.models import Warehouse
 
 PAGE = 50
@@ -32,7 +33,7 @@ def day(request: HttpRequest) -> HttpResponse:
     page = page_of(request, rows, PAGE)
     trouble = rows.in_states(*TROUBLE)[:] if state not in STATES and page.number == 1 else []
     trouble.sort(key=lambda row: RANKS[row.state])
-    explain([*page, *trouble[:TROUBLE_SHOWN]], date)
+    explain([*page, *trouble[:TROUBLE_SHOWN]], date, DataPolicy.of(request))
     counts = found.by_state()
     context = {
         "date": date,

@@ -16,6 +16,8 @@ from apps.runs.models import Plan, Run
 from apps.runs.proposals import briefing
 from apps.runs.views import RECENT, user_of
 from apps.runs.views.grid import Grid
+from apps.sensitivity.policy import DataPolicy
+from apps.sensitivity.redaction import explain
 from apps.warehouses.session import WarehouseError
 from lineage.messages import InputError
 
@@ -68,7 +70,7 @@ def discard(request: HttpRequest, pk: int) -> HttpResponse:
         except InputError as error:
             messages.error(request, say(error.message))
         except WarehouseError as error:
-            messages.error(request, str(error))
+            messages.error(request, explain(error, DataPolicy.of(request)))
         else:
             audit.record(request, audit.Verb.RAN, discards.deed(plan), plan.get_absolute_url())
             messages.success(request, _("The plan is discarded."))

@@ -18,6 +18,8 @@ from apps.runs.proposals.survey import Survey
 from apps.runs.views import user_of
 from apps.runs.views.forms import ConfirmForm, LoadForm, RerunForm
 from apps.runs.views.grid import Grid
+from apps.sensitivity.policy import DataPolicy
+from apps.sensitivity.redaction import explain
 from apps.warehouses.session import WarehouseError
 from lineage.messages import InputError
 
@@ -55,7 +57,7 @@ def _propose(request: HttpRequest, ask: Ask | None, context: dict[str, Any]) -> 
         except InputError as error:
             messages.error(request, say(error.message))
         except WarehouseError as error:
-            messages.error(request, str(error))
+            messages.error(request, explain(error, DataPolicy.of(request)))
     return render(request, "runs/proposal.html", context)
 
 

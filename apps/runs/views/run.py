@@ -7,9 +7,11 @@ from django.views.decorators.http import require_POST
 
 from apps.accounts import audit
 from apps.accounts.rights import Right, needs
+from apps.checks import visibility
 from apps.runs.executor import orphans
 from apps.runs.models import Run
 from apps.runs.views import RECENT, user_of
+from apps.sensitivity.policy import DataPolicy
 from lineage.messages import Message
 
 
@@ -21,7 +23,11 @@ def run(request: HttpRequest, pk: int) -> HttpResponse:
     context = {
         "run": run,
         "earlier": Run.objects.unfinished().filter(awaited_by__run=run).shown()[:RECENT],
-        "results": run.failing_results() if run.failed_rules else [],
+        "results": visibility.results(
+            run.failing_results().select_related("rule__table"), DataPolicy.of(request)
+        )
+        if run.failed_rules
+        else [],
         "in_doubt": in_the_way,
         "to_confirm": [(each, orphans.server_of(each)) for each in in_the_way if orphans.incident_of(each)],
         "attempts": run.attempts.all(),

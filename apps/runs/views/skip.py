@@ -11,6 +11,8 @@ from apps.runs import skips, tasks
 from apps.runs.models import Run
 from apps.runs.views import user_of
 from apps.runs.views.forms import RerunForm
+from apps.sensitivity.policy import DataPolicy
+from apps.sensitivity.redaction import explain
 from apps.warehouses.session import WarehouseError
 from lineage.messages import InputError
 
@@ -35,7 +37,7 @@ def _skip(request: HttpRequest, initial: dict[str, str]) -> HttpResponse:
         except InputError as error:
             form.add_error(None, say(error.message))
         except WarehouseError as error:
-            form.add_error(None, str(error))
+            form.add_error(None, explain(error, DataPolicy.of(request)))
         else:
             audit.record(request, audit.Verb.RAN, skips.deed(table, first, last), table.get_absolute_url())
             messages.success(request, _("The skip is recorded."))

@@ -1,30 +1,25 @@
-"""The one way by which a row's values reach a page: as rows, or quoted in a warehouse's error."""
+"""Rows that a reader waits for: a preview, the rows that fail a rule, or a breakdown."""
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from django import template
-from django.db.models import Q
 from django.utils.text import Truncator
-from django.utils.translation import gettext as _
 
 from apps.base import stopping
-from apps.base.tags import say
 from apps.catalog.models import Table
-from apps.checks import probing, queries, trying
-from apps.checks.errands import REFUSED, session_for
-from apps.checks.models import Errand, Result
-from apps.etl import graph
-from apps.sensitivity import guard
+from apps.checks import measuring, queries, trying
+from apps.checks.errands import session_for
+from apps.checks.models import Result
+from apps.sensitivity import guard, reads, redaction
 from apps.sensitivity.policy import DataPolicy
-from apps.sensitivity.redaction import COMPILING, guarded
-from apps.warehouses.session import Session, Unreachable, WarehouseError, Watch
-from lineage.messages import InputError, Message
+from apps.sensitivity.rules import check_rule
+from apps.warehouses.session import Session, WarehouseError, Watch
+from lineage.messages import UNKNOWN, InputError, Message
+from lineage.sql.relation import Ref
 
-register = template.Library()
 T = TypeVar("T")
 MAX_LENGTH = 200
 SECONDS = 300
@@ -60,7 +55,9 @@ def failing_rows(
         query = queries.query(rule, table, result.date, session, guard.visible_to(policy))
         columns = Columns(list(query.names), [], [])
     else:
-        probing.check_rule(rule, table, Table.objects.filter(name=rule.other).first(), policy)
+        other = Table.objects.filter(name=rule.other).first()
+        dating = [Ref(table.name, result.counted["date_column"]), *measuring.dating(other)]
+        check_rule(rule, table, other, policy, dating)
         columns = Columns.of(table, [each.name for each in session.columns(table.name) or []], policy)
     return columns, trying.failing_rows(result, session, columns=columns.shown, watch=watch)
 
@@ -77,52 +74,30 @@ def cells(rows: Sequence[Sequence[Any]]) -> list[list[str | None]]:
     ]
 
 
-def ask(table: Table, user: Any, question: Callable[[Session, Watch], T], other: str = "") -> T:
-    """Fetch rows while the reader waits: they are never stored. Any failure is an `InputError` to show."""
+def ask(
+    table: Table, policy: DataPolicy, question: Callable[[Session, Watch], T], others: Iterable[str] = ()
+) -> T:
+    """Fetch rows while the reader waits: they are never stored. Any failure is an `InputError` to show.
+
+    By the time `question` is called, the policy knows the table and the `others` as the warehouse has them.
+    """
     deadline = time.monotonic() + SECONDS
 
     def give_up(lines: list[str]) -> None:
         if time.monotonic() > deadline or stopping.event.is_set():
             raise InputError(Message("The warehouse did not give the rows in time."))
 
-    if not DataPolicy(user).sees_some(table):
+    if not policy.sees_some(table):
         raise no_grant(table)
     if not ASKING.acquire(blocking=False):
         raise InputError(Message("Other samples are being fetched. Try again in a minute."))
+    read = UNKNOWN
     try:
         with session_for(table) as session:
+            read = reads.record([table.name, *others], policy, session)
             return question(session, give_up)
     except WarehouseError as error:
-        reason = str(error) if isinstance(error, Unreachable) else words_for(str(error), table, user, other)
+        reason = redaction.explain(error, policy, read, needs_grant=True)
         raise InputError(Message("The query could not run: {reason}", reason=reason)) from error
     finally:
         ASKING.release()
-
-
-@register.filter
-def error_for(errand: Errand, user: Any) -> str:
-    text = say(errand.error)
-    return words_for(text, errand.table, user) if errand.error.template == REFUSED.template else text
-
-
-@register.filter
-def evidence_for(result: Result, user: Any) -> str:
-    if result.query_was_edited:  # which tables it read is no longer known
-        return _("The warehouse's words are hidden, since the query was edited. Check it again.")
-    return words_for(result.evidence, result.rule.table, user, result.definition.other)
-
-
-def words_for(text: str, table: Table, user: Any, other: str = "") -> str:
-    """The warehouse's error for a query of the table. It can quote a whole row, so it needs every grant."""
-    read = [table, *Table.objects.filter(Q(name=other) | Q(queried_by__table__name=table.name)).distinct()]
-    read += [behind for each in read if each.kind == Table.Kind.VIEW for behind in graph.upstream(each)]
-    policy = DataPolicy(user)
-    closed = next((each for each in read if not each.outside and not policy.sees_ordinary(each)), None)
-    if closed and not _from_compiling(text):
-        note = _("The warehouse's words may quote a row of {table}. Ask an admin for a grant.")
-        return note.format(table=closed.name)
-    return guarded(text, table, user)
-
-
-def _from_compiling(text: str) -> bool:
-    return COMPILING in text[:100] and "processing row" not in text
