@@ -115,7 +115,8 @@ def _rows(columns: list[Column]) -> list[Row]:
 
 
 def _with_expressions(rows: list[Row]) -> list[Row]:
-    edges = carrying(Edge.objects.filter(target_column__in=[row.column for row in rows if row.tag]))
+    explained = [row.column for row in rows if row.tag and row.tag.reason != Reason.RETAINED]
+    edges = carrying(Edge.objects.filter(target_column__in=explained))
     found: dict[int, dict[str, None]] = defaultdict(dict)
     for column, text in (
         edges.exclude(expression="").order_by("pk").values_list("target_column", "expression")
