@@ -34,6 +34,7 @@ def mask(sql=HASHED):
     assert "t.a" not in tagged()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", PLACES)
 def test_masked_lapses_with_a_change_anywhere_on_the_way(place):
     mask(sql := PLACES[place].replace("VALUE", "md5(phone)"))

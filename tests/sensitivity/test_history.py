@@ -22,6 +22,7 @@ LATER = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("later", LATER)
 def test_a_tag_stays_until_a_steward_clears_it(later):
     put(COPY + READER)
