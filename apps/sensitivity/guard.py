@@ -4,6 +4,7 @@ With no session, as when a rule is saved, it goes by the catalog. Before SQL is 
 session that will run it: columns and views are then as the warehouse has them now.
 """
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -16,7 +17,7 @@ from apps.warehouses.models import Warehouse
 from apps.warehouses.session import Reader, Session
 from apps.warehouses.sources.queries import Name
 from lineage import dates
-from lineage.messages import Message
+from lineage.messages import InputError, Message
 from lineage.model import Column
 from lineage.partitions import quoted_name
 from lineage.sensitivity.suggesting import suggest
@@ -96,10 +97,12 @@ def check_source_filter(text: str, table: Table, dialect: str, columns: Collecti
 
 
 def source_filter_columns(text: str, table: Table) -> Collection[str]:
-    """Of a saved filter, whose date is still open."""
-    if not text:
-        return ()
-    return source_filter(dates.render(text, timezone.localdate()), Name.of(table.name).system).columns
+    """Of a saved filter, whose date is still open. In one that cannot be read, any word may be a column."""
+    try:
+        sql = dates.render(text, timezone.localdate())
+        return source_filter(sql, Name.of(table.name).system).columns if text else ()
+    except InputError:
+        return re.findall(r"\w+", text)
 
 
 def check_source_columns(names: Iterable[str], table: Table) -> None:

@@ -47,9 +47,12 @@ def _view(name: str, policy: DataPolicy, session: Session) -> View:
     views = {table: each.view for table, each in found.items() if each.view}
     # One that the catalog lacks is known by what is behind it.
     tables = {table for table in found if table not in views or policy.in_catalog(table)}
+    columns = {each.name: {ref for ref in each.sources if ref.table in tables} for each in fields}
     if all(_is_traced(policy.table(table), script) for table, script in views.items()):
-        return View(tables)  # the catalog's tags hold, a steward's Masked among them
-    return View(tables, {each.name: {ref for ref in each.sources if ref.table in tables} for each in fields})
+        # The catalog has weighed these sources already: it left the column untagged as a count, or as Masked.
+        for column in columns.keys() - policy.tagged(name):
+            columns[column] = {ref for ref in columns[column] if ref.column not in policy.tagged(ref.table)}
+    return View(tables, columns)
 
 
 def _is_traced(view: Table, script: str) -> bool:

@@ -104,7 +104,7 @@ def first_barred(
     if "query" not in rule:  # the catalog may lack a column, or a table's DDL
         suspects = (ref for ref in named if ref.column and ":" not in ref.table and _looks_sensitive(ref))
         found.update(ref for ref in suspects if policy.barred(policy.table(ref.table), ref.column))
-    if ":" in other:
+    if ":" in other and policy.in_catalog(other):
         found.update(_barred_in_source(rule, policy.table(other), policy))
     return ".".join(filter(None, min(found))) or table if found else ""
 

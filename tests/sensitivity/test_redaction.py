@@ -1,15 +1,19 @@
 """A warehouse's words are shown by the record of what it read."""
 
 import json
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.utils import timezone
 
+from apps.alerts.incidents import open_incident
 from apps.base.tags import say
 from apps.catalog.changes import outdate
 from apps.catalog.models import Column
 from apps.checks import errands, tasks
 from apps.runs import driving
+from apps.runs.models import Attempt, Run
 from apps.runs.schedules.models import Schedule
 from apps.sensitivity import reads, redaction
 from apps.sensitivity.decisions import decide
@@ -17,9 +21,9 @@ from apps.sensitivity.models import Grant
 from apps.sensitivity.policy import DataPolicy
 from apps.warehouses.embedded.session import EmbeddedSession
 from apps.warehouses.errors import error_of
-from apps.warehouses.session import ExecutionError, Unreachable
+from apps.warehouses.session import CannotConnect, ExecutionError, Unreachable
 from lineage.messages import UNKNOWN, Message
-from lineage.model import Read
+from lineage.model import Read, Statement
 from tests.checks.conftest import shop  # noqa: F401
 from tests.runs.conftest import new_shop  # noqa: F401
 from tests.runs.shop import D1
@@ -75,6 +79,7 @@ def test_a_quoted_row_is_cut_for_someone_with_no_grant(steward, shop):  # noqa: 
     [
         (error_of(f"{COMPILING}SemanticException [Error 10004]: Invalid column reference 'x'"), True),
         (Unreachable("Cannot reach Hive"), True),
+        (CannotConnect("The login was refused"), True),
         (error_of(f"{COMPILING}Execution Error, return code 2. {ERROR}"), False),  # as Hive 4 begins it
         (error_of(f"java.io.IOException: {ERROR}"), False),
         (error_of(f"java.io.IOException: Permission denied for {PHONE}"), False),
@@ -116,6 +121,43 @@ def test_a_log_is_hidden_by_the_views_that_its_attempt_read(new_shop, admin_clie
     assert [PHONE in each for each in pages] == [False, False]
     assert all("they may quote shop.dim_staff.who" in each for each in pages)
     assert "dwd_order.sh:1" in pages[0]
+
+
+def test_the_upgrade_opens_only_the_logs_whose_inputs_are_certain(new_shop, admin_client):  # noqa: F811
+    shop = new_shop(jobs=["dwd_order"])  # noqa: F811
+    shop.add_copies("dws_same", "dws_edited", "dws_compared")
+    shop.deliver_days(D1)
+    shop.rule(
+        "dws_same", f"{{name: not {PHONE}, kind: row_count, where: who <> '{PHONE}', count: {{min: 9}}}}"
+    )
+    runs = {run.table.short_name: run for run in driving.load(D1)[0].runs.all()}
+    shop.jobs["dws_edited"].statements[0] = Statement(
+        shop.jobs["dws_edited"].statements[0].sql + " limit 9", "a.sh", 1
+    )
+    shop.store()
+    said = Message("The warehouse said: {reason}", reason="For input string: 4242")
+    Attempt.objects.update(log=f"03:00:00 {said}\n", outline="", reads=UNKNOWN)
+    runs["dws_compared"].attempts.update(log=f"03:00:00 > select 1 from `shop`.`gone`\n03:00:00 {said}\n")
+    Run.objects.exclude(pk=runs["dws_compared"].pk).update(state="failed", note=said)
+    title = Message("{table} failed the rule “{rule}”", table="shop.dws_same", rule=f"not {PHONE}")
+    incident = open_incident("old", shop.table("dws_same"), D1, title, str(said), timezone.now())
+
+    migration = import_module("apps.runs.migrations.0009_record_reads")
+    migration.record_reads(apps, None)
+    migration.quote_rule_names(apps, None)
+
+    def count(page, text):
+        return admin_client.get(page.get_absolute_url()).text.count(text)
+
+    times = {name: count(runs[name], "string: 4242") for name in ("dws_same", "dws_edited", "dws_compared")}
+    assert times == {"dws_same": 2, "dws_edited": 0, "dws_compared": 0}  # in the log, and in the note
+    assert (count(incident, "string: 4242"), count(incident, PHONE) > 0) == (1, True)
+    decide(shop.table("dws_same").columns.filter(name="who"), "sensitive", None, timezone.now())
+    assert [
+        count(runs["dws_same"], "string: 4242"),
+        count(incident, "string: 4242"),
+        count(incident, PHONE),
+    ] == [0, 0, 0]
 
 
 def test_a_trial_says_that_a_sensitive_table_is_missing(steward, shop, client):  # noqa: F811

@@ -1,13 +1,19 @@
 """Rules neither probe a sensitive column, nor go on showing one that has become so."""
 
+from dataclasses import replace
+
 import pytest
 from django.utils import timezone
 
 from apps.catalog.models import Column, Table
 from apps.checks.models import Errand, Result, Rule
 from apps.etl.importing import store
+from apps.sensitivity import reads
 from apps.sensitivity.decisions import decide
 from apps.sensitivity.models import Grant
+from apps.sensitivity.policy import DataPolicy
+from apps.warehouses.session import Description
+from lineage import model
 from lineage.repository import read
 from quality.masking import masked_name
 from tests.checks.conftest import either, shop  # noqa: F401
@@ -162,3 +168,20 @@ def test_masked_holds_only_while_the_view_is_the_one_in_the_catalog(steward, sho
     shop.session.execute("drop view v")
     shop.session.execute(create.format("phone"))
     assert PHONE[:5] not in admin_client.post("/preview/shop.v/").text
+
+
+def test_a_view_may_call_a_function_that_queries_may_not(steward, shop, monkeypatch):  # noqa: F811
+    script = "create view v as select my_udf(phone) as a, my_udf(town) as b, count(*) as c from ods_user"
+    script += " group by phone, town"
+    described = Description([model.Column(name) for name in "abc"], view=script)
+    describe = shop.session.describe
+    monkeypatch.setattr(
+        shop.session, "describe", lambda name: described if name == "shop.v" else describe(name)
+    )
+    view, policy = register("shop.v", "a", "b", "c", kind="view"), DataPolicy(None)
+    assert ("shop.ods_user", "phone") in reads.record([view.name], policy, shop.session)
+    assert [policy.sensitive(view, name) for name in "abc"] == [True, False, False]
+
+    described, policy = replace(described, view="create view v as what?"), DataPolicy(None)
+    assert policy.barred_in(reads.record([view.name], policy, shop.session))
+    assert [policy.sensitive(view, name) for name in "abc"] == [True, True, True]
