@@ -23,6 +23,7 @@ from apps.warehouses.operations import ENDED, UNFINISHED, Operation
 from apps.warehouses.session import (
     Description,
     Session,
+    SettingRefused,
     SqlError,
     Unconfirmed,
     Unreachable,
@@ -73,11 +74,14 @@ class HiveSession(Session):
             return operation.rows() if has_rows else []
 
     def stream(self, sql: str, watch: Watch | None = None) -> Generator[tuple[Any, ...], None, None]:
+        # Hive would otherwise compute a simple query itself as it is fetched, where nothing can cancel it.
+        with contextlib.suppress(SettingRefused):
+            self.execute("set hive.fetch.task.conversion=minimal")
         with self._running(sql) as operation:
             self._wait(operation, watch)
             for batch in operation.batches(size=1):
                 yield from batch
-                if watch:  # a plain filter starts no job: the server reads the table as it is fetched
+                if watch:
                     watch([])
 
     def tables(self, database: str) -> list[str]:

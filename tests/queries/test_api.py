@@ -99,9 +99,9 @@ def test_a_view_is_checked_as_it_is_when_asked_and_again_when_run(client, ada, s
     assert (found["state"], found["rows"], "phone is sensitive" in found["error"]) == ("failed", None, True)
 
 
-def test_the_row_limit_keeps_the_order(client, ada, either, settings):
-    either.create("numbers", dated=False)
-    either.load("numbers", None, 6)
+def test_the_row_limit_keeps_the_order(client, ada, shop, settings):
+    shop.create("numbers", dated=False)
+    shop.load("numbers", None, 6)
     settings.QUERY_ROWS = 3
     for sql, rows, cut_by in [
         ("select id from numbers order by id desc", [5, 4, 3], "rows"),
