@@ -31,7 +31,7 @@ class Engine:
     def title(self) -> str:
         if self.dialect != HIVEQL:
             return self.dialect.title()
-        return "DuckDB" if self.warehouse.embedded else "Hive" if self.warehouse.url else "Spark"
+        return "DuckDB (HiveQL)" if self.warehouse.embedded else "Hive" if self.warehouse.url else "Spark"
 
     def connect(self, reply_seconds: float = REPLY_SECONDS) -> Reader:
         return connections.connect_for_queries(self.warehouse, self.dialect, reply_seconds)

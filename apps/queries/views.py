@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from decimal import Decimal
 from typing import Any
 
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
@@ -158,7 +157,7 @@ def _reason(error: InputError | WarehouseError) -> str:
 
 
 def _draw(request: HttpRequest, form: QueryForm | None, **context: Any) -> HttpResponse:
-    context |= {"form": form, "recent": _own(request)[:RECENT], "max_rows": settings.QUERY_ROWS}
+    context |= {"form": form, "recent": _own(request)[:RECENT]}
     return render(
         request, "queries/outcome.html" if "HX-Request" in request.headers else "queries/query.html", context
     )
