@@ -123,8 +123,9 @@ def silent(rows: QuerySet[Row], lease: dt.timedelta, now: dt.datetime) -> QueryS
 
 def unheard(row: Row, queue: QuerySet[Row], lease: dt.timedelta, now: dt.datetime) -> bool:
     """Whether it has waited a while with nothing ahead of it, which means that no worker is running."""
-    overdue = queue.filter(pk=row.pk, state=WAITING, seen_at__lte=now - PATIENCE)
-    return overdue.exists() and not queue.filter(state=RUNNING, seen_at__gt=now - lease).exists()
+    if now - row.seen_at < PATIENCE or not queue.filter(pk=row.pk, state=WAITING).exists():
+        return False
+    return not queue.filter(state=RUNNING, seen_at__gt=now - lease).exists()
 
 
 def wake(task: Task, *arguments: Any) -> bool:

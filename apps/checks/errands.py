@@ -2,7 +2,6 @@
 
 import contextlib
 import datetime as dt
-import logging
 from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -19,7 +18,6 @@ from apps.warehouses.connections import connect
 from apps.warehouses.session import Session, Unreachable, WarehouseError, Watch
 from lineage.messages import UNKNOWN, InputError, Message
 
-logger = logging.getLogger(__name__)
 State = Errand.State
 Fetch = Callable[[Errand, Session, Watch], Any]  # it sets the errand's `reads` before it reads any row
 
@@ -36,7 +34,7 @@ def ask(kind: str, table: Table, question: dict[str, Any], now: dt.datetime) -> 
 
 
 def cancel(errands: QuerySet[Errand]) -> None:
-    _fail(errands.filter(state__in=Errand.UNFINISHED), Message("It was cancelled."))
+    _fail(errands.filter(state__in=Errand.UNFINISHED), work.CANCELLED)
 
 
 def run_next(fetchers: Mapping[str, Fetch]) -> bool:
@@ -44,25 +42,18 @@ def run_next(fetchers: Mapping[str, Fetch]) -> bool:
     if stopping.event.is_set() or not (claim := _claim(timezone.now())):
         return False
     errand, mine = claim.row, claim.mine
-    try:
-        with session_for(errand.table) as session:
-            answer = fetchers[errand.kind](errand, session, lambda lines: claim.beat())
-        mine.update(
-            state=State.DONE, answer=answer, reads=errand.reads, uses=errand.uses, seen_at=timezone.now()
-        )
-    except work.Dropped:
-        claim.give_back()
-    except InputError as error:
-        _fail(mine, error.message)
-    except Unreachable as error:
-        _fail(mine, Message("The warehouse cannot be reached: {reason}", reason=error))
-    except WarehouseError as error:
-        _fail(
-            mine, Message("The query could not run: {reason}", reason=quote(error, errand.reads or UNKNOWN))
-        )
-    except Exception:
-        logger.exception("Errand %s failed", errand.pk)
-        _fail(mine, work.CRASHED)
+    with claim.attempt(_fail):
+        try:
+            with session_for(errand.table) as session:
+                answer = fetchers[errand.kind](errand, session, lambda lines: claim.beat())
+        except Unreachable as error:
+            _fail(mine, Message("The warehouse cannot be reached: {reason}", reason=error))
+        except WarehouseError as error:
+            reason = quote(error, errand.reads or UNKNOWN)
+            _fail(mine, Message("The query could not run: {reason}", reason=reason))
+        else:
+            found = {"answer": answer, "reads": errand.reads, "uses": errand.uses}
+            mine.update(state=State.DONE, **found, seen_at=timezone.now())
     return True
 
 
@@ -76,10 +67,7 @@ def recover(now: dt.datetime) -> bool:
 
 
 def unheard(errand: Errand, now: dt.datetime) -> bool:
-    """Whether it has waited a while with nothing ahead of it, which means that no worker is running."""
-    if errand.state != State.WAITING or now - errand.seen_at < dt.timedelta(seconds=30):
-        return False
-    return not Errand.objects.filter(kind=errand.kind, state=State.RUNNING, seen_at__gt=now - LEASE).exists()
+    return work.unheard(errand, Errand.objects.filter(kind=errand.kind), LEASE, now)
 
 
 def session_for(table: Table) -> contextlib.AbstractContextManager[Session]:

@@ -36,8 +36,6 @@ class Query(work.Work):
     started_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
     reads = models.JSONField(default=dict)  # each table or view, with the columns that the query uses
-    # What `redaction` needs to know of those tables, as they were when the query failed.
-    evidence_reads = models.JSONField(default=dict)
     full_scans = models.JSONField(default=dict)  # each table whose every partition it reads, with its keys
     columns = models.JSONField(default=list)
     row_count = models.PositiveIntegerField(null=True)
@@ -45,6 +43,7 @@ class Query(work.Work):
     # These two are emptied when they expire. Read them through `results`, which applies the data policy.
     result = SecretField(blank=True)
     evidence = SecretField(blank=True)  # the warehouse's error
+    evidence_reads = models.JSONField(default=list)  # what it may quote, from `sensitivity.reads`
     expired = models.BooleanField(default=False)
 
     class Meta:

@@ -20,6 +20,7 @@ from apps.queries import results
 from apps.queries.engines import Engine, find_engine, tables_of, words_in
 from apps.queries.full_scans import full_scans
 from apps.queries.models import Query
+from apps.sensitivity import reads, redaction
 from apps.sensitivity.guard import OWN_DATABASE
 from apps.sensitivity.policy import DataPolicy
 from apps.warehouses.session import Unreachable, WarehouseError
@@ -103,7 +104,9 @@ def run_next() -> bool:
         except Unreachable as error:
             _fail(claim.mine, Message("The warehouse failed: {reason}", reason=error))
         except WarehouseError as error:
-            _fail(claim.mine, Message("The warehouse could not run the query."), evidence=str(error))
+            quoted = claim.row.reads if redaction.may_quote_rows(error) else {}
+            evidence = {"evidence": str(error), "evidence_reads": reads.record(quoted, DataPolicy(None))}
+            _fail(claim.mine, Message("The warehouse could not run the query."), **evidence)
     return True
 
 
@@ -175,7 +178,7 @@ def _run(claim: work.Claim[Query]) -> None:
     claim.mine.update(
         state=State.SUCCEEDED,
         finished_at=timezone.now(),
-        columns=checked.names,
+        columns=result.headings(checked.names),
         result=result.dump(),
         row_count=len(result.rows),
         cut_by=cut_by,
@@ -207,6 +210,6 @@ def _refusal(reason: Message) -> Message:
     return Message("Refused a query: {reason}", reason=reason)
 
 
-def _fail(queries: QuerySet[Query], error: Message, evidence: str = "") -> None:
+def _fail(queries: QuerySet[Query], error: Message, **more: Any) -> None:
     if queries.exists():  # even an UPDATE of nothing would queue for SQLite's lock
-        queries.update(state=State.FAILED, error=error, evidence=evidence, finished_at=timezone.now())
+        queries.update(state=State.FAILED, error=error, finished_at=timezone.now(), **more)

@@ -11,7 +11,7 @@ from typing import Any
 from apps.base.fields import Unreadable
 from apps.catalog.models import Table
 from apps.queries.models import Query
-from apps.sensitivity import guard
+from apps.sensitivity import guard, redaction
 from apps.sensitivity.policy import DataPolicy
 from lineage.messages import Message
 from quality.guard import Forbidden
@@ -28,6 +28,11 @@ class Result:
 
     def dump(self) -> str:
         return _json([self.rows, self.numeric])
+
+    def headings(self, names: list[str]) -> list[str]:
+        """The guard's names, unless a function such as `posexplode` gave more columns than it counted."""
+        width = len(self.rows[0]) if self.rows else len(names)
+        return names if width == len(names) else [f"_c{place}" for place in range(width)]
 
 
 def collect(found: Iterable[Sequence[Any]], max_rows: int) -> tuple[Result, str]:
@@ -88,9 +93,7 @@ def evidence(query: Query, policy: DataPolicy, now: dt.datetime) -> str:
     """The warehouse's error. It can quote a whole row, with columns that the query did not use."""
     if query.state != Query.State.FAILED or has_expired(query, now) or isinstance(query.evidence, Unreadable):
         return ""
-    tables = Table.objects.filter(name__in=query.reads)
-    sees_all = all(policy.sees(table, name) for table in tables for name in policy.known(table))
-    return query.evidence if sees_all and len(tables) == len(query.reads) else ""
+    return redaction.redact(query.evidence, query.evidence_reads, policy, needs_grant=True)
 
 
 def _check(query: Query, policy: DataPolicy) -> None:

@@ -9,7 +9,7 @@ from sqlglot import exp
 from sqlglot.dialects import Dialect
 
 from apps.catalog.models import Table
-from apps.checks import samples, visibility
+from apps.checks import samples, trying, visibility
 from apps.checks.models import Result, date_column_of
 from apps.checks.scanning import Scanner
 from apps.queries.engines import Engine, find_engine
@@ -42,13 +42,11 @@ def of_table(table: Table, policy: DataPolicy) -> Starter:
     with connect(warehouse, reply_seconds=PAGE_SECONDS) as session:
         columns = _runnable(table, Engine(warehouse), policy, session)
         newest = _newest_partition(table, session) if any(each.is_partition for each in columns) else {}
-    engine = (
-        Engine(warehouse) if table.kind == Table.Kind.VIEW else find_engine(warehouse)
-    )  # a view is HiveQL
+    # A view is written in HiveQL, which Trino may be unable to read.
+    engine = Engine(warehouse) if table.kind == Table.Kind.VIEW else find_engine(warehouse)
     lines = [_select(table, columns, engine.dialect)]
-    if picks := [
-        _equality(each, newest[each.name], engine.dialect) for each in columns if each.name in newest
-    ]:
+    keys = [each for each in columns if each.name in newest]
+    if picks := [_equality(key, newest[key.name], engine.dialect) for key in keys]:
         lines.append(f"where {' and '.join(picks)}")
     if date_column_of(table) in (each.name for each in columns):
         lines.append(f"order by {identifier(date_column_of(table), engine.dialect)} desc")
@@ -59,12 +57,13 @@ def of_result(result: Result, policy: DataPolicy) -> Starter:
     """The rows that broke the rule on that date or, if it blames no particular rows, the date's rows."""
     visibility.check_shown(result, policy)
     table = result.rule.table
-    engine = Engine(
-        _warehouse_of(table, policy)
-    )  # a rule is HiveQL, and might pick other rows in translation
+    engine = Engine(_warehouse_of(table, policy))  # in Trino's SQL, the rule might pick other rows
     with connect(engine.warehouse, reply_seconds=PAGE_SECONDS) as session:
         if result.has_rows_to_show and result.definition.query:
             sql = dates.render(result.definition.query, result.date)
+        elif result.has_rows_to_show:
+            names = [each.name for each in _runnable(table, engine, policy, session)]
+            sql = trying.failing_sql(result, session, names, ROWS)
         else:
             sql = _rows_of_date(result, _runnable(table, engine, policy, session), session)
         engine.check(sql, _database_of(table), policy, session)

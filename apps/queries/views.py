@@ -45,9 +45,8 @@ def editor(request: HttpRequest) -> HttpResponse:
         engine = form.chosen_engine or find_engine(find_warehouse())
         query = queries.prepare(request, engine, form.chosen_database, form.cleaned_data["sql"])
         if query.full_scans.keys() - set(form.cleaned_data["confirmed"].split()):
-            return _draw(
-                request, form, unconfirmed=query.full_scans, warnings=full_scans.warnings(query.full_scans)
-            )
+            warnings = full_scans.warnings(query.full_scans)
+            return _draw(request, form, unconfirmed=query.full_scans, warnings=warnings)
         queries.start(request, query, timezone.now())
     except (InputError, WarehouseError) as error:
         return _draw(request, form, problem=_reason(error))
@@ -158,9 +157,8 @@ def _reason(error: InputError | WarehouseError) -> str:
 
 def _draw(request: HttpRequest, form: QueryForm | None, **context: Any) -> HttpResponse:
     context |= {"form": form, "recent": _own(request)[:RECENT]}
-    return render(
-        request, "queries/outcome.html" if "HX-Request" in request.headers else "queries/query.html", context
-    )
+    template = "queries/outcome.html" if "HX-Request" in request.headers else "queries/query.html"
+    return render(request, template, context)
 
 
 def _outcome(request: HttpRequest, query: Query) -> dict[str, Any]:

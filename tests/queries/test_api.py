@@ -11,7 +11,9 @@ from apps.queries import queries, results
 from apps.queries.models import Query
 from apps.sensitivity.decisions import decide
 from apps.sensitivity.models import Grant
+from apps.warehouses.embedded.session import EmbeddedSession
 from apps.warehouses.models import Warehouse
+from apps.warehouses.session import ExecutionError
 from tests.accounts.people import person
 from tests.checks.shop import Shop
 from tests.queries.conftest import fetch, post, run
@@ -144,6 +146,28 @@ def test_odd_values_come_out_whole(client, ada, either):
     assert audited()[-1] == ("sampled", "Downloaded a query's result from –. Rows: 1")
     if not Warehouse.objects.get().embedded:  # which has no binary type
         assert run(client, "select unhex('00ff')")["rows"] == [["0x00ff"]]
+
+
+def test_every_column_has_a_heading(client, ada, shop):
+    found = run(client, "select posexplode(array('a'))")
+    assert (found["columns"], found["rows"]) == (["_c0", "_c1"], [[0, "a"]])
+
+
+def test_an_error_that_may_quote_a_row_is_for_those_who_see_all_of_it(client, ada, orders, monkeypatch):
+    def fail(self, sql, watch):
+        raise ExecutionError('Hive Runtime Error while processing row {"id":2,"phone":"10000000002"}')
+
+    monkeypatch.setattr(EmbeddedSession, "stream", fail)
+    found = run(client, f"select id {DAY}")
+    assert "they may quote shop.orders.phone" in found["error"]
+    addresses = [f"/api/v1/queries/{found['id']}/", f"/queries/{found['id']}/"]
+    for grant, shown in [
+        ({}, False),
+        ({"sensitive": True}, True),
+        ({"table": orders, "column": "id"}, False),
+    ]:
+        Grant.objects.update(**grant)
+        assert ["10000000002" in client.get(each).text for each in addresses] == [shown, shown]
 
 
 def test_rows_are_kept_for_an_hour_and_sql_for_a_month(client, ada, orders):

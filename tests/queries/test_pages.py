@@ -1,3 +1,5 @@
+from apps.catalog.models import Table
+from apps.checks.models import Result
 from apps.queries import queries
 from apps.queries.models import Query
 from apps.sensitivity.models import Grant
@@ -35,6 +37,35 @@ def test_a_tables_link_fills_in_what_its_user_may_run(client, ada, shop, orders)
     assert len(run(client, filled_in(client, "/queries/of-table/shop.orders/"))["rows"]) == 3
     Grant.objects.all().delete()
     assert "no grant" in filled_in(client, "/queries/of-table/shop.orders/")
+
+
+def test_a_failed_rules_link_fills_in_its_rows_of_that_date(client, ada, shop, orders):
+    shop.create("paid")
+    shop.load("paid", 2, [(2,)])
+    shop.load("orders", 3, [(4, -9, "10000000004")])
+    shop.rules(
+        "orders",
+        "name: range, kind: value_range, columns: [amount], must: '$1 >= 0', count: {max: 0}",
+        "name: paid, kind: references, columns: [id], other: shop.paid, count: {max: 0}",
+        "name: unique, kind: duplicates, columns: [dt], count: {max: 0}",
+        "name: many, kind: row_count, count: {min: 5}",
+        "name: sql, kind: sql, count: {max: 0}, "
+        "query: \"select id from orders where dt = '${date}' and id > 2\"",
+    )
+    shop.check("orders", 2)
+    links = {each.rule.name: f"/queries/of-result/{each.pk}/" for each in Result.objects.all()}
+    found = {name: run(client, filled_in(client, link)) for name, link in links.items()}
+    ids = {name: sorted(row[0] for row in each["rows"]) for name, each in found.items()}
+    assert ids == {"range": [2], "paid": [3], "unique": [2, 3], "many": [2, 3], "sql": [3]}
+    assert [each["warnings"] for each in found.values()] == [[]] * 5
+    Grant.objects.update(table=orders, column="id")
+    assert "no grant" in filled_in(client, links["range"])
+
+
+def test_a_views_link_leaves_out_what_is_sensitive_behind_it(client, ada, shop, orders):
+    shop.session.execute("create view people as select id, phone as x, amount from orders")
+    Table.objects.create(name="shop.people", kind="view")
+    assert run(client, filled_in(client, "/queries/of-table/shop.people/"))["columns"] == ["id", "amount"]
 
 
 def test_the_editor_is_offered_names(client, ada, shop, orders):

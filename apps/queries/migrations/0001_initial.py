@@ -32,7 +32,7 @@ class Migration(migrations.Migration):
                 ('started_at', models.DateTimeField(null=True)),
                 ('finished_at', models.DateTimeField(null=True)),
                 ('reads', models.JSONField(default=dict)),
-                ('evidence_reads', models.JSONField(default=dict)),
+                ('evidence_reads', models.JSONField(default=list)),
                 ('full_scans', models.JSONField(default=dict)),
                 ('columns', models.JSONField(default=list)),
                 ('row_count', models.PositiveIntegerField(null=True)),
