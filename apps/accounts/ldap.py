@@ -15,7 +15,7 @@ from apps.accounts import directory
 from apps.accounts.directory import Directory, Person
 from apps.accounts.models import AuditEntry, User, Verb, Via
 from apps.accounts.rights import Right, Role
-from apps.base.changes import State, compare, joined
+from apps.base.changes import Fields, compare, joined
 from lineage.messages import Message
 
 logger = logging.getLogger(__name__)
@@ -85,7 +85,7 @@ def _update(user: User, person: Person | None, missing_roles: set[str], now: dt.
     user = User.objects.select_for_update(no_key=True).get(pk=user.pk)
     if user.confirmed_at and user.confirmed_at > now:  # a later answer overtook this one
         return user
-    before = _state(user)
+    before = _audit_fields(user)
     unsure: set[str] = set()
     held: set[str] = set()
     if person and not person.disabled:
@@ -100,7 +100,7 @@ def _update(user: User, person: Person | None, missing_roles: set[str], now: dt.
     elif not unsure:
         user.confirmed_at = now
     user.save(update_fields=FROM_DIRECTORY)
-    if changes := compare(before, _state(user)):
+    if changes := compare(before, _audit_fields(user)):
         what = joined([_summary(user), *changes], "\n")
         AuditEntry.objects.create(
             via=Via.DIRECTORY, verb=Verb.CHANGED, what=what, link=user.get_absolute_url()
@@ -108,7 +108,7 @@ def _update(user: User, person: Person | None, missing_roles: set[str], now: dt.
     return user
 
 
-def _state(user: User) -> State:
+def _audit_fields(user: User) -> Fields:
     return {
         Message("Roles"): [role.label for role in user.held_roles],
         Message("May change SQL"): user.may_change_sql,

@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from apps.alerts.models import Channel, Incident
 from apps.alerts.senders import SENDERS
 from apps.alerts.senders.others import service_at
-from apps.base.changes import State
+from apps.base.changes import Fields
 from apps.base.fields import Unreadable
 from apps.base.forms import EditForm, ModelEditForm
 from apps.base.tags import say
@@ -117,7 +117,7 @@ class HandlingForm(EditForm):
         return {name for name in self.fields if name in self.data}
 
     @property
-    def state(self) -> State:
+    def audit_fields(self) -> Fields:
         return {self.label_of(name): self.initial[name] for name in self.fields}
 
 

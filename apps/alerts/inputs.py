@@ -34,14 +34,14 @@ class Action(serializers.Serializer):
     def carry_out(self, incident: Incident, request: Any) -> bool:
         """Says whether it changed anything."""
         self.is_valid(raise_exception=True)
-        before = HandlingForm(None, incident).state
+        before = HandlingForm(None, incident).audit_fields
         try:
             changed = type(self).does(incident, request.user, timezone.now(), **self.validated_data)
         except InputError as error:
             raise serializers.ValidationError({"detail": [say(error.message)]}) from error
         if changed:
             what = self.told(number=incident.pk, table=incident.subject)
-            changes = compare(before, HandlingForm(None, incident).state)
+            changes = compare(before, HandlingForm(None, incident).audit_fields)
             audit.record(request, self.verb, what, incident.get_absolute_url(), changes)
         return changed
 

@@ -1,4 +1,4 @@
-"""What differs between two states of a thing, in sentences that each reader gets in their own language."""
+"""What an edit changed, in sentences that each reader gets in their own language."""
 
 import datetime as dt
 from collections.abc import Mapping, Sequence
@@ -14,7 +14,7 @@ from lineage.messages import Message
 LONGEST = 500  # characters of a value
 EMPTY: tuple[Any, ...] = (None, "", [], {})
 
-State = Mapping[Message, Any]  # each field's value, by its label
+Fields = Mapping[Message, Any]  # each field's value, by its label
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Withheld:
         return bool(self.value)
 
 
-def compare(before: State, after: State) -> list[Message]:
+def compare(before: Fields, after: Fields) -> list[Message]:
     changes = []
     for label in {**before, **after}:
         old, new = before.get(label), after.get(label)

@@ -11,12 +11,12 @@ from apps.accounts.models import User
 from apps.accounts.rights import Right, changes_need
 from apps.base.api import read_exactly
 from apps.base.changes import compare
+from apps.catalog.audit_fields import curated_fields
 from apps.catalog.curating import curate
 from apps.catalog.defining import lock_catalog
 from apps.catalog.fields import TagsField
 from apps.catalog.models import Column, Table
 from apps.catalog.search import search
-from apps.catalog.states import stewardship_of
 from lineage.messages import Message
 
 
@@ -88,9 +88,9 @@ class Tables(viewsets.ReadOnlyModelViewSet):
         row = Table.objects.filter(pk=table.pk)
         with transaction.atomic():
             lock_catalog()
-            before = stewardship_of(row)[table.name]
+            before = curated_fields(row)[table.name]
             curate(row, **given)
-            changes = compare(before, stewardship_of(row)[table.name])
+            changes = compare(before, curated_fields(row)[table.name])
             what = Message("Edited the table {table}", table=table)
             audit.record_changes(request, what, changes, table.get_absolute_url())
         return self.retrieve(request)

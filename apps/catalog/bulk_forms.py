@@ -9,9 +9,9 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.accounts.models import User
 from apps.base.bulk import among
-from apps.base.changes import State, describe, joined
+from apps.base.changes import Fields, describe, joined
 from apps.base.forms import EditForm
-from apps.catalog import states
+from apps.catalog import audit_fields
 from apps.catalog.curating import curate
 from apps.catalog.fields import AreaField, TagsField
 from apps.catalog.models import Table
@@ -23,10 +23,10 @@ CLEAR = "-"  # where an empty field means no change
 
 class BulkForm(EditForm):
     OVERWRITES = {
-        "owner": states.OWNER,
-        "subject_area": states.AREA,
-        "shape": states.SHAPE,
-        "description": states.DESCRIPTION,
+        "owner": audit_fields.OWNER,
+        "subject_area": audit_fields.AREA,
+        "shape": audit_fields.SHAPE,
+        "description": audit_fields.DESCRIPTION,
     }
 
     owner = forms.ChoiceField(label=_("Owner"), required=False)
@@ -51,8 +51,8 @@ class BulkForm(EditForm):
         self.fields["owner"].choices = [("", _("No change")), (CLEAR, _("Nobody")), *people]  # type: ignore[attr-defined]
 
     @cached_property
-    def before(self) -> dict[str, State]:
-        return states.stewardship_of(self.tables)
+    def before(self) -> dict[str, Fields]:
+        return audit_fields.curated_fields(self.tables)
 
     def unshown(self) -> dict[str, Any]:
         return {name: self._tables_by_value(label) for name, label in self.OVERWRITES.items()}
@@ -71,8 +71,8 @@ class BulkForm(EditForm):
 
     def _tables_by_value(self, label: Message) -> dict[Message, list[str]]:
         tables = defaultdict(list)
-        for name, state in self.before.items():
-            tables[describe(state[label])].append(name)
+        for name, fields in self.before.items():
+            tables[describe(fields[label])].append(name)
         return tables
 
     def clean(self) -> None:
@@ -96,7 +96,7 @@ class BulkForm(EditForm):
             described = tables if data["overwrite"] else tables.filter(description="")
             curate(described, description=fields.pop("description"))
         curate(tables, **fields)
-        return states.compare_many(before, states.stewardship_of(tables))
+        return audit_fields.compare_many(before, audit_fields.curated_fields(tables))
 
 
 def _some(names: list[str]) -> str:

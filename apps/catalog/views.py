@@ -16,6 +16,7 @@ from apps.base.changes import compare
 from apps.base.forms import post_locks
 from apps.base.paging import page_of
 from apps.catalog import layering
+from apps.catalog.audit_fields import compare_layers, layer_fields, table_fields
 from apps.catalog.curating import subject_areas
 from apps.catalog.defining import all_layers
 from apps.catalog.forms import DdlForm, TableForm
@@ -24,7 +25,6 @@ from apps.catalog.models import Layer, Table, Tag
 from apps.catalog.names import find_any_table, normalise
 from apps.catalog.registering import PastedError
 from apps.catalog.search import NO_LAYER, OUTSIDE, UNSET, listed, matching_columns, matching_metrics, narrow
-from apps.catalog.states import compare_layers, layer_states, state_of
 from lineage.messages import InputError, Message
 
 MOVES_SHOWN = 200
@@ -109,7 +109,7 @@ def edit(request: HttpRequest, name: str = "") -> HttpResponse:
     table = get_object_or_404(Table, name=name) if name else None
     form = TableForm(request.POST or None, table)
     if form.is_valid():
-        before = state_of(name)
+        before = table_fields(name)
         try:
             saved = form.save(cast(User, request.user))
         except InputError as error:
@@ -117,7 +117,7 @@ def edit(request: HttpRequest, name: str = "") -> HttpResponse:
         else:
             messages.success(request, _("Saved {name}.").format(name=saved.name))
             what = Message("Edited the table {table}", table=saved)
-            changes = compare(before, state_of(saved.name))
+            changes = compare(before, table_fields(saved.name))
             audit.record_changes(request, what, changes, saved.get_absolute_url())
             return redirect(saved)
     context = {"table": table, "form": form, "types": COMMON_TYPES, "areas": subject_areas()}
@@ -130,7 +130,7 @@ def paste(request: HttpRequest, name: str = "") -> HttpResponse:
     table = get_object_or_404(Table, name=name) if name else None
     form = DdlForm(request.POST or None, table)
     if form.is_valid():
-        before = state_of(name)
+        before = table_fields(name)
         try:
             saved = form.save(cast(User, request.user))
         except PastedError as error:
@@ -142,7 +142,7 @@ def paste(request: HttpRequest, name: str = "") -> HttpResponse:
         else:
             for each in saved:
                 what = Message("Pasted the DDL of {table}", table=each)
-                changes = compare(before, state_of(each.name))
+                changes = compare(before, table_fields(each.name))
                 audit.record_changes(request, what, changes, each.get_absolute_url())
             text = ngettext("Saved {count} table.", "Saved {count} tables.", len(saved))
             messages.success(request, text.format(count=len(saved)))
@@ -157,7 +157,7 @@ def layers(request: HttpRequest) -> HttpResponse:
     forms = layering.LayerForms(request.POST or None)
     context: dict[str, object] = {}
     if forms.is_valid():
-        before = layer_states()
+        before = layer_fields()
         try:
             saved = layering.save(forms, cast(User, request.user), request.POST.getlist("revoke"))
         except InputError as error:
@@ -165,7 +165,7 @@ def layers(request: HttpRequest) -> HttpResponse:
         except layering.GrantsWouldGo as error:
             context["grants"] = error.grants
         else:
-            _layers_saved(request, saved, compare_layers(before, layer_states()))
+            _layers_saved(request, saved, compare_layers(before, layer_fields()))
             context["moved"] = saved.moved[:MOVES_SHOWN]
             forms = layering.LayerForms()
     unsorted = Table.objects.filter(layer=None).exclude(kind__in=Table.OUTSIDE)

@@ -15,11 +15,11 @@ from django.utils.translation import gettext
 from apps.base.changes import compare
 from apps.catalog.models import Table
 from apps.checks import queries, visibility
+from apps.checks.audit_fields import rule_fields
 from apps.checks.measuring import dating
 from apps.checks.models import DateColumn, Rule, date_column_of
 from apps.checks.naming import Tables, types_of
 from apps.checks.recording import lock, record, settle
-from apps.checks.states import state_of
 from apps.sensitivity.policy import DataPolicy
 from apps.sensitivity.rules import check_column, check_rule
 from lineage.messages import Message
@@ -75,7 +75,7 @@ def save_rule(rule: Rule, definition: rules.Rule, now: dt.datetime) -> list[Mess
         record(rule.table, again, now)
     if (rule.name, rule.blocking) != before:  # its incidents have its name, and its severity
         settle(rule.table, {result.date for result in failing}, now)
-    return compare(state_of(stored), state_of(rule.written))
+    return compare(rule_fields(stored), rule_fields(rule.written))
 
 
 def stored_text(rule: Rule) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 from apps.accounts import audit
 from apps.accounts.models import User
 from apps.accounts.rights import Right, needs
-from apps.base.changes import State, Withheld, compare
+from apps.base.changes import Fields, Withheld, compare
 from apps.catalog.models import Table
 from apps.etl import own_edges, wording, writing
 from apps.etl.forms import EdgeForm, JobForm
@@ -32,7 +32,7 @@ def write_job(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         data = form.cleaned_data
         draft = writing.draft(data["name"], data["sql"], data["database"], data["client"])
         if "save" in request.POST:
-            before = _state(job) if job and job.written else {}
+            before = _audit_fields(job) if job and job.written else {}
             try:
                 saved = writing.save(draft, data["database"], cast(User, request.user), data["edited"])
             except InputError as error:
@@ -42,7 +42,7 @@ def write_job(request: HttpRequest, pk: int | None = None) -> HttpResponse:
                 if draft.unchecked:
                     messages.warning(request, draft.unchecked.say(_))
                 what = Message("Saved the SQL of the job {name}", name=saved.name)
-                changes = compare(before, _state(Job.objects.get(pk=saved.pk)))
+                changes = compare(before, _audit_fields(Job.objects.get(pk=saved.pk)))
                 audit.record_changes(request, what, changes, saved.get_absolute_url())
                 return redirect(saved)
         else:
@@ -67,7 +67,7 @@ def _initial(job: Job) -> dict[str, Any]:
     return {"name": f"{job.name}-copy", "sql": sql, "database": spec.database, "client": spec.client}
 
 
-def _state(job: Job) -> State:
+def _audit_fields(job: Job) -> Fields:
     written = _initial(job)
     return {
         Message("SQL"): Withheld(written["sql"]),

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from apps.accounts.models import User
-from apps.base.changes import State
+from apps.base.changes import Fields
 from apps.catalog.models import Table
 from apps.etl.models import Job
 from apps.runs import rewound, specs, versions
@@ -82,7 +82,7 @@ def date_to_correct(table: Table) -> dt.date | None:
     return given.first or (None if table.versions.touched().exists() else given.date)
 
 
-def state_of(table: Table) -> State:
+def audit_fields(table: Table) -> Fields:
     """What `confirm` can change, for the audit log."""
     table.refresh_from_db(fields=["stands_at"])
     given = Takeover.objects.filter(table=table).first()

@@ -10,10 +10,10 @@ from apps.accounts.rights import Right, needs
 from apps.base.changes import compare
 from apps.base.forms import post_locks
 from apps.warehouses.address import EMBEDDED
+from apps.warehouses.audit_fields import address_fields
 from apps.warehouses.connections import problem_with
 from apps.warehouses.forms import AddressForm, NameForm
 from apps.warehouses.models import URL_FIELDS, Warehouse
-from apps.warehouses.states import address_state
 from apps.warehouses.trino.address import TRINO
 from apps.warehouses.trino.forms import TrinoForm
 from lineage.messages import Message
@@ -61,7 +61,7 @@ def _edit(request: HttpRequest, name: str, client: str) -> HttpResponse:
         warehouse.set_url(client, url)
         warehouse.save(update_fields=[URL_FIELDS[client]])
         what = Message("Changed the {client} address of the warehouse {name}", client=client, name=name)
-        audit.record_changes(request, what, compare(address_state(saved), address_state(url)))
+        audit.record_changes(request, what, compare(address_fields(saved), address_fields(url)))
         messages.success(request, _("Saved {name}.").format(name=name))
         return redirect("warehouses:list")
     context = {"warehouse": warehouse, "form": form, "removable": removable}

@@ -15,7 +15,7 @@ from apps.accounts import audit
 from apps.accounts.models import User
 from apps.accounts.rights import Right, changes_need
 from apps.base import work
-from apps.base.changes import State, compare
+from apps.base.changes import Fields, compare
 from apps.base.forms import EditForm, post_locks
 from apps.base.paging import page_of
 from apps.catalog.models import Table
@@ -66,7 +66,9 @@ def sync(request: HttpRequest, name: str) -> HttpResponse:
     if form.is_valid():
         saved, _new = SyncSetting.objects.update_or_create(warehouse=warehouse, defaults=form.cleaned_data)
         what = Message("Changed how {name} is synced", name=name)
-        audit.record_changes(request, what, compare(_state(setting), _state(saved)), request.path)
+        audit.record_changes(
+            request, what, compare(_audit_fields(setting), _audit_fields(saved)), request.path
+        )
         messages.success(request, gettext("Saved."))
         return redirect(request.path)
     drifting = Stored.objects.filter(warehouse=warehouse).exclude(drift=[]).select_related("table")
@@ -141,7 +143,7 @@ def accept(request: HttpRequest, name: str) -> HttpResponse:
     return redirect(table)
 
 
-def _state(setting: SyncSetting) -> State:
+def _audit_fields(setting: SyncSetting) -> Fields:
     every = SyncSetting.Every(setting.hours).label
     return {Message("Databases"): setting.databases, Message("Schedule"): every}
 

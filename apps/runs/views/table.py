@@ -23,7 +23,7 @@ def take_over(request: HttpRequest, name: str) -> HttpResponse:
         request.POST or None, initial={"date": takeover.date_to_correct(table) or table.stands_at}
     )
     if form.is_valid():
-        before = takeover.state_of(table)
+        before = takeover.audit_fields(table)
         try:
             takeover.confirm(table, form.cleaned_data["date"], user_of(request))
         except InputError as error:
@@ -31,7 +31,7 @@ def take_over(request: HttpRequest, name: str) -> HttpResponse:
         else:
             messages.success(request, _("The date is recorded."))
             what = Message("Took over {table} at {date}", table=table, date=form.cleaned_data["date"])
-            changes = compare(before, takeover.state_of(table))
+            changes = compare(before, takeover.audit_fields(table))
             audit.record_changes(request, what, changes, table.get_absolute_url())
             return redirect(table)
     context = {

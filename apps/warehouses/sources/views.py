@@ -9,10 +9,10 @@ from apps.accounts import audit
 from apps.accounts.rights import Right, needs
 from apps.base.changes import compare
 from apps.base.forms import post_locks
+from apps.warehouses.audit_fields import source_fields
 from apps.warehouses.models import SourceDatabase
 from apps.warehouses.sources.forms import SourceForm
 from apps.warehouses.sources.queries import problem_with
-from apps.warehouses.states import source_state
 from lineage.messages import Message
 
 
@@ -36,14 +36,14 @@ def _test(request: HttpRequest, pk: int | None) -> HttpResponse:
 @post_locks(SourceDatabase, "pk")
 def _edit(request: HttpRequest, pk: int | None) -> HttpResponse:
     source = None if pk is None else get_object_or_404(SourceDatabase, pk=pk)
-    name, before = (source.name, source_state(source)) if source else ("", {})
+    name, before = (source.name, source_fields(source)) if source else ("", {})
     form = SourceForm(request.POST or None, instance=source)
     if not form.is_valid():
         return render(request, "warehouses/source.html", {"form": form, "source": source, "name": name})
     saved = form.save()
     if source:
         what = Message("Changed the source {name}", name=name)
-        audit.record_changes(request, what, compare(before, source_state(saved)))
+        audit.record_changes(request, what, compare(before, source_fields(saved)))
     else:
         what = Message("Added the source {name} at {address}", name=saved, address=saved.address)
         audit.record(request, audit.Verb.CHANGED, what)

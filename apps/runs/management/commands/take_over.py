@@ -22,8 +22,10 @@ class Command(Base):
 
     def handle(self, *, table: str, date: dt.date, **options: Any) -> None:
         found = find_table(table)
-        before = takeover.state_of(found)
+        before = takeover.audit_fields(found)
         takeover.confirm(found, date, None)
         what = Message("Took over {table} at {date}", table=found, date=date)
-        audit.record_changes(None, what, compare(before, takeover.state_of(found)), found.get_absolute_url())
+        audit.record_changes(
+            None, what, compare(before, takeover.audit_fields(found)), found.get_absolute_url()
+        )
         self.stdout.write(_("The date is recorded."))

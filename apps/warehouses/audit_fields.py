@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from apps.base.changes import State, Withheld
+from apps.base.changes import Fields, Withheld
 from apps.base.fields import Unreadable
 from apps.warehouses.address import EMBEDDED, hive_address
 from apps.warehouses.models import SourceDatabase
@@ -12,7 +12,7 @@ from lineage.messages import Message
 ADDRESS, PASSWORD = Message("Address"), Message("Password")
 
 
-def address_state(url: str) -> State:
+def address_fields(url: str) -> Fields:
     if isinstance(url, Unreadable):
         return {ADDRESS: Withheld(url)}
     if url in ("", EMBEDDED):
@@ -28,7 +28,7 @@ def address_state(url: str) -> State:
     }
 
 
-def source_state(source: SourceDatabase) -> State:
+def source_fields(source: SourceDatabase) -> Fields:
     address = source.address
     return {
         Message("Name"): source.name,

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from apps.base.changes import State, Withheld, untranslated
+from apps.base.changes import Fields, Withheld, untranslated
 from apps.checks.models import BOUNDS, KINDS
 from lineage.messages import Message
 from quality import masking
@@ -28,21 +28,21 @@ WITHHELD = {  # these can quote a row's values
 ENDS = {"min": Message("at least"), "max": Message("at most")}
 
 
-def state_of(written: dict[str, Any]) -> State:
+def rule_fields(written: dict[str, Any]) -> Fields:
     name = written.get("name", "")
-    state: dict[Message, Any] = {
+    fields: dict[Message, Any] = {
         Message("Name"): name if masking.masked_name(name, written) == name else Withheld(name)
     }
-    state |= {label: written.get(key) for key, label in QUOTED.items()}
-    state[Message("Kind")] = KINDS.get(written.get("kind", ""))
-    state |= {label: bool(written.get(key)) for key, label in FLAGS.items()}
-    state |= {label: Withheld(written.get(key)) for key, label in WITHHELD.items()}
+    fields |= {label: written.get(key) for key, label in QUOTED.items()}
+    fields[Message("Kind")] = KINDS.get(written.get("kind", ""))
+    fields |= {label: bool(written.get(key)) for key, label in FLAGS.items()}
+    fields |= {label: Withheld(written.get(key)) for key, label in WITHHELD.items()}
     for key, label in BOUNDS.items():
         for end, words in ENDS.items():
             field = Message("{bound}, {end}", bound=untranslated(label), end=words)
             bound = written.get(key, {}).get(end)
             # A metric can be a column's own value, as with max(salary).
-            state[field] = (
+            fields[field] = (
                 Withheld(str(bound)) if bound is not None and written["kind"] == "metric" else bound
             )
-    return state
+    return fields

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from apps.base.changes import State, Withheld, compare
+from apps.base.changes import Fields, Withheld, compare
 from apps.catalog.models import Layer, Table
 from lineage.messages import Message
 
@@ -13,27 +13,27 @@ OWNER, AREA, SHAPE = Message("Owner"), Message("Subject area"), Message("Shape")
 NAME, DESCRIPTION, TAGS = Message("Name"), Message("Description"), Message("Tags")
 
 
-def stewardship_of(tables: QuerySet[Table]) -> dict[str, State]:
+def curated_fields(tables: QuerySet[Table]) -> dict[str, Fields]:
     """What people have said about each, by its name."""
-    states: dict[str, Any] = {}
+    by_table: dict[str, Any] = {}
     rows = tables.order_by("name", "tags__name").values_list(
         "name", "owner__username", "subject_area", "description", "shape", "shape_chosen", "tags__name"
     )
     for name, owner, area, description, shape, chosen, tag in rows:
         shape_label = Table.Shape(shape).label if chosen else Message("Derive it")
-        state: State = {OWNER: owner, AREA: area, DESCRIPTION: description, SHAPE: shape_label, TAGS: []}
-        states.setdefault(name, state)[TAGS].extend([tag] if tag else [])
-    return states
+        fields: Fields = {OWNER: owner, AREA: area, DESCRIPTION: description, SHAPE: shape_label, TAGS: []}
+        by_table.setdefault(name, fields)[TAGS].extend([tag] if tag else [])
+    return by_table
 
 
-def state_of(name: str) -> State:
+def table_fields(name: str) -> Fields:
     """All that a table's forms can change. It is empty if there is no such table."""
     found = Table.objects.filter(name=name)
     if not (table := found.select_related("layer", "warehouse").first()):
         return {}
     by_name = Message("{layer}, by its name", layer=table.layer or Message("No layer"))
-    state = {
-        **stewardship_of(found)[name],
+    fields = {
+        **curated_fields(found)[name],
         Message("Layer"): table.layer if table.layer_chosen else by_name,
         Message("Warehouse"): table.warehouse,
         Message("DDL"): Withheld(table.ddl),
@@ -41,12 +41,12 @@ def state_of(name: str) -> State:
     for column in table.columns.all():
         declared = f"{column.name} {column.type}".strip()
         key = Message("{column}, a partition key", column=declared)
-        state[Message("Column {name}", name=column.name)] = key if column.is_partition else declared
-        state[Message("Description of {name}", name=column.name)] = column.description
-    return state
+        fields[Message("Column {name}", name=column.name)] = key if column.is_partition else declared
+        fields[Message("Description of {name}", name=column.name)] = column.description
+    return fields
 
 
-def layer_states() -> dict[int, State]:
+def layer_fields() -> dict[int, Fields]:
     return {
         layer.pk: {
             NAME: layer.name,
@@ -60,23 +60,23 @@ def layer_states() -> dict[int, State]:
     }
 
 
-def compare_layers(before: dict[int, State], after: dict[int, State]) -> list[Message]:
+def compare_layers(before: dict[int, Fields], after: dict[int, Fields]) -> list[Message]:
     changes = [
         Message("Deleted the layer {name}", name=before[key][NAME]) for key in before if key not in after
     ]
-    for key, state in after.items():
+    for key, fields in after.items():
         changes += [
-            Message("{change} ({names})", change=change, names=state[NAME])
-            for change in compare(before.get(key, {}), state)
+            Message("{change} ({names})", change=change, names=fields[NAME])
+            for change in compare(before.get(key, {}), fields)
         ]
     return changes
 
 
-def compare_many(before: dict[str, State], after: dict[str, State]) -> list[Message]:
+def compare_many(before: dict[str, Fields], after: dict[str, Fields]) -> list[Message]:
     """Each different change once, with the tables that had it."""
     tables = defaultdict(list)
-    for name, state in after.items():
-        for change in compare(before[name], state):
+    for name, fields in after.items():
+        for change in compare(before[name], fields):
             tables[change].append(name)
     return [
         Message("{change} ({names})", change=change, names=", ".join(names))
