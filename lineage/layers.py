@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from fnmatch import translate
 from functools import lru_cache
+from itertools import product
 
 
 def _patterns(*words: str) -> tuple[str, ...]:
@@ -32,13 +33,46 @@ def layer_of(table: str, layers: Mapping[str, Iterable[str]] = DEFAULT_LAYERS) -
     return next((layer for layer, dotted, glob in ranked if glob.match(table if dotted else bare)), None)
 
 
+def possible_moves(
+    before: Mapping[str, Iterable[str]], after: Mapping[str, Iterable[str]]
+) -> set[tuple[str | None, str | None]]:
+    """Each old and new layer between which a change of patterns could move some name. It errs on more."""
+    old, new = (
+        {pair: place for place, pair in enumerate(dict.fromkeys([*_ranked(layers.items()), (None, "*")]))}
+        for layers in (before, after)
+    )
+    return {
+        (loser[0], winner[0])
+        for loser, winner in product(old, new)
+        if old[loser] < old.get(winner, len(old))
+        and new[winner] < new.get(loser, len(new))
+        and loser[0] != winner[0]
+        and _may_overlap(loser[1], winner[1])
+    }
+
+
+def _may_overlap(one: str, other: str) -> bool:
+    """Two patterns match no name in common if they begin or end differently."""
+    if ("." in one) != ("." in other):
+        return True
+    (start, end), (other_start, other_end) = (
+        (parts[0], parts[-1]) for parts in (re.split(r"[*?\[\]]", each.lower()) for each in (one, other))
+    )
+    return (start.startswith(other_start) or other_start.startswith(start)) and (
+        end.endswith(other_end) or other_end.endswith(end)
+    )
+
+
 @lru_cache(maxsize=8)
 def _surest_first(
     layers: tuple[tuple[str, tuple[str, ...]], ...],
 ) -> list[tuple[str | None, bool, re.Pattern[str]]]:
+    return [(layer, "." in each, re.compile(translate(each.lower()))) for layer, each in _ranked(layers)]
+
+
+def _ranked(layers: Iterable[tuple[str, Iterable[str]]]) -> list[tuple[str | None, str]]:
     pairs = [(layer, pattern) for layer, patterns in [*layers, (None, _TEMPORARY)] for pattern in patterns]
-    pairs.sort(key=lambda pair: _rank(pair[1]))
-    return [(layer, "." in pattern, re.compile(translate(pattern.lower()))) for layer, pattern in pairs]
+    return sorted(pairs, key=lambda pair: _rank(pair[1]))
 
 
 def _rank(pattern: str) -> tuple[int, int]:

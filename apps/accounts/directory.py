@@ -19,6 +19,7 @@ logger = logging.getLogger(__name__)
 TIMEOUT = 5
 FAILURES = (LDAPException, OSError)
 ANY = "(objectClass=*)"
+HAS_MEMBERS = "(|(member=*)(uniqueMember=*)(memberUid=*))"
 STATUS = ["userAccountControl", "accountExpires", "nsAccountLock", "pwdAccountLockedTime", "shadowExpire"]
 ACCOUNT_DISABLE = 2  # a bit of userAccountControl
 LOCKED_BY_ADMIN = "000001010000Z"  # any other time is a lock-out, which a stranger's wrong passwords cause
@@ -65,9 +66,28 @@ class Directory:
         return self._shows_people
 
     @cached_property
-    def missing_roles(self) -> set[str]:
-        """Those of which no group exists, so that nothing says who holds them."""
-        return {role for role, groups in self._groups.items() if settings.LDAP["groups"][role] and not groups}
+    def unclear_roles(self) -> set[str]:
+        """Those whose holders cannot be told: none of their groups exists, or one hides its members."""
+        return {
+            role
+            for role, groups in self._groups.items()
+            if (settings.LDAP["groups"][role] and not groups) or self._hiding.intersection(groups)
+        }
+
+    @cached_property
+    def _hiding(self) -> set[str]:
+        """The groups whose members this account may not read.
+
+        OpenLDAP matches such a group with neither a filter nor its negation. Active Directory shows it
+        as empty, so an empty group is believed only if it is a POSIX group or another shows members.
+        """
+        groups = {dn for dns in self._groups.values() for dn in dns}
+        bare = {dn for dn in groups if not self._matches(dn, HAS_MEMBERS)}
+        believed = "(objectClass=posixGroup)" if bare == groups else ANY
+        hiding = {dn for dn in bare if not self._matches(dn, f"(&{believed}(!{HAS_MEMBERS}))")}
+        for dn in hiding:
+            logger.error("The LDAP group %s shows no members. May TIERLINE_LDAP_BIND_DN read them?", dn)
+        return hiding
 
     @cached_property
     def _groups(self) -> dict[str, list[str]]:

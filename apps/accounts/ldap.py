@@ -36,7 +36,7 @@ class Backend(ModelBackend):
                 found = ldap.find(name, now)
                 if len(found) != 1 or not directory.accepts(found[0].dn, password):
                     return None
-                person, missing_roles = found[0], ldap.missing_roles
+                person, unclear_roles = found[0], ldap.unclear_roles
         except directory.FAILURES as error:
             logger.error("LDAP at %s failed: %s", settings.LDAP["url"], error)
             raise ValidationError(_("The directory cannot be asked. The server's log says why.")) from error
@@ -47,7 +47,7 @@ class Backend(ModelBackend):
             user.save()
         if user:
             # Someone who gets in does so with just the roles that the directory shows now.
-            user = _update(user, person, set() if welcome else missing_roles, now)
+            user = _update(user, person, set() if welcome else unclear_roles, now)
         if person.disabled:
             raise ValidationError(_("Your account is disabled in the directory."))
         if not welcome:
@@ -72,7 +72,7 @@ def _check(user: User, ldap: Directory, now: dt.datetime) -> None:
     name = user.username.lower()
     found = ldap.find(name, now)
     if len(found) == 1:
-        _update(user, found[0], ldap.missing_roles, now)
+        _update(user, found[0], ldap.unclear_roles, now)
     elif not found and ldap.has_left(name, user.ldap_dn):
         _update(user, None, set(), now)
     else:
@@ -80,8 +80,8 @@ def _check(user: User, ldap: Directory, now: dt.datetime) -> None:
 
 
 @transaction.atomic
-def _update(user: User, person: Person | None, missing_roles: set[str], now: dt.datetime) -> User:
-    """Store what the directory said at `now`. Whoever holds one of `missing_roles` keeps it, unconfirmed."""
+def _update(user: User, person: Person | None, unclear_roles: set[str], now: dt.datetime) -> User:
+    """Store what the directory said at `now`. Whoever holds one of `unclear_roles` keeps it, unconfirmed."""
     user = User.objects.select_for_update(no_key=True).get(pk=user.pk)
     if user.confirmed_at and user.confirmed_at > now:  # a later answer overtook this one
         return user
@@ -89,7 +89,7 @@ def _update(user: User, person: Person | None, missing_roles: set[str], now: dt.
     unsure: set[str] = set()
     held: set[str] = set()
     if person and not person.disabled:
-        unsure = missing_roles.intersection(user.roles)
+        unsure = unclear_roles.intersection(user.roles)
         held = person.held | unsure
         user.first_name, user.email, user.ldap_dn = person.full_name[:150], person.email[:254], person.dn
     user.roles = [role.value for role in Role if role in held]

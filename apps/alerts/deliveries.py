@@ -90,8 +90,10 @@ def retry(channel: Channel, now: dt.datetime) -> int:
     return rows.failing().update(**afresh)
 
 
-def discard(channel: Channel) -> None:
-    channel.deliveries.failing().update(state=State.SKIPPED, reason=Message("Discarded after it failed."))
+def discard(channel: Channel) -> int:
+    return channel.deliveries.failing().update(
+        state=State.SKIPPED, reason=Message("Discarded after it failed.")
+    )
 
 
 def _wanting(incident: Incident) -> list[Channel]:

@@ -3,6 +3,7 @@
 import datetime as dt
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from os.path import commonprefix
 from typing import Any
 
 from django.contrib.auth.base_user import AbstractBaseUser
@@ -12,6 +13,7 @@ from django.utils.functional import Promise
 from lineage.messages import Message
 
 LONGEST = 500  # characters of a value
+LEAD_IN = 40  # characters before the place where two long texts part
 EMPTY: tuple[Any, ...] = (None, "", [], {})
 
 Fields = Mapping[Message, Any]  # each field's value, by its label
@@ -36,7 +38,9 @@ def compare(before: Fields, after: Fields) -> list[Message]:
         if isinstance(old, Withheld) or isinstance(new, Withheld):
             changes.append(Message("{field}: changed", field=label))
         else:
-            changes.append(Message("{field}: {old} → {new}", field=label, old=_cut(old), new=_cut(new)))
+            changes.append(
+                Message("{field}: {old} → {new}", field=label, old=_cut(old, new), new=_cut(new, old))
+            )
     return changes
 
 
@@ -73,5 +77,11 @@ def _is_empty(value: Any) -> bool:
     return not value if isinstance(value, Withheld) else value is False or value in EMPTY
 
 
-def _cut(value: Any) -> Message:
-    return describe(f"{value[:LONGEST]}…" if isinstance(value, str) and len(value) > LONGEST else value)
+def _cut(value: Any, other: Any) -> Message:
+    """Long text is cut to where it begins to differ from `other`."""
+    if not isinstance(value, str):
+        return describe(value)
+    shared = len(commonprefix([value, other])) if isinstance(other, str) else 0  # noqa: RUF071  (not paths)
+    if shared > LONGEST - LEAD_IN:
+        value = f"…{value[shared - LEAD_IN :]}"
+    return describe(f"{value[:LONGEST]}…" if len(value) > LONGEST else value)

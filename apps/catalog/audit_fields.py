@@ -1,6 +1,7 @@
 """Tables and layers as the audit log compares them, before and after an edit."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any
 
 from django.db.models import QuerySet
@@ -11,6 +12,7 @@ from lineage.messages import Message
 
 OWNER, AREA, SHAPE = Message("Owner"), Message("Subject area"), Message("Shape")
 NAME, DESCRIPTION, TAGS = Message("Name"), Message("Description"), Message("Tags")
+LAYER = Message("Layer")
 
 
 def curated_fields(tables: QuerySet[Table]) -> dict[str, Fields]:
@@ -34,7 +36,7 @@ def table_fields(name: str) -> Fields:
     by_name = Message("{layer}, by its name", layer=table.layer or Message("No layer"))
     fields = {
         **curated_fields(found)[name],
-        Message("Layer"): table.layer if table.layer_chosen else by_name,
+        LAYER: table.layer if table.layer_chosen else by_name,
         Message("Warehouse"): table.warehouse,
         Message("DDL"): Withheld(table.ddl),
     }
@@ -72,7 +74,13 @@ def compare_layers(before: dict[int, Fields], after: dict[int, Fields]) -> list[
     return changes
 
 
-def compare_many(before: dict[str, Fields], after: dict[str, Fields]) -> list[Message]:
+def layer_moves(moved: list[tuple[Table, Layer | None]]) -> list[Message]:
+    """`moved` has each table with the layer that it left."""
+    before = {table.name: {LAYER: old} for table, old in moved}
+    return compare_many(before, {table.name: {LAYER: table.layer} for table, _old in moved})
+
+
+def compare_many(before: Mapping[str, Fields], after: Mapping[str, Fields]) -> list[Message]:
     """Each different change once, with the tables that had it."""
     tables = defaultdict(list)
     for name, fields in after.items():

@@ -10,10 +10,11 @@ from sqlglot.errors import SqlglotError
 
 from apps.accounts.models import User
 from apps.base.bulk import save_all
-from apps.base.changes import describe
+from apps.base.changes import compare, describe
 from apps.base.forms import EditForm
 from apps.base.formsets import EditFormSet, RowForm
 from apps.catalog import placement
+from apps.catalog.audit_fields import table_fields
 from apps.catalog.curating import curate
 from apps.catalog.defining import all_layers, lock_catalog
 from apps.catalog.fields import AreaField, DatabaseField, MoveFromField, TagsField, code_box
@@ -222,15 +223,16 @@ class DdlForm(EditForm):
         return super().their_value(name)
 
     @transaction.atomic
-    def save(self, user: User) -> list[Table]:
+    def save(self, user: User) -> list[tuple[Table, list[Message]]]:
+        """Each table, with what changed in it."""
         if self.table and not self.table.retired and not self.has_changed():
-            return [self.table]
+            return [(self.table, [])]
         specs = read_pasted(self.cleaned_data["ddl"], self.cleaned_data["database"])
         if tables := [self._register(spec, user) for spec in specs]:
             return tables
         raise InputError(Message("There is no CREATE TABLE statement here."))
 
-    def _register(self, spec: model.Table, user: User) -> Table:
+    def _register(self, spec: model.Table, user: User) -> tuple[Table, list[Message]]:
         if self.table and spec.name != self.table.name:
             raise InputError(
                 Message("This creates {other}, and not {name}.", other=spec.name, name=self.table)
@@ -239,4 +241,5 @@ class DdlForm(EditForm):
             raise InputError(
                 Message("{name} is already in the catalog. Edit it from its page.", name=spec.name)
             )
-        return register(spec, placement.may_widen(user))
+        before = table_fields(spec.name)  # a table that jobs only mention is there already
+        return register(spec, placement.may_widen(user)), compare(before, table_fields(spec.name))

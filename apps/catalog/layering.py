@@ -1,6 +1,6 @@
 """A steward's corrections to the layers and their patterns."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from django import forms
@@ -18,6 +18,7 @@ from apps.catalog.models import Layer, Table
 from apps.catalog.placement import LayerGrant, Move
 from apps.catalog.search import NO_LAYER, OUTSIDE
 from apps.catalog.shaping import reshape
+from lineage.layers import possible_moves
 from lineage.messages import InputError, Message
 
 MAX_LAYERS = 30
@@ -97,7 +98,7 @@ def save(layers: forms.BaseModelFormSet, user: User, confirmed: Collection[str] 
     lock_catalog()
     revoked = placement.grants_on([form.instance for form in layers.deleted_forms if form.instance.pk])
     _check_deleting(revoked, user, confirmed)
-    patterns = dict(Layer.objects.values_list("pk", "patterns"))
+    patterns = _patterns_by_key()
     tables = list(Table.objects.select_related("layer"))
     before = [table.layer for table in tables]
     layers.save()
@@ -107,7 +108,7 @@ def save(layers: forms.BaseModelFormSet, user: User, confirmed: Collection[str] 
     sort_into_layers(tables)
     moved = [(table, old) for table, old in zip(tables, before, strict=True) if table.layer != old]
     _move([(table, old.pk if old else None) for table, old in moved], user)
-    _check_new_patterns(kept.values(), patterns, user)
+    _check_later_tables(patterns, user)
     reshape(Table.objects.all())
     return Saved(moved, revoked)
 
@@ -133,16 +134,26 @@ def _check_deleting(grants: list[LayerGrant], user: User, confirmed: Collection[
         raise GrantsWouldGo(grants)
 
 
-def _check_new_patterns(layers: Iterable[Layer], before: Mapping[int, str], user: User) -> None:
-    """A pattern that matches no table today would still bring in those of a later import."""
+def _patterns_by_key() -> dict[str, list[str]]:
+    """Not by name, since grants follow a layer that is renamed."""
+    return {str(layer.pk): layer.patterns.split() for layer in Layer.objects.all()}
+
+
+def _check_later_tables(before: Mapping[str, list[str]], user: User) -> None:
+    """A change that moves no table today still decides where those of a later import land."""
     if placement.may_widen(user):
         return
-    grown = [each for each in layers if {*each.patterns.split()} - {*before.get(each.pk, "").split()}]
-    if refused := placement.wider([Move(Table(layer=layer), None) for layer in grown]):
+    moves = [
+        Move(Table(layer_id=int(new)), int(old) if old else None)
+        for old, new in possible_moves(before, _patterns_by_key())
+        if new
+    ]
+    if refused := placement.wider(moves):
+        layers = Layer.objects.filter(pk__in={move.table.layer_id for move in refused})
         raise InputError(
             Message(
-                "Only an admin can add a pattern to {layer}: "
-                "its data grants would reach every table that comes to match. Nothing was changed.",
-                layer=refused[0].table.layer,
+                "Only an admin can make this change: tables that are added later could then land in "
+                "{layers}, where data grants would show them. Nothing was changed.",
+                layers=", ".join(layer.name for layer in layers),
             )
         )

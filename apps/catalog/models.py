@@ -15,7 +15,7 @@ class Layer(models.Model):
     retention_days = models.PositiveSmallIntegerField(_("days kept"), null=True, blank=True)  # or for ever
 
     class Meta:
-        ordering = ["position"]
+        ordering = ["position", "pk"]  # of two equal patterns the first wins, so the order must not vary
 
     def __str__(self) -> str:
         return self.name

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.dispatch import Signal
 
-from apps.accounts import audit
 from apps.accounts.models import User
 from apps.accounts.rights import Right
 from apps.base.bulk import among
@@ -118,8 +117,6 @@ def move(tables: Sequence[Table], new: Warehouse, move_from: Warehouse | None, u
     rows.update(warehouse=new, stands_at=None)
     for table in tables:
         table.warehouse, table.stands_at = new, None
-    what = Message("Moved {tables} from {old} to {new}", tables=listed(tables), old=move_from, new=new)
-    audit.record(None, audit.Verb.CHANGED, what)
 
 
 def set_warehouse(table: Table, new: Warehouse, move_from: Warehouse | None, user: User | None) -> None:

@@ -16,7 +16,7 @@ from apps.base.changes import compare
 from apps.base.forms import post_locks
 from apps.base.paging import page_of
 from apps.catalog import layering
-from apps.catalog.audit_fields import compare_layers, layer_fields, table_fields
+from apps.catalog.audit_fields import compare_layers, layer_fields, layer_moves, table_fields
 from apps.catalog.curating import subject_areas
 from apps.catalog.defining import all_layers
 from apps.catalog.forms import DdlForm, TableForm
@@ -130,7 +130,6 @@ def paste(request: HttpRequest, name: str = "") -> HttpResponse:
     table = get_object_or_404(Table, name=name) if name else None
     form = DdlForm(request.POST or None, table)
     if form.is_valid():
-        before = table_fields(name)
         try:
             saved = form.save(cast(User, request.user))
         except PastedError as error:
@@ -140,13 +139,12 @@ def paste(request: HttpRequest, name: str = "") -> HttpResponse:
         except InputError as error:
             form.add_error("ddl", error.message.say(_))
         else:
-            for each in saved:
+            for each, changes in saved:
                 what = Message("Pasted the DDL of {table}", table=each)
-                changes = compare(before, table_fields(each.name))
                 audit.record_changes(request, what, changes, each.get_absolute_url())
             text = ngettext("Saved {count} table.", "Saved {count} tables.", len(saved))
             messages.success(request, text.format(count=len(saved)))
-            return redirect(saved[0] if len(saved) == 1 else "catalog:tables")
+            return redirect(saved[0][0] if len(saved) == 1 else "catalog:tables")
     return render(request, "catalog/paste.html", {"table": table, "form": form})
 
 
@@ -178,7 +176,7 @@ def layers(request: HttpRequest) -> HttpResponse:
 
 
 def _layers_saved(request: HttpRequest, saved: layering.Saved, changes: list[Message]) -> None:
-    audit.record_changes(request, Message("Changed the layers"), changes)
+    audit.record_changes(request, Message("Changed the layers"), changes + layer_moves(saved.moved))
     text = ngettext("Saved. {count} table moved.", "Saved. {count} tables moved.", len(saved.moved))
     messages.success(request, text.format(count=len(saved.moved)))
     for grant in saved.revoked:

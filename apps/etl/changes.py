@@ -12,16 +12,27 @@ from django.db.models.expressions import RawSQL
 from apps.base.bulk import among
 from apps.catalog.defining import specs_of
 from apps.catalog.models import Table
+from apps.catalog.placement import listed
 from apps.etl import active, versions
-from apps.etl.importing import fitted, match_jobs
+from apps.etl.importing import check_name, fitted, match_jobs
 from apps.etl.models import Edge, Finding, Job, Repository
 from apps.etl.reading import Reading
-from apps.etl.tables import Tables, held_by_others
+from apps.etl.tables import Tables, held_by_others, resolve
 from apps.warehouses.models import Warehouse
 from lineage import model
 from lineage.messages import Message
 
 SHOWN = 200  # of each kind of change to each part
+LABELS = {
+    "tables": Message("Tables"),
+    "columns": Message("Columns"),
+    "jobs": Message("Jobs"),
+    "edges": Message("Edges"),
+    "findings": Message("Findings"),
+    "removed": Message("Removed"),
+    "changed": Message("Changed"),
+    "added": Message("Added"),
+}
 
 
 @dataclass(frozen=True)
@@ -52,6 +63,20 @@ class Group:
 class Preview:
     groups: list[Group]
     digest: str  # of every change, shown or not
+    move: Message | None = None  # of tables to another warehouse
+
+    @property
+    def summary(self) -> list[Message]:
+        """For the audit log."""
+        counts = [
+            Message(
+                "{part} · {kind}: {count}", part=LABELS[each.part], kind=LABELS[each.kind], count=each.count
+            )
+            for each in self.groups
+            if each.count
+        ]
+        lines = [*counts, self.move] if self.move else counts
+        return lines or [Message("No table, column, job, edge or finding changed.")]
 
 
 @dataclass
@@ -83,6 +108,20 @@ class Snapshot:
             "edges": _edges(self.edges),
             "findings": _findings(self.findings),
         }
+
+
+def preview(
+    reading: Reading, origin: str, warehouse: Warehouse | None, move_from: Warehouse | None
+) -> Preview:
+    check_name(reading.name, origin)
+    found = resolve(reading.repository, reading.name, origin, warehouse, move_from)
+    caused = caused_by(reading, found)
+    if found.moving:
+        tables = listed(found.moving)
+        caused.move = Message(
+            "Moved {tables} from {old} to {new}", tables=tables, old=move_from, new=found.warehouse
+        )
+    return caused
 
 
 def caused_by(reading: Reading, found: Tables) -> Preview:

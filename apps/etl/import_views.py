@@ -7,7 +7,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
@@ -17,21 +16,12 @@ from apps.accounts.rights import Right, needs
 from apps.base import work
 from apps.catalog.models import Table
 from apps.etl import tasks, uploads, writing
+from apps.etl.changes import LABELS
 from apps.etl.forms import PasteForm, ZipForm
 from apps.etl.models import Import, Repository
 from lineage.messages import Message
 
 IMPORTS_SHOWN = 10
-LABELS = {
-    "tables": gettext_lazy("Tables"),
-    "columns": gettext_lazy("Columns"),
-    "jobs": gettext_lazy("Jobs"),
-    "edges": gettext_lazy("Edges"),
-    "findings": gettext_lazy("Findings"),
-    "removed": gettext_lazy("Removed"),
-    "changed": gettext_lazy("Changed"),
-    "added": gettext_lazy("Added"),
-}
 
 
 @needs(Right.CHANGE_SQL)
@@ -68,8 +58,10 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
         named = {change.item.table for group in preview.groups for change in group.shown}
         context |= {
             "digest": preview.digest,
-            "parts": [(LABELS[part], list(each)) for part, each in groupby(preview.groups, lambda g: g.part)],
-            "groups": [(LABELS[g.part], LABELS[g.kind], g) for g in preview.groups if g.count],
+            "parts": [
+                (LABELS[part].say(_), list(each)) for part, each in groupby(preview.groups, lambda g: g.part)
+            ],
+            "groups": [(LABELS[g.part].say(_), LABELS[g.kind].say(_), g) for g in preview.groups if g.count],
             "replaces": Repository.objects.filter(name=row.name).exists(),
             "in_catalog": set(Table.objects.filter(name__in=named).values_list("name", flat=True)),
         }
@@ -91,17 +83,18 @@ def confirm(request: HttpRequest, pk: int) -> HttpResponse:
     if refusal := uploads.confirm(pk, request.POST.get("digest", ""), cast(User, request.user)):
         messages.warning(request, refusal.say(_))
     else:
-        row = Import.objects.only("name").get(pk=pk)
+        row = Import.objects.only("name", "preview").get(pk=pk)
         what = Message("Imported the repository {name}", name=row.name)
-        audit.record(request, audit.Verb.CHANGED, what, row.get_absolute_url())
+        changes = uploads.PREVIEW.validate_json(row.preview).summary
+        audit.record_changes(request, what, changes, row.get_absolute_url())
     return redirect("etl:import", pk)
 
 
 @needs(Right.CHANGE_SQL)
 @require_POST
 def discard(request: HttpRequest, pk: int) -> HttpResponse:
-    uploads.discard(pk)
-    audit.record(request, audit.Verb.CHANGED, Message("Discarded import {number}", number=pk))
+    if uploads.discard(pk):
+        audit.record(request, audit.Verb.CHANGED, Message("Discarded import {number}", number=pk))
     return redirect("etl:import", pk)
 
 
@@ -109,7 +102,8 @@ def discard(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def remove_paste(request: HttpRequest, pk: int) -> HttpResponse:
     paste = get_object_or_404(Repository, pk=pk, origin=Repository.Origin.PASTED)
-    writing.retire(paste)
-    audit.record(request, audit.Verb.CHANGED, Message("Removed the pasted SQL {name}", name=paste))
+    if paste.tables.exists():
+        writing.retire(paste)
+        audit.record(request, audit.Verb.CHANGED, Message("Removed the pasted SQL {name}", name=paste))
     messages.success(request, _("Removed {name}.").format(name=paste))
     return redirect("etl:import_zip")

@@ -16,11 +16,10 @@ from pydantic import TypeAdapter
 from apps.accounts.models import User
 from apps.base import work
 from apps.etl import changes
-from apps.etl.importing import check_name, store
+from apps.etl.importing import store
 from apps.etl.models import Import, Job, Repository
 from apps.etl.reading import Code, Reading
 from apps.etl.repositories import free_name, name_for
-from apps.etl.tables import resolve
 from lineage import archive
 from lineage.files import decode
 from lineage.messages import InputError, Message
@@ -75,9 +74,7 @@ def _read(row: Import, progress: Progress) -> Reading:
 
 
 def _preview(row: Import, reading: Reading) -> changes.Preview:
-    check_name(reading.name, row.origin)
-    found = resolve(reading.repository, reading.name, row.origin, row.warehouse, row.move_from)
-    return changes.caused_by(reading, found)
+    return changes.preview(reading, row.origin, row.warehouse, row.move_from)
 
 
 class _Overtaken(Exception):
@@ -122,8 +119,12 @@ def _revision() -> object:
     return dict(Repository.objects.values_list("pk", "imported_at")), set(active)
 
 
-def discard(pk: int) -> None:
-    _end(Import.objects.filter(pk=pk, state__in=[*Import.UNREAD, State.READY]), State.DISCARDED)
+def discard(pk: int) -> bool:
+    """False if it has ended already."""
+    pending = Import.objects.filter(pk=pk, state__in=[*Import.UNREAD, State.READY])
+    found = pending.exists()
+    _end(pending, State.DISCARDED)
+    return found
 
 
 def _end(imports: QuerySet[Import], state: str, error: Message | None = None) -> None:

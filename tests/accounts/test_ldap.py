@@ -25,6 +25,7 @@ ROOT, MEI, SECRET = "uid=etl,dc=test", "uid=mei,dc=test", "口令 p*ss"
 NIGHT, DATA = "cn=night,dc=test", "cn=data,dc=test"
 BO, DAY, BOSSES = "uid=bo,ou=staff,dc=test", "cn=day,dc=test", "cn=bosses,dc=test"
 STAFF = {"BASE": "ou=staff,dc=test", "ON_CALL": DAY, "ADMINS": BOSSES}
+READER = "uid=reader,dc=test"  # it sees groups, and not their `member`
 INTEGER = "1.3.6.1.4.1.1466.115.121.1.27"
 
 
@@ -37,11 +38,13 @@ def directory(tmp_path_factory):
         f"TLSCertificateFile {folder}/ca.pem\nTLSCertificateKeyFile {folder}/key.pem",
         f"attributetype ( 1.2.840.113556.1.4.8 NAME 'userAccountControl' SYNTAX {INTEGER} )",
         "allow bind_anon_dn",  # an empty password then succeeds, as in Active Directory
+        f'access to attrs=member by dn.exact="{READER}" none by * read',
+        "access to * by * read",
     ]
     with slapd(folder, "\n".join(more), secure) as url:
         root = ldap3.Connection(url, ROOT, PASSWORD, auto_bind=True, raise_exceptions=True)
         root.add("dc=test", "domain")
-        for name in ("mei", "guest"):
+        for name in ("mei", "guest", "reader"):
             root.add(f"uid={name},dc=test", "inetOrgPerson", {"cn": "梅", "sn": "x", "userPassword": SECRET})
         root.add(NIGHT, "groupOfNames", {"member": MEI})
         root.add(DATA, "posixGroup", {"gidNumber": 1, "memberUid": "mei"})
@@ -196,6 +199,7 @@ def test_a_lost_role_goes_and_the_rest_stays(bo):
         {"BASE": "ou=others,dc=test"},
         {"NAME_ATTRIBUTE": "employeeNumber"},
         {"ON_CALL": "cn=typo,dc=test", "ADMINS": "cn=typo,dc=test"},
+        {"BIND_DN": READER, "BIND_PASSWORD": SECRET, "ON_CALL": BOSSES},
     ],
     ids=lambda fault: next(iter(fault)),
 )
@@ -217,6 +221,17 @@ def test_without_an_answer_access_lasts_a_day_and_then_waits(
     assert "are refused until it does" in admin_client.get("/users/").text
     configure(**STAFF)
     assert bo.after_a_check() == WORKING
+
+
+def test_a_group_that_hides_its_members_takes_no_role_away(bo, configure):
+    configure(**STAFF, BIND_DN=READER, BIND_PASSWORD=SECRET)
+    assert (bo.after_a_check(), User.objects.get().roles) == (WORKING, ["on-call", "admin"])
+
+
+def test_the_last_member_of_the_only_group_can_leave(bo, configure):
+    configure(**STAFF | {"ADMINS": ""})
+    bo.set(DAY, "memberUid")
+    assert bo.after_a_check() == REFUSED
 
 
 def test_an_earlier_answer_does_not_undo_a_later_one(bo):

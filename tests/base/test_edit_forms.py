@@ -1,11 +1,15 @@
 """Two people have the same page open, and neither loses work."""
 
+import contextlib
 import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from pathlib import Path
 
 import pytest
 from django import forms
+from django.db import connection
 from django.test import Client
 from django.utils import timezone
 
@@ -136,6 +140,36 @@ def test_a_page_opened_earlier_saves_only_its_own_changes(tab, form):
     assert not conflict.save().refused
     assert holds(tab(address), {field: mine, **other})
     assert "s3cret" not in first.text + conflict.text + "".join(log())
+
+
+@pytest.mark.slow
+@pytest.mark.django_db(transaction=True)
+def test_of_two_saves_at_once_one_wins_and_the_other_is_told(tab):
+    together = threading.Barrier(2, timeout=60)
+
+    def save(page, change):
+        with contextlib.closing(connection):
+            together.wait()
+            return page.save(change).refused
+
+    for form, (address, field, *values, _other) in PAGES.items():
+        pages, entries = [tab(address), tab(address)], len(log())
+        with ThreadPoolExecutor(2) as pool:
+            refused = list(pool.map(save, pages, [{field: value} for value in values]))
+        assert (form, sorted(refused), len(log())) == (form, [False, True], entries + 1)
+        assert holds(tab(address), {field: values[refused.index(False)]}), form
+
+
+def test_a_change_at_the_end_of_long_text_is_seen_in_the_log(tab):
+    Table.objects.update(description="x" * 900 + " gross")
+    tab(TABLE).save(description="x" * 900 + " net")
+    assert re.fullmatch("Description: …x+ gross → …x+ net", log()[0].splitlines()[1])
+
+
+def test_pasted_ddl_is_not_credited_with_what_the_table_had(tab):
+    Table.objects.create(name="shop.seen", owner_id=900)
+    tab(TABLE).client.post("/tables/new/ddl/", {"ddl": "create table shop.seen (id int)", "database": "shop"})
+    assert ("Column id: (empty) → id int" in log()[0], "Owner" in log()[0]) == (True, False)
 
 
 def test_a_page_shown_again_after_a_mistake_still_undoes_nothing(tab):

@@ -8,6 +8,7 @@ from django.apps import apps
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
+from apps.accounts.models import AuditEntry
 from apps.catalog.models import Table
 from apps.catalog.registering import register
 from apps.checks.models import Result
@@ -93,6 +94,18 @@ def test_the_page_refuses_in_the_preview_and_shows_a_move(admin_client, copy, mo
     assert set(places().values()) == {"production"}
     confirm(admin_client, page)
     assert set(places().values()) == {"staging"}
+    (entry,) = [each for each in AuditEntry.objects.all() if "from production to staging" in str(each.what)]
+    assert (entry.via, entry.who) == ("page", "admin")
+
+
+def test_the_log_says_what_an_import_changed(copy):
+    assert "Jobs · Added: 1" in str(AuditEntry.objects.first().what)
+    import_etl(copy)
+    assert str(AuditEntry.objects.first().what).splitlines()[1:] == [
+        "No table, column, job, edge or finding changed."
+    ]
+    import_etl(copy, "--warehouse", "staging", "--move-from", "production")
+    assert str(AuditEntry.objects.first().what).endswith("from production to staging")
 
 
 def edit(client, name, **changes):

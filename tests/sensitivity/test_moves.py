@@ -159,11 +159,38 @@ def test_names_and_new_layers_carry_no_grants(client, steward):
 
 def test_a_steward_lays_no_pattern_in_wait(client, steward):
     grant(steward, "DWD")
-    assert (
-        "Only an admin can add a pattern to DWD" in edit_layers(client, DWD={"patterns": "dwd_* pay_*"}).text
-    )
+    assert "could then land in DWD" in edit_layers(client, DWD={"patterns": "dwd_* pay_*"}).text
     assert "pay_*" not in layer("DWD").patterns
     assert "Saved." in edit_layers(client, DWD={"patterns": "dwd_*"}, ADS={"patterns": "pay_*"}).text
+
+
+@pytest.mark.parametrize("change", [{"patterns": "ods_order"}, {"position": 9}, {"DELETE": "on"}])
+def test_a_steward_does_not_steer_later_tables_into_a_granted_layer(client, steward, admin_client, change):
+    Layer.objects.filter(name="ODS").update(patterns="ods_order pay_*")
+    Layer.objects.filter(name="DWD").update(patterns="dwd_* pay_*")
+    grant(steward, "DWD")
+    before = stored()
+    assert "could then land in DWD" in edit_layers(client, ODS=change).text
+    assert stored() == before
+    grant(steward, "*")
+    assert "Saved." in edit_layers(client, ODS=change).text
+
+
+def test_a_steward_may_change_patterns_that_cannot_meet_a_granted_layers(client, steward):
+    Layer.objects.filter(name="ODS").update(patterns="ods_* stg_*")
+    Layer.objects.filter(name="DWD").update(patterns="dwd_*")
+    grant(steward, "DWD")
+    assert "Saved." in edit_layers(client, ODS={"patterns": "ods_*", "position": 9}).text
+
+
+def test_moves_are_logged_as_the_person_who_made_them(client, steward, warehouse):
+    other = Warehouse.objects.create(name="other", url="embedded://")
+    edit(client, DETAIL, warehouse=other.pk, move_from=warehouse.pk)
+    edit_layers(client, ADS={"patterns": "ods_order"})
+    assert [(each.via, each.who, str(each.what).splitlines()[-1]) for each in AuditEntry.objects.all()] == [
+        ("page", "steward", f"Layer: ODS → ADS ({ORDERS})"),
+        ("page", "steward", "Warehouse: main → other"),
+    ]
 
 
 def test_bulk_edit_and_the_api_move_nothing(client, steward):

@@ -91,9 +91,9 @@ def retry(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def discard(request: HttpRequest, pk: int) -> HttpResponse:
     channel = get_object_or_404(Channel, pk=pk)
-    deliveries.discard(channel)
-    what = Message("Discarded the failed alerts of {name}", name=channel)
-    audit.record(request, audit.Verb.SILENCED, what, channel.get_absolute_url())
+    if deliveries.discard(channel):
+        what = Message("Discarded the failed alerts of {name}", name=channel)
+        audit.record(request, audit.Verb.SILENCED, what, channel.get_absolute_url())
     return redirect(channel)
 
 

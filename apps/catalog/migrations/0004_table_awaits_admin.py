@@ -13,4 +13,5 @@ class Migration(migrations.Migration):
             name='awaits_admin',
             field=models.BooleanField(default=False),
         ),
+        migrations.AlterModelOptions(name='layer', options={'ordering': ['position', 'pk']}),
     ]

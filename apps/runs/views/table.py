@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 from apps.accounts import audit
 from apps.accounts.rights import Right, needs
 from apps.base.changes import compare
+from apps.base.forms import post_locks
 from apps.base.tags import say
 from apps.catalog.models import Table
 from apps.catalog.parts import table_of
@@ -13,10 +14,12 @@ from apps.runs import takeover
 from apps.runs.models import Checkpoint, Takeover
 from apps.runs.views import LISTED, RECENT, user_of
 from apps.runs.views.forms import TakeoverForm
+from apps.warehouses.models import Warehouse
 from lineage.messages import InputError, Message
 
 
 @needs(Right.MANAGE_LOADS)
+@post_locks(Warehouse)  # the lock that `takeover.confirm` takes
 def take_over(request: HttpRequest, name: str) -> HttpResponse:
     table = get_object_or_404(Table, name=name)
     form = TakeoverForm(

@@ -10,6 +10,7 @@ from tqdm import tqdm
 from apps.accounts import audit
 from apps.base import commands
 from apps.catalog.models import Table
+from apps.etl import changes
 from apps.etl.importing import store
 from apps.etl.models import Repository
 from apps.etl.reading import Code, Reading
@@ -54,6 +55,7 @@ class Command(commands.Command):
                 partial(name_for, path=path),
                 lambda done, total: bar.update(100 * done // total - bar.n),
             )
+            summary = changes.preview(reading, Repository.Origin.FILES, warehouse, move_from).summary
             stored = store(
                 reading.repository,
                 reading.name,
@@ -63,7 +65,7 @@ class Command(commands.Command):
                 move_from=move_from,
                 guard=partial(_check_current, reading, None if options["name"] else path),
             )
-        audit.record(None, audit.Verb.CHANGED, Message("Imported the repository {name}", name=stored.name))
+        audit.record_changes(None, Message("Imported the repository {name}", name=stored.name), summary)
         self.stdout.write("\n".join([*_summary(stored), *_idle_jobs(stored)]))
         unplaced = stored.tables.filter(warehouse=None).exclude(kind__in=Table.OUTSIDE)
         if unplaced.exists() and Warehouse.objects.exists():
