@@ -1,6 +1,9 @@
 """The guard on a real Trino."""
 
+import json
+
 import pytest
+from trino.dbapi import connect
 
 from apps.sensitivity import guard
 from apps.warehouses.connections import connect_for_queries
@@ -38,8 +41,6 @@ def trino(db, trino_url, database_name):
 
 def _cursor(session, catalog, schema):
     """Someone else's, with a schema of its own."""
-    from trino.dbapi import connect
-
     address = session.address
     options = {"catalog": catalog, "schema": schema, "legacy_primitive_types": True}
     return connect(address.host, address.port, "someone", **options).cursor()
@@ -94,6 +95,29 @@ def test_a_view_is_read_as_trino_has_it_now(trino, database_name):
         define("select id, city place from u", catalog=catalog, schema=elsewhere)
         with pytest.raises(Refused, match=cause):
             trino.check("select place from v")
+
+
+def test_a_view_that_hive_made_is_read_as_trino_translates_it(trino, trino_server, database_name):
+    query = f"""select `u`.`id`, nvl(`t`.`c`, '?') as `place`, substr(`u`.`phone`, 1, 2) as `area`
+        from `{database_name}`.`u` lateral view explode(split(`u`.`city`, ',')) `t` as `c`"""
+    types = {"id": "int", "place": "string", "area": "string"}
+    stored = {
+        **{"writerVersion": "434-dirty", "owner": "hive", "tableType": "VIRTUAL_VIEW"},
+        **{"viewOriginalText": query, "viewExpandedText": query, "partitionColumns": []},
+        "dataColumns": [{"name": name, "type": type_, "properties": {}} for name, type_ in types.items()],
+        **{key: {} for key in ("parameters", "serdeParameters", "columnStatistics")},
+    }
+    folder = trino_server[2] / "metastore" / database_name / "by_hive"
+    folder.mkdir()
+    (folder / ".trinoSchema").write_text(json.dumps(stored))
+    register(f"{database_name}.by_hive", *types, kind="view")
+    assert sorted(trino.execute(trino.check("select id, place from by_hive").sql)) == [
+        (1, "北京"),
+        (3, "a"),
+        (3, "b"),
+    ]
+    with pytest.raises(Forbidden, match=r"u\.phone is sensitive"):
+        trino.check("select area from by_hive")
 
 
 def test_a_table_that_is_gone_is_named(trino, database_name):

@@ -107,10 +107,10 @@ def test_a_connection_test_names_what_is_wrong(trino_server, monkeypatch):
 
 @pytest.mark.trino
 def test_values_come_as_from_hive(trino):
-    sql = """select 1, 1.10, 0.5e0, true, '好', null, date '0000-01-01', array['好', null],
+    sql = """select 1, 1.10, 0.5e0, true, '好', null, x'ff', date '0000-01-01', array['好', null],
         map(array['k'], array[cast(row(1, array[2]) as row(a int, b array(int)))]), row(1, 2)"""
     nested = '["好",null]', '{"k":{"a":1,"b":[2]}}', '{"col1":1,"col2":2}'
-    assert trino.execute(sql) == [(1, Decimal("1.10"), 0.5, True, "好", None, "0000-01-01", *nested)]
+    assert trino.execute(sql) == [(1, Decimal("1.10"), 0.5, True, "好", None, b"\xff", "0000-01-01", *nested)]
     with pytest.raises(SqlError, match="Division by zero"):
         trino.execute("select 1 / 0")
 

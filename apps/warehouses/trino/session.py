@@ -1,10 +1,11 @@
 """Queries on Trino, through its own client."""
 
+import base64
 import contextlib
 import json
 import os
 import ssl
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from decimal import Decimal
 from typing import Any
 from urllib.parse import quote
@@ -29,6 +30,7 @@ _FAILURES = (
     json.JSONDecodeError,
     KeyError,
 )
+_CONVERSIONS: dict[str, Callable[[Any], Any]] = {"decimal": Decimal, "varbinary": base64.b64decode}
 NO_TABLE = {"TABLE_NOT_FOUND", "SCHEMA_NOT_FOUND"}
 
 
@@ -156,10 +158,11 @@ def _quoted(name: str) -> str:
 
 
 def _cell(value: Any, signature: dict[str, Any]) -> Any:
-    """As Hive gives it: a decimal as a number, and an array, map or row as JSON."""
+    """As Hive gives it: a decimal as a number, binary as bytes, and an array, map or row as JSON."""
     if isinstance(value, list | dict):
         return json.dumps(_named(value, signature), ensure_ascii=False, separators=(",", ":"))
-    return Decimal(value) if value is not None and signature["rawType"] == "decimal" else value
+    convert = _CONVERSIONS.get(signature["rawType"])
+    return convert(value) if convert and value is not None else value
 
 
 def _named(value: Any, signature: dict[str, Any]) -> Any:
