@@ -63,9 +63,8 @@ class Description:
     location: str = ""
     format: str = ""
     view: str = ""  # the script that would create it, if it is a view
-    reads: tuple[
-        tuple[str, str, str], ...
-    ] = ()  # Trino's catalog, schema and name of all that the view reads
+    # The catalog, schema and name of each table that Trino reads for the view.
+    reads: tuple[tuple[str, str, str], ...] = ()
 
 
 class Usage(NamedTuple):

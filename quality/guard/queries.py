@@ -30,9 +30,8 @@ _USAGES = {"hive": Usage, "trino": TrinoUsage}
 class Definition(NamedTuple):
     columns: list[Column]
     view: str = ""  # the script that would create it, if it is a view
-    reads: tuple[
-        tuple[str, str, str], ...
-    ] = ()  # Trino's catalog, schema and name of all that the view reads
+    # The catalog, schema and name of each table that Trino reads for the view.
+    reads: tuple[tuple[str, str, str], ...] = ()
 
 
 Lookup = Callable[[str], Definition]  # by `database.table`; raises `Refused` for one that may not be read

@@ -39,7 +39,9 @@ class TrinoForm(EditForm):
 
     def __init__(self, data: Any, saved: str = "") -> None:
         self.saved = trino_address(saved) if saved and not isinstance(saved, Unreadable) else None
-        parts = self.saved and {**asdict(self.saved), "password": "", "tls": str(self.saved.tls).lower()}
+        parts = (
+            {**asdict(self.saved), "password": "", "tls": str(self.saved.tls).lower()} if self.saved else None
+        )
         super().__init__(data, initial=parts)
         if self.saved and self.saved.password:
             self.fields["password"].help_text = _("Leave it empty to keep the saved one.")
