@@ -27,6 +27,7 @@ _NAMES = kinds("VAR IDENTIFIER")
 _TYPES = Parser.TYPE_TOKENS - kinds("INTERVAL NULL UNION")
 _CLAUSES = kinds("WHERE ORDER_BY")  # in the brackets of FILTER and WITHIN GROUP
 _BEFORE_QUERIES = ([TokenType.ALIAS, TokenType.L_PAREN], [TokenType.IN, TokenType.L_PAREN])
+_LISTAGG_DEFAULT = ["ON", "OVERFLOW", "ERROR"]  # which Trino spells out in a view
 _BRACKETS = {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}
 _OWN_SYNTAX = {"cast", "extract"}
 _OWN_SYNTAX_IN = {"trino": {"extract", "position", "substring", "trim"}}
@@ -45,7 +46,7 @@ def tokenize(sql: str, dialect: str, functions: Collection[str]) -> list[Token]:
     if dialect == "trino":
         _check_joins(tokens)
         _mark_lambdas(tokens)
-        tokens = _with_trino_literals(tokens)
+        tokens = _respelled(tokens)
     _mark_calls(tokens, functions, dialect, _NAMES | _TYPES if is_query else _NAMES)
     return tokens
 
@@ -162,8 +163,11 @@ def _mark_lambdas(tokens: list[Token]) -> None:
                 _set(token, TokenType.IDENTIFIER, token.text + MARK)
 
 
-def _with_trino_literals(tokens: list[Token]) -> list[Token]:
-    """To sqlglot `decimal '1.5'` is a cast, which would round, and `array[…]` is read twice at each level."""
+def _respelled(tokens: list[Token]) -> list[Token]:
+    """Trino's spellings that sqlglot lacks or misreads.
+
+    To it `decimal '1.5'` is a cast, which would round, and it reads `array[…]` twice at each level.
+    """
     kept = tokens[:1]
     arrays = []  # for each open square bracket, whether it is an array's, and so becomes a call's
     for token in tokens[1:]:
@@ -181,6 +185,8 @@ def _with_trino_literals(tokens: list[Token]) -> list[Token]:
         elif before.token_type is TokenType.LIMIT and kind is TokenType.ALL:
             kept.pop()
             continue
+        elif kind is TokenType.R_PAREN and [each.text.upper() for each in kept[-3:]] == _LISTAGG_DEFAULT:
+            del kept[-3:]
         kept.append(token)
     return kept
 

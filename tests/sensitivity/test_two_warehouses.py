@@ -9,9 +9,10 @@ import pytest
 from apps.sensitivity import guard
 from apps.warehouses.connections import connect_for_queries
 from apps.warehouses.models import Warehouse
-from quality.guard import Forbidden
+from lineage.model import Column
+from quality.guard import Forbidden, queries
 from tests.checks.test_guard import register
-from tests.sensitivity.random_queries import CONSTRUCTS, Writer
+from tests.sensitivity.random_queries import CONSTRUCTS, TABLES, Writer
 
 SEEDS = range(int(os.environ.get("TIERLINE_TEST_SEEDS", 100)))
 PHONES = (["'1'", "'203'", "'3'", "'2'"], ["'909'", "'1'", "'1'", "null"])
@@ -47,6 +48,20 @@ def twins(request, db, database_name):
         register(f"{database_name}.orders", "id", "city", "note")
         register(f"{database_name}.v", "id", "city", "extra", kind="view")
         yield pair[0], sessions
+
+
+@pytest.mark.parametrize("dialect", ["hive", "trino"])
+def test_just_the_queries_that_use_a_sensitive_column_are_seen_to(dialect):
+    """Nothing is run, so there is time for more of them."""
+
+    def lookup(name):
+        columns = [Column(each) for each in " ".join(TABLES[name.removeprefix("s.")]).split()]
+        view = "CREATE VIEW v AS select id, city, phone extra from users" * (name == "s.v")
+        return queries.Definition(columns, view, (("hive", "s", "users"),))
+
+    for query in (Writer(seed, dialect) for seed in range(100, 400)):
+        used = queries.check(query.sql, "s", lookup, lambda ref: None, dialect, "hive").columns
+        assert (("s.users", "phone") in used) == query.sensitive, query.sql
 
 
 def test_answers_do_not_depend_on_sensitive_values(twins, database_name):
