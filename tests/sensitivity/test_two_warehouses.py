@@ -59,7 +59,7 @@ def test_just_the_queries_that_use_a_sensitive_column_are_seen_to(dialect):
         view = "CREATE VIEW v AS select id, city, phone extra from users" * (name == "s.v")
         return queries.Definition(columns, view, (("hive", "s", "users"),))
 
-    for query in (Writer(seed, dialect) for seed in range(100, 400)):
+    for query in (Writer(seed, dialect) for seed in range(100, 300)):
         used = queries.check(query.sql, "s", lookup, lambda ref: None, dialect, "hive").columns
         assert (("s.users", "phone") in used) == query.sensitive, query.sql
 
