@@ -142,14 +142,16 @@ def _needs_session(engine: Engine, sql: str) -> bool:
 def _claim(now: dt.datetime) -> work.Claim[Query] | None:
     # Locked, so that two workers do not both take a last place.
     unfinished = Query.objects.filter(state__in=work.UNFINISHED).select_for_update()
-    running = [
-        each for each in unfinished.values("state", "user", "warehouse") if each["state"] == State.RUNNING
-    ]
-    ready = Query.objects.order_by("pk")
-    for field, most in {"user": RUNNING_PER_USER, "warehouse": settings.QUERIES_AT_ONCE}.items():
-        full = [key for key, count in Counter(each[field] for each in running).items() if count >= most]
-        ready = ready.exclude(**{f"{field}__in": full})
-    return work.claim(ready, now)
+    rows = unfinished.values_list("state", "user", "warehouse")
+    running = [(user, warehouse) for state, user, warehouse in rows if state == State.RUNNING]
+    busy_users = _reaching(RUNNING_PER_USER, [user for user, _warehouse in running])
+    busy_warehouses = _reaching(settings.QUERIES_AT_ONCE, [warehouse for _user, warehouse in running])
+    ready = Query.objects.exclude(user__in=busy_users).exclude(warehouse__in=busy_warehouses)
+    return work.claim(ready.order_by("pk"), now)
+
+
+def _reaching(limit: int, keys: list[int]) -> list[int]:
+    return [key for key, count in Counter(keys).items() if count >= limit]
 
 
 def _run(claim: work.Claim[Query]) -> None:
