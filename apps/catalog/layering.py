@@ -149,11 +149,11 @@ def _check_later_tables(before: Mapping[str, list[str]], user: User) -> None:
         if new
     ]
     if refused := placement.wider(moves):
-        layers = Layer.objects.filter(pk__in={move.table.layer_id for move in refused})
+        names = sorted({str(move.table.layer) for move in refused})
         raise InputError(
             Message(
                 "Only an admin can make this change: tables that are added later could then land in "
                 "{layers}, where data grants would show them. Nothing was changed.",
-                layers=", ".join(layer.name for layer in layers),
+                layers=", ".join(names),
             )
         )

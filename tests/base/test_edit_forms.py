@@ -152,6 +152,18 @@ def test_of_two_saves_at_once_one_wins_and_the_other_is_told(tab):
             together.wait()
             return page.save(change).refused
 
+    now = timezone.now()
+    incident = Incident.objects.create(
+        table=Table.objects.first(), date=now.date(), title=Message("Late"), opened_at=now
+    )
+    pages = [tab(incident.get_absolute_url()) for _ in range(2)]
+    for page in pages:
+        page.address += "assign/"
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(save, pages, [{"assignee": "mei"}, {"assignee": "admin"}]))
+    assert log()[0].endswith(f"(empty) → {Incident.objects.get().assignee.username}")
+    assert len(log()) == 1
+
     for form, (address, field, *values, _other) in PAGES.items():
         pages, entries = [tab(address), tab(address)], len(log())
         with ThreadPoolExecutor(2) as pool:

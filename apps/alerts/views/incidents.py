@@ -11,6 +11,7 @@ from apps.accounts.models import User
 from apps.accounts.rights import Right, needs
 from apps.alerts import reach
 from apps.alerts.forms import HandlingForm
+from apps.alerts.incidents import in_turn
 from apps.alerts.inputs import Action
 from apps.alerts.models import Entry, Incident
 from apps.alerts.models.incidents import IncidentQuerySet
@@ -67,7 +68,8 @@ def incident(request: HttpRequest, pk: int) -> HttpResponse:
 @needs(Right.RESPOND)
 @require_POST
 def act(request: HttpRequest, pk: int, action: type[Action]) -> HttpResponse:
-    return action.from_page(request, get_object_or_404(Incident, pk=pk))
+    with in_turn():  # or a colleague could save between the check for a conflict and the action
+        return action.from_page(request, get_object_or_404(Incident, pk=pk))
 
 
 def incident_changed(request: HttpRequest, pk: int) -> HttpResponse:
