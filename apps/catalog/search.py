@@ -144,7 +144,7 @@ def _words(text: str) -> list[str]:
 
 
 def _metrics(words: list[str]) -> list[Metric]:
-    answers = finding_metrics.send(Table, words=words) if words else []
+    answers: list[Any] = finding_metrics.send(Table, words=words) if words else []
     return [metric for _receiver, found in answers for metric in found]
 
 

@@ -113,14 +113,14 @@ class Redacted(viewsets.ReadOnlyModelViewSet):
     def get_serializer(self, found: Any = None, **options: Any) -> Any:
         if found is not None:
             many = options.get("many", False)
-            shown = type(self).redact(found if many else [found], DataPolicy.of(self.request))
+            shown = self.redact(found if many else [found], DataPolicy.of(self.request))
             found = shown if many else shown[0]
         return super().get_serializer(found, **options)
 
 
 @changes_need(Right.EDIT_RULES)
 class Rules(Redacted):
-    redact = visibility.rules
+    redact = staticmethod(visibility.rules)
     queryset = Rule.objects.select_related("table")
     serializer_class = RuleSerializer
     filterset_class = RuleFilter
@@ -160,7 +160,7 @@ class Rules(Redacted):
 
 
 class Results(Redacted):
-    redact = visibility.results
+    redact = staticmethod(visibility.results)
     queryset = Result.objects.select_related("rule__table")
     serializer_class = ResultSerializer
     filterset_class = ResultFilter

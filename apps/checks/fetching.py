@@ -49,7 +49,7 @@ def trial(errand: Errand, session: Session, watch: Watch) -> Any:
     dates = [last - dt.timedelta(back) for back in range(TRIAL_DATES if source.dated else 1)]
     first = min(source.listed, default=dt.date.min)
     results = trying.trial(rule, [date for date in dates if date >= first], session, watch)
-    errand.reads = sorted({Ref(*pair) for each in [errand, *results] for pair in each.reads})
+    errand.reads = sorted({*errand.reads, *(Ref(*pair) for each in results for pair in each.reads)})
     errand.uses = sorted({Ref(*pair) for each in results for pair in each.uses})
     return [history.entry(result) for result in results]
 

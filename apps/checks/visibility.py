@@ -67,7 +67,10 @@ def hidden_trial(errand: Errand, policy: DataPolicy) -> Message | None:
         return None
     written, table = errand.question["rule"], errand.table.name
     reads = errand.reads or _tables([table, written.get("other", "")])
-    return _why(first_barred(written, table, reads, policy, [Ref(*each) for each in errand.uses]))
+    uses = [Ref(*each) for each in errand.uses]
+    if date_column := errand.question["date_column"]:  # the trial's dates end at its latest value
+        uses.append(Ref(table, date_column))
+    return _why(first_barred(written, table, reads, policy, uses))
 
 
 @register.filter
