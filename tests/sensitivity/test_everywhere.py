@@ -258,8 +258,9 @@ def test_a_marker_is_shown_only_to_someone_with_the_grant(db, tmp_path, monkeypa
     admin, trusted = Reader("admin"), Reader("admin", "trusted", sensitive=True)
     others = [Reader("viewer"), *(Reader(role, sensitive=False) for role in ("on-call", "steward", "sql"))]
 
-    def assert_hidden(*markers, roles=others):
-        assert admin.walk(markers) == {}  # who may open every address, and sees all ordinary values
+    def assert_hidden(*markers, roles=others, admins_share=None):
+        # An admin may open every address and sees all ordinary values, so it is they who try every subject.
+        assert admin.walk(markers, admins_share) == {}
         for share, reader in enumerate(roles):
             assert reader.walk(markers, share) == {}, reader.role
         assert [each for each in markers if each in alerts()] == []
@@ -272,7 +273,7 @@ def test_a_marker_is_shown_only_to_someone_with_the_grant(db, tmp_path, monkeypa
         driving.load(D1)
         shop.check(D1)
         assert BADGE in alerts()
-        assert_hidden(PHONE, RAW)
+        assert_hidden(PHONE, RAW, admins_share=len(others))
 
         decide(Column.objects.filter(name="badge"), "sensitive", admin.user, timezone.now())
         shop.deliver(D2)
