@@ -16,6 +16,7 @@ from apps.alerts.models import Channel, Incident
 from apps.catalog.models import Layer, Table
 from apps.checks.models import Errand, Result, Rule
 from apps.etl.models import Finding, Import
+from apps.queries.models import Query
 from apps.runs.models import Run
 from apps.warehouses.models import SourceDatabase, Warehouse
 from benchmarks.scale import filling
@@ -59,6 +60,17 @@ def subjects(now):
         "user": User.objects.get(username="steward0").pk,
         "import": Import.objects.create(origin="files", created_at=now, seen_at=now).pk,
         "errand": Errand.objects.create(kind="check", table=result.rule.table, asked_at=now, seen_at=now).pk,
+        "query": Query.objects.create(
+            user=User.objects.get(username=filling.USER),
+            warehouse=Warehouse.objects.earliest("pk"),
+            dialect="hive",
+            sql="select 1",
+            state="succeeded",
+            columns=["_c0"],
+            row_count=1,
+            result="[[[1]], [0]]",
+            **dict.fromkeys(["created_at", "seen_at", "started_at", "finished_at"], now),
+        ).pk,
         "load": Run.objects.create(
             plan=failed.plan, action="report", table=result.rule.table, date=result.date - dt.timedelta(1)
         ).pk,
