@@ -159,7 +159,7 @@ class Edge:
     copied: bool = False  # the target takes the source's values unchanged, through every inner step
     counted: bool = False  # the source reaches the target only through a count
     partial: bool = False  # its statement was not fully traced, so other edges may be missing
-    digest: str = ""  # of the target's formula. A job that writes it twice has two, with a space between
+    digest: str = ""  # the fingerprint of the target's formula. Two writes give two, with a space between
     paths: tuple[tuple[str, ...], ...] = ()  # the parts of the source that it takes, if known
 
 

@@ -6,7 +6,9 @@ from django.db.models import Q, QuerySet
 from apps.accounts.models import User
 from apps.base.bulk import save_all
 from apps.catalog.changes import outdate
+from apps.catalog.defining import lock_catalog
 from apps.catalog.models import Column, Table
+from apps.etl import history
 from apps.etl.models import Edge
 from lineage.messages import InputError, Message
 
@@ -48,7 +50,11 @@ def add(source: Table, source_name: str, target: Table, target_name: str, note: 
 
 @transaction.atomic
 def remove(edge: Edge) -> None:
-    edge.delete()
+    """What came this way may still be there, so the tags stay until a steward ends them."""
+    lock_catalog()
+    with history.keeping_untraced_loads():
+        history.keep_edges(Edge.objects.filter(pk=edge.pk))
+        edge.delete()
     outdate(edge.target_table.name)
 
 

@@ -1,7 +1,8 @@
 """Loads that lineage could not follow column by column: any column of the source may reach the target."""
 
+import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from django.db.models import Exists, OuterRef, Q
 
 from apps.base.bulk import among, batches
 from apps.catalog.models import Column, Table
-from apps.etl.models import Edge, Job
+from apps.etl.models import Edge, Finding, Job
 from lineage.sql.formulas import digest
 from lineage.sql.parse import SqlError, tokenize
 
@@ -23,7 +24,8 @@ class Load(NamedTuple):
 
 
 def loads() -> list[Load]:
-    found = sorted(_doubtful(), key=str)
+    unparsed = set(_unparsed())
+    found = sorted(_doubtful() | unparsed, key=str)
     columns = defaultdict(list)
     traced: set[tuple] = set()
     for batch in batches({target for _, target, _ in found}):
@@ -40,7 +42,11 @@ def loads() -> list[Load]:
             target,
             job,
             code.get(job or target, ""),
-            [name for name in columns[target] if (job, target, name) not in traced],
+            [
+                name
+                for name in columns[target]
+                if (source, target, job) in unparsed or (job, target, name) not in traced
+            ],
         )
         for source, target, job in found
     ]
@@ -84,6 +90,31 @@ def _doubtful() -> set[tuple[str, str, int | None]]:
             Edge.objects.filter(doubt).values_list("source_table__name", "target_table__name", "job")
         )
     return {(source, target, job) for source, target, job in found if source and target and source != target}
+
+
+def _unparsed() -> Iterator[tuple[str, str, int | None]]:
+    """A statement that does not parse may read any table that it names, and fill any column."""
+    errors = defaultdict(list)
+    findings = Finding.objects.filter(code="parse_error", jobs__retired=False)
+    for job, file, line in findings.values_list("jobs", "file", "line"):
+        errors[job].append((file, line))
+    if not errors:
+        return
+    tables = defaultdict(set)  # by each name that they may go by
+    for name in Table.objects.exclude(kind__in=Table.OUTSIDE).values_list("name", flat=True):
+        tables[name].add(name)
+        tables[name.rpartition(".")[2]].add(name)
+    jobs, writes = Job.objects.filter(pk__in=among(errors)), defaultdict(set)
+    for job, name in jobs.filter(writes__isnull=False).values_list("pk", "writes__name"):
+        writes[job].add(name)
+    for job, definition in jobs.values_list("pk", "definition"):
+        for each in definition.get("statements", ()):
+            lines = range(each["line"], each["line"] + each["sql"].count("\n") + 1)
+            if any(file == each["file"] and line in lines for file, line in errors[job]):
+                words = re.findall(r"\w+(?:\.\w+)?", each["sql"].lower().replace("`", ""))
+                named = {name for word in words for name in tables.get(word, ())}
+                targets = named & writes[job] or writes[job]  # else it fills a scratch table
+                yield from ((source, target, job) for source in named for target in targets - {source})
 
 
 def _code(found: Collection[tuple[str, str, int | None]]) -> dict[int | str, str]:

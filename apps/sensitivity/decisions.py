@@ -1,7 +1,7 @@
 """Stewards' decisions on columns. Masked and Dismissed hold only for the code that the steward approved."""
 
 import datetime as dt
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Container, Iterable
 from typing import Any, NamedTuple
 
 from django.db import transaction
@@ -11,7 +11,7 @@ from apps.base import rows
 from apps.catalog.changes import outdate
 from apps.catalog.defining import lock_catalog
 from apps.catalog.models import Column, Table
-from apps.etl.models import FormerEdge
+from apps.etl.models import Edge, FormerEdge, JobVersion
 from apps.sensitivity.flows import StoredFlows, last_number
 from apps.sensitivity.models import Decision
 from lineage.messages import InputError, Message
@@ -38,9 +38,9 @@ def decide(
     lock_catalog()
     names = dict(Table.objects.filter(pk__in={each.table_id for each in columns}).values_list("pk", "name"))
     refs = {column: Ref(names[column.table_id], column.name) for column in columns}
-    arriving = StoredFlows().arriving
+    flows = StoredFlows()
     if seen and verdict in CLEARING:
-        _check_code(refs.values(), arriving, seen)
+        _check_code(refs.values(), flows.arriving, seen)
     said = {"verdict": verdict, "user": user, "at": now, "since": last_number(FormerEdge), "lapse": None}
     earlier = {}
     for column, ref in refs.items():
@@ -55,7 +55,7 @@ def decide(
         is_renewed = old and old.verdict == verdict and (old.lapse or old.since != said["since"])
         earlier[column] = old.verdict if old and not is_renewed else ""
         if verdict:
-            approved = approve(ref, arriving) if verdict in CLEARING else []
+            approved = approve(ref, flows.arriving, flows.leaving) if verdict in CLEARING else []
             Decision.objects.update_or_create(**key, defaults={**said, "approved": approved})
         elif old:
             old.delete()
@@ -64,8 +64,13 @@ def decide(
 
 
 def _check_code(refs: Iterable[Ref], arriving: Flows, seen: Seen) -> None:
+    # An untraced load has no number, and may have no edge at all.
+    changed = {
+        *Edge.objects.filter(pk__gt=seen.last_edge).values_list("target_table__name", flat=True),
+        *JobVersion.objects.filter(saved_at__gt=seen.at).values_list("job__writes__name", flat=True),
+    }
     for flow in upstream(refs, arriving):
-        if flow.number > seen.last_edge:
+        if flow.number > seen.last_edge or (not flow.source.column and flow.target.table in changed):
             text = Message(
                 "The code behind {column} changed after you opened this page. Check it, and decide again.",
                 column=".".join(flow.target),
@@ -83,11 +88,29 @@ def recheck(flows: StoredFlows) -> dict[Ref, spreading.Decision]:
         ref = Ref(table, column)
         flow = unapproved(ref, set(approved), since, flows.arriving) if verdict in CLEARING else None
         if not flow:
-            holding[ref] = spreading.Decision(Verdict(verdict), since)
+            holding[ref] = spreading.Decision(Verdict(verdict), since, frozenset(approved))
         if (lapse := _lapse(flow) if flow else None) != old:
             changed.append((lapse, key))
     rows.update(Decision, ["lapse"], changed)
     return holding
+
+
+def earlier_loads(refs: Collection[Ref], tagged: Container[Ref]) -> dict[Ref, list[Flow]]:
+    """For each column, the ways by which earlier code brought it sensitive values, and today's does not."""
+    flows = StoredFlows()
+    _prefetch(refs, flows)
+    found = {}
+    for ref in refs:
+        ways = list(
+            upstream([ref], flows.arriving, lambda flow: not flow.source.column or flow.source in tagged)
+        )
+        present = {_way(flow) for flow in ways if not flow.former}
+        found[ref] = list({_way(flow): flow for flow in ways if _way(flow) not in present}.values())
+    return found
+
+
+def _way(flow: Flow) -> tuple[Ref, Ref, str]:
+    return flow.source, flow.target, flow.digest
 
 
 def _prefetch(refs: Iterable[Ref], flows: StoredFlows) -> None:

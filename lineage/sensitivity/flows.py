@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from lineage.sql.formulas import digest
-from lineage.sql.paths import Path
+from lineage.sql.paths import Path, is_part
 from lineage.sql.relation import Ref
 
 
@@ -17,6 +17,11 @@ class Flow(NamedTuple):
     expression: str = ""
     number: int = 0  # its edge's. A later one has a higher number
     former: bool = False  # it has left the code. The rows that it loaded are still there
+
+    @property
+    def takes_apart(self) -> bool:
+        """Whether it takes a field of its source, as from a raw line."""
+        return any(map(is_part, self.paths))
 
     @property
     def fingerprints(self) -> set[str]:
@@ -56,9 +61,10 @@ def upstream(
         seen.update(level)
 
 
-def approve(ref: Ref, arriving: Flows) -> list[str]:
-    """The fingerprints of everything that computes the column now."""
-    return sorted({each for flow in upstream([ref], arriving) for each in flow.fingerprints})
+def approve(ref: Ref, arriving: Flows, leaving: Flows) -> list[str]:
+    """The fingerprints of everything that computes the column now, and of the fields taken from it."""
+    flows = [*upstream([ref], arriving), *(flow for flow in leaving.at(ref) if flow.takes_apart)]
+    return sorted({each for flow in flows for each in flow.fingerprints})
 
 
 def unapproved(ref: Ref, approved: set[str], since: int, arriving: Flows) -> Flow | None:

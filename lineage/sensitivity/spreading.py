@@ -32,6 +32,7 @@ class Reason(StrEnum):
 class Decision(NamedTuple):
     verdict: Verdict
     since: int = 0  # the number of the last former flow when it was made
+    approved: frozenset[str] = frozenset()  # fingerprints of flows
 
 
 class Tag(NamedTuple):
@@ -94,7 +95,7 @@ class _Spreader:
         pending, tables = deque(seeds), set()
         while pending:
             ref, tag, part, passing, left = arrival = pending.popleft()
-            if self._cleared(ref, tag, left):
+            if tag.reason != Reason.ORIGIN and self._cleared(ref, tag, left):
                 continue
             if not passing:
                 self._note(ref, tag)
@@ -135,13 +136,20 @@ class _Spreader:
         while pending:
             ref, part = pending.popleft()
             flows = self.arriving.at(ref, (each for each, _part in pending))
-            for source, taken in self._suppliers(ref, [flow for flow in flows if flow.source.column]):
-                tag = Tag(Reason.ORIGIN, ref)
-                if not self._cleared(source, tag) and (new := seen.add(source, taken + part)) is not None:
-                    pending.append((source, new))
-                    yield _Arrival(source, tag, new)
+            for flow, taken in self._suppliers(ref, [flow for flow in flows if flow.source.column]):
+                if not self._excused(flow) and (new := seen.add(flow.source, taken + part)) is not None:
+                    pending.append((flow.source, new))
+                    yield _Arrival(flow.source, Tag(Reason.ORIGIN, ref), new)
 
-    def _suppliers(self, ref: Ref, flows: list[Flow]) -> Iterator[tuple[Ref, Path]]:
+    def _excused(self, flow: Flow) -> bool:
+        """Whether its source is cleared. To dismiss a line says nothing of fields that are taken later."""
+        decision = self.decisions.get(flow.source)
+        if not decision or decision.verdict == Verdict.SENSITIVE:
+            return False
+        is_new = flow.takes_apart and not flow.fingerprints <= decision.approved
+        return decision.verdict == Verdict.MASKED or not is_new
+
+    def _suppliers(self, ref: Ref, flows: list[Flow]) -> Iterator[tuple[Flow, Path]]:
         """Of what a sensitive column is computed from, the parts that may have brought its values."""
         explained = {flow.digest for flow in flows if flow.digest and self._accounts_for(flow.source, ref)}
         valued = {flow.digest for flow in flows if any(not paths.has(p, paths.TEST) for p in _taken(flow))}
@@ -152,14 +160,14 @@ class _Spreader:
                 # As `id` is in `concat(phone, id)` and in `nvl(name, id)`.
                 is_beside = not flow.copied and all(step[0] in (paths.MIX, paths.TEST) for step in taken)
                 if not (is_beside and flow.digest in explained):
-                    yield flow.source, taken
+                    yield flow, taken
 
     def _accounts_for(self, source: Ref, ref: Ref) -> bool:
         tag = self.tags.get(source)
         is_decided = source in self.decisions and self.decisions[source].verdict != Verdict.DISMISSED
         return bool(tag and source != ref and tag.through != ref) or is_decided
 
-    def _cleared(self, ref: Ref, tag: Tag, left: int = 0) -> bool:
+    def _cleared(self, ref: Ref, tag: Tag, left: int) -> bool:
         if not (decision := self.decisions.get(ref)):
             return False
         # An edge that left after a dismissal was in the code at that time, and was not ended by it.

@@ -70,9 +70,9 @@ class Resolver:
         scope = Scope()
         for source in filter(None, (tree.this, tree.args.get("using"))):
             self._join(source, scope)
-        self._condition(tree.args.get("on") or tree.args.get("where"), scope)
+        scope.filters |= self._filter(tree.args.get("on") or tree.args.get("where"), scope)
         for when in tree.find_all(exp.When):
-            self._condition(when.args.get("condition"), scope)
+            scope.filters |= self._filter(when.args.get("condition"), scope)
         fields: list[Field] = []
         incoming = scope.branch(slice(1, None))  # a new row has no values of its own yet
         for clause in tree.find_all(exp.Update, exp.Insert):
@@ -86,7 +86,7 @@ class Resolver:
                 names = [name.name for name in clause.this.expressions] if clause.this else columns
                 values = zip(names, clause.expression.expressions, strict=False)
                 fields += (self._placed(node, incoming, name) for name, node in values)
-        return Relation(fields, scope.conditions)
+        return Relation(fields, scope.conditions).filtered(scope.filters)
 
     def query(self, node: exp.Expr | None, outer: Scope | None = None) -> Relation:
         before = self.ctes
@@ -161,7 +161,7 @@ class Resolver:
         if args.get("from_"):
             self._join(args["from_"].this, scope)
         self._extend(select, scope)
-        self._condition(args.get("where"), scope)
+        scope.filters |= self._filter(args.get("where"), scope)
         self.windows |= {window.name.lower(): window for window in args.get("windows") or ()}
         if len(scope.relations) > 1 and args.get("group"):
             scope.grouped = _named_keys(args["group"], scope)
@@ -177,7 +177,7 @@ class Resolver:
                 scope.outputs |= {each.name: each for each in outputs}
         if not _LATE_CLAUSES.isdisjoint(name for name, clause in args.items() if clause):
             self._late_clauses(select, fields, scope)
-        return Relation(fields, scope.conditions)
+        return Relation(fields, scope.conditions).filtered(scope.filters)
 
     def _late_clauses(self, select: exp.Select, fields: list[Field], scope: Scope) -> None:
         """Those that can name an output, by its alias or its number. Order matters only under a LIMIT."""
@@ -187,7 +187,10 @@ class Resolver:
             if not (clause := args.get(name)):
                 continue
             scope.outputs_first = name != "group"
-            self._condition(clause, scope)
+            if name in ("having", "qualify"):
+                scope.filters |= self._filter(clause, scope)
+            else:
+                self._condition(clause, scope)
             for key in (each.this if isinstance(each, exp.Ordered) else each for each in clause.expressions):
                 if key.is_int and key.name.isdecimal() and 0 < int(key.name) <= len(fields):
                     scope.conditions |= dict.fromkeys(fields[int(key.name) - 1].sources, self._site(key))
@@ -209,6 +212,9 @@ class Resolver:
                 inside.add(alias.lower(), relation)
                 relation = pivoted(relation, pivot, partial(self._placed, scope=inside))
                 alias = pivot.alias or alias
+            # Each side of a self-join has rows of its own.
+            if any(each is relation for _, each in scope.relations):
+                relation = relation.filtered([str(start)])
             scope.add(alias.lower(), relation)
         self._extend(source, scope, start)
 
@@ -221,7 +227,11 @@ class Resolver:
                 continue
             count = len(scope.relations)
             self._join(part.this, scope)
-            self._condition(part.args.get("on"), scope)
+            filters = self._filter(part.args.get("on"), scope)
+            if part.side == "LEFT" and part.kind not in ("SEMI", "ANTI"):  # the left side keeps all its rows
+                scope.filter(count, filters)
+            else:
+                scope.filters |= filters
             if part.method or part.args.get("using"):
                 left, right = scope.branch(slice(count)), scope.branch(slice(count, None))
                 names = [name.name.lower() for name in part.args.get("using") or ()] or _common(left, right)
@@ -260,10 +270,20 @@ class Resolver:
             Field(name, value.sources, site, formula=each) for name, each in zip(names, formulas, strict=True)
         ]
 
-    def _condition(self, node: exp.Expr | None, scope: Scope) -> None:
+    def _filter(self, node: exp.Expr | None, scope: Scope) -> set[str]:
+        """A condition that picks rows. Gives its digests."""
+        inputs: dict[int, Formula] = {}
+        self._condition(node, scope, inputs)
+        if isinstance(node, exp.Where | exp.Having | exp.Qualify):
+            node = node.this
+        return Expression(inputs).filters(node) if node else set()
+
+    def _condition(
+        self, node: exp.Expr | None, scope: Scope, inputs: dict[int, Formula] | None = None
+    ) -> None:
         if node is not None:
             first = node.expressions[0] if node.expressions and not node.this else node
-            sources = self._gather(node, scope)
+            sources = self._gather(node, scope, inputs=inputs)
             scope.conditions |= self._computed(sources, first)
 
     def _item(self, item: exp.Expr, scope: Scope, position: int, alone: bool) -> list[Field]:

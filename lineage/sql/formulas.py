@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from lineage import dates
 from lineage.sql import paths
+from lineage.sql.parse import WRITTEN
 from lineage.sql.paths import Path
 
 MAX_STEPS = 12
@@ -14,7 +16,9 @@ MAX_PATHS = 50  # from one column. Past either limit, the value counts as a func
 
 _HANDS_ON = (exp.Max, exp.Min, exp.FirstValue, exp.LastValue, exp.IgnoreNulls, exp.Window)
 _TAKES_APART = (exp.JSONExtractScalar, exp.Bracket)
-_KNOWN = {*_HANDS_ON, *_TAKES_APART, exp.Coalesce, exp.If, exp.Case, exp.Cast, exp.Trim, exp.RegexpSplit}
+_CHOOSES = (exp.Coalesce, exp.If, exp.Case)
+_HASHES = (exp.MD5, exp.SHA, exp.SHA2)
+_KNOWN = {*_HANDS_ON, *_TAKES_APART, *_CHOOSES, *_HASHES, exp.Cast, exp.Trim, exp.RegexpSplit}
 
 
 def digest(*words: str) -> str:
@@ -24,10 +28,21 @@ def digest(*words: str) -> str:
 class Formula(NamedTuple):
     digest: str  # of the syntax tree. Layout, comments, letter case and aliases do not change it
     paths: dict[tuple[str, str], frozenset[Path]]  # for each table and column, the parts that it takes
+    # Digests of the conditions that pick its rows: `v` may be a town where `k = 1` and a phone where `k = 2`.
+    filters: frozenset[str] = frozenset()
+    hashed: bool = False  # so it is as harmless in any other rows
 
     @classmethod
     def of(cls, column: tuple[str, str]) -> "Formula":
         return cls(digest(*column), {column: frozenset([()])})
+
+    @property
+    def fingerprint(self) -> str:
+        """Of how it is computed, and from which rows."""
+        return digest(self.digest, *sorted(self.filters)) if self.filters else self.digest
+
+    def filtered(self, filters: Iterable[str]) -> "Formula":
+        return self if self.hashed else self._replace(filters=self.filters.union(filters))
 
     def member(self, name: str) -> "Formula":
         own, steps = digest(self.digest, name), paths.key(name)
@@ -38,14 +53,14 @@ class Formula(NamedTuple):
         return self.call(digest(self.digest, str(position)))
 
     def extended(self, own: str, steps: Path) -> "Formula":
-        return _bounded(own, {ref: {path + steps for path in held} for ref, held in self.paths.items()})
+        found = {ref: {path + steps for path in held} for ref, held in self.paths.items()}
+        return Formula(own, _bounded(own, found), self.filters, self.hashed)
 
     def call(self, own: str, kind: str = "") -> "Formula":
         """The result of a function of this value."""
         kind = kind or (paths.MIX if len(self.paths) > 1 else paths.FUNCTION)
-        return _bounded(
-            own, {ref: {_called(path, kind, own) for path in held} for ref, held in self.paths.items()}
-        )
+        found = {ref: {_called(path, kind, own) for path in held} for ref, held in self.paths.items()}
+        return Formula(own, _bounded(own, found), self.filters, self.hashed)
 
 
 CONSTANT = Formula("", {})
@@ -53,14 +68,25 @@ CONSTANT = Formula("", {})
 
 def any_of(formulas: Iterable[Formula], own: str = "") -> Formula:
     """A value that is one of these, as in a union."""
-    distinct = {each.digest: each for each in formulas}
+    distinct = {each.fingerprint: each for each in formulas}
     if len(distinct) == 1 and not own:
         return distinct.popitem()[1]
     found: dict[tuple[str, str], set[Path]] = {}
     for each in distinct.values():
         for ref, held in each.paths.items():
             found.setdefault(ref, set()).update(held)
-    return _bounded(own or digest(*sorted(distinct)), found)
+    own = own or digest(*sorted({each.digest for each in distinct.values()}))
+    filters = frozenset().union(*(each.filters for each in distinct.values()))
+    hashed = {each.hashed for each in distinct.values() if each.paths} == {True}
+    return Formula(own, _bounded(own, found), filters, hashed)
+
+
+def filters_in(condition: exp.Expr, date: str = dates.DATE[:-1]) -> Iterator[exp.Expr]:
+    """The parts of a condition that AND joins, but for those that only pick dates."""
+    whole = condition.unnest()
+    for part in whole.flatten() if isinstance(whole, exp.And) else [whole]:
+        if {date in each.name for each in part.find_all(exp.Literal)} != {True}:
+            yield part
 
 
 def _called(path: Path, kind: str, own: str) -> Path:
@@ -72,11 +98,11 @@ def _called(path: Path, kind: str, own: str) -> Path:
     return (*path, kind + own)
 
 
-def _bounded(own: str, found: dict[tuple[str, str], set[Path]]) -> Formula:
+def _bounded(own: str, found: dict[tuple[str, str], set[Path]]) -> dict[tuple[str, str], frozenset[Path]]:
     for ref, held in found.items():
         if len(held) > MAX_PATHS or max(map(len, held)) > MAX_STEPS:
             found[ref] = {(paths.FUNCTION + own,)}
-    return Formula(own, {ref: frozenset(held) for ref, held in found.items()})
+    return {ref: frozenset(held) for ref, held in found.items()}
 
 
 class Expression:
@@ -90,6 +116,9 @@ class Expression:
         found = self._read(node)
         # The columns of a named window are outside the expression's own tree.
         return _chosen(node.key, [found], list(self.unread.values())) if self.unread else found
+
+    def filters(self, condition: exp.Expr) -> set[str]:
+        return {self._read(part).fingerprint for part in filters_in(condition)}
 
     def outputs(self, node: exp.Expr, count: int) -> list[Formula]:
         """Of a table function."""
@@ -119,18 +148,10 @@ class Expression:
     def _part(self, node: exp.Expr) -> Formula | None:
         """What a constant path or subscript takes out of a value."""
         if isinstance(node, exp.JSONExtractScalar):
-            if not isinstance(node.expression, exp.JSONPath):
+            if not node.expression or (text := node.expression.meta.get(WRITTEN)) is None:
                 return None
             value = self._read(node.this)
-            for step in node.expression.expressions:
-                if isinstance(step, exp.JSONPathKey | exp.JSONPathSubscript) and type(step.this) in (
-                    str,
-                    int,
-                ):
-                    value = value.member(str(step.this))
-                elif not isinstance(step, exp.JSONPathRoot):
-                    return value.call(digest(value.digest, self._call(node.expression).digest))
-            return value
+            return value.extended(digest(value.digest, text), paths.of_json(text))
         if len(node.expressions) != 1 or not isinstance(index := node.expressions[0], exp.Literal):
             return None
         if node.args.get("offset") and not index.is_string:  # `element_at` counts from 1, or from the end
@@ -154,7 +175,8 @@ class Expression:
                 words += () if isinstance(node, exp.Paren) else _words(node)
                 pending += _children(node)
         own = digest(*words)
-        return any_of(arguments, own).call(own, paths.SPLIT if isinstance(root, exp.RegexpSplit) else "")
+        found = any_of(arguments, own).call(own, paths.SPLIT if isinstance(root, exp.RegexpSplit) else "")
+        return found._replace(filters=frozenset(), hashed=True) if isinstance(root, _HASHES) else found
 
 
 def _chosen(label: str, values: Sequence[Formula], tests: Sequence[Formula]) -> Formula:

@@ -18,10 +18,10 @@ from lineage.sql.split import COMMENT, QUOTED
 # sqlglot logs each statement that it keeps as a `Command`; callers see that in the tree.
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
 
-DIALECTS = {"hive": Hive(), "spark-sql": Spark()}
 MAX_REPAIRS = 50
 MAX_NESTING = 100
 MAYBE_WEEK_YEAR = "maybe_week_year"  # in the `meta` of a function with a date pattern
+WRITTEN = "written"  # in the `meta` of a JSON path: its text
 
 _VARIABLE = re.compile(rf"{QUOTED}|{COMMENT}|(?P<variable>\$\{{[^{{}}\n]*\}})", re.S)
 _WEEK_YEAR = re.compile(r"[-/_\dyMd]*Y[-/_\dYyMd]*")
@@ -38,6 +38,26 @@ _RESERVED = re.compile(
     "|select|table|then|union|when|where|with",
     re.I,
 )
+
+
+class _Hive(Hive):
+    def to_json_path(self, path: exp.Expr | None) -> exp.Expr | None:
+        return _with_text(super().to_json_path(path), path)
+
+
+class _Spark(Spark):
+    def to_json_path(self, path: exp.Expr | None) -> exp.Expr | None:
+        return _with_text(super().to_json_path(path), path)
+
+
+def _with_text(parsed: exp.Expr | None, path: exp.Expr | None) -> exp.Expr | None:
+    """sqlglot reads `$.a['b']` as `$.a.b`, but Hive reads it as `$.a`."""
+    if parsed and path and path.is_string:
+        parsed.meta[WRITTEN] = path.name
+    return parsed
+
+
+DIALECTS = {"hive": _Hive(), "spark-sql": _Spark()}
 
 
 class SqlError(InputError):

@@ -1,6 +1,6 @@
 """What a table or query offers to the query around it: fields, each with the table columns it comes from."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import takewhile
@@ -49,12 +49,17 @@ class Field:
             name, self.sources, site, self.members, self.table, self.copied, self.counted, False, self.formula
         )
 
+    def filtered(self, filters: Collection[str]) -> "Field":
+        members = self.members and {name: each.filtered(filters) for name, each in self.members.items()}
+        return replace(self, members=members, formula=self.formula.filtered(filters))
+
     def within(self, name: str) -> "Field":
         """The field of that name in this gap."""
         if not self.table:
             return Field(name, self.sources, self.site, copied=self.copied, formula=self.formula.member(name))
         ref = Ref(self.table, name)
-        return Field(name, {ref: None}, self.site, copied=self.copied, formula=Formula.of(ref))
+        formula = Formula.of(ref).filtered(self.formula.filters)
+        return Field(name, {ref: None}, self.site, copied=self.copied, formula=formula)
 
 
 @dataclass(slots=True)
@@ -74,6 +79,11 @@ class Relation:
         if columns is None:
             return cls([Field(GAP, {}, table=table, copied=True)], {Ref(table): None})
         return _declared(table, tuple((column.name, column.is_partition) for column in columns))
+
+    def filtered(self, filters: Collection[str]) -> "Relation":
+        if not filters:
+            return self
+        return Relation([each.filtered(filters) for each in self.fields], self.conditions, self.table)
 
     def fitted(self, width: int) -> list[Field] | None:
         """Exactly `width` fields, or None. A place that is not certain has no sources."""

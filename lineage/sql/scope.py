@@ -25,6 +25,7 @@ class Scope:
     outputs: dict[str, Field] = field(default_factory=dict)  # select aliases, for the clauses that see them
     grouped: dict[str, Field] = field(default_factory=dict)  # the keys of GROUP BY that name their table
     conditions: Sources = field(default_factory=dict)
+    filters: frozenset[str] = frozenset()  # as in `Formula`: those that hold for all its rows
     outputs_first: bool = False  # in HAVING and ORDER BY, an alias hides the column of that name
     _aliases: dict[str, Relation] = field(default_factory=dict)
     _columns: dict[str, Field] = field(default_factory=dict)  # of the first `_indexed` relations
@@ -39,9 +40,15 @@ class Scope:
         """A copy, as for one INSERT of several that share a FROM, which may have only some relations."""
         relations = self.relations[part]
         shared = {} if part.start else dict(self.shared)
+        conditions, aliases = dict(self.conditions), dict(relations[::-1])
         return Scope(
-            self.outer, relations, shared, conditions=dict(self.conditions), _aliases=dict(relations[::-1])
+            self.outer, relations, shared, conditions=conditions, filters=self.filters, _aliases=aliases
         )
+
+    def filter(self, start: int, filters: set[str]) -> None:
+        """The relations from `start` on give only the rows that pass."""
+        self.relations[start:] = [(alias, each.filtered(filters)) for alias, each in self.relations[start:]]
+        self._aliases, self._columns, self._indexed = dict(self.relations[::-1]), {}, 0
 
     def hide(self, start: int) -> None:
         """After a semi join's condition, its right side is out of sight."""

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from lineage import dates, passwords
+from lineage.sql.formulas import digest
 
 Origin = tuple[str, str]  # a table and its column
 
@@ -25,11 +26,16 @@ class Remote:
     tables: list[str]
     fields: list[Field] | None = None  # None for all the table's columns, whose names are not written out
     conditions: list[Origin] = field(default_factory=list)  # the columns that decide which rows are copied
+    filters: list[str] = field(default_factory=list)  # the SQL of those conditions, but for the dates'
     # The filter of an import that copies one table row for row, or of the DELETE before an export.
     # It is empty for all rows, and None if there is no such filter.
     where: str | None = None
     upsert_key: list[str] = field(default_factory=list)  # an export's. All its columns, if it names no key
     updates_only: bool = False  # an export that inserts no row
+
+    def fingerprint(self, value: Field) -> str:
+        """Of how a value is computed, and from which rows. A plain copy of all rows has none."""
+        return digest(value.digest, *sorted(self.filters)) if self.filters else value.digest
 
 
 @dataclass(slots=True)

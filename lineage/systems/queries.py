@@ -9,7 +9,7 @@ from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.scope import Scope, build_scope, find_all_in_scope
 
 from lineage import dates
-from lineage.sql.formulas import digest
+from lineage.sql.formulas import digest, filters_in
 from lineage.systems.copies import Field, Origin, Remote, remote_name, system_of, whole_table
 from lineage.systems.filters import dialect_of, filter_of
 
@@ -31,7 +31,9 @@ def read_query(address: str, sql: str) -> Remote:
 def read_tables(address: str, tables: list[str], columns: list[str], where: str) -> Remote:
     remote = whole_table(address, tables, columns)
     for table in tables if where else ():
-        remote.conditions += read_query(address, f"select 1 from {table} where {where}").conditions
+        filtered = read_query(address, f"select 1 from {table} where {where}")
+        remote.conditions += filtered.conditions
+        remote.filters = filtered.filters
     if len(tables) == 1:
         remote.where = filter_of(f"select 1 from t where {where.strip() or '1 = 1'}", system_of(address))
     return remote
@@ -43,16 +45,17 @@ class _Query:
         self.outputs: dict[int, list[Field] | None] = {}
 
     def remote(self, root: Scope) -> Remote:
-        tables, conditions = [], []
+        tables, conditions, filters = [], [], []
         for scope in root.traverse():  # inner ones first
             tables += [self._name(each) for each in scope.sources.values() if isinstance(each, exp.Table)]
             self.outputs[id(scope.expression)] = self._fields(scope)
             conditions += [origin for each in _conditions(scope) for origin in self._origins(scope, each)]
+            filters += _filters(scope)
         names = [name for name in dict.fromkeys(tables) if name]
         fields = self.outputs[id(root.expression)]
         if fields is None and not (len(tables) == 1 and _is_only_a_star(root)):
             fields = []  # no position is certain
-        return Remote(names, fields, conditions)
+        return Remote(names, fields, conditions, filters)
 
     def _name(self, table: exp.Table) -> str:
         name = ".".join(filter(None, (table.db, table.name))).replace(_DAY, dates.DATE)
@@ -115,6 +118,12 @@ def _conditions(scope: Scope) -> list[exp.Expr]:
     clauses = scope.expression.args
     found = [clauses.get("where"), *(join.args.get("on") for join in clauses.get("joins") or ())]
     return [each for each in found if each]
+
+
+def _filters(scope: Scope) -> list[str]:
+    conditions = (each.this if isinstance(each, exp.Where) else each for each in _conditions(scope))
+    parts = (part for each in conditions for part in filters_in(each, _DAY) if part.find(exp.Column))
+    return [part.sql(normalize=True, comments=False) for part in parts]
 
 
 def _is_only_a_star(scope: Scope) -> bool:

@@ -112,7 +112,7 @@ def in_files(table: Table) -> list[str]:
 
 
 def _imported(copy: Copy, table: Table) -> Iterator[tuple[Link, str]]:
-    """Each with the digest of its field."""
+    """Each with the fingerprint of its field."""
     remote, local = copy.remote, copy.local
     by_name = local.by_name or (local.creates and not table.ddl)
     fields = remote.fields
@@ -130,7 +130,7 @@ def _imported(copy: Copy, table: Table) -> Iterator[tuple[Link, str]]:
     for field, target in zip(fields, targets, strict=False):
         for source, column in field.origins if target else ():
             reached.add(source)
-            yield (source, column, table.name, target), field.digest
+            yield (source, column, table.name, target), remote.fingerprint(field)
     yield from (((source, "", table.name, ""), "") for source in remote.tables if source not in reached)
 
 

@@ -287,7 +287,7 @@ def _edges(relation: Relation, target: str, statement: Excerpt, partial: bool) -
             site or each.site,
             copied=each.copied,
             counted=ref in each.counted,
-            digest=each.formula.digest,
+            digest=each.formula.fingerprint,
             paths=tuple(sorted(each.formula.paths.get(ref, ()))),
         )
         for each in outputs

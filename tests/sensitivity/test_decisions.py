@@ -42,6 +42,12 @@ def test_masked_lapses_with_a_change_anywhere_on_the_way(place):
     assert "t.a" in load(PLACES[place].replace("VALUE", "phone"))
 
 
+@pytest.mark.parametrize("first", ["", f"{INSERT} md5(phone), 1 from u;"])
+def test_masked_lapses_with_sql_that_does_not_parse(first):
+    mask()
+    assert {"t.a", "t.b"} <= load(f"{DDL}{first} insert into t select phone, phone from `u` new syntax here")
+
+
 @pytest.mark.parametrize("value", ["substr(phone, 1, 11)", "substr(phone, 3, 1)", "substr(phone, 1)"])
 def test_every_argument_counts(value):
     mask(DIRECT.replace("VALUE", "substr(phone, 1, 3)"))
@@ -52,6 +58,53 @@ def test_aliases_filters_and_other_columns_do_not_count():
     mask()
     query = "h, id + 1 from (select (md5(x.`PHONE`)) as h, id from u x where id > 0) s"
     assert "t.a" not in load(f"{DDL}{INSERT} {query};")
+
+
+PAIRS = f"""{DDL}create table kv (id int, k string, v string, dt string);
+    create table keys (id int, k string); create table p as select v phone from kv where k = 'phone';"""
+PICKS = {
+    "where": f"{INSERT} upper(v), 1 from kv where id > 0 and k = 'KEY'",
+    "having": f"{INSERT} max(v), 1 from kv group by id, k having k = 'KEY'",
+    "left join": f"{INSERT} v, 1 from u left join kv on u.id = kv.id and k = 'KEY'",
+    "dictionary": f"{INSERT} v, 1 from kv join (select id from keys where k = 'KEY') d on d.id = kv.id",
+    "subquery": f"{INSERT} v, 1 from kv where id in (select id from keys where k = 'KEY')",
+    "self-join": f"{INSERT} KEY.v, 1 from kv town, kv phone where town.k = 'town' and phone.k = 'phone'",
+    "scratch": f"create temporary table s as select * from kv where k = 'KEY'; {INSERT} v, 1 from s",
+    "view": f"create view s as select * from kv where k = 'KEY'; {INSERT} v, 1 from s",
+    "shared from": f"from u join kv on k = 'KEY' {INSERT} v, 1",
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("pick", PICKS)
+def test_masked_lapses_when_other_rows_are_picked(pick):
+    mask(sql := PAIRS + PICKS[pick].replace("KEY", "town"))
+    assert "t.a" not in load(sql.replace(" k = ", "\n K="))
+    assert "t.a" in load(PAIRS + PICKS[pick].replace("KEY", "phone"))
+
+
+def test_dates_and_a_left_join_pick_no_other_values():
+    mask(f"{PAIRS}{INSERT} v, 1 from kv where k = 'town'")
+    source = "kv x left join u on u.id = x.id and u.id > 0 where dt = '$(date +%F)' and (x.k = 'town')"
+    assert load(f'hive -e "{PAIRS}{INSERT} v, u.id from {source}"', suffix="sh") == {
+        "u.phone",
+        "p.phone",
+        "kv.v",
+    }
+
+
+@pytest.mark.parametrize(
+    "rows", ['--table kv --columns tel --where "{}"', '--query "select tel from kv where {}"']
+)
+def test_masked_lapses_with_the_filter_of_an_import(rows):
+    def sqoop(where):
+        command = "sqoop import --connect jdbc:mysql://db/shop --hive-import --hive-table t "
+        return load(command + rows.format(where), suffix="sh")
+
+    sqoop("k = 1")
+    decide("t", "tel", "masked")
+    assert "t.tel" not in sqoop("K=1 and day = '$(date +%F)'")
+    assert "t.tel" in sqoop("k = 2")
 
 
 def test_a_second_job_and_a_written_job_and_a_persons_edge():
@@ -123,6 +176,30 @@ def test_the_page_says_why_it_lapsed_until_it_is_decided_again(client):
         client.post("/sensitive/", opened(client))
     assert "Decision lapsed" not in client.get("/sensitive/?show=all").text
     assert AuditEntry.objects.filter(verb="changed").count() == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("place", ["itself", "job"])
+def test_the_page_tells_of_plain_rows_before_a_column_is_masked(client, place):
+    client.force_login(steward())
+    address = "/sensitive/?show=all&table=default.t"
+    put(hashed := PLACES[place].replace("VALUE", "md5(phone)"))
+    put("\n" + hashed)
+    assert "Old rows" not in client.get(address).text
+    put(PLACES[place].replace("VALUE", "trim(phone)"))
+    put(hashed)
+    page = client.get(address).text
+    assert "Before you mark it Masked, reload or delete those rows" in page
+    assert "trim(phone)" in page
+
+
+@pytest.mark.parametrize("job", [f"{INSERT} phone, 1, 2 from u", f"{INSERT} phone, 1 from u where ("])
+def test_a_page_that_did_not_show_an_untraced_load_decides_nothing(client, job):
+    client.force_login(steward())
+    put(HASHED)
+    form = opened(client)
+    put(job, "other")
+    assert "changed after you opened" in client.post("/sensitive/", form, follow=True).text
 
 
 def test_a_page_that_is_out_of_date_decides_nothing(client):

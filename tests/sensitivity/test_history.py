@@ -3,7 +3,7 @@
 import pytest
 
 from apps.catalog.models import Table
-from apps.etl import writing
+from apps.etl import own_edges, writing
 from apps.etl.models import FormerEdge
 from tests.sensitivity.code import DDL, decide, load, put, steward, tagged
 
@@ -56,6 +56,16 @@ def test_a_table_that_leaves_and_returns():
     put(COPY)
     put("create table other (id int);")
     assert load(T) - {"u.phone"} == {"t.a"}
+
+
+@pytest.mark.parametrize(("source", "target"), [("phone", "a"), ("", "")])
+def test_a_persons_edge_that_is_removed(source, target):
+    put(DDL)
+    u, t = (Table.objects.get(name=f"default.{name}") for name in "ut")
+    own_edges.remove(own_edges.add(u, source, t, target, "", steward()))
+    assert "t.a" in tagged()
+    decide("t", "a", "dismissed")
+    assert "t.a" not in tagged()
 
 
 def test_a_retired_written_job():

@@ -26,6 +26,7 @@ def check(phone, sensitive, clear, source="log", more=""):
 def test_json_paths():
     paths = ["$", "$.user", "$.user.phone.area", "$.*", "$.user.*", "$..phone", "$.USER.Phone", "$.user[0]"]
     paths += ["$.user[*].phone", "$.user.phone!", "$.${which}", "$[0].user.phone"]
+    paths += ['$.user["age"]', "$.user[age]", "$.user[-1]", '$["os"]', "$.user[0:1].age", "os", ""]
     sensitive = [
         *(f"get_json_object(line, '{path}')" for path in paths),
         *("line", "lcase(line)", "nvl2(line, line, '')", "my_udf(line)", "db.my_udf(line, 'os')"),
@@ -43,7 +44,7 @@ def test_json_paths():
     clear = [
         *(
             f"get_json_object(line, '{path}')"
-            for path in ("$.os", "$.user.phones", "$.phone", "$.items[0].id")
+            for path in ("$.os", "$.user.phones", "$.phone", "$.items[0].id", "$.user[*].age", '$.os["a"]')
         ),
         *(f"get_json_object({USER}, '$.age')", "my_udf(get_json_object(line, '$.os'))", "k"),
         "cast(get_json_object(nvl(trim(line), '{}'), '$.user.age') as int) + 1",
@@ -114,6 +115,24 @@ def test_a_line_that_a_steward_confirms_is_sensitive_as_a_whole():
     check(PHONE, [], ["get_json_object(line, '$.os')"])
     decide("log", "line", "sensitive")
     assert "o.c0" in tagged()
+
+
+def test_a_dismissed_line_is_tagged_again_when_a_sensitive_field_is_newly_taken():
+    sql = (
+        "create table log (line string); create table s as select get_json_object(line, '$.m') mail from log;"
+    )
+    load(sql)
+    decide("log", "line", "dismissed")
+    sql += "create table o as select line, get_json_object(line, '$.os') os from log;"
+    assert load(sql) == {"s.mail"}
+    assert load(f"{sql} create table p as select {PHONE} phone from log;") == {
+        "s.mail",
+        "p.phone",
+        "log.line",
+        "o.line",
+    }
+    decide("log", "line", "dismissed")
+    assert tagged() == {"s.mail", "p.phone"}
 
 
 def test_a_table_that_takes_itself_apart_ends():

@@ -72,4 +72,4 @@ def test_a_persons_edge_between_tables_reaches_every_column():
     )
     assert tagged() == {"u.phone", "t.a", "t.b"}
     own_edges.remove(edge)
-    assert tagged() == {"u.phone"}
+    assert tagged() == {"u.phone", "t.a", "t.b"}

@@ -21,7 +21,7 @@ select concat(a, '${date}'), b, p from s join v on s.id = v.id;
 insert overwrite table e select get_json_object(line, '$.m'), get_json_object(line, '$.os') from log;
 """
 START = """
-import sys, django
+import json, sys, django
 django.setup()
 from console import database
 database.prepare()
@@ -34,16 +34,25 @@ from lineage.files import Files
 def put(sql):
     store(Code.typed("etl.sql", sql, "default", {}).read("etl").repository, "etl")
     sqoop = "sqoop import --connect jdbc:mysql://db/shop --hive-import --hive-table i --query "
-    sqoop += "'select md5(tel) imported from users where $CONDITIONS'"
+    sqoop += "'select md5(tel) imported from users where id > 0 and $CONDITIONS'"
     store(Code("in", Files.of({"in.sh": sqoop})).read("in").repository, "in")
+def datax(value):
+    source = {"jdbcUrl": ["jdbc:mysql://db/shop"], "querySql": [f"select {value} from people"]}
+    reader = {"name": "mysqlreader", "parameter": {"connection": [source]}}
+    writer = {"name": "hdfswriter", "parameter": {"path": "/d", "column": [{"name": "copied"}]}}
+    job = json.dumps({"job": {"content": [{"reader": reader, "writer": writer}]}})
+    ddl = "create external table d (copied string) location '/d'"
+    files = Files.of({"d.json": job, "d.sh": "python datax.py d.json", "d.sql": ddl})
+    store(Code("datax", files).read("datax").repository, "datax")
 sql = sys.stdin.read()
 """
 BEFORE = """
 from apps.catalog.sensitivity import marks
 put(sql)
+datax("md5(mobile)")
 ann = User.objects.create(username="ann")
 ann.grants.create(sensitive=True, table=Column.objects.get(name="os").table, column="os")
-masked = Column.objects.filter(name__in=["same", "changed", "viewed", "imported"])
+masked = Column.objects.filter(name__in=["same", "changed", "viewed", "imported", "copied"])
 marks.decide(masked, "masked", ann, timezone.now())
 marks.decide(Column.objects.filter(name="hotel_phone"), "dismissed", ann, timezone.now())
 marks.current()
@@ -57,6 +66,8 @@ for text in ("", sql, sql.replace("sha1(phone)", "phone")):
     if text:
         put(text)
     print(*sorted(tags.refreshed().values_list("column", flat=True)))
+datax("mobile")
+print(tags.refreshed().filter(column="copied").count())
 """
 
 
@@ -67,11 +78,12 @@ def test_decisions_hold_for_the_code_at_the_upgrade(release, env):  # noqa: F811
         return subprocess.check_output(command, input=SQL, env=variables, cwd=code, text=True)
 
     run(BEFORE, release)
-    tagged = "line mail p phone tel"
+    tagged = "line mail mobile p phone tel"
     assert run(AFTER, ROOT).splitlines() == [
         "ann default.e.os True",
-        "5",
+        "6",
         tagged,
         tagged,
         f"changed {tagged}",
+        "1",
     ]

@@ -3,8 +3,8 @@
 import json
 import shlex
 from contextlib import suppress
-from itertools import pairwise
 from collections import defaultdict
+from functools import cache
 
 from django.db import migrations, models
 
@@ -12,7 +12,8 @@ from apps.base import rows
 from apps.etl.reading import Code
 from lineage import model
 from lineage.repository import read_files
-from lineage.systems.queries import read_query
+from lineage.systems.copies import Field
+from lineage.systems.sqoop import read_command
 from lineage.systems.transfers import edge_digest
 
 
@@ -49,20 +50,37 @@ def record_formulas(apps, schema_editor):
 
 
 def record_queries(apps, schema_editor):
-    """Sqoop's are in the stored commands. DataX's are in files, which were not stored."""
+    """Sqoop's are in the stored commands. DataX's are in files, which were not stored.
+
+    No code has the digest "unknown", so a decision behind such an edge lapses at the next import.
+    """
     edges = apps.get_model("etl", "Edge").objects.filter(job=None).exclude(target_column=None).exclude(repository=None)
-    digests = defaultdict(set)
-    for transfer in apps.get_model("etl", "Transfer").objects.filter(command__icontains="select"):
-        with suppress(ValueError):
-            options = dict(pairwise(shlex.split(transfer.command)))
-            remote = read_query(options.get("--connect", ""), options.get("--query") or options.get("-e") or "")
-            for field in remote.fields or ():
-                for origin in field.origins:
-                    digests[transfer.target_id, *origin].add(field.digest)
-    for (target, table, column), found in digests.items():
-        if digest := edge_digest(found):
-            own = edges.filter(target_table=target, source_table__name=table, source_column__name=column)
-            own.update(digest=digest)
+    commands = defaultdict(list)
+    imports = apps.get_model("etl", "Transfer").objects.filter(source__kind="source")
+    for source, target, command in imports.values_list("source__name", "target__name", "command"):
+        commands[source, target].append(command)
+    changed = []
+    ends = "source_table__name", "source_column__name", "target_table__name"
+    for key, table, column, target in edges.filter(source_table__kind="source").values_list("pk", *ends):
+        found = {each for command in commands[table, target] for each in fingerprints(command, table, column)}
+        changed.append((edge_digest(found), key))
+    rows.update(edges.model, ["digest"], changed)
+
+
+def fingerprints(command, table, column):
+    remote = sqoop_remote(command)
+    if not remote or table not in remote.tables:
+        return ["unknown"]
+    fields = [Field()] if remote.fields is None else [each for each in remote.fields if (table, column) in each.origins]
+    return map(remote.fingerprint, fields)
+
+
+@cache
+def sqoop_remote(command):
+    with suppress(ValueError):
+        if "sqoop" in command.partition(" ")[0] and "--options-file" not in command:
+            return next((copy.remote for copy in read_command(shlex.split(command))), None)
+    return None
 
 
 class Migration(migrations.Migration):

@@ -8,9 +8,9 @@ from lineage.sql.relation import Ref
 
 
 def approve_present_code(apps, schema_editor):
-    decisions, arriving = apps.get_model("sensitivity", "Decision").objects, StoredFlows().arriving
+    decisions, flows = apps.get_model("sensitivity", "Decision").objects, StoredFlows()
     for key, *names in list(decisions.exclude(verdict="sensitive").values_list("pk", "table__name", "column")):
-        decisions.filter(pk=key).update(approved=approve(Ref(*names), arriving))
+        decisions.filter(pk=key).update(approved=approve(Ref(*names), flows.arriving, flows.leaving))
     if apps.get_model("catalog", "Table").objects.exists():
         apps.get_model("catalog", "Change").objects.create()  # the tags are computed again
 

@@ -23,12 +23,14 @@ from apps.catalog.models import Column, Table
 from apps.catalog.parts import table_of
 from apps.catalog.search import says, with_column
 from apps.etl.history import carrying
-from apps.etl.models import Edge
+from apps.etl.models import Edge, FormerEdge
 from apps.sensitivity import decisions, tags
 from apps.sensitivity.flows import last_number
 from apps.sensitivity.models import VERDICTS, Decision, Tag
 from lineage.messages import InputError, Message
+from lineage.sensitivity.flows import Flow
 from lineage.sensitivity.spreading import Reason, Verdict
+from lineage.sql.relation import Ref
 
 LISTS = {
     "review": _("To review"),
@@ -56,6 +58,7 @@ class Row:
     tag: Tag | None
     decision: Decision | None
     expressions: Sequence[str] = ()  # that compute it, which is what a steward approves
+    earlier: Sequence[Flow] = ()  # that have left the code, but not their rows
 
 
 @changes_need(Right.EDIT_CATALOG)
@@ -75,7 +78,7 @@ def review(request: HttpRequest) -> HttpResponse:
     context = {
         "lists": [(key, label, lists[key].count()) for key, label in LISTS.items()],
         **{"chosen": chosen, "text": text, "name": name, "page": page, "seen": seen},
-        "rows": _with_expressions(_rows(list(page))),
+        "rows": _with_earlier(_with_expressions(_rows(list(page)))),
     }
     return render(request, "sensitivity/review.html", context)
 
@@ -123,6 +126,15 @@ def _with_expressions(rows: list[Row]) -> list[Row]:
     ):
         found[column][text] = None
     return [replace(row, expressions=list(found[row.column.pk])) for row in rows]
+
+
+def _with_earlier(rows: list[Row]) -> list[Row]:
+    refs = {row.column: Ref(row.tag.table, row.tag.column) for row in rows if row.tag}
+    if not refs or not FormerEdge.objects.exists():
+        return rows
+    tagged = {Ref(*each) for each in tags.refreshed().values_list("table", "column")}
+    found = decisions.earlier_loads(refs.values(), tagged)
+    return [replace(row, earlier=found[refs[row.column]]) if row.tag else row for row in rows]
 
 
 def _decide(request: HttpRequest) -> None:
