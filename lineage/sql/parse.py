@@ -57,7 +57,7 @@ def _with_text(parsed: exp.Expr | None, path: exp.Expr | None) -> exp.Expr | Non
     return parsed
 
 
-DIALECTS = {"hive": _Hive(), "spark-sql": _Spark()}
+DIALECTS: dict[str, Hive] = {"hive": _Hive(), "spark-sql": _Spark()}
 
 
 class SqlError(InputError):
