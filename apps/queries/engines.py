@@ -81,8 +81,9 @@ def warehouse_named_in(sql: str) -> str:
 def database_named_in(sql: str, warehouse: Warehouse) -> str:
     """The same for a database. Without one, the guard asks for it wherever a table's name lacks it."""
     words = words_in(sql)
-    names = (name.partition(".") for name in tables_of(warehouse).values_list("name", flat=True))
-    databases = {database for database, _dot, table in names if table in words}
+    names = [name.partition(".") for name in tables_of(warehouse).values_list("name", flat=True)]
+    named = {database for database, _dot, table in names if table in words}
+    databases = named or {database for database, _dot, _table in names}
     return databases.pop() if len(databases) == 1 else ""
 
 

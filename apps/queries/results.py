@@ -3,7 +3,7 @@
 import datetime as dt
 import json
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -21,6 +21,11 @@ MAX_BYTES = 10_000_000
 Cell = str | int | float | bool | None
 
 
+class _Digits(Decimal):
+    def __str__(self) -> str:
+        return f"{self:f}"  # and not 0E-8
+
+
 @dataclass(frozen=True)
 class Result:
     rows: list[list[Cell]]
@@ -29,8 +34,16 @@ class Result:
     def dump(self) -> str:
         return _json([self.rows, self.numeric])
 
+    def spreadsheet_rows(self) -> Iterator[list[object]]:
+        """A decimal is a number again, or a negative one would be taken for a formula."""
+        for row in self.rows:
+            yield [
+                _Digits(value) if isinstance(value, str) and place in self.numeric else value
+                for place, value in enumerate(text(each) if isinstance(each, bool) else each for each in row)
+            ]
+
     def headings(self, names: list[str]) -> list[str]:
-        """The guard's names, unless a function such as `posexplode` gave more columns than it counted."""
+        """The guard's names, unless there are more columns than it counted, as from `explode` of a map."""
         width = len(self.rows[0]) if self.rows else len(names)
         return names if width == len(names) else [f"_c{place}" for place in range(width)]
 

@@ -1,7 +1,6 @@
 """The query page. With htmx only the part under the editor is drawn, so the editor keeps its undo history."""
 
-from collections.abc import Callable, Iterator
-from decimal import Decimal
+from collections.abc import Callable
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -91,7 +90,7 @@ def download(request: HttpRequest, pk: int) -> HttpResponse:
     )
     audit.record(request, audit.Verb.SAMPLED, what)
     name = f"query-{pk}-first-{query.row_count}-rows.csv" if query.cut_by else f"query-{pk}.csv"
-    return csv_response(name, [query.columns, *_spreadsheet_rows(result)])
+    return csv_response(name, [query.columns, *result.spreadsheet_rows()])
 
 
 @never_cache
@@ -186,12 +185,3 @@ def _outcome(request: HttpRequest, query: Query) -> dict[str, Any]:
             ),
         }
     return context
-
-
-def _spreadsheet_rows(result: results.Result) -> Iterator[list[object]]:
-    """A decimal is a number again, or a negative one would be taken for a formula."""
-    for row in result.rows:
-        yield [
-            value if value is None else (Decimal if place in result.numeric else str)(results.text(value))
-            for place, value in enumerate(row)
-        ]

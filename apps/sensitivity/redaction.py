@@ -7,7 +7,7 @@ from django import template
 from django.utils.translation import gettext as _
 
 from apps.sensitivity.policy import DataPolicy
-from apps.warehouses.session import CannotConnect, NoFiles, SqlError, WarehouseError
+from apps.warehouses.session import CannotConnect, CompileError, NoFiles, SqlError, WarehouseError
 from lineage.messages import HIDDEN, Message, Quote, Reads
 
 register = template.Library()
@@ -24,7 +24,7 @@ def may_quote_rows(error: Exception) -> bool:
     if not isinstance(error, WarehouseError) or _ROW.search(str(error)):
         return True
     return isinstance(error, SqlError) and not (
-        isinstance(error, CannotConnect | NoFiles) or _COMPILE_ERROR.match(str(error))
+        isinstance(error, CannotConnect | CompileError | NoFiles) or _COMPILE_ERROR.match(str(error))
     )
 
 

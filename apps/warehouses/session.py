@@ -20,6 +20,10 @@ class SqlError(WarehouseError):
     """The statement was refused or failed. Unless it is an `ExecutionError`, a retry will not help."""
 
 
+class CompileError(SqlError):
+    """It was refused before it read any row, so the text quotes none."""
+
+
 class ExecutionError(SqlError):
     """It compiled, and failed while executing, as with a lost container. It may have written part."""
 

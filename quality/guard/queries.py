@@ -53,7 +53,7 @@ class Query:
         while isinstance(tree, exp.Subquery) and len(list(tree.iter_expressions())) == 1:
             tree = tree.this
         if limit := tree.args.get("limit"):
-            if not limit.expression.is_int or not limit.expression.name.isdecimal():
+            if not isinstance(limit.expression, exp.Literal) or not limit.expression.name.isdecimal():
                 raise Refused(Message("LIMIT takes a whole number."))
             rows = min(rows, int(limit.expression.name))
         tree.set("limit", exp.Limit(expression=exp.Literal.number(rows)))

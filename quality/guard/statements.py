@@ -47,6 +47,7 @@ def select(sql: str, dialect: str = "hive", max_length: int = MAX_LENGTH) -> exp
     if not isinstance(tree, exp.Query):
         raise Refused(Message("A query must be one SELECT."))
     _check_brackets(tree)
+    _name_positions(tree)
     return tree
 
 
@@ -141,6 +142,14 @@ def _drop_star(query: exp.Expr) -> None:
     is_plain = clauses <= {"expressions", "from_", "joins", "laterals", "where"}
     if is_plain and query.expressions == [exp.Star()]:
         query.set("expressions", [exp.Literal.number(1)])
+
+
+def _name_positions(tree: exp.Expr) -> None:
+    """A `posexplode` with no alias has two outputs. They get Hive's names for them, on every server."""
+    for call in list(tree.find_all(exp.Anonymous)):
+        if call.name == "posexplode" and isinstance(call.parent, exp.Select):
+            named = exp.Aliases(expressions=[exp.to_identifier("pos"), exp.to_identifier("val")])
+            call.replace(named).set("this", call)
 
 
 def _check_brackets(tree: exp.Expr) -> None:

@@ -23,6 +23,7 @@ _OPENING, _CLOSING = kinds("L_PAREN L_BRACKET CASE"), kinds("R_PAREN R_BRACKET")
 _PREFIXES = kinds("NOT DASH PLUS TILDE INTERVAL")
 _FOREIGN = kinds("DARROW FARROW COLON COLON_EQ L_BRACE PARAMETER PLACEHOLDER TABLE_SAMPLE")
 _FOREIGN_IN = {"trino": _FOREIGN | kinds("DCOLON TABLE RECURSIVE MATCH_RECOGNIZE")}
+_QUOTED = kinds("STRING NATIONAL_STRING RAW_STRING UNICODE_STRING IDENTIFIER")
 _NAMES = kinds("VAR IDENTIFIER")
 _TYPES = Parser.TYPE_TOKENS - kinds("INTERVAL NULL UNION")
 _CLAUSES = kinds("WHERE ORDER_BY")  # in the brackets of FILTER and WITHIN GROUP
@@ -33,7 +34,8 @@ _OWN_SYNTAX = {"cast", "extract"}
 _OWN_SYNTAX_IN = {"trino": {"extract", "position", "substring", "trim"}}
 _TYPE_PART = re.compile(r'[a-z_][\w ]*|[0-9]+|[(),]|"\w+"', re.I)
 _STRING = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""", re.S)
-_BARE_DATE = re.compile(r"(19|20)\d\d(-[01]\d(-[0-3]\d)?|/[01]\d/[0-3]\d)\b")
+_BARE_DATE = re.compile(r"(19|20)\d\d(([-/])[01]?\d\3[0-3]?\d|-[01]\d)\b")
+_WIDE_PUNCTUATION = re.compile("[，。、；：（）［］【】‘’“”＇＂＝＜＞！＊＋－／％]")
 _ESCAPES = {"'": r"\'", "\n": r"\n", "\r": r"\r", "\\\n": r"\n", "\\\r": r"\r"}
 
 
@@ -65,6 +67,8 @@ def _checked(sql: str, dialect: str) -> list[Token]:
             raise Refused(Message("The SQL cannot hold a hint. Remove it."))
         if kind in foreign:
             raise cannot_hold(typed)
+        if kind not in _QUOTED and (wide := _WIDE_PUNCTUATION.search(typed)):
+            raise Refused(Message("{sign} is Chinese punctuation. Type the English sign.", sign=wide[0]))
         if dialect == "trino" and typed.startswith("`"):
             raise Refused(
                 Message('Trino takes a name in double quotes, as in "order", and not in backticks.')

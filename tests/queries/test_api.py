@@ -48,6 +48,11 @@ def test_a_refusal_comes_at_once_and_names_its_cause(client, ada, orders):
         ("select * from tierline_checkpoints.orders", 400, "no table"),
         ("select '\0'", 400, "NUL"),
         ("select id from orders limit 1 + 1", 400, "LIMIT"),
+        ("select id from orders limit -1", 400, "LIMIT"),
+        ("select id from ordrs", 400, "no table shop.ordrs"),
+        ("select id from orders where dt = 2024-3-1", 400, "2024-3-1 in quotes"),
+        ("select id as 编号，amount from orders", 400, "， is Chinese punctuation"),
+        ("select id from orders where dt = ‘2024-03-01’", 400, "‘ is Chinese punctuation"),
         ("", 400, "blank"),
     ]:
         answer = post(client, sql)
@@ -132,7 +137,7 @@ def test_odd_values_come_out_whole(client, ada, either):
         "array(1, 2)": "[1,2]",
         "1 = 1": True,
         "'a\\000b'": "a\0b",
-        "'=中文'": "=中文",
+        "'=中文，'": "=中文，",
     }
     found = run(client, "select " + ", ".join(f"{each} as same" for each in values))
     assert (found["rows"], found["columns"]) == ([list(values.values())], ["same"] * len(values)), found[
@@ -140,8 +145,8 @@ def test_odd_values_come_out_whole(client, ada, either):
     ]
     line = client.get(f"/queries/{found['id']}/csv/").content.decode("utf-8-sig").splitlines()[1]
     assert line == (
-        '"",NaN,-Infinity,-12345678901234567890.000000001,1E-8,9007199254740993,'
-        '"[1,2]","true","a\0b","\'=中文"'
+        '"",NaN,-Infinity,-12345678901234567890.000000001,0.00000001,9007199254740993,'
+        '"[1,2]","true","a\0b","\'=中文，"'
     )
     assert audited()[-1] == ("sampled", "Downloaded a query's result from –. Rows: 1")
     if not Warehouse.objects.get().embedded:  # which has no binary type
@@ -150,7 +155,18 @@ def test_odd_values_come_out_whole(client, ada, either):
 
 def test_every_column_has_a_heading(client, ada, shop):
     found = run(client, "select posexplode(array('a'))")
-    assert (found["columns"], found["rows"]) == (["_c0", "_c1"], [[0, "a"]])
+    assert (found["columns"], found["rows"]) == (["pos", "val"], [[0, "a"]])
+    assert run(client, "select val from (select posexplode(array('a', 'b'))) t where pos = 1")["rows"] == [
+        ["b"]
+    ]
+    found = run(client, "select explode(map('a', 1))")
+    assert (found["columns"], found["rows"]) == (["_c0", "_c1"], [["a", 1]])
+
+
+def test_a_slip_is_explained_though_the_table_has_a_sensitive_column(client, ada, orders):
+    assert "amount" in run(client, f"select amount, count(*) {DAY}")["error"]
+    assert "substr" in run(client, f"select substr(id) {DAY}")["error"]
+    assert "hidden" in run(client, f"select id * 9223372036854775807 {DAY}")["error"]
 
 
 def test_an_error_that_may_quote_a_row_is_for_those_who_see_all_of_it(client, ada, orders, monkeypatch):

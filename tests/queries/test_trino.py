@@ -50,6 +50,12 @@ def test_a_scan_of_every_partition_is_warned_of(client, both, test, warns):
     assert bool(post(client, sql).json()["warnings"]) is warns
 
 
+def test_a_slip_is_explained_and_an_error_about_a_row_is_hidden(client, both):
+    assert "must be an aggregate" in run(client, "select id, count(*) from orders")["error"]
+    assert "Cannot apply operator" in run(client, "select id from orders where dt = 20240301")["error"]
+    assert "hidden" in run(client, "select 1 / (id - 1) from orders")["error"]
+
+
 def test_the_time_limit_stops_it(client, both, settings):
     settings.QUERY_SECONDS = 2
     found = run(client, ENDLESS.format("max(n0 + n1 + n2)"))

@@ -14,9 +14,18 @@ from django.utils.translation import gettext as _
 
 from apps.warehouses import describing
 from apps.warehouses.embedded import partitions, results, statements
+from apps.warehouses.embedded.hiveql.scope import Relation
 from apps.warehouses.embedded.hiveql.syntax import parse
 from apps.warehouses.embedded.store import Store
-from apps.warehouses.session import Description, Session, SqlError, StillRunning, Unreachable, Watch
+from apps.warehouses.session import (
+    CompileError,
+    Description,
+    Session,
+    SqlError,
+    StillRunning,
+    Unreachable,
+    Watch,
+)
 from lineage.model import Column
 
 T = TypeVar("T")
@@ -41,7 +50,7 @@ class EmbeddedSession(Session):
             if watch:
                 watch(lines)
 
-        rows = self._watched(lambda: self.store.queries().query(parse(sql)), give_way)
+        rows = self._watched(lambda: self._compile(sql), give_way)
         with contextlib.closing(results.batches(self.store, rows)) as batches:
             while batch := self._watched(lambda: next(batches, None), give_way):
                 yield from batch
@@ -87,6 +96,12 @@ class EmbeddedSession(Session):
             _open.remove(self._handle)
             self.store.close()
 
+    def _compile(self, sql: str) -> Relation:
+        try:
+            return self.store.queries().query(parse(sql))
+        except SqlError as error:  # DuckDB's errors, which can quote a file, are not among these
+            raise CompileError(str(error)) from None
+
     def _watched(self, step: Callable[[], T], watch: Watch | None) -> T:
         self.store.cancelled = False
         if watch is None:
@@ -112,6 +127,6 @@ class EmbeddedSession(Session):
         except (duckdb.Error, OSError, EOFError) as error:
             # Without the translated SQL, and the numbers that make its names unique.
             reason = re.sub(r"^[\w ]+ Error: |#\d+", "", str(error).partition("\n")[0])
-            raise SqlError(
+            raise (CompileError if isinstance(error, duckdb.BinderException) else SqlError)(
                 _("The embedded warehouse cannot give Hive's answer: {reason}").format(reason=reason)
             ) from None

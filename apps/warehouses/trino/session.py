@@ -16,7 +16,16 @@ from trino import exceptions
 from trino.auth import BasicAuthentication
 from trino.client import ClientSession, TrinoQuery, TrinoRequest
 
-from apps.warehouses.session import CannotConnect, Denied, Description, Reader, SqlError, Unreachable, Watch
+from apps.warehouses.session import (
+    CannotConnect,
+    CompileError,
+    Denied,
+    Description,
+    Reader,
+    SqlError,
+    Unreachable,
+    Watch,
+)
 from apps.warehouses.transports import reason_for, untrusted
 from apps.warehouses.trino.address import TRINO, TrinoAddress
 from lineage.model import Column
@@ -150,7 +159,10 @@ def _error_of(error: exceptions.TrinoQueryError) -> SqlError:
         return _NoTable(error.message)
     if error.error_name == "NOT_SUPPORTED" and error.message.endswith("is a table, not a view"):
         return _NoView(error.message)
-    return (Denied if error.error_name == "PERMISSION_DENIED" else SqlError)(error.message)
+    if error.error_name == "PERMISSION_DENIED":
+        return Denied(error.message)
+    # Only the parser and the analyzer know a place in the SQL.
+    return (CompileError if error.error_location else SqlError)(error.message)
 
 
 def _quoted(name: str) -> str:
