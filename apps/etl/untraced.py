@@ -33,8 +33,7 @@ def loads() -> list[Load]:
         for table, name in Column.objects.filter(table__name__in=batch).values_list("table__name", "name"):
             if name not in dating[table]:
                 columns[table].append(name)
-        edges = Edge.objects.filter(target_table__name__in=batch, target_column__isnull=False)
-        traced.update(edges.exclude(job=None).values_list("job", "target_table__name", "target_column__name"))
+        traced.update(_traced(batch))
     code = _code(found)
     return [
         Load(
@@ -64,6 +63,16 @@ def without_code(earlier: list[Load]) -> list[Load]:
         for load in earlier
         if code.get(load.job or load.target, "") != load.digest or not (load.job or load[:2] in joined)
     ]
+
+
+def _traced(targets: Collection[str]) -> Iterable[tuple]:
+    """The job, table and column of each edge. A fully traced statement does not vouch for a partial one."""
+    edges = Edge.objects.filter(target_table__name__in=targets).exclude(job=None)
+    partial = Edge.objects.filter(job=OuterRef("job"), target_table=OuterRef("target_table"), partial=True)
+    # An edge with a digest and no column was traced, and has only lost its column since.
+    partial = partial.filter(Q(digest="") | Q(target_column__isnull=False))
+    edges = edges.filter(Q(partial=True) | ~Exists(partial), target_column__isnull=False)
+    return edges.values_list("job", "target_table__name", "target_column__name")
 
 
 def _doubtful() -> set[tuple[str, str, int | None]]:

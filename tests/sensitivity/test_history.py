@@ -125,3 +125,9 @@ def test_moved_lines_leave_no_history():
     put(COPY)
     put("\n\n" + COPY.replace("select", "SELECT\n"))
     assert not FormerEdge.objects.exists()
+
+
+def test_a_traced_statement_does_not_vouch_for_an_untraced_one_of_the_same_job():
+    whole = "insert overwrite table t select id, id from u;"
+    untraced = "insert into t select * from (select phone, id, id from u) three;"
+    assert {"t.a", "t.b"} <= load(DDL + whole + untraced)
