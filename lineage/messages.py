@@ -20,7 +20,7 @@ UNKNOWN: Reads = (("", ""),)  # no catalog has this table, so it may hold anythi
 class Quote:
     """Words that are not Tierline's own, and may hold values of what was read. By default they are hidden."""
 
-    text: str
+    text: str = field(repr=False)
     reads: Reads = field(compare=False)
     masked: str = ""  # the text without those values, where they can be told apart
 
@@ -70,7 +70,7 @@ class Message:
         return cls(template, **{name: _load(each) for name, each in values.items()})
 
     def __str__(self) -> str:
-        return self.say_all(str)
+        return self.say(str)
 
 
 Value = str | Message | Quote

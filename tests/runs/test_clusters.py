@@ -135,6 +135,6 @@ def test_a_refused_setting_is_left_out_only_if_it_changes_no_rows(guarded_hive_u
     run = driving.rerun(shop.table("dwd_order"), D1).runs.get()
 
     assert (run.state, run.tries) == ("failed", 1)
-    assert "input.dir.recursive" in str(run.note)
+    assert "input.dir.recursive" in run.note.say_all(str)
     assert "insert" not in run.attempts.get().log
     shop.assert_clean()

@@ -1,6 +1,7 @@
 """A warehouse's words are shown by the record of what it read."""
 
 import json
+import logging
 from importlib import import_module
 
 import pytest
@@ -22,7 +23,7 @@ from apps.sensitivity.policy import DataPolicy
 from apps.warehouses.embedded.session import EmbeddedSession
 from apps.warehouses.errors import error_of
 from apps.warehouses.session import CannotConnect, ExecutionError, Unreachable
-from lineage.messages import UNKNOWN, Message
+from lineage.messages import UNKNOWN, InputError, Message
 from lineage.model import Read, Statement
 from tests.checks.conftest import shop  # noqa: F401
 from tests.runs.conftest import new_shop  # noqa: F401
@@ -91,7 +92,28 @@ def test_only_an_error_that_cannot_hold_a_row_is_shown_without_a_policy(error, i
     inner = Message("{reason}", reason=redaction.quote(error, UNKNOWN))
     stored = Message.load(json.loads(json.dumps(Message("{reason}", reason=inner).dump())))
     assert say(stored) == (str(error) if is_shown else "•••")
-    assert str(stored) == str(error)
+    assert str(stored) == str(InputError(stored)) == say(stored)
+    assert PHONE not in repr(stored)
+    assert stored.say_all(str) == str(error)
+
+
+@pytest.mark.parametrize(
+    ("error", "cause", "is_shown"),
+    [
+        (RuntimeError("Could not clean up"), ExecutionError(f"Failed\n{ERROR}"), False),
+        (ExecutionError(ERROR), OSError(f"The driver says: {ERROR}"), False),
+        (ValueError(ERROR), None, False),
+        (KeyError(PHONE), None, False),
+        (CannotConnect(f"No login on port {PHONE}"), None, True),
+        (OSError(f"No space for {PHONE} bytes"), None, True),
+    ],
+)
+def test_the_servers_log_gets_no_quoted_row(error, cause, is_shown):
+    error.__cause__ = cause
+    record = logging.makeLogRecord({"msg": "Raised %r", "args": (error,), "exc_info": (None, error, None)})
+    handler = next(each for each in logging.getLogger().handlers if each.name == "stderr")
+    assert (PHONE in handler.format(record)) == is_shown
+    assert f"{type(error).__name__}: " in handler.format(record)
 
 
 def test_a_log_is_hidden_by_the_views_that_its_attempt_read(new_shop, admin_client, monkeypatch):  # noqa: F811

@@ -12,10 +12,11 @@ from apps.alerts import incidents
 from apps.alerts.models import Incident
 from apps.runs.executor.holds import Hold
 from apps.runs.models import OpenSession, Run
+from apps.sensitivity.redaction import may_quote_rows
 from apps.warehouses.connections import connect
 from apps.warehouses.handles import Handle
 from apps.warehouses.session import StillRunning, Unconfirmed, WarehouseError
-from lineage.messages import Message
+from lineage.messages import HIDDEN, Message
 
 logger = logging.getLogger(__name__)
 
@@ -65,7 +66,8 @@ def try_to_stop(orphan: OpenSession) -> bool:
     try:
         stop(orphan)
     except WarehouseError as error:
-        logger.warning("A query of run %s may still be running: %s", orphan.attempt.run_id, error)
+        reason = HIDDEN if may_quote_rows(error) else error
+        logger.warning("A query of run %s may still be running: %s", orphan.attempt.run_id, reason)
         return False
     return True
 

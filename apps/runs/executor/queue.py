@@ -142,7 +142,7 @@ def fail(attempt: Attempt, error: Message, now: dt.datetime, unreachable: bool =
                 run.table,
                 run.date or run.plan.first,
                 title,
-                str(error),
+                error.say_all(str),
                 now,
                 reads=error.reads,
                 outage=outage,
