@@ -13,7 +13,7 @@ from apps.checks.recording import stored_baselines
 from apps.checks.scanning import ALL_ROWS, Answer, Scanner
 from apps.sensitivity import reads
 from apps.sensitivity import rules as sensitive_rules
-from apps.warehouses.session import Unreachable, WarehouseError
+from apps.warehouses.session import ExecutionError, Unreachable, WarehouseError
 from lineage.messages import InputError, Message, Reads
 from lineage.sql.relation import Ref
 from quality import tallies
@@ -74,7 +74,7 @@ def dating(*tables: Table | None) -> list[Ref]:
 def errored(rule: Rule, date: dt.date, answer: Answer) -> Result:
     result = Result(rule=rule, date=date, outcome="error", sql=answer.sql)
     result.unreachable = isinstance(answer.error, Unreachable)
-    if answer.may_quote_rows:
+    if answer.may_quote_rows or isinstance(answer.error, ExecutionError):
         result.message = Message("The query failed while it was reading the rows.")
         result.evidence = str(answer.error)
     else:

@@ -14,7 +14,7 @@ from apps.catalog.models import Table
 from apps.checks.models import date_column_of
 from apps.checks.naming import types_of
 from apps.sensitivity.policy import DataPolicy
-from apps.warehouses.session import ExecutionError, Session, SqlError, WarehouseError, Watch
+from apps.warehouses.session import Session, SqlError, WarehouseError, Watch
 from apps.warehouses.sources import queries as source_queries
 from lineage.messages import InputError, Message
 from quality import date_columns, tallies
@@ -33,7 +33,7 @@ class Answer:
     sql: str
     numbers: dict[Cell, Any] = field(default_factory=dict)  # as the warehouse gave them
     error: WarehouseError | InputError | None = None
-    may_quote_rows: bool = False  # the error came while rows were being read
+    may_quote_rows: bool = False  # the error came while rows were being read, whatever its kind
 
     def number(self, tally: Tally, date: dt.date) -> Number:
         if (number := self.value(tally, date)) is None:
@@ -166,7 +166,7 @@ def _ask_source(sql: str, table: str, date: dt.date, where: str, summed: str) ->
     try:
         found = source_queries.measure(table, date, where, summed)
     except WarehouseError as error:
-        return Answer(sql, error=error, may_quote_rows=isinstance(error, ExecutionError))
+        return Answer(sql, error=error)
     return Answer(found.sql, {(ALL_ROWS, date): found.number})
 
 
@@ -175,12 +175,10 @@ def _isolate(rules: list[int], ask: Callable[..., Answer]) -> dict[int, Answer]:
     together = ask(rules)
     if not isinstance(together.error, SqlError):
         return dict.fromkeys(rules, together)
-    # `limit 0` only compiles: it costs no scan, and its errors cannot quote a row.
+    # `limit 0` only compiles: it costs no scan, and only an `ExecutionError` of it can quote a row.
     refused = {rule: answer for rule in rules if (answer := ask([rule], " limit 0")).error}
     if refused:
         rest = [rule for rule in rules if rule not in refused]
-        for answer in refused.values():
-            answer.may_quote_rows = isinstance(answer.error, ExecutionError)  # some plans do run a task
         return refused | (_isolate(rest, ask) if rest else {})
     if len(rules) == 1:
         return {rules[0]: replace(together, may_quote_rows=True)}

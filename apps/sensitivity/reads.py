@@ -1,12 +1,13 @@
 """The record of what a statement reads. It outlives the job, the view and the table that it was made from."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 from apps.catalog.models import Table
 from apps.sensitivity.policy import DataPolicy, View
-from apps.warehouses.session import Session, SqlError
+from apps.warehouses.session import Description, Session, SqlError
 from lineage.messages import Message, Reads
-from lineage.sql.relation import Ref
+from lineage.sql.relation import Field, Ref
 from quality.guard import Refused, queries
 
 
@@ -48,16 +49,51 @@ def _view(name: str, policy: DataPolicy, session: Session) -> View:
     # One that the catalog lacks is known by what is behind it.
     tables = {table for table in found if table not in views or policy.in_catalog(table)}
     columns = {each.name: {ref for ref in each.sources if ref.table in tables} for each in fields}
-    if all(_is_traced(policy.table(table), script) for table, script in views.items()):
-        # The catalog has weighed these sources already: it left the column untagged as a count, or as Masked.
-        for column in columns.keys() - policy.tagged(name):
-            columns[column] = {ref for ref in columns[column] if ref.column not in policy.tagged(ref.table)}
+    traced = _Traced(found, policy)
+    for column in columns.keys() - policy.tagged(name):
+        # The catalog may have weighed these already, and left the column untagged as a count, or as Masked.
+        tagged = {ref for ref in columns[column] if ref.column in policy.tagged(ref.table)}
+        if tagged and traced.holds(Ref(name, column)):
+            columns[column] -= tagged
     return View(tables, columns)
 
 
-def _is_traced(view: Table, script: str) -> bool:
+@dataclass
+class _Traced:
+    """Whether the warehouse computes a column as the catalog's lineage says, through every view."""
+
+    found: dict[str, Description]
+    policy: DataPolicy
+    fields: dict[str, dict[str, Field]] = field(default_factory=dict)
+
+    def holds(self, ref: Ref) -> bool:
+        if not (script := self.found[ref.table].view):
+            return True
+        view, own = self.policy.table(ref.table), self._fields(ref.table).get(ref.column)
+        if not own or view.kind != Table.Kind.VIEW:
+            return False
+        sources = own.sources.keys() - {ref}
+        # Hive rewrites a view's text, but that leaves each column's formula as it was.
+        edges = view.edges_in.filter(target_column__name=ref.column, partial=False).exclude(repository=None)
+        is_same = set(edges.values_list("digest", flat=True)) == {own.formula.fingerprint}
+        return (is_same or not sources or _has_text(view, script)) and all(
+            self.holds(each) for each in sources if each.column
+        )
+
+    def _fields(self, view: str) -> dict[str, Field]:
+        """As an edge has them: made from the columns of what the view names, be that a view too."""
+
+        def definition(name: str) -> queries.Definition:
+            return queries.Definition(self.found[name].columns, self.found[name].view if name == view else "")
+
+        if view not in self.fields:
+            self.fields[view] = queries.relation_of(view, definition).by_name
+        return self.fields[view]
+
+
+def _has_text(view: Table, script: str) -> bool:
     """Whether the catalog's lineage was made from this very definition."""
-    if view.kind != Table.Kind.VIEW or not view.ddl:
+    if not view.ddl:
         return False
     stored, present = (" ".join(text.rstrip("; \n").split()) for text in (view.ddl, script))
     return present.endswith(stored) and view.edges_in.exists()

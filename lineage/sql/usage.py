@@ -44,8 +44,8 @@ class Usage(Resolver):
     def of_view(self, query: exp.Expr) -> Relation:
         """What only computes one of its columns is among that field's sources. The rest are conditions."""
         self._view = query if _has_independent_outputs(query) else None
-        fields = self._whole(query).fields
-        return Relation([Field(each.name, each.sources) for each in fields], dict.fromkeys(self.used))
+        fields = [Field(each.name, each.sources, formula=each.formula) for each in self._whole(query).fields]
+        return Relation(fields, dict.fromkeys(self.used))
 
     def _whole(self, query: exp.Expr) -> Relation:
         names = [cte.alias.lower() for cte in query.find_all(exp.CTE)]

@@ -11,8 +11,9 @@ from sqlglot import exp
 from lineage.messages import InputError, Message
 from lineage.model import Column
 from lineage.source import Source
+from lineage.sql.formulas import any_of
 from lineage.sql.parse import parse
-from lineage.sql.relation import Field, Ref, Relation
+from lineage.sql.relation import Field, Ref, Relation, Sources
 from lineage.sql.split import split
 from lineage.sql.trino import TrinoUsage
 from lineage.sql.usage import STARRED, Usage
@@ -198,9 +199,8 @@ class _Tables:
         fields = []
         for column, placed in zip(found.columns, inner.fields, strict=True):
             namesake = inner.by_name.get(column.name, placed)  # Spark may match by name, and Hive by place
-            fields.append(
-                Field(column.name, {Ref(name, column.name): None} | placed.sources | namesake.sources)
-            )
+            sources: Sources = {Ref(name, column.name): None} | placed.sources | namesake.sources
+            fields.append(Field(column.name, sources, formula=any_of([placed.formula, namesake.formula])))
         return Relation(fields, {Ref(name): None} | inner.conditions, name)
 
 

@@ -12,7 +12,7 @@ from apps.sensitivity import reads
 from apps.sensitivity.decisions import decide
 from apps.sensitivity.models import Grant
 from apps.sensitivity.policy import DataPolicy
-from apps.warehouses.session import Description
+from apps.warehouses.session import Description, ExecutionError
 from lineage import model
 from lineage.repository import read
 from quality.masking import masked_name
@@ -168,6 +168,54 @@ def test_masked_holds_only_while_the_view_is_the_one_in_the_catalog(steward, sho
     shop.session.execute("drop view v")
     shop.session.execute(create.format("phone"))
     assert PHONE[:5] not in admin_client.post("/preview/shop.v/").text
+
+
+HIVES = "select `ods_user`.`id`, {} as `contact` from `shop`.`ods_user`"  # as Hive rewrites a view
+
+
+@pytest.mark.parametrize(
+    ("inner", "outer", "outcome"),
+    [
+        (
+            HIVES.format("SUBSTR(`ods_user`.`phone`, 1, 5)") + " where `ods_user`.`id` > 0",
+            "contact",
+            "passed",
+        ),
+        (HIVES.format("substr(`ods_user`.`phone`, 1, 11)") + " where id > 0", "contact", "error"),
+        (HIVES.format("substr(`ods_user`.`phone`, 1, 5)") + " where id > 1", "contact", "error"),
+        (
+            HIVES.format("substr(`ods_user`.`phone`, 1, 5)") + " where id > 0",
+            "concat(contact, phone)",
+            "error",
+        ),
+    ],
+)
+def test_masked_outlasts_a_rewriting_of_the_views_text(steward, shop, tmp_path, inner, outer, outcome):  # noqa: F811
+    (tmp_path / "v.sql").write_text("""
+        create table ods_user (id int, phone string, town string) partitioned by (dt string);
+        create view v as select id, substr(phone, 1, 5) contact from ods_user where id > 0;
+        create view w as select contact from v join ods_user u on u.id = v.id""")
+    store(read(tmp_path, "shop"), "etl")
+    decide(shop.table("v").columns.filter(name="contact"), "masked", steward, timezone.now())
+    shop.session.execute(f"create view v as {inner}")
+    shop.session.execute(
+        f"create view w as select {outer} as `contact` "
+        "from `shop`.`v` join `shop`.`ods_user` `u` on `u`.`id` = `v`.`id`"
+    )
+    shop.rules("w", "name: probe, kind: row_count, where: contact <> '', count: {min: 0}")
+    assert shop.check("w", 1)["probe"][0] == outcome
+
+
+def test_an_error_while_a_rule_is_prepared_is_hidden_too(steward, shop, client, monkeypatch):  # noqa: F811
+    def partitions(table):
+        raise ExecutionError(f"For input string: {PHONE}")
+
+    monkeypatch.setattr(shop, "partitions", partitions)
+    shop.rules("ods_user", "name: any, kind: row_count, count: {min: 1}")
+    assert shop.check("ods_user", 1) == {"any": ("error", None)}
+    assert PHONE in Result.objects.get().evidence
+    assert PHONE not in client.get(Result.objects.get().get_absolute_url()).text
+    assert PHONE not in client.get("/api/v1/results/").text
 
 
 def test_a_view_may_call_a_function_that_queries_may_not(steward, shop, monkeypatch):  # noqa: F811
