@@ -18,18 +18,21 @@ from apps.checks.models import Errand, Result
 from apps.checks.running import connect_and_check
 from apps.etl.importing import store
 from apps.queries import queries, tasks
-from apps.runs import driving
+from apps.runs import driving, reports
+from apps.runs.executor import worker
+from apps.runs.models import Run
 from apps.runs.schedules.models import Schedule
 from apps.sensitivity.decisions import decide
 from apps.sensitivity.models import Grant
 from apps.warehouses.connections import connect
 from apps.warehouses.embedded.session import EmbeddedSession
 from apps.warehouses.errors import error_of
-from apps.warehouses.models import Warehouse
+from apps.warehouses.models import SourceDatabase, Warehouse
 from lineage.repository import read
 from tests.accounts.people import person
 from tests.accounts.test_who_may import ALLOWED, TABLE
 from tests.checks.conftest import lost_messages  # noqa: F401
+from tests.etl.browsing import paste
 from tests.runs.shop import D1, D2
 
 PHONE, RAW, BADGE = MARKERS = "13800001111", "13900002222", "7654321"  # the badge becomes sensitive later
@@ -72,14 +75,16 @@ MODELS = {
     "checks.Rule": "rules",
     "alerts.Incident": "incidents of-incident",
     "alerts.Channel": "channels",
-    "runs.Run": "runs loads",
+    "runs.Run": "runs",
     "runs.Plan": "plans",
     "etl.Job": "jobs of-job",
     "etl.Finding": "findings",
-    "etl.Import": "imports paste",
+    "etl.Import": "imports",
+    "etl.Repository": "paste",
+    "warehouses.SourceDatabase": "sources",
     "etl.Edge": "edges",
     "catalog.Layer": "layer",
-    "accounts.User": "users tokens grants sources backups orphaned-queries",
+    "accounts.User": "users tokens grants backups orphaned-queries",
     "queries.Query": "queries",
 }
 NAMES = {
@@ -123,12 +128,14 @@ class Shop:
         self.warehouse = Warehouse.objects.create(name="main", url="embedded://")
         Schedule.objects.create(warehouse=self.warehouse, retries=0)
         Channel.objects.create(name="hook", kind="webhook", url="http://127.0.0.1:9/")  # never sent to
+        SourceDatabase.objects.create(name="crm", url="mysql://reader@127.0.0.1:9/crm")  # never asked
 
     def take_in(self, ddl=DDL, towns=TOWNS):
         self.folder.mkdir(exist_ok=True)
         (self.folder / "ddl.sql").write_text(ddl)
         (self.folder / "visits.sh").write_text(f'hive -e "{VISITS}"\n'.replace("$.", r"\$."))
         (self.folder / "towns.sh").write_text(f'hive -e "{towns}"\n')
+        (self.folder / "typo.sql").write_text("create table (")  # for a finding
         store(read(self.folder, "shop"), "etl", self.warehouse)
 
     def sql(self, script):
@@ -171,6 +178,8 @@ class Shop:
             patch.setattr(EmbeddedSession, "execute", execute)
             driving.load(date)
             self.check(date)
+            report = reports.report(Table.objects.get(name="shop.ods_user"), date, None, timezone.now())
+            worker.look_at(report.pk)
 
 
 @cache
@@ -185,6 +194,7 @@ def subjects(word):
     keys["results"] = keys["of-result"] = [
         *{(each.rule_id, each.outcome): each.pk for each in Result.objects.all()}.values()
     ]
+    keys["loads"] = list(Run.objects.reports().values_list("pk", flat=True))
     if word in ON_TABLES:
         return tables
     return (
@@ -237,6 +247,8 @@ class Reader:
                 answers.append(
                     (address, getattr(self.client, method)(path, POSTED if method == "post" else None))
                 )
+        found_at = {address for address, answer in answers if answer.status_code != 404}
+        self.not_found = {address for address, _ in answers} - found_at
         for address, answer in answers:
             text = answer.getvalue().decode(errors="replace").replace(",", "")  # as in 7,654,321
             assert answer.status_code < 500, address
@@ -269,6 +281,7 @@ def test_a_marker_is_shown_only_to_someone_with_the_grant(db, tmp_path, monkeypa
         shop.take_in()
         shop.sql(f"create database shop; use shop; {DDL}")
         admin.client.post("/rules/import/", {"text": RULES})
+        paste(admin.client, "create table ads_note (note string)")
         shop.deliver(D1)
         driving.load(D1)
         shop.check(D1)
@@ -284,6 +297,8 @@ def test_a_marker_is_shown_only_to_someone_with_the_grant(db, tmp_path, monkeypa
         )
         shop.check(D1)
         assert_hidden(*MARKERS, roles=[])
+        # An address with no subject would prove nothing. The embedded warehouse has no address to edit.
+        assert admin.not_found == {"/warehouses/*/addresses/*/"}
         shown = trusted.walk(MARKERS, addresses=sorted(set().union(*TELLING.values())))
         assert [TELLING[marker] - shown[marker] for marker in MARKERS] == [set()] * 3
 
