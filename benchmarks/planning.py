@@ -30,7 +30,7 @@ def layered_jobs(rng: Random) -> list[Job]:
 def loaded_state(jobs: list[Job], loaded: list[date], arrived: list[date]) -> State:
     tables = {f"layer0.t{number}": TableState(True, set(arrived)) for number in range(WIDTH)}
     dated = TableState(True, set(loaded))
-    undated = TableState(False, set(loaded), stands_at=loaded[-1], checkpoints=set(loaded[-DATES - 1 :]))
+    undated = TableState(False, set(loaded), loaded_through=loaded[-1], checkpoints=set(loaded[-DATES - 1 :]))
     return State(jobs, tables | {job.name: dated if job.writes[0].mode.dated else undated for job in jobs})
 
 

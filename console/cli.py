@@ -11,7 +11,7 @@ from console import __version__
 from console.usage import usage
 from lineage.messages import gettext as _
 
-# These say nothing about stored data, or manage its schema themselves.
+# These commands do not read stored data, or manage its schema themselves.
 NO_MIGRATION = {"check", "makemigrations", "migrate", "showmigrations", "makemessages"}
 
 
@@ -29,7 +29,7 @@ def main() -> None:
 
 
 def _leave(status: int) -> NoReturn:
-    """Exit, although the output may take no more."""
+    """Exit without an error, even if nothing more can be written to the output."""
     with contextlib.suppress(OSError):
         sys.stdout.flush()
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it exits

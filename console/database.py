@@ -36,7 +36,7 @@ def refusing(kind: type[DatabaseError]) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _in_turn() -> Iterator[None]:
-    """Several processes may meet the same new database."""
+    """Hold a lock, because several processes may start on the same new database."""
     if connection.vendor == "sqlite":
         with FileLock(settings.HOME / "migrate.lock"):
             yield
@@ -57,7 +57,7 @@ def migrate() -> None:
 
 
 def _check_key() -> None:
-    """Each machine makes up a key if it is given none, and could not read what the others save."""
+    """Refuse a secret key other than the database's: with it, stored secrets could not be decrypted."""
     if isinstance(KeyProof.objects.get_or_create(pk=1)[0].text, Unreadable):
         refuse(
             _(

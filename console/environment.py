@@ -1,4 +1,4 @@
-"""Reads and checks the variables. No error quotes an address, since it may hold a password."""
+"""Reads and checks the environment variables. No error quotes an address, since it may hold a password."""
 
 import importlib.util
 import ipaddress

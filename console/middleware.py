@@ -1,3 +1,5 @@
+"""Middleware: the content security policy, trailing slashes, and NUL characters in addresses."""
+
 from collections.abc import Callable
 
 from django.http import Http404, HttpRequest, HttpResponse
@@ -22,7 +24,7 @@ def content_security_policy(
 
 
 class AppendSlash(CommonMiddleware):
-    """Only for reading: a client would follow a POST's redirect with a GET, and take that for success."""
+    """Only for GET and HEAD: a client would follow a POST's redirect with a GET, and report success."""
 
     def should_redirect_with_slash(self, request: HttpRequest) -> bool:
         return request.method in ("GET", "HEAD") and super().should_redirect_with_slash(request)

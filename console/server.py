@@ -16,7 +16,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from apps.alerts import site
-from apps.base import stopping
+from apps.base import shutdown
 from console.celery import app
 from lineage.messages import InputError, Message
 
@@ -25,7 +25,7 @@ LAST_PORT = 65535
 
 
 def port_argument(text: str) -> int:
-    """The system would take a larger number for another port, and 0 for any."""
+    """A port from 1 to 65535. The system would wrap a larger number round, and pick any port for 0."""
     if not (text.isdecimal() and 1 <= int(text) <= LAST_PORT):
         reason = _("{name} must be a whole number from {least} to {most}.")
         raise argparse.ArgumentTypeError(reason.format(name="PORT", least=1, most=LAST_PORT))
@@ -44,10 +44,10 @@ def serve(host: str, port: int, tell: Callable[[str], object], token: str = "") 
     address = _address(host, port)
     settings.SITE_URL = settings.SITE_URL or address
     site.remember(settings.SITE_URL)
-    setup = settings.SITE_URL + reverse("governance:setup")  # which also imports every view
+    setup = settings.SITE_URL + reverse("setup:first_admin")  # which also imports every view
     gc.collect()
     gc.freeze()  # or each full collection walks all those modules, in the middle of a page
-    gc.set_threshold(50_000)  # a page makes thousands of rows, and drops them by itself
+    gc.set_threshold(50_000)  # a page makes thousands of objects, which reference counting frees
     work = contextlib.nullcontext() if settings.REDIS_URL else working()
     with contextlib.suppress(KeyboardInterrupt), work:  # which may come while the worker starts
         tell(_("Tierline is at {address}").format(address=address))
@@ -76,7 +76,7 @@ def _behind_proxy() -> dict[str, Any]:
 @contextlib.contextmanager
 def working() -> Iterator[None]:
     """Run Celery's tasks and its schedule in threads of this process."""
-    stopping.event.clear()
+    shutdown.event.clear()
     worker = app.WorkController(without_heartbeat=True, without_mingle=True, without_gossip=True)
     threading.Thread(target=worker.start, name="worker", daemon=True).start()
     ticker = threading.Thread(target=tick, name="ticker", daemon=True)
@@ -84,7 +84,7 @@ def working() -> Iterator[None]:
     try:
         yield
     finally:
-        stopping.event.set()
+        shutdown.event.set()
         ticker.join()
         worker.stop()
 
@@ -92,7 +92,7 @@ def working() -> Iterator[None]:
 def tick() -> None:
     """Stands in for `celery beat`."""
     due = dict.fromkeys(settings.CELERY_BEAT_SCHEDULE, 0.0)
-    while not stopping.event.wait(0.2):
+    while not shutdown.event.wait(0.2):
         for name, entry in settings.CELERY_BEAT_SCHEDULE.items():
             if time.monotonic() >= due[name]:
                 due[name] = time.monotonic() + entry["schedule"]

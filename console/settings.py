@@ -39,7 +39,11 @@ INSTALLED_APPS = [
     "apps.checks",
     "apps.runs",
     "apps.queries",
+    "apps.sync",
     "apps.governance",
+    "apps.integrations",
+    "apps.setup",
+    "apps.overview",
     "apps.demo",
 ]
 MIDDLEWARE = [
@@ -50,7 +54,7 @@ MIDDLEWARE = [
     "console.middleware.AppendSlash",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "apps.accounts.guard.Guard",
+    "apps.accounts.middleware.PermissionMiddleware",
     "console.middleware.RefuseNul",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
@@ -66,16 +70,16 @@ TEMPLATES = [
             "builtins": [
                 "django.templatetags.i18n",
                 "django.templatetags.static",
-                "apps.base.tags",
+                "apps.base.template_tags",
                 *("apps.sensitivity.redaction", "apps.checks.visibility"),
             ],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "apps.accounts.rights.can",
-                "apps.governance.setup.views.guide",
-                "apps.demo.views.guide",
+                "apps.accounts.permissions.can",
+                "apps.setup.views.guide.guide",
+                "apps.demo.views.guide.guide",
             ],
         },
     }
@@ -133,12 +137,12 @@ REST_FRAMEWORK = {
         "apps.accounts.tokens.TokenAuthentication",
         "rest_framework.authentication.SessionAuthentication",
     ],
-    "DEFAULT_PERMISSION_CLASSES": ["apps.accounts.guard.HasRight"],
+    "DEFAULT_PERMISSION_CLASSES": ["apps.accounts.middleware.HasPermission"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
     "DEFAULT_PAGINATION_CLASS": "apps.base.api.Paging",
     "DEFAULT_PARSER_CLASSES": [
-        "apps.base.parsing.JsonParser",
+        "apps.base.parsers.JsonParser",
         "rest_framework.parsers.FormParser",
         "rest_framework.parsers.MultiPartParser",
     ],
@@ -154,7 +158,7 @@ SPECTACULAR_SETTINGS = {
     "COMPONENT_SPLIT_REQUEST": True,
     "PARSER_WHITELIST": ["rest_framework.parsers.JSONParser"],
     "POSTPROCESSING_HOOKS": ["console.schema.add_errors"],  # choices stay inline: many are named `kind`
-    "SERVE_PERMISSIONS": ["apps.accounts.guard.HasRight"],
+    "SERVE_PERMISSIONS": ["apps.accounts.middleware.HasPermission"],
 }
 
 REDIS_URL = environment.redis(text("REDIS_URL"))
@@ -171,7 +175,7 @@ CELERY_WORKER_PREFETCH_MULTIPLIER = 0  # with a limit, runs that wait for a thre
 LEASE_SECONDS = number("TIERLINE_LEASE_SECONDS", 30, least=1)
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_WORKER_REDIRECT_STDOUTS = False  # or beat would not say why it cannot start
-CELERY_IMPORTS = ["apps.runs.schedules.tasks", "apps.runs.capabilities.tasks", "apps.governance.sync.tasks"]
+CELERY_IMPORTS = ["apps.runs.schedules.tasks", "apps.runs.capabilities.tasks"]
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"  # it keeps no file, which two beats would fight over
 CELERY_BEAT_SCHEDULE: dict[str, dict] = {
     "sweep": {"task": "apps.runs.tasks.sweep", "schedule": 1, "options": {"expires": 10}},
@@ -180,7 +184,7 @@ CELERY_BEAT_SCHEDULE: dict[str, dict] = {
     "logs": {"task": "apps.runs.tasks.expire_logs", "schedule": 3600, "options": {"expires": 600}},
     "schedules": {"task": "apps.runs.schedules.tasks.tick", "schedule": 20, "options": {"expires": 20}},
     "deliver": {"task": "apps.alerts.tasks.deliver", "schedule": 2, "options": {"expires": 10}},
-    "syncs": {"task": "apps.governance.sync.tasks.sweep", "schedule": 30, "options": {"expires": 30}},
+    "syncs": {"task": "apps.sync.tasks.sweep", "schedule": 30, "options": {"expires": 30}},
     "tests": {"task": "apps.runs.capabilities.tasks.sweep", "schedule": 30, "options": {"expires": 30}},
     "results": {"task": "apps.checks.tasks.expire", "schedule": 3600, "options": {"expires": 3600}},
     "logins": {"task": "apps.accounts.tasks.expire", "schedule": 3600, "options": {"expires": 3600}},

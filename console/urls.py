@@ -4,9 +4,7 @@ from django.views.generic import TemplateView
 from django.views.i18n import JavaScriptCatalog, set_language
 from drf_spectacular.views import SpectacularAPIView
 
-from apps.governance.api import metrics
-
-# Sensitivity is before the catalog, whose address for a table would also match that of its partitions.
+# `overview` is after the lower apps, because its address for a table matches all that is under /tables/.
 PAGES = [
     "accounts",
     "warehouses",
@@ -17,19 +15,22 @@ PAGES = [
     "checks",
     "runs",
     "queries",
+    "sync",
     "governance",
+    "integrations",
+    "setup",
+    "overview",
     "demo",
 ]
-APIS = ["catalog", "etl", "alerts", "checks", "runs", "queries", "governance"]
+APIS = ["overview", "etl", "alerts", "checks", "runs", "queries", "integrations"]
 
 urlpatterns = [
     *(path("", include((f"apps.{app}.urls", app))) for app in PAGES),
     *(path("api/v1/", include(f"apps.{app}.api")) for app in APIS),
     path("api/v1/schema/", SpectacularAPIView.as_view(), name="schema"),
     path("api/v1/docs/", TemplateView.as_view(template_name="api.html"), name="api"),
-    path("metrics", metrics),
     path("login/language/", login_not_required(set_language), name="language"),
     path("translations.js", JavaScriptCatalog.as_view(), name="translations"),
 ]
-handler403 = "apps.accounts.guard.refused"
-handler404 = "apps.base.api.not_found"
+handler403 = "apps.accounts.views.errors.refused"
+handler404 = "apps.base.views.errors.not_found"

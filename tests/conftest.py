@@ -3,7 +3,7 @@ from django.utils import translation
 from hypothesis import HealthCheck, settings
 
 import console.celery  # noqa: F401
-from apps.base import stopping
+from apps.base import shutdown
 from tests.runs.tested import known_warehouses  # noqa: F401
 from tests.services import (  # noqa: F401
     database_name,
@@ -34,7 +34,7 @@ def home(settings, tmp_path):
 @pytest.fixture(autouse=True)
 def _not_stopping():
     """A test that ran the server's workers leaves the flag set, which would interrupt every later run."""
-    stopping.event.clear()
+    shutdown.event.clear()
 
 
 @pytest.fixture(autouse=True)

@@ -1,0 +1,1 @@
+"""Users, roles and permissions, tokens, LDAP and the audit log."""

@@ -1,4 +1,4 @@
-"""Limits tries at a password. They are counted in the database, so that every process shares the limits."""
+"""Limits on wrong passwords. They are counted in the database, so that every process shares the limits."""
 
 import contextlib
 import datetime as dt
@@ -10,11 +10,11 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 
-from apps.accounts.models import Attempt
+from apps.accounts.models import LoginAttempt
 
 WINDOW = dt.timedelta(minutes=15)
 FOR_NAME_AT_ADDRESS = 5
-FOR_NAME = 20  # more than one address can use up, so that one stranger locks nobody out
+FOR_NAME = 20  # more than one address can use up, so that one attacker cannot lock a user out
 FOR_ADDRESS = 50
 FOR_KNOWN_BROWSERS = 10
 COOKIE = "known_browser"
@@ -23,14 +23,14 @@ TOO_MANY = "too_many"
 
 @contextlib.contextmanager
 def limited(request: HttpRequest, username: str, now: dt.datetime) -> Iterator[None]:
-    """Refuse if a limit is reached. Otherwise the block tries the password, and counts if it raises."""
+    """Refuse if a limit is reached. Otherwise run the block, and count a wrong password if it raises."""
     limits = _limits(request, username)
     expire(now)
     # Written before counting, so that tries made at the same moment see each other.
-    written = Attempt.objects.bulk_create(Attempt(counter=counter, at=now) for counter in limits)
-    own = Attempt.objects.filter(pk__in=[each.pk for each in written])
-    if any(Attempt.objects.filter(counter=counter).count() > most for counter, most in limits.items()):
-        own.delete()  # or hammering would keep the door shut for ever
+    written = LoginAttempt.objects.bulk_create(LoginAttempt(counter=counter, at=now) for counter in limits)
+    own = LoginAttempt.objects.filter(pk__in=[each.pk for each in written])
+    if any(LoginAttempt.objects.filter(counter=counter).count() > most for counter, most in limits.items()):
+        own.delete()  # refused attempts do not count, or repeating them would extend the lock-out for ever
         text = _("Too many wrong passwords. Try again in {minutes} minutes.")
         raise ValidationError(text.format(minutes=WINDOW.seconds // 60), TOO_MANY)
     yield
@@ -38,11 +38,11 @@ def limited(request: HttpRequest, username: str, now: dt.datetime) -> Iterator[N
 
 
 def expire(now: dt.datetime) -> None:
-    Attempt.objects.filter(at__lte=now - WINDOW).delete()
+    LoginAttempt.objects.filter(at__lte=now - WINDOW).delete()
 
 
 def remember_browser(response: HttpResponse, username: str) -> None:
-    """From now on, others' wrong tries at this name do not count against this browser."""
+    """From now on, wrong passwords from elsewhere do not count against this browser."""
     response.set_signed_cookie(
         COOKIE,
         _counter(username.casefold()),
@@ -65,5 +65,5 @@ def _limits(request: HttpRequest, username: str) -> dict[str, int]:
 
 
 def _counter(*parts: str) -> str:
-    """Keyed, because people sometimes type their password as their name."""
+    """A keyed hash, because people sometimes type their password as their name."""
     return salted_hmac(__name__, repr(parts), algorithm="sha256").hexdigest()

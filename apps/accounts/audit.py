@@ -1,4 +1,4 @@
-"""Who changed, ran, silenced or sampled what."""
+"""The audit log: who changed, ran, silenced or sampled what."""
 
 import getpass
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""What an LDAP directory says of a person. Needs the `ldap` extra."""
+"""Searches and password checks in an LDAP directory. It needs the `ldap` extra."""
 
 import contextlib
 import datetime as dt
@@ -22,7 +22,7 @@ ANY = "(objectClass=*)"
 HAS_MEMBERS = "(|(member=*)(uniqueMember=*)(memberUid=*))"
 STATUS = ["userAccountControl", "accountExpires", "nsAccountLock", "pwdAccountLockedTime", "shadowExpire"]
 ACCOUNT_DISABLE = 2  # a bit of userAccountControl
-LOCKED_BY_ADMIN = "000001010000Z"  # any other time is a lock-out, which a stranger's wrong passwords cause
+LOCKED_BY_ADMIN = "000001010000Z"  # any other time is a lock-out, which anyone's wrong passwords cause
 SECONDS_1601_TO_1970 = 11_644_473_600
 
 
@@ -31,12 +31,12 @@ class Person:
     dn: str
     full_name: str
     email: str
-    held: set[str]  # what their groups stand for: roles, and the right to change SQL
+    held: set[str]  # the roles that their groups give, and the permission to change SQL
     disabled: bool
 
 
-class Directory:
-    """One connection, as the account that searches."""
+class LdapDirectory:
+    """One connection, bound as the search account."""
 
     def __init__(self, connection: ldap3.Connection) -> None:
         self._connection = connection
@@ -60,14 +60,14 @@ class Directory:
         ]
 
     def has_left(self, name: str, dn: str) -> bool:
-        """Of someone whom `find` misses, and who was last at `dn`. A wrong base would miss them too."""
+        """Whether someone whom `find` misses is really gone, and not just hidden by a wrong search base."""
         if dn and self._matches(dn, f"({self._key}={escape_filter_chars(name)})"):
             return False
         return self._shows_people
 
     @cached_property
     def unclear_roles(self) -> set[str]:
-        """Those whose holders cannot be told: none of their groups exists, or one hides its members."""
+        """The roles whose holders cannot be known: none of their groups exists, or one hides its members."""
         return {
             role
             for role, groups in self._groups.items()
@@ -141,9 +141,9 @@ def _first(attributes: Mapping[str, Sequence[str]], name: str) -> str:
 
 
 @contextlib.contextmanager
-def connect() -> Iterator[Directory]:
+def connect() -> Iterator[LdapDirectory]:
     with _bound(settings.LDAP["bind_dn"], settings.LDAP["bind_password"]) as connection:
-        yield Directory(connection)
+        yield LdapDirectory(connection)
 
 
 def accepts(dn: str, password: str) -> bool:

@@ -1,16 +1,20 @@
+"""The forms for logging in, passwords, users and tokens."""
+
 from typing import Any
 
+import django_filters as filters
 from django import forms
 from django.contrib.auth import forms as auth
 from django.contrib.auth import password_validation
 from django.db import transaction
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.accounts import attempts
-from apps.accounts.models import User
-from apps.accounts.rights import Right, Role
+from apps.accounts.models import AuditEntry, User, Verb, Via
+from apps.accounts.permissions import Permission, Role
 from apps.base.forms import ModelEditForm
 from lineage.messages import InputError, Message
 
@@ -37,7 +41,7 @@ class PasswordForm(auth.PasswordChangeForm):
             return super().clean_old_password()
 
     def save(self, commit: bool = True) -> User:
-        """Only the password: an admin may have changed the rest since this request began."""
+        """Save only the password: an admin may have changed the rest since this request began."""
         user = super().save(commit=False)
         user.save(update_fields=["password"])
         return user
@@ -72,7 +76,7 @@ class UserForm(ModelEditForm):
         password = self.fields["new_password"]
         password.help_text = PASSWORD_RULES
         if user.pk:
-            self.fields["username"].disabled = True  # the audit log knows them by it
+            self.fields["username"].disabled = True  # the audit log refers to users by name
             password.required = False
             password.widget.attrs["placeholder"] = _("Leave empty to keep it")
         if user.from_ldap:
@@ -123,7 +127,9 @@ class TokenForm(forms.Form):
         super().__init__(data)
         self.user = user
         wanted: Any = self.fields["wanted"]
-        wanted.choices = [(each.value, each.label) for each in Right if user.can(each) and each != Right.VIEW]
+        wanted.choices = [
+            (each.value, each.label) for each in Permission if user.can(each) and each != Permission.VIEW
+        ]
         if not wanted.choices:
             del self.fields["wanted"]
 
@@ -132,3 +138,23 @@ class TokenForm(forms.Form):
         if self.user.tokens.filter(name=name).exists():  # so that reloading the page makes no second one
             raise forms.ValidationError(_("You have a token of this name already."))
         return name
+
+
+DATE = forms.DateInput({"type": "date"})
+
+
+class AuditFilter(filters.FilterSet):
+    q = filters.CharFilter(method="mentioning", label=_("Mentions"))
+    who = filters.CharFilter("who", "iexact", label=_("Username"))
+    verb = filters.ChoiceFilter(choices=Verb.choices, label=_("Kind"), empty_label=_("Any"))
+    via = filters.ChoiceFilter(choices=Via.choices, label=_("Through"), empty_label=_("Any"))
+    first = filters.DateFilter("at", "date__gte", label=_("From"), widget=DATE)
+    last = filters.DateFilter("at", "date__lte", label=_("To"), widget=DATE)
+
+    def mentioning(self, entries: QuerySet[AuditEntry], name: str, text: str) -> QuerySet[AuditEntry]:
+        """Quoted data is not searched: it may be redacted, and a match would confirm a guess."""
+        found = entries.filter(what__icontains=text)
+        quoting = found.filter(what__contains='"reads": [').values_list("pk", "what")
+        return found.exclude(
+            pk__in=[key for key, what in quoting if text.lower() not in what.say(str).lower()]
+        )

@@ -12,9 +12,9 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.accounts import directory
-from apps.accounts.directory import Directory, Person
+from apps.accounts.directory import LdapDirectory, Person
 from apps.accounts.models import AuditEntry, User, Verb, Via
-from apps.accounts.rights import Right, Role
+from apps.accounts.permissions import Permission, Role
 from apps.base.changes import Fields, compare, joined
 from lineage.messages import Message
 
@@ -29,7 +29,7 @@ class Backend(ModelBackend):
             return None
         name, now = username.lower(), timezone.now()
         user = User.objects.filter(username__iexact=name).first()
-        if user and not (user.from_ldap and user.is_active):  # a namesake there takes no local account
+        if user and not (user.from_ldap and user.is_active):  # LDAP never opens a local account
             return None
         try:
             with directory.connect() as ldap:
@@ -55,11 +55,11 @@ class Backend(ModelBackend):
         return user if self.user_can_authenticate(user) else None
 
     def user_can_authenticate(self, user: Any) -> bool:
-        return bool(user.rights)
+        return bool(user.permissions)
 
 
 def check_users(users: list[User], now: dt.datetime) -> None:
-    """Without a clear answer, a user stays as they are."""
+    """Update the users from the directory. Without a clear answer, a user stays unchanged."""
     try:
         with directory.connect() as ldap:
             for user in users:
@@ -68,7 +68,7 @@ def check_users(users: list[User], now: dt.datetime) -> None:
         logger.error("LDAP at %s failed: %s", settings.LDAP["url"], error)
 
 
-def _check(user: User, ldap: Directory, now: dt.datetime) -> None:
+def _check(user: User, ldap: LdapDirectory, now: dt.datetime) -> None:
     name = user.username.lower()
     found = ldap.find(name, now)
     if len(found) == 1:
@@ -76,14 +76,14 @@ def _check(user: User, ldap: Directory, now: dt.datetime) -> None:
     elif not found and ldap.has_left(name, user.ldap_dn):
         _update(user, None, set(), now)
     else:
-        logger.error("LDAP shows %s people named %s. Is TIERLINE_LDAP_BASE right?", len(found), name)
+        logger.error("LDAP shows %s people named %s. Is TIERLINE_LDAP_BASE permission?", len(found), name)
 
 
 @transaction.atomic
 def _update(user: User, person: Person | None, unclear_roles: set[str], now: dt.datetime) -> User:
     """Store what the directory said at `now`. Whoever holds one of `unclear_roles` keeps it, unconfirmed."""
     user = User.objects.select_for_update(no_key=True).get(pk=user.pk)
-    if user.confirmed_at and user.confirmed_at > now:  # a later answer overtook this one
+    if user.confirmed_at and user.confirmed_at > now:  # a newer answer is already stored
         return user
     before = _audit_fields(user)
     unsure: set[str] = set()
@@ -93,7 +93,7 @@ def _update(user: User, person: Person | None, unclear_roles: set[str], now: dt.
         held = person.held | unsure
         user.first_name, user.email, user.ldap_dn = person.full_name[:150], person.email[:254], person.dn
     user.roles = [role.value for role in Role if role in held]
-    user.may_change_sql = Right.CHANGE_SQL in held
+    user.may_change_sql = Permission.CHANGE_SQL in held
     if not user.roles:
         user.confirmed_at = None
         user.end_access()

@@ -1,3 +1,5 @@
+"""Users, tokens, login attempts and the audit log."""
+
 import datetime as dt
 from typing import Any
 
@@ -7,11 +9,12 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from apps.accounts.rights import RIGHTS, Right, Role
+from apps.accounts.permissions import PERMISSIONS, Permission, Role
 from apps.accounts.sessions import end_sessions
 from apps.base.fields import MessageField
 
-# How long the directory's last answer holds. On-call works through a night's outage; a leaver not for ever.
+# How long the directory's last answer is trusted: long enough for on-call to work through an LDAP outage,
+# and short enough that someone who has left soon loses access.
 CONFIRMED_FOR = dt.timedelta(hours=24)
 OVERDUE_AFTER = dt.timedelta(minutes=10)  # several checks in a row have had no answer
 
@@ -38,7 +41,7 @@ class User(AbstractUser):
     @transaction.atomic
     def save(self, **options: Any) -> None:
         fields = options.get("update_fields")
-        # On as well as off: a login that was under way at the switch may have left a session.
+        # Activating ends access too: a login under way during the deactivation may have left a session.
         switched = User.objects.filter(pk=self.pk).exclude(is_active=self.is_active)
         if self.pk and (fields is None or "is_active" in fields) and switched.exists():
             self.end_access()
@@ -74,25 +77,27 @@ class User(AbstractUser):
         return self.is_active and not self.suspended and Role.ADMIN in self.held_roles
 
     @property
-    def rights(self) -> set[Right]:
+    def permissions(self) -> set[Permission]:
         if not self.is_active or self.suspended:
             return set()
-        rights = {right for role in self.held_roles for right in RIGHTS[role]}
-        if rights and self.may_change_sql:
-            rights.add(Right.CHANGE_SQL)
-        return {right for right in rights if not self.token or right in self.token.rights}
+        permissions = {permission for role in self.held_roles for permission in PERMISSIONS[role]}
+        if permissions and self.may_change_sql:
+            permissions.add(Permission.CHANGE_SQL)
+        return {
+            permission for permission in permissions if not self.token or permission in self.token.permissions
+        }
 
-    def can(self, right: Right) -> bool:
-        return right in self.rights
+    def can(self, permission: Permission) -> bool:
+        return permission in self.permissions
 
 
 class Token(models.Model):
-    """Lets a program call the API as its user, with those of `rights` that the user still has."""
+    """Lets a program call the API as its user, with those of `permissions` that the user still has."""
 
     user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
     name = models.CharField(_("name"), max_length=100)
     digest = models.CharField(max_length=64, unique=True)
-    rights = models.JSONField(default=list)
+    permissions = models.JSONField(default=list)
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField()
     used_at = models.DateTimeField(null=True)
@@ -105,12 +110,12 @@ class Token(models.Model):
         return self.expires_at <= timezone.now()
 
     @property
-    def named_rights(self) -> list[Right]:
-        return [right for right in Right if right in self.rights]
+    def named_permissions(self) -> list[Permission]:
+        return [permission for permission in Permission if permission in self.permissions]
 
 
-class Attempt(models.Model):
-    """A try at a password that has not proved right, counted against one limit."""
+class LoginAttempt(models.Model):
+    """A wrong password, or one that is still being checked, counted against one limit."""
 
     counter = models.CharField(max_length=64, db_index=True)
     at = models.DateTimeField(db_index=True)
@@ -133,7 +138,7 @@ class Via(models.TextChoices):
 
 
 class AuditEntry(models.Model):
-    """Holds names, not keys, so that it outlives what it speaks of."""
+    """It stores names and not foreign keys, so that it outlives the things that it mentions."""
 
     at = models.DateTimeField(default=timezone.now, db_index=True)
     who = models.CharField(max_length=150, db_index=True)

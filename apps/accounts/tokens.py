@@ -10,16 +10,16 @@ from django.utils.translation import gettext as _
 from rest_framework import authentication, exceptions
 
 from apps.accounts.models import Token, User
-from apps.accounts.rights import Right
+from apps.accounts.permissions import Permission
 
 
-def issue(user: User, name: str, wanted: Iterable[str] = tuple(Right), days: int = 90) -> str:
+def issue(user: User, name: str, wanted: Iterable[str] = tuple(Permission), days: int = 90) -> str:
     """Make a token and return its secret, which is not kept."""
     secret = f"tl_{secrets.token_urlsafe(32)}"
     user.tokens.create(
         name=name,
         digest=_digest(secret),
-        rights=sorted(user.rights & {Right.VIEW, *wanted}),
+        permissions=sorted(user.permissions & {Permission.VIEW, *wanted}),
         expires_at=timezone.now() + dt.timedelta(days=days),
     )
     return secret

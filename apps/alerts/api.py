@@ -6,11 +6,11 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from apps.accounts.rights import Right, changes_need
+from apps.accounts.permissions import Permission, changes_need
 from apps.alerts import inputs
 from apps.alerts.models import Entry, Incident
 from apps.base.api import IdFilter, refuse_unknown
-from apps.base.tags import say
+from apps.base.template_tags import say
 from apps.sensitivity.redaction import redacted
 
 
@@ -68,7 +68,7 @@ class IncidentFilter(FilterSet):
         return rows.filter(pk__in=own) if mine else rows.exclude(pk__in=own)
 
 
-@changes_need(Right.RESPOND)
+@changes_need(Permission.RESPOND)
 class Incidents(viewsets.ReadOnlyModelViewSet):
     """The list has the roots, unless it is asked for a `root`'s followers or for a `table`."""
 

@@ -13,7 +13,7 @@ from apps.alerts.senders.others import service_at
 from apps.base.changes import Fields
 from apps.base.fields import Unreadable
 from apps.base.forms import EditForm, ModelEditForm
-from apps.base.tags import say
+from apps.base.template_tags import say
 from lineage.messages import InputError
 
 Kind = Channel.Kind

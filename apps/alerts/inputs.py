@@ -16,7 +16,7 @@ from apps.alerts import actions
 from apps.alerts.forms import HandlingForm
 from apps.alerts.models import Incident
 from apps.base.changes import compare
-from apps.base.tags import say
+from apps.base.template_tags import say
 from lineage.messages import InputError, Message
 
 MAX_TEXT = 2000

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from apps.alerts import reach, site
 from apps.alerts.models import Channel, Delivery, Incident
 from apps.alerts.senders.base import Notice
-from apps.base.tags import say
+from apps.base.template_tags import say
 from apps.catalog.models import Layer, Table
 from apps.sensitivity import redaction
 from apps.sensitivity.policy import DataPolicy

@@ -2,7 +2,7 @@ from celery import shared_task
 from django.utils import timezone
 
 from apps.alerts import sending
-from apps.base import stopping
+from apps.base import shutdown
 
 
 @shared_task
@@ -14,5 +14,5 @@ def deliver() -> None:
 
 @shared_task
 def deliver_to(channel: int) -> None:
-    while not stopping.event.is_set() and sending.send_next(channel, timezone.now):
+    while not shutdown.event.is_set() and sending.send_next(channel, timezone.now):
         pass

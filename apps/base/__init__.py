@@ -1,1 +1,1 @@
-"""What every app needs and none owns: fields, forms, template tags and the command base."""
+"""What all the apps share: model fields, forms, template tags, background work and the command base."""

@@ -5,9 +5,7 @@ from typing import Any
 
 from django import forms
 from django.db import DataError
-from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.translation import gettext as _
-from django.views.defaults import page_not_found
 from django_filters import Filter
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import exceptions, pagination, serializers, views
@@ -31,7 +29,7 @@ class Paging(pagination.PageNumberPagination):
 
 @extend_schema_field(int)
 class IdFilter(Filter):
-    """A number that both databases can compare with a key."""
+    """Filters by key, within the range of integers that both SQLite and PostgreSQL accept."""
 
     field_class = forms.IntegerField
 
@@ -57,13 +55,6 @@ def refuse_unknown(form: type[serializers.Serializer], data: Any) -> None:
         if key not in known:
             text = _("Unknown key {key}. Use: {keys}.").format(key=key, keys=", ".join(known))
             raise exceptions.ValidationError({key: text})
-
-
-def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
-    if not request.path.startswith("/api/"):
-        return page_not_found(request, exception)
-    detail = _("There is no such address. Each ends with a slash, and /api/v1/docs/ lists them.")
-    return JsonResponse({"detail": detail}, status=404)
 
 
 def handle_error(error: Exception, context: dict[str, Any]) -> Response | None:

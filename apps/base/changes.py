@@ -13,7 +13,7 @@ from django.utils.functional import Promise
 from lineage.messages import Message
 
 LONGEST = 500  # characters of a value
-LEAD_IN = 40  # characters before the place where two long texts part
+LEAD_IN = 40  # characters shown before the first difference between two long texts
 EMPTY: tuple[Any, ...] = (None, "", [], {})
 
 Fields = Mapping[Message, Any]  # each field's value, by its label

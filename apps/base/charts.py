@@ -1,4 +1,4 @@
-"""Values by date, laid out for `parts/chart.html`. Places are percentages, so text keeps its size."""
+"""Values by date, laid out for `parts/chart.html`. Positions are percentages, so text keeps its size."""
 
 import datetime as dt
 import math
@@ -35,7 +35,7 @@ class Chart:
 
     @property
     def dots(self) -> list[tuple[Point, str, str, str]]:
-        """Each point with its place and words. One without a value lies on the floor."""
+        """Each point with its position and label. One without a value lies on the bottom edge."""
         return [
             (point, self._x(point.date), self._y(point.value, 100), point.note or self._said(point.value))
             for point in self.points

@@ -1,4 +1,4 @@
-"""Forgetting history that is older than `TIERLINE_KEEP_DAYS`."""
+"""Deleting history that is older than `TIERLINE_KEEP_DAYS`."""
 
 import datetime as dt
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from django.conf import settings
 from django.db.models import QuerySet
 
-from apps.base import stopping
+from apps.base import shutdown
 
 BATCH = 500  # few enough that SQLite's other writers hardly wait
 
@@ -20,6 +20,6 @@ def batches(rows: QuerySet) -> Iterator[QuerySet]:
     """The rows, a few at a time, to delete or update. Each batch tests the rows' conditions again."""
     keys = rows.order_by("pk").values_list("pk", flat=True)
     left = keys
-    while not stopping.event.is_set() and (batch := list(left[:BATCH])):
+    while not shutdown.event.is_set() and (batch := list(left[:BATCH])):
         yield rows.filter(pk__in=batch)
         left = keys.filter(pk__gt=batch[-1])

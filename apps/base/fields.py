@@ -1,3 +1,5 @@
+"""Model fields for translatable messages and for encrypted secrets."""
+
 import base64
 import hashlib
 import json
@@ -29,7 +31,7 @@ class MessageField(TextHoldingMessage):
 
 
 def unknown_reads() -> list[list[str]]:
-    """The default of a field that records what a statement read, so that one left unset hides its text."""
+    """The default for a field of what a statement read. While that is unknown, its text is redacted."""
     return [list(each) for each in UNKNOWN]
 
 

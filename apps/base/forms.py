@@ -6,6 +6,7 @@ someone else changed is a conflict. Data with no baseline, as a script sends, is
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from functools import cached_property, wraps
 from typing import Any
@@ -84,7 +85,7 @@ class EditForm(forms.Form):
 
     @property
     def baseline(self) -> str:
-        """A page that is shown again moves on only past the changes that it shows, merged or in conflict."""
+        """The digests for the page. A hidden value keeps its old digest until its conflict has been shown."""
         unseen = {
             name: digest
             for name, digest in (self.opened_with or {}).items()
@@ -237,7 +238,7 @@ def _comparable(field: forms.Field, value: Any) -> Any:
 
 
 def _digest(name: str, value: Any) -> str:
-    """Keyed, so that a page gives away nothing of a secret."""
+    """A keyed hash, so that a page reveals nothing about a secret."""
     return salted_hmac(f"baseline:{name}", repr(value), algorithm="sha256").hexdigest()[:DIGEST_LENGTH]
 
 
@@ -259,3 +260,78 @@ class Renderer(TemplatesSetting):
     form_template_name = "parts/form.html"
     field_template_name = "parts/field.html"
     bound_field_class = StyledField
+
+
+PostedRow = dict[str, Any]  # what was posted for one form, without its prefix
+
+
+class RowForm(EditForm):
+    """One row of an `EditFormSet`. It must have a field called `name`."""
+
+    @property
+    def row_name(self) -> str:
+        return self["name"].value()
+
+    def contested(self, mine: set[str], theirs: set[str]) -> set[str]:
+        return set(self.fields) if "DELETE" in mine else super().contested(mine, theirs)
+
+
+class EditFormSet(forms.BaseFormSet):
+    """Rows that others may have added to or removed since the page was opened.
+
+    It lines up the posted rows with those stored now. Its forms then merge their own fields.
+    """
+
+    key: str  # the field that tells rows apart
+    form: type[RowForm]
+
+    def __init__(self, data: Any = None, **kwargs: Any) -> None:
+        super().__init__(data, **kwargs)
+        self.revived: list[int] = []  # rows that the user edited and someone else removed
+        if self.is_bound and self.add_prefix("0-baseline") in data and self.management_form.is_valid():
+            self.data = self._lined_up(type(self)(**kwargs).initial_forms)
+            del self.management_form
+
+    @property
+    def conflict_list(self) -> list[tuple[Any, Any]]:
+        return [
+            (f"{form.row_name} · {label}", value)
+            for form in self.forms
+            for label, value in form.conflict_list
+        ]
+
+    def clean(self) -> None:
+        if self.revived:
+            text = _("Someone else removed {names} while the page was open. Saving again adds it back.")
+            names = ", ".join(self.forms[number].row_name for number in self.revived)
+            raise forms.ValidationError(text.format(names=names))
+        super().clean()
+
+    def _should_delete_form(self, form: EditForm) -> bool:
+        """A row is not deleted until the user has seen what someone else changed in it."""
+        return not form.conflicts and super()._should_delete_form(form)  # type: ignore[misc]
+
+    def _lined_up(self, stored: list[EditForm]) -> dict[str, Any]:
+        posted = self._posted_rows()
+        count = self.initial_form_count()
+        shown = [self.form(data=row) for row in posted[:count]]
+        by_key = {(form.opened_with or {}).get(self.key): form for form in shown}
+        rows = []
+        for form in stored:
+            seen = by_key.pop(form.digests[self.key], None)
+            rows.append(dict(seen.data) if seen else {"baseline": "", self.key: form[self.key].value()})
+        for form in by_key.values():
+            if form.touched and not form.data.get("DELETE"):
+                self.revived.append(len(rows))
+                rows.append({name: form.data.get(name) for name in form.fields})
+        rows += posted[count:]
+        counts = {"TOTAL_FORMS": len(rows), "INITIAL_FORMS": len(stored)}
+        values = {f"{number}-{name}": value for number, row in enumerate(rows) for name, value in row.items()}
+        return {self.add_prefix(name): value for name, value in (counts | values).items()}
+
+    def _posted_rows(self) -> list[PostedRow]:
+        rows: dict[str, PostedRow] = defaultdict(dict)
+        for key, value in self.data.items():
+            prefix, _dash, name = key.rpartition("-")
+            rows[prefix][name] = value
+        return [rows[self.add_prefix(number)] for number in range(self.total_form_count())]

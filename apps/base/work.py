@@ -16,7 +16,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from kombu.exceptions import OperationalError
 
-from apps.base import stopping
+from apps.base import shutdown
 from apps.base.fields import MessageField
 from lineage.messages import InputError, Message
 
@@ -60,7 +60,7 @@ class Claim(Generic[Row]):
         """Renew the lease, or raise `Dropped`. It is cheap to call often."""
         if (now := timezone.now()) - self._seen_at >= HEARTBEAT:
             self._seen_at = now
-            if stopping.event.is_set() or not self.mine.update(**progress, seen_at=now):
+            if shutdown.event.is_set() or not self.mine.update(**progress, seen_at=now):
                 raise Dropped
 
     def give_back(self) -> None:

@@ -16,7 +16,7 @@ LAYER = Message("Layer")
 
 
 def curated_fields(tables: QuerySet[Table]) -> dict[str, Fields]:
-    """What people have said about each, by its name."""
+    """The fields that stewards edit, for each table by its name."""
     by_table: dict[str, Any] = {}
     rows = tables.order_by("name", "tags__name").values_list(
         "name", "owner__username", "subject_area", "description", "shape", "shape_chosen", "tags__name"

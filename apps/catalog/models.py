@@ -1,3 +1,5 @@
+"""Layers, tables and columns, with their tags, data grants and search index."""
+
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
@@ -12,7 +14,7 @@ class Layer(models.Model):
     name = models.CharField(_("name"), max_length=20, unique=True)
     position = models.PositiveSmallIntegerField(_("position"))
     patterns = models.TextField(_("patterns"), blank=True)  # as in `lineage.layers`, with spaces between
-    retention_days = models.PositiveSmallIntegerField(_("days kept"), null=True, blank=True)  # or for ever
+    retention_days = models.PositiveSmallIntegerField(_("days kept"), null=True, blank=True)  # None: for ever
 
     class Meta:
         ordering = ["position", "pk"]  # of two equal patterns the first wins, so the order must not vary
@@ -22,7 +24,7 @@ class Layer(models.Model):
 
     @classmethod
     def of_reports(cls) -> models.QuerySet["Layer"]:
-        """ADS or, if no table is in it, whatever the last layer is called. It serves as a subquery."""
+        """The layer of reports, as a subquery: ADS or, if no table is in ADS, the last layer."""
         in_use = models.Exists(Table.objects.filter(layer=models.OuterRef("pk")))
         ads_first = models.Case(models.When(in_use, name__iexact="ADS", then=0), default=1)
         return cls.objects.order_by(ads_first, "-position")[:1]
@@ -52,7 +54,7 @@ class Table(models.Model):
     warehouse = models.ForeignKey(Warehouse, models.SET_NULL, null=True, blank=True, related_name="tables")
     layer = models.ForeignKey(Layer, models.SET_NULL, null=True, blank=True, related_name="tables")
     layer_chosen = models.BooleanField(default=False)  # by a steward, so the name no longer decides
-    # It came into a layer that has grants, and not by an admin's doing. They do not reach it yet.
+    # Someone other than an admin brought it into a layer with grants. They apply once an admin agrees.
     awaits_admin = models.BooleanField(default=False)
     comment = models.TextField(_("comment"), blank=True)  # from the DDL
     description = models.TextField(_("description"), blank=True)  # from people
@@ -69,23 +71,23 @@ class Table(models.Model):
     file = models.TextField(blank=True)
     line = models.PositiveIntegerField(default=0)
     registered = models.BooleanField(default=False)  # a person gave its columns
-    retired = models.BooleanField(default=False)  # gone from its repository, and kept for people's work
-    # The date that an undated table's rows are as of. None while it is being written, or not known.
-    stands_at = models.DateField(null=True, blank=True)
+    retired = models.BooleanField(default=False)  # gone from its repository; its rules and notes are kept
+    # The last date that is loaded into an undated table. None while it is being written, or not known.
+    loaded_through = models.DateField(null=True, blank=True)
 
     class Meta:
         ordering = ["name"]
-        # A row is wide, with its DDL, so what is asked of every table is read from these.
+        # Rows are wide because of their DDL, so queries over all tables are answered from these indexes.
         indexes = [
             models.Index(fields=["layer", "name", "id", "kind"]),
-            models.Index(fields=["stands_at", "id"]),
+            models.Index(fields=["loaded_through", "id"], name="tables_by_loaded_through"),
         ]
 
     def __str__(self) -> str:
         return self.name
 
     def get_absolute_url(self) -> str:
-        return reverse("catalog:table", args=[self.name])
+        return reverse("overview:table", args=[self.name])
 
     @property
     def short_name(self) -> str:
@@ -98,7 +100,7 @@ class Table(models.Model):
 
     @property
     def granted_layer_id(self) -> int | None:
-        """The layer whose grants reach it."""
+        """The layer whose grants apply to the table."""
         return None if self.awaits_admin else self.layer_id
 
     @property
@@ -157,10 +159,9 @@ class Column(models.Model):
     # The one column whose values it takes unchanged.
     copy_of = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="+")
     is_partition = models.BooleanField(_("partition key"), default=False)
-    suggested = models.CharField(
-        max_length=10, blank=True
-    )  # a kind of personal data, kept by apps.sensitivity
-    retired = models.BooleanField(default=False)  # left the definition; its description waits for its return
+    # The kind of personal data that its name, type or comment suggests, or once suggested.
+    suggested = models.CharField(max_length=10, blank=True)
+    retired = models.BooleanField(default=False)  # dropped; its description is kept in case it returns
     renamed_from = models.CharField(max_length=400, blank=True, default="")  # the column whose place it took
 
     objects = CurrentColumns()
@@ -169,7 +170,7 @@ class Column(models.Model):
     class Meta:
         ordering = ["position"]
         constraints = [models.UniqueConstraint(fields=["table", "name"], name="one_column_a_name")]
-        indexes = [models.Index(fields=["table", "retired"])]  # counting them reads no row
+        indexes = [models.Index(fields=["table", "retired"])]  # covers counting a table's columns
 
     def __str__(self) -> str:
         return f"{self.table.name}.{self.name}"
@@ -179,16 +180,33 @@ class Column(models.Model):
         return model.Column(self.name, self.type, self.comment, self.is_partition)
 
 
-class Change(models.Model):
+class ChangedTable(models.Model):
     """A table whose columns or edges changed after the sensitivity tags were last computed."""
 
     table = models.CharField(max_length=400, blank=True)  # empty for all
 
 
-class Words(models.Model):
-    """What search reads of a table: one row and not one a column, and in lower case already."""
+class SearchIndex(models.Model):
+    """A table's searchable text, in lower case. One row a table is quicker to search than one a column."""
 
-    table = models.OneToOneField(Table, models.CASCADE, primary_key=True, related_name="words")
+    table = models.OneToOneField(Table, models.CASCADE, primary_key=True, related_name="search_index")
     about = models.TextField()  # its comment and description
     labels = models.TextField()  # its subject area and tags
     columns = models.TextField()  # their names, comments and descriptions
+
+
+class Grant(models.Model):
+    """Permission to see values: of a layer, a table or a column or, with none of them, of every table."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="grants")
+    layer = models.ForeignKey(Layer, models.CASCADE, null=True, related_name="grants")
+    table = models.ForeignKey(Table, models.CASCADE, null=True, related_name="grants")
+    column = models.CharField(max_length=400, blank=True)
+    sensitive = models.BooleanField(default=False)  # sensitive values too
+
+    class Meta:
+        ordering = ["user__username", "pk"]
+
+    @property
+    def scope(self) -> str:
+        return f"{self.table}.{self.column}" if self.column else str(self.table or self.layer or "*")

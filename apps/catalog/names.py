@@ -1,4 +1,4 @@
-"""From what a person typed to the table they meant."""
+"""Finding the table that a typed name means."""
 
 from difflib import get_close_matches
 
@@ -38,7 +38,7 @@ def find_table(typed: str) -> Table:
 
 
 def near_name(name: str) -> str | None:
-    # Databases are left out at first, or a long one would make all its tables look alike.
+    # Names are first compared without their database: a long one would make all its tables look alike.
     names = list(Table.objects.values_list("name", flat=True))
     for near in get_close_matches(_short(name), {_short(each) for each in names}, n=1):
         return get_close_matches(name, [each for each in names if _short(each) == near], n=1, cutoff=0)[0]

@@ -1,18 +1,18 @@
-"""Where a table is. Its layer and warehouse decide who sees what, so each move is checked here.
+"""Moving a table to another layer or warehouse. Both decide who sees its data, so each move is checked.
 
-Once recorded, its warehouse changes only by a move that names the old one.
+Once a table's warehouse is recorded, it changes only by a move that names the old one.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.dispatch import Signal
 
 from apps.accounts.models import User
-from apps.accounts.rights import Right
+from apps.accounts.permissions import Permission
 from apps.base.bulk import among
-from apps.catalog.models import Layer, Table
+from apps.catalog.grants import TableMove, wider
+from apps.catalog.models import Table
 from apps.warehouses.models import Warehouse
 from lineage.messages import InputError, Message
 
@@ -21,44 +21,15 @@ NAMES_SHOWN = 10
 # Sent with `tables`, `old` and `new` before a move, for the apps that this one may not import.
 # Each forgets what was true only on the old warehouse, or raises `InputError` to refuse.
 moving = Signal()
-# Grants are in such an app, which answers these two.
-finding_wider = Signal()  # with `moves`: those that let someone see more
-finding_grants = Signal()  # with `layers`: a `LayerGrant` for each grant on them
-
-
-class Move(NamedTuple):
-    table: Table  # in the layer that it goes to
-    old_layer_id: int | None  # the one whose grants reached it
-    to_warehouse: Warehouse | None = None  # if that changes, and so its name comes to mean other rows
-
-
-class LayerGrant(NamedTuple):
-    key: int
-    layer: Layer
-    username: str
-    sensitive: bool
-
-
-def wider(moves: Sequence[Move]) -> list[Move]:
-    return _ask(finding_wider, moves=moves) if moves else []
-
-
-def grants_on(layers: Sequence[Layer]) -> list[LayerGrant]:
-    return _ask(finding_grants, layers=layers)
-
-
-def _ask(signal: Signal, **question: object) -> Any:
-    ((_receiver, answer),) = signal.send(Table, **question)  # with no receiver it fails, and allows nothing
-    return answer
 
 
 def may_widen(user: User | None) -> bool:
-    """None is a command, which may do everything."""
-    return user is None or user.can(Right.ADMINISTER)
+    """Whether the user may let more people see a table. None means a command, which may do everything."""
+    return user is None or user.can(Permission.ADMINISTER)
 
 
-def check_access(moves: Sequence[Move], user: User | None) -> None:
-    """Only an admin moves a table to where more grants reach it."""
+def check_access(moves: Sequence[TableMove], user: User | None) -> None:
+    """Only an admin may move a table to where more grants apply."""
     if may_widen(user) or not (refused := wider(moves)):
         return
     if warehouse := refused[0].to_warehouse:
@@ -87,7 +58,7 @@ def only_warehouse() -> Warehouse | None:
 
 
 def place_on_first(created: bool, **signal: object) -> None:
-    """Tables with no warehouse count as on the only one. Record that, or a second would strand them."""
+    """Record the first warehouse on tables that have none, so that they keep it when a second is added."""
     if created and Warehouse.objects.count() <= 2:
         first = Warehouse.objects.earliest("pk")
         Table.objects.filter(warehouse=None).exclude(kind__in=Table.OUTSIDE).update(warehouse=first)
@@ -110,20 +81,20 @@ def check_move(tables: Sequence[Table], new: Warehouse, move_from: Warehouse | N
 @transaction.atomic
 def move(tables: Sequence[Table], new: Warehouse, move_from: Warehouse | None, user: User | None) -> None:
     """No rows are copied: the tables are from now on looked for, and loaded, on the new warehouse."""
-    check_access([Move(table, table.granted_layer_id, new) for table in tables], user)
+    check_access([TableMove(table, table.granted_layer_id, new) for table in tables], user)
     check_move(tables, new, move_from)
     rows = Table.objects.filter(pk__in=among(table.pk for table in tables))
     moving.send(Table, tables=rows, old=move_from, new=new)
-    rows.update(warehouse=new, stands_at=None)
+    rows.update(warehouse=new, loaded_through=None)
     for table in tables:
-        table.warehouse, table.stands_at = new, None
+        table.warehouse, table.loaded_through = new, None
 
 
 def set_warehouse(table: Table, new: Warehouse, move_from: Warehouse | None, user: User | None) -> None:
     """Call it under `lock_catalog`."""
     if table.warehouse_id is None:
         if table.find_warehouse() != new:
-            check_access([Move(table, table.granted_layer_id, new)], user)
+            check_access([TableMove(table, table.granted_layer_id, new)], user)
         table.warehouse = new
         table.save(update_fields=["warehouse"])
     elif table.warehouse_id != new.pk:

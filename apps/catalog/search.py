@@ -1,27 +1,25 @@
 """Search over the names, comments and descriptions of tables, columns and metrics, and tags and areas.
 
-Words are matched as substrings, since Chinese has no spaces to cut it at.
+Words are matched as substrings, since Chinese has no spaces between words.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from django.db.models import Case, F, Q, QuerySet, Value, When
 from django.db.models.functions import Coalesce, StrIndex
 from django.db.models.lookups import GreaterThan
-from django.dispatch import Signal
 
-from apps.base.bulk import among
-from apps.base.rows import replace
-from apps.catalog.models import Column, Layer, Table, Words
+from apps.base.bulk import among, replace
+from apps.catalog.models import Column, Layer, SearchIndex, Table
 from apps.catalog.names import normalise
 
 MAX_WORDS = 8
 LONG_WORD = 6
 NO_LAYER, OUTSIDE = "none", "outside"  # in addresses, in place of a layer's name
 UNSET = "-"  # in addresses, in place of an owner, subject area or tag
-# What an address's `layer` calls a table's place.
+# The value of an address's `layer` that selects a table.
 PLACE = Case(
     When(kind__in=Table.OUTSIDE, then=Value(OUTSIDE)), default=Coalesce("layer__name", Value(NO_LAYER))
 )
@@ -32,8 +30,6 @@ _FILTERS = {
     "tag": ("tags__name", Q(tags=None)),
     "shape": ("shape", Q(shape=Table.Shape.OTHER)),
 }
-# The app that has the rules answers with each `Metric` that may have one of the `words`.
-finding_metrics = Signal()
 
 
 class Metric(NamedTuple):
@@ -46,24 +42,28 @@ class Metric(NamedTuple):
         return word in self.name.lower() or word in self.description.lower()
 
 
-def narrow(tables: QuerySet[Table], query: Mapping[str, Any]) -> QuerySet[Table]:
-    """By an address's `q`, `owner`, `area`, `tag` and `shape`."""
+# Gives the metrics that may have one of the words. Metrics are rules, which belong to a higher app.
+MetricFinder = Callable[[list[str]], Iterable[Metric]]
+
+
+def narrow(tables: QuerySet[Table], query: Mapping[str, Any], find_metrics: MetricFinder) -> QuerySet[Table]:
+    """Filter the tables by an address's `q`, `owner`, `area`, `tag` and `shape`."""
     for name, (lookup, unset) in _FILTERS.items():
         if value := query.get(name, ""):
             tables = tables.filter(unset if value == UNSET else Q(**{lookup: value}))
-    return search(tables, query.get("q", ""))
+    return search(tables, query.get("q", ""), find_metrics)
 
 
 def in_layer(tables: QuerySet[Table], layer: str) -> QuerySet[Table]:
     return tables.alias(place=PLACE).filter(place__iexact=layer) if layer else tables
 
 
-def search(tables: QuerySet[Table], text: str) -> QuerySet[Table]:
+def search(tables: QuerySet[Table], text: str, find_metrics: MetricFinder) -> QuerySet[Table]:
     """The tables that hold every word: first those named by it, last those where only a column has it."""
     words = _words(text)
     if not words:
         return tables.alias(rank=Value(0))
-    metrics = _metrics(words)
+    metrics = list(find_metrics(words))
     about = [_is_about(word, metrics) for word in words]
     rank = Case(
         When(Q(name=words[0]) | Q(name__endswith=f".{words[0]}"), then=0),
@@ -77,7 +77,7 @@ def search(tables: QuerySet[Table], text: str) -> QuerySet[Table]:
 def listed(found: QuerySet[Table], layers: Sequence[Layer]) -> list[tuple[int, str]]:
     """The key and `PLACE` of each table that `search` found, by rank, layer and name.
 
-    The database takes longer to join and sort them than to find them.
+    They are sorted in Python: the database takes longer to join and sort them than to find them.
     """
     places = {layer.pk: (order, layer.name) for order, layer in enumerate(layers)}
     rows = []
@@ -91,7 +91,7 @@ def listed(found: QuerySet[Table], layers: Sequence[Layer]) -> list[tuple[int, s
 
 
 def matching_columns(text: str) -> QuerySet[Column]:
-    """Those with the last word come first, as it is what narrowed the search."""
+    """The columns that have one of the words. Those with the last word, which narrowed it, come first."""
     tests = [says(word.rpartition(".")[2] or word) for word in reversed(_words(text))]
     if not tests:
         return Column.objects.none()
@@ -99,26 +99,28 @@ def matching_columns(text: str) -> QuerySet[Column]:
     return Column.objects.filter(Q(*tests, _connector=Q.OR)).order_by(*order, "position")
 
 
-def matching_metrics(tables: Collection[int], text: str) -> dict[int, list[Metric]]:
+def matching_metrics(
+    tables: Collection[int], text: str, find_metrics: MetricFinder
+) -> dict[int, list[Metric]]:
     """By table, the metrics that have one of the words."""
     found, words = defaultdict(list), _words(text)
-    for metric in _metrics(words):
+    for metric in find_metrics(words) if words else ():
         if metric.table in tables and any(map(metric.says, words)):
             found[metric.table].append(metric)
     return found
 
 
 def says(word: str) -> Q:
-    """Of a column. Names are in lower case, as the word must be."""
+    """The condition that a column's name, comment or description has this lower-case word."""
     return Q(name__contains=word) | Q(comment__icontains=word) | Q(description__icontains=word)
 
 
 def with_column(word: str) -> QuerySet:
     """The keys of the tables in which a column `says` it."""
-    return Words.objects.filter(_within("columns", word)).values("table")
+    return SearchIndex.objects.filter(_within("columns", word)).values("table")
 
 
-def note_words(tables: Collection[int]) -> None:
+def update_index(tables: Collection[int]) -> None:
     """Call this when anything that is searched has changed in these tables or their columns."""
     keys = among(tables)
     own = Table.objects.filter(pk__in=keys).order_by()
@@ -127,7 +129,7 @@ def note_words(tables: Collection[int]) -> None:
     columns = Column.objects.filter(table__in=keys).order_by()
     said = _gather(columns.values_list("table", "name", "comment", "description"))
     rows = ((key, about[key], labels[key], said[key]) for key in about)
-    replace(Words.objects.filter(table__in=keys), ["table", "about", "labels", "columns"], rows)
+    replace(SearchIndex.objects.filter(table__in=keys), ["table", "about", "labels", "columns"], rows)
 
 
 def _gather(rows: Iterable[tuple]) -> dict[int, str]:
@@ -143,27 +145,22 @@ def _words(text: str) -> list[str]:
     return normalise(text).split()[:MAX_WORDS]
 
 
-def _metrics(words: list[str]) -> list[Metric]:
-    answers: list[Any] = finding_metrics.send(Table, words=words) if words else []
-    return [metric for _receiver, found in answers for metric in found]
-
-
 def _is_about(word: str, metrics: list[Metric]) -> Q:
     with_metric = {each.table for each in metrics if each.says(word)}
-    return Q(name__contains=word) | Q(words__about__contains=word) | Q(pk__in=among(with_metric))
+    return Q(name__contains=word) | Q(search_index__about__contains=word) | Q(pk__in=among(with_metric))
 
 
 def _holds(word: str, about: Q) -> Q:
-    """The columns come last, as they take longest to read."""
-    found = about | Q(words__labels__contains=word) | _within("words__columns", word)
+    """The condition that a table has the word anywhere. Columns are tested last, as they take longest."""
+    found = about | Q(search_index__labels__contains=word) | _within("search_index__columns", word)
     table, _, column = word.rpartition(".")
     if table and column:  # as it is written in SQL, or in an alert
-        found |= Q(name__contains=table) & _within("words__columns", column)
+        found |= Q(name__contains=table) & _within("search_index__columns", column)
     return found
 
 
 def _within(field: str, word: str) -> Q:
-    """PostgreSQL's LIKE tries each place in turn. Its other search skips ahead, more for a long word."""
+    """Whether a field contains the word. For a long word, PostgreSQL's STRPOS is faster than LIKE."""
     if len(word) < LONG_WORD:
         return Q((f"{field}__contains", word))
     return Q(GreaterThan(StrIndex(field, Value(word)), 0))

@@ -1,16 +1,12 @@
 from django.urls import path
 
-from apps.catalog import bulk_views, views
+from apps.catalog.views import edit, layers, names
 
 urlpatterns = [
-    path("table-names/", views.table_names, name="table_names"),
-    path("tables/", views.tables, name="tables"),
-    path("tables/layers/", views.layers, name="layers"),
-    path("tables/edit/", bulk_views.edit_many, name="edit_many"),
-    path("tables/dictionary.xlsx", bulk_views.export_dictionary, name="dictionary"),
-    path("tables/new/", views.edit, name="register"),
-    path("tables/new/ddl/", views.paste, name="register_ddl"),
-    path("tables/<path:name>/edit/", views.edit, name="edit"),
-    path("tables/<path:name>/ddl/", views.paste, name="edit_ddl"),
-    path("tables/<path:name>/", views.table, name="table"),
+    path("table-names/", names.table_names, name="table_names"),
+    path("tables/layers/", layers.layers, name="layers"),
+    path("tables/new/", edit.edit, name="register"),
+    path("tables/new/ddl/", edit.paste, name="register_ddl"),
+    path("tables/<path:name>/edit/", edit.edit, name="edit"),
+    path("tables/<path:name>/ddl/", edit.paste, name="edit_ddl"),
 ]

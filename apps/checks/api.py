@@ -14,7 +14,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts import audit
-from apps.accounts.rights import Right, changes_need
+from apps.accounts.permissions import Permission, changes_need
 from apps.base.api import IdFilter, read_exactly
 from apps.catalog.names import find_table
 from apps.checks import editing, visibility
@@ -118,7 +118,7 @@ class Redacted(viewsets.ReadOnlyModelViewSet):
         return super().get_serializer(found, **options)
 
 
-@changes_need(Right.EDIT_RULES)
+@changes_need(Permission.EDIT_RULES)
 class Rules(Redacted):
     redact = staticmethod(visibility.rules)
     queryset = Rule.objects.select_related("table")

@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from apps.base import expiry, stopping, work
+from apps.base import expiry, shutdown, work
 from apps.catalog.models import Table
 from apps.checks.models import Errand
 from apps.sensitivity.redaction import quote
@@ -39,7 +39,7 @@ def cancel(errands: QuerySet[Errand]) -> None:
 
 def run_next(fetchers: Mapping[str, Fetch]) -> bool:
     """Carry out the oldest errand whose turn has come, and say whether there was one."""
-    if stopping.event.is_set() or not (claim := _claim(timezone.now())):
+    if shutdown.event.is_set() or not (claim := _claim(timezone.now())):
         return False
     errand, mine = claim.row, claim.mine
     with claim.attempt(_fail):

@@ -91,7 +91,7 @@ FETCHERS: dict[str, Fetch] = {
 
 def likely_date(table: Table) -> dt.date:
     """The date that people most likely mean, without asking the warehouse."""
-    return table.stands_at or timezone.localdate() - dt.timedelta(1)
+    return table.loaded_through or timezone.localdate() - dt.timedelta(1)
 
 
 def _source(errand: Errand, table: Table, scanner: Scanner) -> Source:
@@ -117,7 +117,7 @@ def _columns_of(table: Table, session: Session) -> list[Column]:
 def _latest_date(table: Table, source: Source, session: Session, watch: Watch) -> dt.date:
     if source.listed:
         return max(source.listed)
-    if not source.dated or (source.date_column and table.stands_at):
+    if not source.dated or (source.date_column and table.loaded_through):
         return likely_date(table)
     if source.date_column:
         ((digits,),) = session.execute(profiles.latest_date(source), watch)

@@ -134,7 +134,7 @@ class Result(models.Model):
     earlier = models.JSONField(default=dict, encoder=DjangoJSONEncoder, decoder=CountsDecoder)
     counted = models.JSONField(default=dict)  # what the rule counted then, and
     bounds = models.JSONField(default=dict)  # what it accepted
-    stood_at = models.DateField(null=True)  # the table's `stands_at` when it was measured
+    stood_at = models.DateField(null=True)  # the table's `loaded_through` when it was measured
     sql = models.TextField(blank=True)
     evidence = models.TextField(blank=True)  # the warehouse's error, where it may quote rows
     reads = models.JSONField(default=list)  # see `sensitivity.reads`; empty where nothing was recorded

@@ -1,6 +1,6 @@
 """The tables that rules name. Teams that keep their own scheduler may never have imported theirs."""
 
-from apps.catalog.defining import define
+from apps.catalog.definitions import define
 from apps.catalog.models import Table
 from apps.catalog.names import find_any_table, find_table
 from apps.warehouses.connections import connect

@@ -17,16 +17,16 @@ EXPORT_FOLLOWS = Message("The export to {table} follows this load. Check again o
 
 def stands_elsewhere(table: Table, date: dt.date) -> Message | None:
     """Why an undated table's rows are not those of this date, if they are not."""
-    stands_at = table.stands_at
-    if not stands_at:
+    loaded_through = table.loaded_through
+    if not loaded_through:
         measured = Result.objects.filter(rule__table__name=table.name, rows__isnull=False)
         if measured.filter(stood_at__isnull=False).exists():
             return Message("{table} is being written, or its last load failed.", table=table.name)
         # Something else loads it. Take the caller's word for the date, unless a later one was seen already.
         # A date still in the future when it was checked is a slip of the finger, and proves nothing.
         later = measured.filter(date__gt=date, date__lte=TruncDate("checked_at")).first()
-        stands_at = later.date if later else date
-    return None if stands_at == date else standing(table, stands_at)
+        loaded_through = later.date if later else date
+    return None if loaded_through == date else standing(table, loaded_through)
 
 
 def standing(table: Table, date: dt.date) -> Message:

@@ -79,7 +79,7 @@ def _replace(result: Result, now: dt.datetime) -> Result:
         result = copy.copy(result)
         result.pk, result._state.adding = None, True
     else:
-        result.counted, result.stood_at = rule.counted, rule.table.stands_at
+        result.counted, result.stood_at = rule.counted, rule.table.loaded_through
     judge(result, stored_baselines(rule, result.date))
     previous = rule.results.current().filter(date=result.date)
     # A pass stays with the incident that it ends, as its evidence.

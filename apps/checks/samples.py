@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from django.utils.text import Truncator
 
-from apps.base import stopping
+from apps.base import shutdown
 from apps.catalog.models import Table
 from apps.checks import measuring, queries, trying
 from apps.checks.errands import session_for
@@ -84,7 +84,7 @@ def ask(
     deadline = time.monotonic() + SECONDS
 
     def give_up(lines: list[str]) -> None:
-        if time.monotonic() > deadline or stopping.event.is_set():
+        if time.monotonic() > deadline or shutdown.event.is_set():
             raise InputError(Message("The warehouse did not give the rows in time."))
 
     if not policy.sees_some(table):

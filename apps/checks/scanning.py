@@ -134,7 +134,7 @@ class Scanner:
 
     def _partitioned(self, table: Table) -> Source:
         found = self._session.partitions(table.name) if self._session else []
-        return partitioned(table.name, table.date_keys, found, loaded=bool(table.stands_at))
+        return partitioned(table.name, table.date_keys, found, loaded=bool(table.loaded_through))
 
     def _ask(self, source: Source, asking: Iterable[int], suffix: str = "") -> Answer:
         assert self._session

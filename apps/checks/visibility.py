@@ -79,7 +79,7 @@ def error_for(errand: Errand, request: Any) -> str:
     return redaction.say(hidden_trial(errand, policy) or errand.error, policy, needs_grant=True)
 
 
-def find_metrics(words: list[str], **signal: Any) -> Iterator[Metric]:
+def find_metrics(words: list[str]) -> Iterator[Metric]:
     """For the search of tables. It goes by what everyone may see, or a match would confirm a guess."""
     said = (Q(name__icontains=word) | Q(written__description__icontains=word) for word in words)
     found = Rule.objects.filter(Q(*said, _connector=Q.OR), kind="metric").select_related("table")

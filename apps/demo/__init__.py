@@ -1,0 +1,1 @@
+"""The example shop that `tierline demo` builds and serves."""

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from apps.catalog.models import Table
 from apps.checks.editing import import_rules
-from apps.demo import history, stewardship, stories
+from apps.demo import old_scheduler, stewardship, stories
 from apps.demo.sources import deliveries
 from apps.demo.sources.assortment import Tables
 from apps.etl.importing import store
@@ -30,11 +30,11 @@ NAME = "shop"
 HISTORY_SHARE = 0.6  # of the time that a build takes, roughly
 
 Rows = dict[dt.date, Tables]
-Progress = Callable[[float], object]  # is told the share that is done, at each point where a build can stop
+Progress = Callable[[float], object]  # gets the share that is done, wherever a build can stop
 
 
 def build(warehouse: Warehouse, rows: Rows, progress: Progress) -> None:
-    """Load the dates, the last ones with their faults. A build that was interrupted goes on."""
+    """Load the dates, the last ones with their faults. An interrupted build is resumed."""
     if not warehouse.plans.exists():
         install(warehouse)
         early = dict(list(rows.items())[: -stories.OWN_DATES])
@@ -64,9 +64,9 @@ def load_history(warehouse: Warehouse, rows: Rows, progress: Progress) -> None:
                 embedded.create_missing(session, job)
         for done, date in enumerate(rows):
             progress(done / len(rows))
-            if not history.is_loaded(session, date):
+            if not old_scheduler.is_loaded(session, date):
                 deliver(warehouse, {date: rows[date]})
-                history.load(session, specs, date)
+                old_scheduler.load(session, specs, date)
 
 
 def deliver(warehouse: Warehouse, rows: Rows) -> None:

@@ -9,8 +9,8 @@ from django.contrib.auth.hashers import make_password
 from django.db.models import Q
 
 from apps.accounts.models import User
-from apps.accounts.rights import Role
-from apps.catalog.curating import curate
+from apps.accounts.permissions import Role
+from apps.catalog.curation import curate
 from apps.catalog.models import Column, Table
 from apps.demo import stories
 from apps.runs.schedules.models import Timing
@@ -37,7 +37,7 @@ def apply(now: dt.datetime) -> None:
 
 
 def rules() -> bytes:
-    """A name is stored as its author wrote it, so these are in the language that the shop is built in."""
+    """The rules as YAML. Their names are never translated later, so they get the shop's language now."""
     documents = list(yaml.safe_load_all(NOTES.with_name("rules.yaml").read_bytes()))
     if settings.LANGUAGE_CODE == "zh-hans":
         names = yaml.safe_load(NOTES.read_bytes())["chinese_rule_names"]

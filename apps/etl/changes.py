@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet
 from django.db.models.expressions import RawSQL
 
 from apps.base.bulk import among
-from apps.catalog.defining import specs_of
+from apps.catalog.definitions import specs_of
 from apps.catalog.models import Table
 from apps.catalog.placement import listed
 from apps.etl import active, versions

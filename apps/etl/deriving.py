@@ -5,10 +5,10 @@ from collections.abc import Collection
 
 from django.db.models import Count, F, Min, Q
 
-from apps.base import rows
+from apps.base import bulk
 from apps.base.bulk import among
+from apps.catalog.definitions import reshape
 from apps.catalog.models import Column, Table
-from apps.catalog.shaping import reshape
 from apps.etl.models import Edge, Job, Transfer
 from lineage import shapes
 
@@ -45,6 +45,6 @@ def note_copies(tables: Collection[int]) -> None:
         .values_list("target_column", Min("source_column"))
     )
     stored = Column.with_retired.filter(table__in=near).order_by().values_list("pk", "copy_of")
-    rows.update(
+    bulk.update(
         Column, ["copy_of"], [(copies.get(key), key) for key, old in stored if old != copies.get(key)]
     )

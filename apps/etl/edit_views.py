@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 
 from apps.accounts import audit
 from apps.accounts.models import User
-from apps.accounts.rights import Right, needs
+from apps.accounts.permissions import Permission, needs
 from apps.base.changes import Fields, Withheld, compare
 from apps.catalog.models import Table
 from apps.etl import own_edges, wording, writing
@@ -20,7 +20,7 @@ from apps.etl.models import Job, Repository
 from lineage.messages import InputError, Message
 
 
-@needs(Right.CHANGE_SQL)
+@needs(Permission.CHANGE_SQL)
 @sensitive_post_parameters()
 def write_job(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     """A new job, a written one, or a copy of an imported one, which its next import would overwrite."""
@@ -94,7 +94,7 @@ def _dated(draft: writing.Draft, name: str) -> Table:
     return Table(name=name, date_keys=spec.date_keys if spec else {})
 
 
-@needs(Right.CHANGE_SQL)
+@needs(Permission.CHANGE_SQL)
 @require_POST
 def retire_job(request: HttpRequest, pk: int) -> HttpResponse:
     written = get_object_or_404(Repository, jobs=pk, origin=Repository.Origin.WRITTEN)
@@ -105,7 +105,7 @@ def retire_job(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect("etl:job", pk)
 
 
-@needs(Right.EDIT_CATALOG)
+@needs(Permission.EDIT_CATALOG)
 def add_edge(request: HttpRequest) -> HttpResponse:
     form = EdgeForm(request.POST or None, initial=request.GET.dict())
     if form.is_valid():
@@ -125,7 +125,7 @@ def add_edge(request: HttpRequest) -> HttpResponse:
     return render(request, "etl/edge_add.html", {"form": form})
 
 
-@needs(Right.EDIT_CATALOG)
+@needs(Permission.EDIT_CATALOG)
 @require_POST
 def remove_edge(request: HttpRequest, pk: int) -> HttpResponse:
     edge = get_object_or_404(own_edges.added(), pk=pk)

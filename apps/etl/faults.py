@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from django.db import transaction
 
-from apps.catalog.defining import lock_catalog
+from apps.catalog.definitions import lock_catalog
 from apps.etl.models import JOB_AS_JSON, Job
 from lineage.jobs.faults import stopped_by
 from lineage.messages import InputError, Message

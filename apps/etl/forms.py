@@ -6,7 +6,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from apps.base.forms import EditForm
-from apps.catalog.fields import (
+from apps.catalog.forms.fields import (
     ColumnField,
     DatabaseField,
     MoveFromField,

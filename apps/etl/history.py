@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from django.db.models import QuerySet
 
-from apps.base import rows
+from apps.base import bulk
 from apps.base.bulk import among
 from apps.catalog.models import Column, Table
 from apps.etl import untraced
@@ -26,7 +26,7 @@ def carrying(edges: QuerySet[Edge]) -> QuerySet[Edge]:
 def keep_edges(edges: QuerySet[Edge]) -> None:
     """Call this before they are deleted, or lose their columns."""
     found = carrying(edges).order_by("pk").values_list(*ENDS, *FORMULA)
-    rows.insert(FormerEdge, [*FORMER_ENDS, *FORMULA], dict.fromkeys(found))
+    bulk.insert(FormerEdge, [*FORMER_ENDS, *FORMULA], dict.fromkeys(found))
 
 
 def keep_others(edges: QuerySet[Edge], staying: Iterable[tuple]) -> None:
@@ -45,7 +45,7 @@ def keeping_untraced_loads() -> Iterator[None]:
     yield
     gone = untraced.without_code(before)
     found = ((load.source, "", load.target, column, load.digest) for load in gone for column in load.columns)
-    rows.insert(FormerEdge, [*FORMER_ENDS, "digest"], dict.fromkeys(found))
+    bulk.insert(FormerEdge, [*FORMER_ENDS, "digest"], dict.fromkeys(found))
 
 
 def keep_columns(tables: QuerySet[Table]) -> None:
@@ -56,7 +56,7 @@ def keep_columns(tables: QuerySet[Table]) -> None:
     columns = Column.with_retired.filter(table__in=named)
     found = list(_suggested(columns.values_list("table__name", "name", "type", "comment", "suggested")))
     known = set(FormerColumn.objects.values_list("table", "name", "suggested")) if found else set()
-    rows.insert(FormerColumn, ["table", "name", "suggested"], (each for each in found if each not in known))
+    bulk.insert(FormerColumn, ["table", "name", "suggested"], (each for each in found if each not in known))
 
 
 def _suggested(columns: Iterable[tuple[str, str, str, str, str]]) -> Iterator[tuple[str, str, str]]:

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 
 from apps.accounts import audit
 from apps.accounts.models import User
-from apps.accounts.rights import Right, needs
+from apps.accounts.permissions import Permission, needs
 from apps.base import work
 from apps.catalog.models import Table
 from apps.etl import tasks, uploads, writing
@@ -24,7 +24,7 @@ from lineage.messages import Message
 IMPORTS_SHOWN = 10
 
 
-@needs(Right.CHANGE_SQL)
+@needs(Permission.CHANGE_SQL)
 @sensitive_post_parameters()
 def start(request: HttpRequest, pasted: bool = False) -> HttpResponse:
     kind = PasteForm if pasted else ZipForm
@@ -49,7 +49,7 @@ def start(request: HttpRequest, pasted: bool = False) -> HttpResponse:
     return render(request, "etl/import_start.html", context)
 
 
-@needs(Right.CHANGE_SQL)
+@needs(Permission.CHANGE_SQL)
 def show(request: HttpRequest, pk: int) -> HttpResponse:
     row = get_object_or_404(Import.objects.defer("reading"), pk=pk)
     context: dict[str, object] = {"import": row}
@@ -68,7 +68,7 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "etl/import.html", context)
 
 
-@needs(Right.CHANGE_SQL)
+@needs(Permission.CHANGE_SQL)
 def progress(request: HttpRequest, pk: int) -> HttpResponse:
     uploads.recover(timezone.now())  # with no worker, there is no sweep either
     row = get_object_or_404(Import.objects.defer("reading", "preview"), pk=pk)
@@ -77,7 +77,7 @@ def progress(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "etl/import_progress.html", {"import": row})
 
 
-@needs(Right.CHANGE_SQL)
+@needs(Permission.CHANGE_SQL)
 @require_POST
 def confirm(request: HttpRequest, pk: int) -> HttpResponse:
     if refusal := uploads.confirm(pk, request.POST.get("digest", ""), cast(User, request.user)):
@@ -90,7 +90,7 @@ def confirm(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect("etl:import", pk)
 
 
-@needs(Right.CHANGE_SQL)
+@needs(Permission.CHANGE_SQL)
 @require_POST
 def discard(request: HttpRequest, pk: int) -> HttpResponse:
     if uploads.discard(pk):
@@ -98,7 +98,7 @@ def discard(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect("etl:import", pk)
 
 
-@needs(Right.CHANGE_SQL)
+@needs(Permission.CHANGE_SQL)
 @require_POST
 def remove_paste(request: HttpRequest, pk: int) -> HttpResponse:
     paste = get_object_or_404(Repository, pk=pk, origin=Repository.Origin.PASTED)

@@ -13,11 +13,11 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 
 from apps.accounts.models import User
-from apps.base import rows
+from apps.base import bulk
 from apps.base.bulk import among, batches, unreferenced
 from apps.catalog import placement
-from apps.catalog.defining import define, lock_catalog
-from apps.catalog.models import Column, Table, Words
+from apps.catalog.definitions import define, lock_catalog
+from apps.catalog.models import Column, SearchIndex, Table
 from apps.etl import active, deriving, history, own_edges, versions
 from apps.etl.column_order import order_of, relied_on
 from apps.etl.models import Edge, Finding, Job, JobVersion, Repository
@@ -87,7 +87,7 @@ def _store_tables(stored: Repository, found: Tables, by_admin: bool) -> dict[str
     keys = {name: table.pk for name, table in found.rows.items()}
     stored.tables.filter(registered=False).exclude(pk__in=among(keys.values())).update(retired=True)
     links = Repository.tables.through.objects.filter(repository=stored)
-    rows.replace(links, ["repository", "table"], ((stored.pk, key) for key in keys.values()))
+    bulk.replace(links, ["repository", "table"], ((stored.pk, key) for key in keys.values()))
     Table.objects.filter(retired=True, repositories__isnull=False).update(retired=False)
     return keys
 
@@ -113,7 +113,7 @@ def _store_jobs(stored: Repository, repository: model.Repository, found: Tables)
         defined = (table for table in relied_on(spec, edges[spec.name]) if found.rows[table].defined)
         job.column_order = {table: order_of(found.specs[table].columns) for table in defined}
     fields = ["name", "definition", "runnable", "retired", "scheduled_by", "column_order"]
-    rows.save_by_name(stored.jobs.all(), jobs, fields)
+    bulk.save_by_name(stored.jobs.all(), jobs, fields)
     keys = {job.name: job.pk for job in jobs}
     stored.jobs.exclude(pk__in=among(keys.values())).update(retired=True)
 
@@ -121,7 +121,7 @@ def _store_jobs(stored: Repository, repository: model.Repository, found: Tables)
         pairs = (
             (keys[spec.name], found.rows[each.table].pk) for spec in specs for each in getattr(spec, kind)
         )
-        rows.replace(links, ["job", "table"], pairs)
+        bulk.replace(links, ["job", "table"], pairs)
 
     link(Job.reads.through.objects.filter(job__repository=stored), "reads")
     link(Job.writes.through.objects.filter(job__repository=stored, job__retired=False), "writes")
@@ -175,7 +175,7 @@ def _store_edges(
     ]
     staying = ((source, target, digest, text) for _, _, _, source, _, target, digest, _, text, *_ in wanted)
     history.keep_others(stored.edges.all(), staying)
-    rows.replace(stored.edges.all(), [*ends, "digest", *plain, "paths"], wanted)
+    bulk.replace(stored.edges.all(), [*ends, "digest", *plain, "paths"], wanted)
     detach_retired()
 
 
@@ -188,7 +188,7 @@ def detach_retired() -> None:
 
 
 def _store_transfers(stored: Repository, transfers: list[model.Transfer], tables: dict[str, int]) -> None:
-    rows.replace(
+    bulk.replace(
         stored.transfers.all(),
         ["repository", "source", "target", "command", "file", "line", "where", "date_column"],
         (
@@ -199,7 +199,7 @@ def _store_transfers(stored: Repository, transfers: list[model.Transfer], tables
 
 
 def _store_findings(stored: Repository, repository: model.Repository, jobs: dict[str, int]) -> None:
-    rows.replace(
+    bulk.replace(
         stored.findings.all(),
         ["repository", "code", "severity", "file", "line", "message"],
         ((stored.pk, f.code, f.severity, f.file, f.line, f.message) for f in repository.findings),
@@ -207,7 +207,7 @@ def _store_findings(stored: Repository, repository: model.Repository, jobs: dict
     at_line = defaultdict(list)
     for pk, file, number in stored.findings.order_by().values_list("pk", "file", "line"):
         at_line[file, number].append(pk)
-    rows.replace(
+    bulk.replace(
         Finding.jobs.through.objects.filter(finding__repository=stored),
         ["finding", "job"],
         (
@@ -229,12 +229,14 @@ def _clear_away_tables() -> None:
     """Delete the retired tables that hold nobody's work: no words, choice, rule, run or incident."""
     never_run = unreferenced(Job.objects.filter(retired=True), ignoring=[JobVersion, *JOB_LINKS])
     untouched = (
-        Table.objects.filter(retired=True, description="", owner=None, layer_chosen=False, stands_at=None)
+        Table.objects.filter(
+            retired=True, description="", owner=None, layer_chosen=False, loaded_through=None
+        )
         .filter(subject_area="", shape_chosen=False)
         .exclude(Exists(Column.with_retired.filter(table=OuterRef("pk")).exclude(description="")))
         .exclude(writers__in=Job.objects.exclude(pk__in=never_run))
     )
-    unused = unreferenced(untouched, ignoring=[Column, Words, *JOB_LINKS])
+    unused = unreferenced(untouched, ignoring=[Column, SearchIndex, *JOB_LINKS])
     for batch in batches(unused.values_list("pk", flat=True), DELETED_AT_ONCE):  # others write in between
         with transaction.atomic():
             lock_catalog()

@@ -6,7 +6,7 @@ from django.db.models import Q, QuerySet
 from apps.accounts.models import User
 from apps.base.bulk import save_all
 from apps.catalog.changes import outdate
-from apps.catalog.defining import lock_catalog
+from apps.catalog.definitions import lock_catalog
 from apps.catalog.models import Column, Table
 from apps.etl import history
 from apps.etl.models import Edge

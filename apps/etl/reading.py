@@ -7,7 +7,7 @@ from itertools import count
 import networkx
 from django.db.models import Q, QuerySet
 
-from apps.catalog.defining import layer_patterns, specs_of
+from apps.catalog.definitions import layer_patterns, specs_of
 from apps.catalog.models import Table
 from apps.etl.models import Edge, Repository
 from lineage import dates, model

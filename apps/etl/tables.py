@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 
 from apps.base.bulk import among
 from apps.catalog import placement
-from apps.catalog.defining import specs_of
+from apps.catalog.definitions import specs_of
 from apps.catalog.models import Table
 from apps.etl.models import Repository
 from apps.warehouses.models import Warehouse

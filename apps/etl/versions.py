@@ -8,7 +8,7 @@ from django.db.models import OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from apps.accounts.models import User
-from apps.base import rows
+from apps.base import bulk
 from apps.catalog.models import Table
 from apps.etl.models import JobVersion, Repository
 from lineage import model
@@ -29,7 +29,7 @@ def record(repository: Repository, jobs: Mapping[int, model.Job], author: User |
         number, last = latest.get(pk, (0, None))
         if (sql := sql_of(job)) != last:
             added.append((pk, number + 1, sql, author and author.pk, now))
-    rows.insert(JobVersion, ["job", "number", "sql", "author", "saved_at"], added)
+    bulk.insert(JobVersion, ["job", "number", "sql", "author", "saved_at"], added)
 
 
 def current(repository: str) -> QuerySet[JobVersion]:

@@ -8,8 +8,8 @@ from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
 from apps.accounts import audit
-from apps.accounts.rights import Right, needs
-from apps.base.paging import page_of
+from apps.accounts.permissions import Permission, needs
+from apps.base.pagination import page_of
 from apps.catalog.models import Table
 from apps.catalog.parts import table_of
 from apps.etl import active, faults, own_edges, versions, wording
@@ -83,7 +83,7 @@ def _history(job: Job, asked: str) -> dict[str, object]:
     return {"versions": listed, "shown": shown, "diff": earlier and versions.diff(earlier.sql, shown.sql)}
 
 
-@needs(Right.CHANGE_SQL)
+@needs(Permission.CHANGE_SQL)
 @require_POST
 def choose_job(request: HttpRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(Job, pk=pk)
@@ -102,7 +102,7 @@ def choose_job(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect(job)
 
 
-@needs(Right.CHANGE_SQL)
+@needs(Permission.CHANGE_SQL)
 @require_POST
 def withdraw_job(request: HttpRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(Job, pk=pk)
@@ -114,7 +114,7 @@ def withdraw_job(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect(job)
 
 
-@needs(Right.CHANGE_SQL)
+@needs(Permission.CHANGE_SQL)
 @require_POST
 def overrule_findings(request: HttpRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(Job, pk=pk)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from django.db import transaction
 
 from apps.accounts.models import User
-from apps.catalog.defining import lock_catalog
+from apps.catalog.definitions import lock_catalog
 from apps.catalog.models import Table
 from apps.etl import column_order
 from apps.etl.importing import store

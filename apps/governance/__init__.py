@@ -1,0 +1,1 @@
+"""Reports for stewards: governance checks, health scores and the bus matrix."""

@@ -1,4 +1,4 @@
-"""Health scores from the stored results and ready-by times."""
+"""Health scores of tables, from their rules' results and whether they met their SLAs."""
 
 import datetime as dt
 import math
@@ -30,7 +30,7 @@ LABELS = {
 
 
 def scores(tables: QuerySet[Table], date: dt.date) -> dict[int, Health]:
-    """By table, for those that anything judged."""
+    """The health of each table that has a result or an SLA outcome on that date, by the table's key."""
     found = _scored(_results(tables).filter(date=date), _arrivals(tables).filter(date=date))
     return found.get(date, {})
 
@@ -39,7 +39,7 @@ def trend(tables: QuerySet[Table], last: dt.date) -> Chart:
     """The mean of the checked tables' scores, on each of the dates up to `last`."""
     results, arrivals = _lately(tables, last)
     checked = dict(results.values_list("date").annotate(Count("rule__table", distinct=True)))
-    # Nearly all tables score 100, so only the others are read.
+    # Nearly all tables score 100, so only those with a failure are read.
     faulty = {
         *results.filter(outcome__in=Result.FAILING).values_list("rule__table", flat=True),
         *arrivals.filter(on_time=False).values_list("table", flat=True),
@@ -60,7 +60,7 @@ def history(table: Table, last: dt.date) -> tuple[Health, Chart]:
 
 
 def last_checked(tables: Tables) -> dt.date | None:
-    """Asks each rule's index, where sorting the results would read them all."""
+    """The newest date with a result. It is looked up for each rule, as sorting all results is slow."""
     newest = Subquery(
         _judged().filter(not_future(), rule=OuterRef("pk")).order_by("-date").values("date")[:1]
     )

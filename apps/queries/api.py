@@ -11,9 +11,9 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from apps.accounts.rights import Right, needs
+from apps.accounts.permissions import Permission, needs
 from apps.base.api import Unavailable, read_exactly
-from apps.base.tags import say
+from apps.base.template_tags import say
 from apps.queries import full_scans, queries, results, tasks
 from apps.queries.engines import database_named_in, find_engine, find_warehouse, warehouse_named_in
 from apps.queries.models import Query
@@ -76,7 +76,7 @@ class QuerySerializer(QuerySummarySerializer):
         return result.rows if result else None
 
 
-@needs(Right.VIEW)
+@needs(Permission.VIEW)
 @method_decorator(never_cache, name="dispatch")
 class Queries(viewsets.ReadOnlyModelViewSet):
     """Your own queries. Nobody else's can be listed or opened."""

@@ -13,8 +13,8 @@ from django.utils import timezone
 
 from apps.accounts import audit
 from apps.accounts.models import AuditEntry, User, Via
-from apps.accounts.rights import Right
-from apps.base import expiry, stopping, work
+from apps.accounts.permissions import Permission
+from apps.base import expiry, shutdown, work
 from apps.catalog.models import Table
 from apps.queries import results
 from apps.queries.engines import Engine, find_engine, tables_of, words_in
@@ -93,7 +93,7 @@ def cancel(queries: QuerySet[Query]) -> None:
 
 def run_next() -> bool:
     """Run the oldest query whose turn has come, and say whether there was one."""
-    if stopping.event.is_set() or not (claim := _claim(timezone.now())):
+    if shutdown.event.is_set() or not (claim := _claim(timezone.now())):
         return False
     with claim.attempt(_fail), claim.kept_alive(_lease()):
         try:
@@ -166,7 +166,7 @@ def _run(claim: work.Claim[Query]) -> None:
             )
             raise InputError(text)
 
-    if not query.user.can(Right.VIEW):
+    if not query.user.can(Permission.VIEW):
         raise InputError(work.CANCELLED)
     claim.mine.update(started_at=timezone.now())
     engine = find_engine(query.warehouse, query.dialect)

@@ -138,7 +138,7 @@ def _newest_partition(table: Table, session: Session) -> dict[str, str]:
     """The keys that spell the latest date or, if none spell one, the last partition by name."""
     found = session.partitions(table.name)
     with contextlib.suppress(InputError):
-        if listed := partitioned(table.name, table.date_keys, found, bool(table.stands_at)).listed:
+        if listed := partitioned(table.name, table.date_keys, found, bool(table.loaded_through)).listed:
             return dict(listed[max(listed)][-1])
     named = [each for each in found if "__HIVE_DEFAULT_PARTITION__" not in each.values()]
     return named[-1] if named else {}

@@ -11,10 +11,10 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from apps.accounts import audit
-from apps.accounts.rights import Right, needs
-from apps.base.paging import page_of
+from apps.accounts.permissions import Permission, needs
+from apps.base.pagination import page_of
 from apps.base.spreadsheets import csv_response
-from apps.base.tags import say
+from apps.base.template_tags import say
 from apps.catalog.models import Table
 from apps.checks import visibility
 from apps.checks.models import Result
@@ -31,7 +31,7 @@ RECENT = 5
 ROWS_ON_A_PAGE = 100
 
 
-@needs(Right.VIEW)
+@needs(Permission.VIEW)
 @never_cache
 def editor(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
@@ -66,7 +66,7 @@ def query(request: HttpRequest, pk: int) -> HttpResponse:
     return _draw(request, form, **_outcome(request, query))
 
 
-@needs(Right.VIEW)
+@needs(Permission.VIEW)
 @require_POST
 def cancel(request: HttpRequest, pk: int) -> HttpResponse:
     query = get_object_or_404(_own(request), pk=pk)

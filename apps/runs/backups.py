@@ -28,7 +28,7 @@ def make(
         date=date,
         copy=name,
         checkpoint=None if date else _current_checkpoint(table),
-        loaded_through=table.stands_at,
+        loaded_through=table.loaded_through,
         interrupted=_version(run, table).filter(interrupted=True).exists(),
         only_copy=not date and _has_rows_from_elsewhere(table),
         made_at=timezone.now(),
@@ -63,7 +63,7 @@ def record_restored(backup: Backup) -> None:
     if not (now := Backup.objects.needed().filter(pk=backup.pk).first()):  # abandoned meanwhile
         return
     assert backup.run
-    Table.objects.filter(pk=backup.table_id).update(stands_at=now.loaded_through)
+    Table.objects.filter(pk=backup.table_id).update(loaded_through=now.loaded_through)
     _version(backup.run, backup.table).update(interrupted=backup.interrupted)
     _end(backup, keep=False)
 
@@ -100,14 +100,14 @@ def expire(warehouse: Warehouse) -> None:
 
 def _current_checkpoint(table: Table) -> Checkpoint | None:
     kept = table.checkpoints.filter(state=Checkpoint.State.KEPT)
-    return kept.filter(date=table.stands_at).first() if table.stands_at else None
+    return kept.filter(date=table.loaded_through).first() if table.loaded_through else None
 
 
 def _has_rows_from_elsewhere(table: Table) -> bool:
     """Whether another scheduler filled this undated table, or an unfinished load moved files into it."""
     if not table.versions.loaded().exists():
         return True
-    return not table.stands_at and any(specs.moves(job.spec) for job in table.writers.all())
+    return not table.loaded_through and any(specs.moves(job.spec) for job in table.writers.all())
 
 
 def _version(run: Run, table: Table) -> QuerySet[Version]:

@@ -60,5 +60,5 @@ def _awaited(warehouse: Warehouse) -> set[tuple[str, str]]:
 
 
 def _only_asked_for(plan: Plan) -> QuerySet[Version]:
-    inherited = Q(table__stands_at__isnull=False, table__takeover__date__gte=F("date"))
+    inherited = Q(table__loaded_through__isnull=False, table__takeover__date__gte=F("date"))
     return plan.asked_for.stale().filter(loaded_at=None, interrupted=False).exclude(inherited)

@@ -10,7 +10,7 @@ from django.db import connection
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from apps.base import stopping
+from apps.base import shutdown
 from apps.base.bulk import among
 from apps.catalog.models import Table
 from apps.runs import plans, proposals
@@ -52,7 +52,7 @@ def drive(plan: Plan, tell: Tell = lambda run: None) -> Plan:
         untold |= set(unfinished.values_list("pk", flat=True))
         before = len(untold)
         if has_news:
-            with stopping.deferred():
+            with shutdown.deferred():
                 worker.roll_back(Run.objects.filter(plan__warehouse=plan.warehouse))
         for run in _work(plan.warehouse, looked_at):
             if not run.unfinished:
@@ -86,7 +86,7 @@ def _in_turn(warehouse: Warehouse, looked_at: set[int]) -> Generator[int, None, 
     """The embedded warehouse writes one table at a time, and only in the one process that has it open."""
     running = Run.objects.filter(plan__warehouse=warehouse, state=Run.State.RUNNING)
     while (number := _ready(warehouse, looked_at).first()) and not running.exists():
-        with stopping.deferred():
+        with shutdown.deferred():
             worker.look_at(number)
         yield number
 
@@ -106,9 +106,9 @@ def _overlapping(warehouse: Warehouse, looked_at: set[int]) -> Generator[int, No
                 yield busy.pop(future)
     finally:
         if busy:  # Ctrl-C reaches only this thread, and the others must stop their queries
-            stopping.event.set()
+            shutdown.event.set()
             wait(busy)
-            stopping.event.clear()
+            shutdown.event.clear()
         pool.shutdown()
 
 

@@ -153,7 +153,7 @@ def _remember_partitions(proposal: Proposal) -> None:
     new = []
     for name, dates in found.partitions.items():
         table, state = found.tables[name], proposal.state.tables[name]
-        if state.stands_at:  # it was undated until its job was removed, and may be so again
+        if state.loaded_through:  # it was undated until its job was removed, and may be so again
             continue
         fresh = dates - seen[table.pk] - state.interrupted
         new += [Version(table=table, date=date, loaded_at=found.taken_at) for date in fresh]
@@ -186,7 +186,7 @@ def _mark(plan: Plan, proposal: Proposal, ask: Ask, now: dt.datetime) -> None:
         checkpoints.discard(tables[name], dates)
     for name, dates in versions.by_table(made.discard - stale).items():
         versions.forget_marks(tables[name], dates, now)
-        Table.objects.filter(name=name, stands_at__in=dates).update(stands_at=None)
+        Table.objects.filter(name=name, loaded_through__in=dates).update(loaded_through=None)
         tables[name].backups.filter(loaded_through__in=dates).update(loaded_through=None)
     asked = set(ask.dates) if ask.kind == Plan.Kind.LOAD else set()
     taken_up = {each for each in stale & proposal.state.stale if each.date not in asked}

@@ -70,7 +70,7 @@ def is_undated(table: Table, job: Job | None) -> bool:
 
 def latest_date(table: Table) -> dt.date | None:
     loaded = table.versions.loaded().aggregate(date=Max("date"))["date"]
-    return max(filter(None, (loaded, table.stands_at)), default=None)
+    return max(filter(None, (loaded, table.loaded_through)), default=None)
 
 
 def results_of(run: Run) -> list[Result]:
@@ -103,7 +103,7 @@ def _is_disturbed(table: Table, job: Job | None) -> bool:
     moving = Run.objects.filter(Q(job=job) | Q(table=table), state=Run.State.RUNNING, written=False)
     if moving.exclude(action=Run.Action.CHECK).exists():
         return True
-    broken = table.stands_at != latest_date(table) or table.versions.filter(interrupted=True).exists()
+    broken = table.loaded_through != latest_date(table) or table.versions.filter(interrupted=True).exists()
     return broken and takeover.is_cumulative(table)
 
 
@@ -112,7 +112,7 @@ def _distrust(undated: list[Table], date: dt.date, now: dt.datetime) -> None:
     queue.cancel(Run.objects.touching(undated), now)
     for table in undated:
         Version.objects.update_or_create(table=table, date=date, defaults={"interrupted": True})
-        Table.objects.filter(pk=table.pk).update(stands_at=None)
+        Table.objects.filter(pk=table.pk).update(loaded_through=None)
 
 
 def _new_run(
@@ -137,7 +137,7 @@ def _accept(run: Run, tables: list[Table], undated: list[Table], now: dt.datetim
     assert run.date
     if run.job:
         _inherit_mark(run.job, tables, run.date)
-        moved = [table for table in undated if table.stands_at != run.date]
+        moved = [table for table in undated if table.loaded_through != run.date]
         queue.cancel(Run.objects.touching(moved), now)  # they were planned for the date it stood at
         _stop_early_readers(tables, run.date, now)
         for table in undated:  # at once, since the rows have changed even if the run fails
@@ -186,7 +186,7 @@ def _move_on(table: Table, date: dt.date, user: User | None, now: dt.datetime) -
         update_fields=["loaded_at", "interrupted"],
         batch_size=1000,
     )
-    Table.objects.filter(pk=table.pk).update(stands_at=date)
+    Table.objects.filter(pk=table.pk).update(loaded_through=date)
     checkpoints.discard(table, [date])
 
 

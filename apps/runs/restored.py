@@ -98,7 +98,7 @@ def _forget(table: Table, write: dict[str, str]) -> None:
     jobs = table.writers.filter(active=True)
     if any(each.table == table.name and each.mode.dated for job in jobs for each in job.spec.writes):
         return
-    Table.objects.filter(pk=table.pk).update(stands_at=None)
+    Table.objects.filter(pk=table.pk).update(loaded_through=None)
     Takeover.objects.filter(table=table, first=None).delete()
     table.versions.all().delete()
     table.checkpoints.update(state=Checkpoint.State.DISCARDED)

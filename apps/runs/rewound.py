@@ -39,8 +39,10 @@ def review(warehouse: Warehouse, now: dt.datetime) -> None:
 
 def behind() -> QuerySet[Table]:
     """The tables that stand at an earlier date than their latest."""
-    later = Version.objects.loaded().filter(table=OuterRef("pk"), date__gt=OuterRef("stands_at"))
-    return Table.objects.filter(Exists(later), stands_at__gt=dt.date.min)  # a range, which the index serves
+    later = Version.objects.loaded().filter(table=OuterRef("pk"), date__gt=OuterRef("loaded_through"))
+    return Table.objects.filter(
+        Exists(later), loaded_through__gt=dt.date.min
+    )  # a range, which the index serves
 
 
 def abandoned() -> QuerySet[Table]:
@@ -49,10 +51,10 @@ def abandoned() -> QuerySet[Table]:
     jobs = Job.objects.filter(writes=OuterRef("pk"), active=True)
     return Table.objects.filter(
         Q(pk__in=behind())
-        | Exists(versions.stale().filter(date=OuterRef("stands_at")))
-        | Q(Exists(versions), stands_at=None),
+        | Exists(versions.stale().filter(date=OuterRef("loaded_through")))
+        | Q(Exists(versions), loaded_through=None),
         ~Exists(jobs),
-        Q(stands_at__isnull=False) | Q(pk__in=Checkpoint.objects.values("table")),
+        Q(loaded_through__isnull=False) | Q(pk__in=Checkpoint.objects.values("table")),
     )
 
 
@@ -70,7 +72,7 @@ def _away(warehouse: Warehouse) -> list[Table]:
     restored = restores.values_list("table", flat=True)
     ran_here = Run.objects.filter(job__writes=OuterRef("pk"), plan__warehouse=warehouse)
     keys = Table.objects.order_by().values_list("pk", flat=True)
-    unknown = keys.filter(pk__in={*interrupted, *restored}, stands_at=None)
+    unknown = keys.filter(pk__in={*interrupted, *restored}, loaded_through=None)
     suspects = Table.objects.filter(pk__in={*behind().order_by().values_list("pk", flat=True), *unknown})
     return [
         table for table in suspects.filter(Exists(ran_here)).prefetch_related("writers") if _is_undated(table)
@@ -108,11 +110,11 @@ def _open(cause: str, table: Table, held_by: int | None, now: dt.datetime) -> No
     latest = latest or Takeover.objects.filter(table=table).values_list("date", flat=True).first()
     if not latest:  # it never held anything
         return
-    if table.stands_at:
+    if table.loaded_through:
         title = Message(
             "{table} is left rewound to {date}, and should stand at {latest}",
             table=table,
-            date=table.stands_at,
+            date=table.loaded_through,
             latest=latest,
         )
     else:

@@ -84,11 +84,11 @@ def date_to_correct(table: Table) -> dt.date | None:
 
 def audit_fields(table: Table) -> Fields:
     """What `confirm` can change, for the audit log."""
-    table.refresh_from_db(fields=["stands_at"])
+    table.refresh_from_db(fields=["loaded_through"])
     given = Takeover.objects.filter(table=table).first()
     return {
         Message("Confirmed date"): given and (given.first or given.date),
-        Message("Loaded through"): table.stands_at,
+        Message("Loaded through"): table.loaded_through,
         Message("Left unfinished by a repair"): is_abandoned(table),
     }
 
@@ -100,7 +100,7 @@ def _accept_as_it_is(table: Table, date: dt.date) -> None:
     table.versions.update(stale_in=None, interrupted=False)
     table.versions.update_or_create(date=date, defaults={"loaded_at": timezone.now()})
     table.checkpoints.filter(date__gte=date).update(state=Checkpoint.State.DISCARDED)
-    Table.objects.filter(pk=table.pk).update(stands_at=date)
+    Table.objects.filter(pk=table.pk).update(loaded_through=date)
 
 
 def _stand_at(table: Table, date: dt.date, user: User | None) -> None:
@@ -110,7 +110,7 @@ def _stand_at(table: Table, date: dt.date, user: User | None) -> None:
     if Run.objects.touching([table]).exists():  # a reader, too, was planned for the date given before
         raise _in_use(table)
     Takeover.objects.update_or_create(table=table, defaults={"date": date, "confirmed_by": user})
-    Table.objects.filter(pk=table.pk).update(stands_at=date)
+    Table.objects.filter(pk=table.pk).update(loaded_through=date)
     table.checkpoints.update(state=Checkpoint.State.DISCARDED)  # they bear the date given before
     included = table.versions.stale().filter(date__lte=date, loaded_at=None)  # or every plan would be refused
     versions.forget_marks(table, list(included.values_list("date", flat=True)), timezone.now())

@@ -4,7 +4,7 @@ from celery import shared_task
 from django.utils import timezone
 
 from apps.alerts import incidents
-from apps.base import stopping, work
+from apps.base import shutdown, work
 from apps.runs import expiry, repairs, rewound
 from apps.runs.executor import orphans, queue, worker
 from apps.runs.models import Pulse, Run, RunQuerySet
@@ -13,7 +13,7 @@ from apps.warehouses.models import Warehouse
 
 @shared_task
 def look_at(number: int) -> None:
-    if not stopping.event.is_set() and worker.look_at(number):
+    if not shutdown.event.is_set() and worker.look_at(number):
         wake(Run.objects.filter(waits__earlier=number))
 
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from django.db import transaction
 
 from apps.accounts.models import User
-from apps.base import rows
+from apps.base import bulk
 from apps.catalog.changes import outdate
-from apps.catalog.defining import lock_catalog
+from apps.catalog.definitions import lock_catalog
 from apps.catalog.models import Column, Table
 from apps.etl.models import Edge, FormerEdge, JobVersion
 from apps.sensitivity.flows import StoredFlows, last_number
@@ -91,7 +91,7 @@ def recheck(flows: StoredFlows) -> dict[Ref, spreading.Decision]:
             holding[ref] = spreading.Decision(Verdict(verdict), since, frozenset(approved))
         if (lapse := _lapse(flow) if flow else None) != old:
             changed.append((lapse, key))
-    rows.update(Decision, ["lapse"], changed)
+    bulk.update(Decision, ["lapse"], changed)
     return holding
 
 

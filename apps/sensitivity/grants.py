@@ -1,6 +1,5 @@
 """Grants: which tables one reaches, what a move would open to them, and the form that gives one."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,53 +8,10 @@ from django.db import transaction
 from django.utils.translation import gettext_lazy as _
 
 from apps.accounts.models import User
-from apps.catalog.defining import lock_catalog
-from apps.catalog.fields import ColumnField, TableField
-from apps.catalog.models import Layer, Table
+from apps.catalog.definitions import lock_catalog
+from apps.catalog.forms.fields import ColumnField, TableField
+from apps.catalog.models import Grant, Layer, Table
 from apps.catalog.names import find_table
-from apps.catalog.placement import LayerGrant, Move
-from apps.sensitivity.models import Grant
-
-
-def reaches(grant: Grant, table: Table) -> bool:
-    return grant.table_id in (None, table.pk) and grant.layer_id in (None, table.granted_layer_id)
-
-
-def find_wider(moves: Sequence[Move], **signal: object) -> list[Move]:
-    """Grants of users who are turned off count too: they may be turned on again."""
-    by_scope: dict[tuple[int | None, int | None], list[Grant]] = defaultdict(list)
-    for grant in Grant.objects.select_related("user").order_by():
-        by_scope[grant.layer_id, grant.table_id].append(grant)
-
-    def reaching(layer_id: int | None, table_id: int | None) -> list[Grant]:
-        scopes = {(None, None), (layer_id, None), (None, table_id)}
-        return [grant for scope in scopes for grant in by_scope[scope]]
-
-    def widens(move: Move) -> bool:
-        # Only the grants of every table reached the rows on another warehouse.
-        before = reaching(None, None) if move.to_warehouse else reaching(move.old_layer_id, move.table.pk)
-        after = reaching(move.table.granted_layer_id, move.table.pk)
-        return any(_adds_to(grant, before) for grant in after)
-
-    return [move for move in moves if widens(move)]
-
-
-def _adds_to(grant: Grant, others: list[Grant]) -> bool:
-    if not grant.sensitive and grant.user.is_admin:  # who sees ordinary values anyway
-        return False
-    return not any(
-        other.user_id == grant.user_id
-        and other.column in ("", grant.column)
-        and other.sensitive >= grant.sensitive
-        for other in others
-    )
-
-
-def find_on_layers(layers: Sequence[Layer], **signal: object) -> list[LayerGrant]:
-    grants = Grant.objects.filter(layer__in=layers).select_related("user", "layer")
-    return [
-        LayerGrant(each.pk, each.layer, each.user.username, each.sensitive) for each in grants if each.layer
-    ]
 
 
 @transaction.atomic

@@ -53,20 +53,3 @@ class Tag(models.Model):
     kind = models.CharField(max_length=10, choices=KINDS, blank=True)
     # The way to the column that began it: each step's table and column, and whether it goes downstream.
     path = models.JSONField(default=list)
-
-
-class Grant(models.Model):
-    """The right to see values: of a layer, a table or a column or, with none of them, of every table."""
-
-    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="grants")
-    layer = models.ForeignKey("catalog.Layer", models.CASCADE, null=True, related_name="grants")
-    table = models.ForeignKey("catalog.Table", models.CASCADE, null=True, related_name="grants")
-    column = models.CharField(max_length=400, blank=True)
-    sensitive = models.BooleanField(default=False)  # sensitive values too
-
-    class Meta:
-        ordering = ["user__username", "pk"]
-
-    @property
-    def scope(self) -> str:
-        return f"{self.table}.{self.column}" if self.column else str(self.table or self.layer or "*")

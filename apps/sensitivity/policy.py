@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from apps.accounts.rights import Right
-from apps.catalog.models import Table
+from apps.accounts.permissions import Permission
+from apps.catalog.grants import reaches
+from apps.catalog.models import Grant, Table
 from apps.sensitivity import tags
-from apps.sensitivity.grants import reaches
-from apps.sensitivity.models import Grant
 from lineage.messages import Reads
 from lineage.model import Column
 from lineage.sensitivity.suggesting import suggest
@@ -159,4 +158,4 @@ class DataPolicy:
 
     @property
     def _is_admin(self) -> bool:
-        return bool(self._user and self._user.can(Right.ADMINISTER))
+        return bool(self._user and self._user.can(Permission.ADMINISTER))

@@ -11,8 +11,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from apps.base.bulk import among
-from apps.catalog.defining import lock_catalog
-from apps.catalog.models import Change, Column, Table
+from apps.catalog.definitions import lock_catalog
+from apps.catalog.models import ChangedTable, Column, Table
 from apps.etl.models import FormerColumn
 from apps.sensitivity import decisions
 from apps.sensitivity.flows import StoredFlows
@@ -33,7 +33,7 @@ def refreshed() -> QuerySet[Tag]:
 
 def refresh() -> None:
     """If anything has changed, lock the catalog and write the tags anew."""
-    if Change.objects.exists():
+    if ChangedTable.objects.exists():
         _recompute()
 
 
@@ -41,18 +41,20 @@ def refresh() -> None:
 def _recompute() -> None:
     lock_catalog()
     # Only these are cleared: one that is committed meanwhile may not be seen below.
-    if not (changes := dict(Change.objects.values_list("pk", "table"))):
+    if not (changes := dict(ChangedTable.objects.values_list("pk", "table"))):
         return
     columns = Column.with_retired.order_by()
     _suggest(
-        columns.filter(table__name__in=Change.objects.values("table")) if all(changes.values()) else columns
+        columns.filter(table__name__in=ChangedTable.objects.values("table"))
+        if all(changes.values())
+        else columns
     )
     kinds, flows = _suggestions(), StoredFlows()
     views = set(Table.objects.filter(kind=Table.Kind.VIEW).values_list("name", flat=True))
     tags = spreading.spread(kinds, decisions.recheck(flows), flows.leaving, flows.arriving, views)
     keys = flows.keys(tags)
     _save({(*ref, keys.get(ref)): _describe(ref, tags, kinds) for ref in tags})
-    Change.objects.filter(pk__in=among(changes)).delete()
+    ChangedTable.objects.filter(pk__in=among(changes)).delete()
 
 
 def _suggest(columns: QuerySet[Column]) -> None:

@@ -6,7 +6,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
 from apps.accounts import audit
-from apps.accounts.rights import Right, needs
+from apps.accounts.permissions import Permission, needs
 from apps.base.changes import compare
 from apps.base.forms import post_locks
 from apps.warehouses.address import EMBEDDED
@@ -23,7 +23,7 @@ def warehouses(request: HttpRequest) -> HttpResponse:
     return render(request, "warehouses/list.html", {"warehouses": Warehouse.objects.all()})
 
 
-@needs(Right.ADMINISTER)
+@needs(Permission.ADMINISTER)
 @sensitive_post_parameters("password", "jdbc", "host")
 def add(request: HttpRequest) -> HttpResponse:
     naming, form = NameForm(request.POST or None), AddressForm(request.POST or None)
@@ -38,7 +38,7 @@ def add(request: HttpRequest) -> HttpResponse:
     return render(request, "warehouses/address.html", {"naming": naming, "form": form})
 
 
-@needs(Right.ADMINISTER)
+@needs(Permission.ADMINISTER)
 @sensitive_post_parameters("password", "jdbc", "host")
 def edit(request: HttpRequest, name: str, client: str) -> HttpResponse:
     warehouse = get_object_or_404(Warehouse, name=name)
@@ -68,7 +68,7 @@ def _edit(request: HttpRequest, name: str, client: str) -> HttpResponse:
     return render(request, "warehouses/address.html", context)
 
 
-@needs(Right.RUN)
+@needs(Permission.RUN)
 @require_POST
 def check(request: HttpRequest, name: str, client: str) -> HttpResponse:
     problem = problem_with(get_object_or_404(Warehouse, name=name), client)

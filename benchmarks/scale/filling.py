@@ -10,14 +10,14 @@ from django.db.models import F, Value
 from django.db.models.functions import Concat
 
 from apps.accounts.models import User
-from apps.accounts.rights import Role
+from apps.accounts.permissions import Role
 from apps.catalog.changes import outdate
 from apps.catalog.models import Column, Table, Tag
-from apps.catalog.search import note_words
+from apps.catalog.search import update_index
 from apps.etl import deriving, importing
 from apps.etl.models import Edge, Job, Repository
-from apps.governance.models import SchemaVersion, Stored, Sync
 from apps.sensitivity import tags
+from apps.sync.models import SchemaVersion, Sync, SyncedTable
 from apps.warehouses.models import Warehouse
 from benchmarks.scale import live
 from benchmarks.scale.history import History
@@ -91,7 +91,7 @@ def _curate(users: list[User], random: Random) -> None:
     Table.objects.filter(pk__in=keys[::3]).update(description=described)
     Column.objects.filter(table__in=keys[::10]).update(description=described)
     Tag.objects.bulk_create(Tag(table_id=k, name=name) for k in keys[::2] for name in random.sample(TAGS, 2))
-    note_words(keys)
+    update_index(keys)
 
 
 def _sync(repository: model.Repository, now: dt.datetime, days: int, random: Random) -> None:
@@ -107,7 +107,7 @@ def _sync(repository: model.Repository, now: dt.datetime, days: int, random: Ran
         columns = [[c.name, c.type, c.comment, c.is_partition] for c in table.columns]
         rows.add(SchemaVersion, table=key, seen_at=now, columns=columns)
         rows.add(
-            Stored,
+            SyncedTable,
             table=key,
             warehouse=warehouse,
             synced_at=now,

@@ -56,7 +56,7 @@ class History:
         for name in self.promised:
             Timing.objects.create(table_id=self.tables[name], ready_by=dt.time(8), judged_until=now + DAY)
         undated = Table.objects.filter(warehouse=self.warehouse, date_keys={})
-        undated.update(stands_at=(now - DAY).date())
+        undated.update(loaded_through=(now - DAY).date())
 
     def night(self, date: dt.date, at: dt.datetime, back: int) -> None:
         names = list(self.jobs)

@@ -13,7 +13,7 @@ from apps.accounts import tasks, tokens
 from apps.accounts.directory import is_disabled
 from apps.accounts.ldap import check_users
 from apps.accounts.models import AuditEntry, User
-from apps.accounts.rights import Right
+from apps.accounts.permissions import Permission
 from console import environment
 from tests.accounts.people import person
 from tests.accounts.test_users import call
@@ -84,7 +84,7 @@ def test_groups_give_the_roles_at_each_login(configure, directory, client):
     configure(URL=directory["secure"], ON_CALL="", STEWARDS=f"cn=gone,dc=test; {DATA}", SQL=NIGHT)
     assert log_in().status_code == 302
     user = User.objects.get()
-    assert (user.roles, user.can(Right.CHANGE_SQL)) == (["steward"], True)
+    assert (user.roles, user.can(Permission.CHANGE_SQL)) == (["steward"], True)
     assert client.get("/account/").status_code == 200
     configure(ON_CALL="cn=gone,dc=test")
     assert "in none of the directory" in log_in().text

@@ -10,7 +10,7 @@ from django.test import Client
 from django.utils import timezone
 
 from apps.accounts import attempts, tasks
-from apps.accounts.models import Attempt, AuditEntry
+from apps.accounts.models import AuditEntry, LoginAttempt
 from tests.accounts.people import person
 
 PASSWORD = "a long way to the warehouse"
@@ -33,9 +33,9 @@ def test_wrong_passwords_shut_one_address_out_for_a_while():
     assert [log_in("wrong", name=name) for name in ["mei", "MEI", " mei", "ｍei", "mei"]] == [200] * 5
     assert {log_in() for _ in range(attempts.FOR_NAME)} == {429}
     assert log_in(address="10.0.0.2") == 302
-    Attempt.objects.update(at=F("at") - attempts.WINDOW + dt.timedelta(minutes=1))
+    LoginAttempt.objects.update(at=F("at") - attempts.WINDOW + dt.timedelta(minutes=1))
     assert log_in() == 429
-    Attempt.objects.update(at=F("at") - dt.timedelta(minutes=1))
+    LoginAttempt.objects.update(at=F("at") - dt.timedelta(minutes=1))
     assert log_in() == 302
 
 
@@ -104,6 +104,6 @@ def test_old_sessions_and_tries_are_cleared_and_the_audit_log_is_kept():
     Session.objects.update(expire_date=long_ago)
     AuditEntry.objects.update(at=long_ago)
     log_in()
-    Attempt.objects.update(at=long_ago)
+    LoginAttempt.objects.update(at=long_ago)
     tasks.expire()
-    assert (Session.objects.count(), Attempt.objects.count(), AuditEntry.objects.count()) == (1, 0, 3)
+    assert (Session.objects.count(), LoginAttempt.objects.count(), AuditEntry.objects.count()) == (1, 0, 3)

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from apps.accounts import tokens
 from apps.accounts.models import AuditEntry, Token, User
-from apps.accounts.rights import Right
+from apps.accounts.permissions import Permission
 from tests.accounts.people import person
 
 NEW = {"username": "mei", "roles": ["on-call", "steward"], "is_active": "on", "new_password": "a long phrase"}
@@ -23,7 +23,10 @@ def test_an_admin_adds_a_user_who_can_log_in(admin_client):
     assert "has this name" in admin_client.post("/users/new/", {**NEW, "username": "ADMIN"}).text
     assert "On-call" in admin_client.post("/users/new/", NEW, follow=True).text
     assert Client().login(username="mei", password="a long phrase")
-    assert User.objects.get(username="mei").rights == set(Right) - {Right.CHANGE_SQL, Right.ADMINISTER}
+    assert User.objects.get(username="mei").permissions == set(Permission) - {
+        Permission.CHANGE_SQL,
+        Permission.ADMINISTER,
+    }
     assert str(AuditEntry.objects.last().what) == "Saved the user mei with the roles: steward, on-call"
 
 
@@ -49,7 +52,7 @@ def test_saving_a_user_keeps_their_password_and_the_editor_logged_in(admin_clien
 def test_a_refusal_names_the_right(client, db):
     client.force_login(person("steward"))
     answer = client.get("/jobs/new/")
-    assert (answer.status_code, "needs the right “Change SQL”" in answer.text) == (403, True)
+    assert (answer.status_code, "needs the permission “Change SQL”" in answer.text) == (403, True)
     assert "/jobs/new/" not in client.get("/jobs/").text
 
 

@@ -96,7 +96,7 @@ def test_a_table_that_a_cancel_left_rewound_is_its_own_cause(shop, heard, admin_
     heard()
     ask, now = Ask(D1, D1, shop.table("dwt_total")), timezone.now()
     plan, _refusal = plans.start(proposals.look(shop.warehouse, ask, now), ask, now)
-    while shop.table("dwt_total").stands_at != D1:
+    while shop.table("dwt_total").loaded_through != D1:
         worker.look_at(plan.runs.due().first().pk)
     plans.cancel(plan, None, timezone.now())
     assert heard() == [("opened", "dwt_total")]

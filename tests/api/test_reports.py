@@ -89,7 +89,7 @@ def test_a_repeat_changes_nothing_even_after_a_later_date(shop, outside, command
     status, output = command("report_load", "dwt_total", "--date", D2, "--format", "json")
     assert (status, json.loads(output)["verdict"]) == (0, "no_rules")
     assert command("report_load", "dwt_total", "--date", D1)[0] == 1
-    assert (shop.table("dwt_total").stands_at, checkpoints(shop, "dwt_total")) == (D3, [D2, D3])
+    assert (shop.table("dwt_total").loaded_through, checkpoints(shop, "dwt_total")) == (D3, [D2, D3])
 
     driving.load(D3)
     assert not Run.objects.filter(action="load").exists()

@@ -36,10 +36,11 @@ NOT_EDITS = {
     "accounts": {"LoginForm", "PasswordForm", "TokenForm"},
     "checks": {"DateForm", "ImportForm"},
     "etl": {"EdgeForm", "ImportForm", "PasteForm", "ZipForm"},
-    "governance": {"AdminForm", "Choice"},
+    "governance": {"HealthFilterForm"},
     "queries": {"QueryForm"},
     "runs": {"ConfirmForm", "DateForm", "LoadForm", "RerunForm"},
     "sensitivity": {"DecisionForm", "GrantForm"},
+    "setup": {"AdminForm"},
     "warehouses": {"NameForm"},
 }
 TABLE, BULK = "/tables/shop.dwd_order/edit/", "/tables/edit/?table=shop.dwd_order&table=shop.ods_order"

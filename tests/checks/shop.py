@@ -2,7 +2,7 @@
 
 import datetime as dt
 
-from apps.catalog.defining import define
+from apps.catalog.definitions import define
 from apps.catalog.models import Table
 from apps.checks.editing import import_rules
 from apps.checks.running import check_table

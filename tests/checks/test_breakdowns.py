@@ -6,9 +6,9 @@ import pytest
 
 from apps.accounts.models import AuditEntry
 from apps.base.charts import figure
+from apps.catalog.models import Grant
 from apps.checks import breakdowns
 from apps.checks.models import Errand, Result
-from apps.sensitivity.models import Grant
 from tests.accounts.people import person
 from tests.checks.shop import day
 

@@ -113,7 +113,7 @@ def partitioned(shop, keys, partitions, loaded):
     shop.session.execute(f"insert into t partition ({names}) values {values}")
     shop.rules("t", ROWS)
     guess = {"dt": "%Y-%m-%d"} if "dt" in names else {}
-    Table.objects.update(date_keys=guess, stands_at=day(1) if loaded else None)
+    Table.objects.update(date_keys=guess, loaded_through=day(1) if loaded else None)
 
 
 BY_MONTH = "year int, month int", [(2024, 3)] * 3 + [(2024, 2), (2023, 3)], 3

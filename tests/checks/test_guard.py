@@ -3,7 +3,7 @@
 import pytest
 from django.utils import timezone
 
-from apps.catalog.defining import define
+from apps.catalog.definitions import define
 from apps.catalog.models import Table
 from apps.etl.models import Edge
 from apps.sensitivity import decisions, guard

@@ -3,11 +3,10 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from apps.catalog.defining import define
-from apps.catalog.models import Table
+from apps.catalog.definitions import define
+from apps.catalog.models import Grant, Table
 from apps.checks import tasks
 from apps.checks.models import Result, Rule
-from apps.sensitivity.models import Grant
 from apps.warehouses.session import SqlError
 from tests.accounts.people import person
 from tests.etl import repositories

@@ -6,11 +6,10 @@ import pytest
 from django.utils import timezone
 
 from apps.accounts.models import User
-from apps.catalog.models import Table
+from apps.catalog.models import Grant, Table
 from apps.checks import tasks
 from apps.checks.models import Errand, Result, Rule
 from apps.sensitivity import decisions
-from apps.sensitivity.models import Grant
 from apps.warehouses.sources import queries
 from lineage.messages import InputError
 from tests.checks.shop import day
@@ -62,7 +61,7 @@ def test_a_query_waits_for_a_table_that_is_still_to_be_loaded(orders):
 
 def test_a_query_does_not_judge_a_date_by_a_table_that_has_moved_on(orders):
     orders.create("total", dated=False)
-    Table.objects.filter(name="shop.total").update(stands_at=day(2))
+    Table.objects.filter(name="shop.total").update(loaded_through=day(2))
     orders.rules("o", "name: paid, kind: sql, query: select id from total, count: {max: 0}")
     assert orders.check("o", 1) == {"paid": ("not_evaluated", None)}
     assert orders.check("o", 2) == {"paid": ("passed", 0)}

@@ -28,7 +28,7 @@ def held():
 
 
 def stand(name, number):
-    Table.objects.filter(name=f"shop.{name}").update(stands_at=number and day(number))
+    Table.objects.filter(name=f"shop.{name}").update(loaded_through=number and day(number))
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from apps.accounts.models import User
 from apps.checks import errands, suggesting, tasks, trying
 from apps.checks.models import Errand, Rule
 from apps.checks.views.suggestions import TABLES
-from apps.demo.opening import USER, Demo
+from apps.demo.startup import USER, Demo
 from apps.sensitivity.policy import DataPolicy
 from apps.warehouses.connections import connect
 

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from apps.demo import shop
-from apps.demo.opening import WAREHOUSE, Demo
+from apps.demo.startup import WAREHOUSE, Demo
 from apps.warehouses.connections import connect
 from apps.warehouses.embedded.session import EmbeddedSession
 from apps.warehouses.models import Warehouse

@@ -4,13 +4,13 @@ from collections import Counter
 import pytest
 import yaml
 
-from apps.demo import opening, shop, stewardship, stories
+from apps.demo import shop, startup, stewardship, stories
 from apps.demo.sources import assortment, deliveries
 from lineage import repository
 from lineage.messages import InputError
 from tests.demo import metrics
 
-DATES = [dt.date(2024, 3, 4) + dt.timedelta(day) for day in range(opening.DAYS)]
+DATES = [dt.date(2024, 3, 4) + dt.timedelta(day) for day in range(startup.DAYS)]
 ROWS = deliveries.generate(DATES)
 
 
@@ -54,7 +54,7 @@ def test_no_phone_or_id_number_could_be_real():
 
 @pytest.mark.parametrize("weekday", range(7))
 def test_on_any_weekday_the_faults_are_there_and_the_traffic_is_usual(weekday):
-    rows = opening.Demo(first=DATES[weekday], scale=1).rows()
+    rows = startup.Demo(first=DATES[weekday], scale=1).rows()
     sent = stories.with_faults(rows)
     assert set(Counter(line["id"] for line in sent[min(sent)]["order_line"]).values()) == {2}
     assert sum(order not in rows[max(rows)]["order"] for order in sent[max(sent)]["order"]) == 1
@@ -72,19 +72,19 @@ def test_on_any_weekday_only_the_doubled_day_breaks_the_takings(weekday):
         lines = tables["order_line"]
         return bound["min"] <= metrics.goods(lines) / len({line["user_id"] for line in lines}) <= bound["max"]
 
-    rows = opening.Demo(first=DATES[weekday], scale=1).rows()
+    rows = startup.Demo(first=DATES[weekday], scale=1).rows()
     assert all(map(passes, rows.values()))
     assert list(map(passes, stories.with_faults(rows).values())) == [False, True, True]
 
 
 def test_a_home_keeps_its_dates_and_its_scale(db, home):
     home.mkdir()
-    first = opening.claim_home(DATES[0], 3)
-    assert opening.claim_home(DATES[5], None) == first
+    first = startup.claim_home(DATES[0], 3)
+    assert startup.claim_home(DATES[5], None) == first
     with pytest.raises(InputError, match="has the scale 3"):
-        opening.claim_home(DATES[0], 4)
+        startup.claim_home(DATES[0], 4)
     with pytest.raises(InputError, match="from 1 to 100"):
-        opening.claim_home(DATES[0], 0)
+        startup.claim_home(DATES[0], 0)
 
 
 @pytest.mark.parametrize("language", ["en", "zh-hans"])

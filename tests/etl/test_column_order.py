@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 
-from apps.catalog.registering import register
+from apps.catalog.registration import register
 from apps.etl import column_order
 from apps.etl.importing import store
 from apps.etl.models import Job

@@ -77,7 +77,7 @@ def test_stale_edges_findings_and_tables_go_and_the_job_retires():
 
 
 @pytest.mark.parametrize(
-    "work", [{"description": "日报"}, {"layer_chosen": True}, {"stands_at": dt.date(2024, 3, 1)}]
+    "work", [{"description": "日报"}, {"layer_chosen": True}, {"loaded_through": dt.date(2024, 3, 1)}]
 )
 def test_a_table_with_peoples_work_is_retired_and_not_deleted(work):
     store(shop(), "shop")

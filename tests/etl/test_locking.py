@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.django import TestCase
 
 from apps.catalog.models import Table
-from apps.catalog.registering import register
+from apps.catalog.registration import register
 from apps.etl import active, changes, own_edges, tasks, uploads
 from apps.etl.importing import store
 from apps.etl.models import Import, Job, Repository

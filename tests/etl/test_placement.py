@@ -10,14 +10,14 @@ from django.utils import timezone
 
 from apps.accounts.models import AuditEntry
 from apps.catalog.models import Table
-from apps.catalog.registering import register
+from apps.catalog.registration import register
 from apps.checks.models import Result
 from apps.etl import tasks
 from apps.etl.importing import store
 from apps.etl.models import Import, Job, Repository
-from apps.governance.models import Stored
 from apps.runs import checkpoints
 from apps.runs.models import Backup, Checkpoint, Run, Takeover, Version
+from apps.sync.models import SyncedTable
 from apps.warehouses.connections import connect
 from apps.warehouses.models import Warehouse
 from lineage import model
@@ -192,13 +192,13 @@ def move(loaded, new):
 def test_after_a_move_nothing_is_believed_of_the_old_warehouse(loaded):
     old, waiting = loaded.warehouse, loaded.latest("ads_top", D2)
     Run.objects.filter(pk=waiting.pk).update(state=Run.State.WAITING, written=False)
-    Stored.objects.create(table=loaded.table("ads_top"), warehouse=old, synced_at=timezone.now())
+    SyncedTable.objects.create(table=loaded.table("ads_top"), warehouse=old, synced_at=timezone.now())
     totals = loaded.rows("dwt_total")
     move(loaded, new := add("new"))
 
     assert Run.objects.get(pk=waiting.pk).state == Run.State.CANCELLED
-    known = [Version.objects, Takeover.objects, Stored.objects, Result.objects.current()]
-    assert not any(each.exists() for each in [*known, Table.objects.exclude(stands_at=None)])
+    known = [Version.objects, Takeover.objects, SyncedTable.objects, Result.objects.current()]
+    assert not any(each.exists() for each in [*known, Table.objects.exclude(loaded_through=None)])
     checkpoints.expire(old)
     assert not Checkpoint.objects.exists()
     backup = Backup.objects.get(table=loaded.table("dwt_total"), warehouse=old)

@@ -24,7 +24,7 @@ def test_being_on_time_is_not_being_checked():
     assert health.of_layer([on_time, health.of_table([("validity", False)])]).score == 0
 
 
-def test_the_pages_score_results_and_ready_by_times(shop, admin_client):  # noqa: F811
+def test_the_pages_score_results_and_slas(shop, admin_client):  # noqa: F811
     for name in ("ods_a", "ods_b"):
         shop.create(name)
     Table.objects.update(layer=Layer.objects.get_or_create(name="ODS", defaults={"position": 0})[0])

@@ -16,10 +16,10 @@ from apps.catalog.models import Table
 from apps.checks.models import Errand
 from apps.etl import uploads
 from apps.etl.models import Import
-from apps.governance.models import Setup
 from apps.queries import queries
 from apps.queries.models import Query
 from apps.runs.models import Plan
+from apps.setup.models import Setup
 from apps.warehouses.models import Warehouse
 from tests.demo import corner
 from tests.pages import test_errors, tour
@@ -118,7 +118,7 @@ def as_the_admin(page, site):
 def when_refused(page, site):
     User.objects.update(roles=["viewer"])
     page.goto(f"{site}/users/")
-    yield "without the right"
+    yield "without the permission"
     page.context.clear_cookies(name=settings.CSRF_COOKIE_NAME)
     with page.expect_navigation():
         page.evaluate("document.querySelector('form[method=post]').submit()")

@@ -1,7 +1,7 @@
 import pytest
 
+from apps.catalog.models import Grant
 from apps.queries import queries, tasks
-from apps.sensitivity.models import Grant
 from tests.accounts.people import person
 from tests.checks.conftest import either, shop  # noqa: F401
 

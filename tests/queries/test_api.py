@@ -6,11 +6,10 @@ from django.utils import timezone
 
 from apps.accounts import tokens
 from apps.accounts.models import AuditEntry, User
-from apps.catalog.models import Table
+from apps.catalog.models import Grant, Table
 from apps.queries import queries, results
 from apps.queries.models import Query
 from apps.sensitivity.decisions import decide
-from apps.sensitivity.models import Grant
 from apps.warehouses.embedded.session import EmbeddedSession
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import ExecutionError

@@ -1,8 +1,7 @@
-from apps.catalog.models import Table
+from apps.catalog.models import Grant, Table
 from apps.checks.models import Result
 from apps.queries import queries
 from apps.queries.models import Query
-from apps.sensitivity.models import Grant
 from tests.queries.conftest import run
 
 

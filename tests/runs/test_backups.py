@@ -8,7 +8,7 @@ import pytest
 from django.utils import timezone
 
 from apps.alerts.models import Incident
-from apps.base import stopping
+from apps.base import shutdown
 from apps.runs import checkpoints, driving, plans, reports, tasks
 from apps.runs.executor import leases, queue, sessions, worker
 from apps.runs.models import Backup, Run, Version
@@ -91,7 +91,12 @@ class Target(Shop):
         table = self.table(name)
         with connect(self.warehouse) as session:
             partitions = session.partitions(table.name)
-        return self.rows(name), partitions, table.stands_at, table.versions.filter(interrupted=True).count()
+        return (
+            self.rows(name),
+            partitions,
+            table.loaded_through,
+            table.versions.filter(interrupted=True).count(),
+        )
 
     def copies(self):
         with connect(self.warehouse) as session:
@@ -270,7 +275,7 @@ def test_a_running_total_is_restored_from_its_checkpoint_with_no_second_copy(sho
 
     driving.load(D2)
 
-    assert (shop.rows("dwt_total"), shop.table("dwt_total").stands_at) == (before, D1)
+    assert (shop.rows("dwt_total"), shop.table("dwt_total").loaded_through) == (before, D1)
     assert "_backup` stored as" not in logs(shop.latest("dwt_total", D2))
     shop.change("dwt_total")
     assert not driving.load(D2)[0].runs.filter(action="restore").exists()
@@ -286,7 +291,7 @@ def test_a_restore_that_fails_leaves_the_latest_rows(shop, failing):
     plan = driving.rerun(shop.table("dwt_total"), D2)
 
     assert plan.runs.filter(table=shop.table("dwt_total"))[0].state == "failed"
-    assert (shop.rows("dwt_total"), shop.table("dwt_total").stands_at) == (before, D2)
+    assert (shop.rows("dwt_total"), shop.table("dwt_total").loaded_through) == (before, D2)
 
 
 @pytest.mark.parametrize("shape", ["append", "snapshot"])
@@ -295,13 +300,13 @@ def test_a_cancel_a_time_out_and_a_clean_stop_are_undone(target, after_statement
     before = target.loaded()
     target.script(*target.statements, "select 1")
     run = start(target, D1, table="target").runs.get()
-    monkeypatch.setattr(stopping, "event", type(stopping.event)())
+    monkeypatch.setattr(shutdown, "event", type(shutdown.event)())
     mishap = {
         "cancelled": lambda: plans.cancel(run.plan, None, timezone.now()),
         "failed": lambda: monkeypatch.setattr(
             type(target.warehouse), "timeout_minutes", property(lambda _: 0), False
         ),
-        "waiting": stopping.event.set,
+        "waiting": shutdown.event.set,
     }[end]
     after_statement(lambda sql: "table target" in sql, mishap)
 

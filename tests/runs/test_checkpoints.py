@@ -96,7 +96,7 @@ def test_a_cumulative_table_that_becomes_dated_stays_whole_and_loses_its_checkpo
     driving.load(D4)
 
     shop.assert_clean()
-    assert (kept(shop, "dwd_order"), shop.table("dwd_order").stands_at) == ([], None)
+    assert (kept(shop, "dwd_order"), shop.table("dwd_order").loaded_through) == ([], None)
 
 
 def test_a_dated_table_that_becomes_cumulative_goes_on_from_its_latest_date(new_shop):

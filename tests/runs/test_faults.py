@@ -7,7 +7,7 @@ import uuid
 import pytest
 from django.utils import timezone
 
-from apps.base import stopping
+from apps.base import shutdown
 from apps.runs import driving, plans, proposals, tasks
 from apps.runs.executor import queue, sessions, worker
 from apps.runs.models import Plan, Run
@@ -160,11 +160,11 @@ def test_a_run_that_keeps_killing_its_worker_fails(shop):
 def test_shutting_down_gives_the_run_back(shop, after_statement):
     shop.deliver_days(D1)
     plan = start(shop, D1)
-    after_statement(lambda sql: True, stopping.event.set)
+    after_statement(lambda sql: True, shutdown.event.set)
     try:
         worker.look_at(plan.runs.first().pk)
     finally:
-        stopping.event.clear()
+        shutdown.event.clear()
 
     assert plan.runs.first().state == "waiting"
     driving.drive(plan)

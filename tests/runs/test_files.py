@@ -7,7 +7,7 @@ from unittest.mock import Mock
 import pytest
 from django.utils import timezone
 
-from apps.base import stopping
+from apps.base import shutdown
 from apps.runs import driving, plans, reports
 from apps.runs.executor import queue, worker
 from apps.runs.models import Backup, FileMove
@@ -161,11 +161,11 @@ def test_a_clean_stop_fails_nothing_and_lets_a_move_finish(after_statement, stop
     shop = stage(loading())
     deliver(shop, 1)
     run = start(shop, D1).runs.first()
-    after_statement(lambda sql: sql.startswith(stop_after), stopping.event.set)
+    after_statement(lambda sql: sql.startswith(stop_after), shutdown.event.set)
     try:
         worker.look_at(run.pk)
     finally:
-        stopping.event.clear()
+        shutdown.event.clear()
 
     run.refresh_from_db()
     assert (run.written, run.incident, local(shop, "orders0").exists()) == (written, None, not written)
@@ -332,7 +332,7 @@ def test_files_that_moved_into_an_undated_table_are_not_restored_over(killed):
     queue.recover_next(timezone.now())
 
     assert plans.progress(driving.load(D2)[0]).state == "succeeded"
-    assert (shop.rows("dwt_total"), shop.table("dwt_total").stands_at) == ([("ann", 1), ("ann", 2)], D2)
+    assert (shop.rows("dwt_total"), shop.table("dwt_total").loaded_through) == ([("ann", 1), ("ann", 2)], D2)
 
 
 @either_way

@@ -88,7 +88,7 @@ def test_a_replay_that_a_blocking_rule_would_hold_rewinds_nothing(shop):
     rows = shop.rows("dwt_total")
 
     driving.rerun(shop.table("ods_order"), D1, D2)
-    assert (shop.rows("dwt_total"), shop.table("dwt_total").stands_at) == (rows, D2)
+    assert (shop.rows("dwt_total"), shop.table("dwt_total").loaded_through) == (rows, D2)
 
     shop.deliver(D2, ("ann", 1))
     driving.rerun(shop.table("ods_order"), D2)
@@ -303,7 +303,7 @@ def rewound_by_a_rerun(shop):
     rows = shop.rows("dwt_total")
     shop.deliver(D2, ("cy", 1))
     plan = start(shop, D2, table="ods_order")
-    while shop.table("dwt_total").stands_at == D3:
+    while shop.table("dwt_total").loaded_through == D3:
         worker.look_at(plan.runs.due().first().pk)
     return plan, rows
 
@@ -353,7 +353,7 @@ def test_a_planned_reader_waits_if_its_input_is_found_rewound(new_shop):
     shop.store()
     shop.deliver_days(D3)
     plan = start(shop, D3)
-    Table.objects.filter(name="shop.dwt_total").update(stands_at=D1)
+    Table.objects.filter(name="shop.dwt_total").update(loaded_through=D1)
 
     driving.drive(plan)
 

@@ -102,7 +102,7 @@ def test_resuming_brings_a_table_forward_although_nothing_is_stale(wrong, client
     plan = Plan.objects.get()
     with connect(wrong.warehouse) as session:
         checkpoints.restore(session, wrong.table("dwt_total"), D1)
-    Table.objects.filter(name="shop.dwt_total").update(stands_at=D1)
+    Table.objects.filter(name="shop.dwt_total").update(loaded_through=D1)
     assert rewound_incidents().filter(table=wrong.table("dwt_total"))
 
     confirm(client, f"/runs/plans/{plan.pk}/resume/")
@@ -113,7 +113,7 @@ def test_resuming_brings_a_table_forward_although_nothing_is_stale(wrong, client
 def test_a_failed_plan_resumes_from_the_failure(wrong, client, page, command):
     wrong.change("dwt_total", "select nothing from nowhere")
     assert command("rerun", "ods_order", "--date", D2, "--yes")[0] == 1
-    assert wrong.table("dwt_total").stands_at == D3
+    assert wrong.table("dwt_total").loaded_through == D3
     wrong.change("dwt_total")
 
     confirm(client, f"/runs/plans/{Plan.objects.first().pk}/resume/")

@@ -35,7 +35,7 @@ def test_a_rerun_of_any_date_equals_a_clean_run(shop, date):
 
     assert state(driving.rerun(shop.table("ods_order"), date)) == "succeeded"
     shop.assert_clean()
-    assert shop.table("dwt_total").stands_at == D3
+    assert shop.table("dwt_total").loaded_through == D3
     assert not Version.objects.exclude(stale_in=None).exists()
 
 

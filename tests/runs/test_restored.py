@@ -34,9 +34,9 @@ def work():
         pass
 
 
-def go_on(shop, command, stands_at, to):
+def go_on(shop, command, loaded_through, to):
     for table in ("dwt_total", "ads_daily"):
-        assert command("take_over", table, "--date", stands_at)[0] == 0
+        assert command("take_over", table, "--date", loaded_through)[0] == 0
     shop.deliver_days(to)
     status, output = command("run_jobs", "--date", to)
     assert status == 0, output
@@ -55,7 +55,7 @@ def test_a_date_loaded_since_the_backup_is_not_added_again(shop, command):
     assert "dwt_total builds on rows that Tierline did not load" in output
     assert f"began for {D2}" in str(AuditEntry.objects.get(what__contains="dwt_total").what)
     shop.assert_clean()
-    go_on(shop, command, stands_at=D2, to=D3)
+    go_on(shop, command, loaded_through=D2, to=D3)
 
 
 @pytest.mark.slow
@@ -73,7 +73,7 @@ def test_a_plan_that_the_backup_caught_half_way_stops(shop, command, done):
 
     assert plans.progress(caught).state == "cancelled"
     shop.assert_clean()
-    go_on(shop, command, stands_at=D3, to=D4)
+    go_on(shop, command, loaded_through=D3, to=D4)
 
 
 @pytest.mark.slow
@@ -147,17 +147,17 @@ def test_a_preview_changes_nothing_and_shows_the_plan_that_would_start(shop, com
 @pytest.mark.services
 def test_hive_keeps_the_count(db, hive_url, database_name):
     warehouse = Warehouse.objects.create(name="main", url=hive_url)
-    table = Table.objects.create(name=f"{database_name}.total", stands_at=D1)
+    table = Table.objects.create(name=f"{database_name}.total", loaded_through=D1)
 
-    def stands_at():
+    def loaded_through():
         restored.catch_up(session, warehouse, timezone.now())
-        return Table.objects.get().stands_at
+        return Table.objects.get().loaded_through
 
     with connect(warehouse) as session:
         restored.count_write(session, [table], None)
-        assert stands_at() == D1
+        assert loaded_through() == D1
         with lost():
             restored.count_write(session, [table], D2)
-        assert stands_at() is None
+        assert loaded_through() is None
         counts = [each for each in session.partitions(restored.WRITES) if each["name"] == table.name]
     assert counts == [{"name": table.name, "number": "2", "day": str(D2)}]

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from apps.alerts import notices
 from apps.alerts.models import Channel, Delivery
-from apps.catalog.models import Column, Table
+from apps.catalog.models import Column, Grant, Table
 from apps.checks import errands
 from apps.checks.fetching import FETCHERS
 from apps.checks.models import Errand, Result
@@ -23,7 +23,6 @@ from apps.runs.executor import worker
 from apps.runs.models import Run
 from apps.runs.schedules.models import Schedule
 from apps.sensitivity.decisions import decide
-from apps.sensitivity.models import Grant
 from apps.warehouses.connections import connect
 from apps.warehouses.embedded.session import EmbeddedSession
 from apps.warehouses.errors import error_of

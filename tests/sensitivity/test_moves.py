@@ -6,19 +6,18 @@ from django.utils import timezone
 
 from apps.accounts import tokens
 from apps.accounts.models import AuditEntry
-from apps.catalog.defining import define
-from apps.catalog.models import Layer, Table
+from apps.catalog.definitions import define
+from apps.catalog.models import Grant, Layer, Table
 from apps.checks.naming import Tables
 from apps.etl.importing import store
-from apps.governance.sync import syncs
-from apps.sensitivity.models import Grant
 from apps.sensitivity.policy import DataPolicy
+from apps.sync import syncs
 from apps.warehouses.connections import connect
 from apps.warehouses.models import Warehouse
 from lineage import model
 from lineage.messages import InputError
 from tests.accounts.people import person
-from tests.catalog.test_registering import paste, submit
+from tests.catalog.test_registration import paste, submit
 from tests.etl.repositories import repository, table
 
 pytestmark = pytest.mark.django_db

@@ -1,9 +1,8 @@
 import pytest
 
 from apps.accounts.models import AuditEntry
-from apps.catalog.models import Column
+from apps.catalog.models import Column, Grant
 from apps.checks.models import Result, Rule
-from apps.sensitivity.models import Grant
 from tests.accounts.people import person
 from tests.checks.conftest import either, shop  # noqa: F401
 from tests.checks.shop import day
@@ -86,8 +85,8 @@ def test_a_report_charts_by_partition_or_date_column(either, admin_client):  # n
     either.create("ads_timed", "dt bigint, fee int", dated=False)
     either.load("ads_timed", None, [(20240301000000, 1), (20240301235959, 3), (20240302080000, 7)])
     for name, first in [("ads_parts", 3.5), ("ads_plain", 3), ("ads_timed", 4)]:
-        report = admin_client.post(f"/preview/{either.database}.{name}/").context["report"]
-        assert report.values == {day(1): first, day(2): 7}
-        assert report.rows
+        preview = admin_client.post(f"/preview/{either.database}.{name}/").context["preview"]
+        assert preview.values == {day(1): first, day(2): 7}
+        assert preview.rows
     either.session.execute("drop table ads_plain")
     assert "Try again" in admin_client.post(f"/preview/{either.database}.ads_plain/").text

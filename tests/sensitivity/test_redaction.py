@@ -9,16 +9,15 @@ from django.apps import apps
 from django.utils import timezone
 
 from apps.alerts.incidents import open_incident
-from apps.base.tags import say
+from apps.base.template_tags import say
 from apps.catalog.changes import outdate
-from apps.catalog.models import Column
+from apps.catalog.models import Column, Grant
 from apps.checks import errands, tasks
 from apps.runs import driving
 from apps.runs.models import Attempt, Run
 from apps.runs.schedules.models import Schedule
 from apps.sensitivity import reads, redaction
 from apps.sensitivity.decisions import decide
-from apps.sensitivity.models import Grant
 from apps.sensitivity.policy import DataPolicy
 from apps.warehouses.embedded.session import EmbeddedSession
 from apps.warehouses.errors import error_of

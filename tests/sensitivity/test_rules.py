@@ -5,12 +5,11 @@ from dataclasses import replace
 import pytest
 from django.utils import timezone
 
-from apps.catalog.models import Column, Table
+from apps.catalog.models import Column, Grant, Table
 from apps.checks.models import Errand, Result, Rule
 from apps.etl.importing import store
 from apps.sensitivity import reads
 from apps.sensitivity.decisions import decide
-from apps.sensitivity.models import Grant
 from apps.sensitivity.policy import DataPolicy
 from apps.warehouses.session import Description, ExecutionError
 from lineage import model

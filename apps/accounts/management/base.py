@@ -9,7 +9,7 @@ from apps.base.commands import Command
 
 
 class PasswordCommand(Command):
-    """Goes before one of Django's commands, and gives it Tierline's exit statuses."""
+    """A mixin that gives one of Django's commands Tierline's exit statuses."""
 
     def execute(self, *args: Any, **options: Any) -> Any:
         try:

@@ -1,28 +1,23 @@
-"""Users and the audit log."""
+"""The admin's pages: users and the audit log."""
 
-import django_filters as filters
-from django import forms
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
 from django.views.decorators.debug import sensitive_post_parameters
 
 from apps.accounts import audit
-from apps.accounts.forms import UserForm
-from apps.accounts.models import AuditEntry, User, Verb, Via
-from apps.accounts.rights import RIGHTS, Right, Role, needs
+from apps.accounts.forms import AuditFilter, UserForm
+from apps.accounts.models import AuditEntry, User
+from apps.accounts.permissions import PERMISSIONS, Permission, Role, needs
 from apps.base.forms import post_locks
-from apps.base.paging import page_of
+from apps.base.pagination import page_of
 from lineage.messages import InputError, Message
 
-DATE = forms.DateInput({"type": "date"})
 
-
-@needs(Right.ADMINISTER)
+@needs(Permission.ADMINISTER)
 def users(request: HttpRequest) -> HttpResponse:
     text = request.GET.get("q", "").strip()
     found = User.objects.filter(Q(username__icontains=text) | Q(first_name__icontains=text))
@@ -30,7 +25,7 @@ def users(request: HttpRequest) -> HttpResponse:
     return render(request, "accounts/users.html", context)
 
 
-@needs(Right.ADMINISTER)
+@needs(Permission.ADMINISTER)
 @sensitive_post_parameters()
 @post_locks(User)  # all of them, as saving counts the admins
 def user(request: HttpRequest, pk: int | None = None) -> HttpResponse:
@@ -47,7 +42,10 @@ def user(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         "person": person,
         "form": form,
         "tokens": person.tokens.all() if pk else [],
-        "roles": [(role, [right for right in Right if right in RIGHTS[role]]) for role in Role],
+        "roles": [
+            (role, [permission for permission in Permission if permission in PERMISSIONS[role]])
+            for role in Role
+        ],
     }
     return render(request, "accounts/user.html", context)
 
@@ -67,28 +65,7 @@ def _saved(request: HttpRequest, form: UserForm, new: bool) -> HttpResponse:
     )
 
 
-class AuditFilter(filters.FilterSet):
-    q = filters.CharFilter(method="mentioning", label=gettext_lazy("Mentions"))
-    who = filters.CharFilter("who", "iexact", label=gettext_lazy("Username"))
-    verb = filters.ChoiceFilter(
-        choices=Verb.choices, label=gettext_lazy("Kind"), empty_label=gettext_lazy("Any")
-    )
-    via = filters.ChoiceFilter(
-        choices=Via.choices, label=gettext_lazy("Through"), empty_label=gettext_lazy("Any")
-    )
-    first = filters.DateFilter("at", "date__gte", label=gettext_lazy("From"), widget=DATE)
-    last = filters.DateFilter("at", "date__lte", label=gettext_lazy("To"), widget=DATE)
-
-    def mentioning(self, entries: QuerySet[AuditEntry], name: str, text: str) -> QuerySet[AuditEntry]:
-        """Not in a quote, which may be hidden: a match would confirm a guess."""
-        found = entries.filter(what__icontains=text)
-        quoting = found.filter(what__contains='"reads": [').values_list("pk", "what")
-        return found.exclude(
-            pk__in=[key for key, what in quoting if text.lower() not in what.say(str).lower()]
-        )
-
-
-@needs(Right.ADMINISTER)
+@needs(Permission.ADMINISTER)
 def audit_log(request: HttpRequest) -> HttpResponse:
     chosen = AuditFilter(request.GET, AuditEntry.objects.all())
     entries = chosen.qs if chosen.is_valid() else AuditEntry.objects.none()

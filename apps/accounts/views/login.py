@@ -1,3 +1,5 @@
+"""The login page."""
+
 from typing import Any
 
 from django.contrib.auth.views import LoginView
@@ -26,7 +28,7 @@ class Login(LoginView):
             response.status_code = 429
             response["Retry-After"] = attempts.WINDOW.seconds
         elif form.non_field_errors():
-            # A name that nobody has may be a password in the wrong box.
+            # An unknown name is not logged: it may be a password typed in the wrong box.
             known = User.objects.filter(username__iexact=form.cleaned_data["username"]).first()
             what = (
                 Message("Failed to log in as {name}", name=known.username)

@@ -9,13 +9,13 @@ from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST
 
 from apps.accounts import audit
-from apps.accounts.rights import Right, needs
+from apps.accounts.permissions import Permission, needs
 from apps.alerts import deliveries, sending
 from apps.alerts.forms import ChannelForm
 from apps.alerts.models import Channel, Delivery
 from apps.base.forms import post_locks
-from apps.base.paging import page_of
-from apps.base.tags import say
+from apps.base.pagination import page_of
+from apps.base.template_tags import say
 from lineage.messages import Message
 
 
@@ -39,14 +39,14 @@ def channel(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "alerts/channel.html", context)
 
 
-@needs(Right.ADMINISTER)
+@needs(Permission.ADMINISTER)
 def add_channel(request: HttpRequest, kind: str) -> HttpResponse:
     if kind not in Channel.Kind.values:
         raise Http404
     return _edit(request, Channel(kind=kind))
 
 
-@needs(Right.ADMINISTER)
+@needs(Permission.ADMINISTER)
 @post_locks(Channel, "pk")
 def edit_channel(request: HttpRequest, pk: int) -> HttpResponse:
     return _edit(request, get_object_or_404(Channel, pk=pk))
@@ -62,7 +62,7 @@ def _edit(request: HttpRequest, channel: Channel) -> HttpResponse:
     return render(request, "alerts/channel_form.html", {"form": form, "channel": channel})
 
 
-@needs(Right.RESPOND)
+@needs(Permission.RESPOND)
 @require_POST
 def send_test(request: HttpRequest, pk: int) -> HttpResponse:
     channel = get_object_or_404(Channel, pk=pk)
@@ -75,7 +75,7 @@ def send_test(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect(channel)
 
 
-@needs(Right.RESPOND)
+@needs(Permission.RESPOND)
 @require_POST
 def retry(request: HttpRequest, pk: int) -> HttpResponse:
     channel = get_object_or_404(Channel, pk=pk)
@@ -87,7 +87,7 @@ def retry(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect(channel)
 
 
-@needs(Right.ADMINISTER)
+@needs(Permission.ADMINISTER)
 @require_POST
 def discard(request: HttpRequest, pk: int) -> HttpResponse:
     channel = get_object_or_404(Channel, pk=pk)
@@ -97,7 +97,7 @@ def discard(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect(channel)
 
 
-@needs(Right.ADMINISTER)
+@needs(Permission.ADMINISTER)
 @require_POST
 def delete_channel(request: HttpRequest, pk: int) -> HttpResponse:
     channel = get_object_or_404(Channel, pk=pk)

@@ -8,14 +8,14 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from apps.accounts.models import User
-from apps.accounts.rights import Right, needs
+from apps.accounts.permissions import Permission, needs
 from apps.alerts import reach
 from apps.alerts.forms import HandlingForm
 from apps.alerts.incidents import in_turn
 from apps.alerts.inputs import Action
 from apps.alerts.models import Entry, Incident
 from apps.alerts.models.incidents import IncidentQuerySet
-from apps.base.paging import page_of
+from apps.base.pagination import page_of
 from apps.catalog.parts import table_of
 from apps.etl import versions
 from apps.etl.graph import Direction, table_hops
@@ -65,7 +65,7 @@ def incident(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "alerts/incident.html", context)
 
 
-@needs(Right.RESPOND)
+@needs(Permission.RESPOND)
 @require_POST
 def act(request: HttpRequest, pk: int, action: type[Action]) -> HttpResponse:
     with in_turn():  # or a colleague could save between the check for a conflict and the action

@@ -7,8 +7,8 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from apps.accounts import audit
-from apps.accounts.rights import Right, needs
-from apps.base.tags import say
+from apps.accounts.permissions import Permission, needs
+from apps.base.template_tags import say
 from apps.catalog.models import Table
 from apps.catalog.names import find_table
 from apps.checks import errands, tasks, trying, visibility
@@ -20,7 +20,7 @@ from apps.sensitivity.policy import DataPolicy
 from lineage.messages import InputError, Message
 
 
-@needs(Right.EDIT_RULES)
+@needs(Permission.EDIT_RULES)
 def new(request: HttpRequest) -> HttpResponse:
     typed, problem = request.GET.get("table", ""), ""
     if typed:
@@ -31,7 +31,7 @@ def new(request: HttpRequest) -> HttpResponse:
     return render(request, "checks/choose_table.html", {"typed": typed, "problem": problem})
 
 
-@needs(Right.EDIT_RULES)
+@needs(Permission.EDIT_RULES)
 def edit(request: HttpRequest, pk: int) -> HttpResponse:
     rule = get_object_or_404(RULES, pk=pk)
     try:
@@ -42,7 +42,7 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
     return _edit(request, rule)
 
 
-@needs(Right.EDIT_RULES)
+@needs(Permission.EDIT_RULES)
 @require_POST
 def preview(request: HttpRequest, table: int) -> HttpResponse:
     """Asked at each pause in typing, so it never goes to the warehouse."""
@@ -55,7 +55,7 @@ def preview(request: HttpRequest, table: int) -> HttpResponse:
     return render(request, "checks/preview.html", {"form": form, "sql": sql})
 
 
-@needs(Right.EDIT_RULES)
+@needs(Permission.EDIT_RULES)
 @require_POST
 def trial(request: HttpRequest, table: int) -> HttpResponse:
     form = TrialForm(Rule(table=get_object_or_404(Table, pk=table)), request.user, request.POST)

@@ -12,8 +12,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from apps.accounts import audit
-from apps.accounts.rights import Right, needs
-from apps.base.tags import say
+from apps.accounts.permissions import Permission, needs
+from apps.base.template_tags import say
 from apps.checks import errands, history, samples, tasks, visibility
 from apps.checks.forms import DateForm
 from apps.checks.models import Errand, Result, Rule
@@ -22,7 +22,7 @@ from apps.sensitivity.policy import DataPolicy
 from lineage.messages import InputError, Message
 
 
-@needs(Right.RUN)
+@needs(Permission.RUN)
 @require_POST
 def check(request: HttpRequest, pk: int) -> HttpResponse:
     rule, form = get_object_or_404(Rule, pk=pk), DateForm(request.POST)
@@ -54,7 +54,7 @@ def errand(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "checks/errand_state.html" if part else "checks/errand.html", context)
 
 
-@needs(Right.RUN)
+@needs(Permission.RUN)
 @require_POST
 def cancel(request: HttpRequest, pk: int) -> HttpResponse:
     errand = get_object_or_404(Errand, pk=pk)
@@ -64,7 +64,7 @@ def cancel(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect("checks:errand", pk)
 
 
-@needs(Right.VIEW)
+@needs(Permission.VIEW)
 @require_POST
 @never_cache
 def sample(request: HttpRequest, pk: int) -> HttpResponse:

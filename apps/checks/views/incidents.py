@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts import audit
-from apps.accounts.rights import Right, needs
+from apps.accounts.permissions import Permission, needs
 from apps.alerts.inputs import Action, reason_field
 from apps.alerts.models import Incident
 from apps.checks import visibility, waivers
@@ -48,13 +48,13 @@ def incident_results(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "checks/incident_results.html", context)
 
 
-@needs(Right.RESPOND)
+@needs(Permission.RESPOND)
 @require_POST
 def let_through(request: HttpRequest, pk: int) -> HttpResponse:
     return LetThrough.from_page(request, get_object_or_404(Incident, pk=pk))
 
 
-@needs(Right.RESPOND)
+@needs(Permission.RESPOND)
 @extend_schema(request=LetThrough, responses={204: None})
 @api_view(["POST"])
 def let_through_api(request: Request, pk: int) -> Response:

@@ -12,9 +12,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from apps.accounts import audit
-from apps.accounts.rights import Right, needs
+from apps.accounts.permissions import Permission, needs
 from apps.base.charts import Chart, figure
-from apps.base.tags import say
+from apps.base.template_tags import say
 from apps.catalog.parts import table_of
 from apps.checks import breakdowns, history, samples, visibility
 from apps.checks.models import Result, Rule
@@ -49,7 +49,7 @@ def breakdown_form(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "checks/breakdown_form.html", {"result": result, "columns": columns})
 
 
-@needs(Right.VIEW)
+@needs(Permission.VIEW)
 @require_POST
 @never_cache
 def breakdown(request: HttpRequest, pk: int) -> HttpResponse:

@@ -13,10 +13,10 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from apps.accounts import audit
-from apps.accounts.rights import Right, needs
+from apps.accounts.permissions import Permission, needs
 from apps.base.bulk import among
-from apps.base.paging import page_of
-from apps.base.tags import say
+from apps.base.pagination import page_of
+from apps.base.template_tags import say
 from apps.catalog.parts import table_of
 from apps.checks import editing, history, visibility
 from apps.checks.dates import not_future
@@ -72,7 +72,7 @@ def result(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "checks/result.html", context)
 
 
-@needs(Right.EDIT_RULES)
+@needs(Permission.EDIT_RULES)
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
     rule = get_object_or_404(RULES, pk=pk)
     shown = visibility.rule(rule, DataPolicy.of(request))
@@ -87,7 +87,7 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect("checks:rules")
 
 
-@needs(Right.EDIT_RULES)
+@needs(Permission.EDIT_RULES)
 def import_rules(request: HttpRequest) -> HttpResponse:
     form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
     if form.is_valid():

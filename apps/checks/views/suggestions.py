@@ -9,8 +9,8 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from apps.accounts import audit
-from apps.accounts.rights import Right, changes_need
-from apps.base.paging import page_of
+from apps.accounts.permissions import Permission, changes_need
+from apps.base.pagination import page_of
 from apps.catalog.models import Layer, Table
 from apps.checks import errands, suggesting, tasks, transfers
 from apps.checks.models import Errand
@@ -21,7 +21,7 @@ TABLES = Table.objects.filter(retired=False).exclude(kind__in=Table.OUTSIDE)
 TABLES_A_PAGE = 50  # the SQL of each one's job is parsed
 
 
-@changes_need(Right.EDIT_RULES)
+@changes_need(Permission.EDIT_RULES)
 def of_table(request: HttpRequest, name: str) -> HttpResponse:
     tables = TABLES.filter(pk=get_object_or_404(TABLES, name=name).pk)
     if request.method == "POST":
@@ -36,7 +36,7 @@ def of_table(request: HttpRequest, name: str) -> HttpResponse:
     return render(request, "checks/table_suggestions.html", context)
 
 
-@changes_need(Right.EDIT_RULES)
+@changes_need(Permission.EDIT_RULES)
 def of_layer(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     layers = Layer.objects.filter(pk__in=TABLES.values("layer"))
     with_sql = layers.filter(tables__writers__reads__isnull=False)  # ODS has none to go by

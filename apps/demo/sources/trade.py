@@ -17,7 +17,7 @@ UNPAID, PAID, CANCELLED, FINISHED, REFUNDED = "1001", "1002", "1003", "1004", "1
 FREIGHT, FREE_FROM = Decimal("8.00"), 99
 MINUTE, HOUR = 60, 3600
 
-Step = Callable[[dt.datetime], None]
+Event = Callable[[dt.datetime], None]
 
 
 class Trade:
@@ -26,7 +26,7 @@ class Trade:
         self.offers: Tables = {}  # the date's assortment
         self.counts: Counter[str] = Counter()
         self.unsent: dict[str, dict[int, Row]] = defaultdict(dict)
-        self.agenda: dict[dt.date, list[tuple[dt.datetime, Step]]] = defaultdict(list)
+        self.agenda: dict[dt.date, list[tuple[dt.datetime, Event]]] = defaultdict(list)
         self.users: dict[int, Row] = {}
         self.carts: dict[int, list[Row]] = defaultdict(list)  # each member's items that are not ordered yet
         self.coupons: dict[int, Row] = {}  # each member's unused one
@@ -169,7 +169,7 @@ class Trade:
         self.unsent[table][row["id"]] = row
         return row
 
-    def _later(self, at: dt.datetime, least: int, most: int, step: Step) -> None:
+    def _later(self, at: dt.datetime, least: int, most: int, step: Event) -> None:
         then = at + dt.timedelta(seconds=self.rng.randint(least, most))
         self.agenda[then.date()].append((then, step))
 

@@ -2,7 +2,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from rest_framework.exceptions import NotFound
 
-from apps.base.paging import page_of
+from apps.base.pagination import page_of
 from apps.base.spreadsheets import csv_response
 from apps.etl.diagram.queries import impact_named
 from apps.etl.impact import listing

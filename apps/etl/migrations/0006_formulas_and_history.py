@@ -8,7 +8,7 @@ from functools import cache
 
 from django.db import migrations, models
 
-from apps.base import rows
+from apps.base import bulk
 from apps.etl.reading import Code
 from lineage import model
 from lineage.repository import read_files
@@ -46,7 +46,7 @@ def record_formulas(apps, schema_editor):
     for name, ddl in Table.objects.filter(kind="view").values_list("name", "ddl"):
         if name in stored:
             changed += trace(name, [ddl], name.partition(".")[0])
-    rows.update(Edge, ["digest", "paths"], changed)
+    bulk.update(Edge, ["digest", "paths"], changed)
 
 
 def record_queries(apps, schema_editor):
@@ -64,7 +64,7 @@ def record_queries(apps, schema_editor):
     for key, table, column, target in edges.filter(source_table__kind="source").values_list("pk", *ends):
         found = {each for command in commands[table, target] for each in fingerprints(command, table, column)}
         changed.append((edge_digest(found), key))
-    rows.update(edges.model, ["digest"], changed)
+    bulk.update(edges.model, ["digest"], changed)
 
 
 def fingerprints(command, table, column):

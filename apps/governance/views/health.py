@@ -1,31 +1,22 @@
-import datetime as dt
+"""The health page, and the health card of a table's page."""
+
 from dataclasses import dataclass
 
-from django import forms
 from django.db.models import Count, F
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
-from apps.base.paging import page_of
+from apps.base.pagination import page_of
 from apps.catalog.models import Table
 from apps.catalog.parts import table_of
-from apps.checks.dates import FIRST
+from apps.governance.forms import HealthFilterForm
 from apps.governance.health import LABELS, history, last_checked, scores, trend
 from quality.health import DIMENSIONS, Health, of_layer
 
 
-class Choice(forms.Form):
-    date = forms.DateField(required=False)
-    layer = forms.CharField(required=False)
-
-    def clean_date(self) -> dt.date | None:
-        date = self.cleaned_data["date"]
-        return date if date and FIRST <= date <= timezone.localdate() else None
-
-
 @dataclass(frozen=True)
-class Row:
+class HealthRow:
     name: str
     health: Health
     layer: str = ""
@@ -38,8 +29,8 @@ class Row:
 
 
 def health(request: HttpRequest) -> HttpResponse:
-    choice = Choice(request.GET)
-    choice.is_valid()  # what is not valid is left at its default
+    choice = HealthFilterForm(request.GET)
+    choice.is_valid()  # an invalid filter is ignored
     tables = Table.objects.filter(retired=False).exclude(kind__in=Table.OUTSIDE)
     if layer := choice.cleaned_data.get("layer"):
         tables = tables.filter(layer__name=layer)
@@ -47,7 +38,7 @@ def health(request: HttpRequest) -> HttpResponse:
     found = scores(tables, date)
     ordered = tables.order_by(F("layer__position").asc(nulls_last=True))
     named = Table.objects.filter(pk__in=found).values_list("pk", "name", "layer__name")
-    rows = [Row(name, found[pk], layer or "") for pk, name, layer in named]
+    rows = [HealthRow(name, found[pk], layer or "") for pk, name, layer in named]
     sizes = ordered.values_list("layer__name").annotate(Count("pk"))
     context = {
         "date": date,
@@ -60,14 +51,14 @@ def health(request: HttpRequest) -> HttpResponse:
     return render(request, "governance/health.html", context)
 
 
-def _layer(name: str, size: int, rows: list[Row]) -> Row:
+def _layer(name: str, size: int, rows: list[HealthRow]) -> HealthRow:
     own = [row.health for row in rows if row.layer == name]
-    return Row(name, of_layer(own), name, sum(each.score is not None for each in own), size)
+    return HealthRow(name, of_layer(own), name, sum(each.score is not None for each in own), size)
 
 
 def table_health(request: HttpRequest, name: str) -> HttpResponse:
     table = table_of(request, name)
     date = last_checked([table])
     latest, chart = history(table, date) if date else (Health(), None)
-    context = {"date": date, "chart": chart, "row": Row(name, latest)}
+    context = {"date": date, "chart": chart, "row": HealthRow(name, latest)}
     return render(request, "governance/table_health.html", context)

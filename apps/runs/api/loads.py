@@ -9,9 +9,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts import audit
-from apps.accounts.rights import Right, changes_need
+from apps.accounts.permissions import Permission, changes_need
 from apps.base.api import Conflict, read, read_exactly
-from apps.base.tags import say, say_all
+from apps.base.template_tags import say, say_all
 from apps.catalog.names import find_table
 from apps.checks import visibility
 from apps.checks.api import VerdictSerializer
@@ -65,7 +65,7 @@ class LoadSerializer(serializers.Serializer):
 ANSWERS = {200: LoadSerializer, 202: LoadSerializer}
 
 
-@changes_need(Right.RUN)
+@changes_need(Permission.RUN)
 class Loads(viewsets.GenericViewSet):
     """Loads that another scheduler reports. The status is 202 while the verdict is pending."""
 

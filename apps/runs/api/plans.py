@@ -13,9 +13,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts import audit
-from apps.accounts.rights import Right, changes_need, needs
+from apps.accounts.permissions import Permission, changes_need, needs
 from apps.base.api import Conflict, Unavailable, read_exactly
-from apps.base.tags import say
+from apps.base.template_tags import say
 from apps.catalog.names import find_table
 from apps.runs import discards, plans, proposals, restored, tasks
 from apps.runs.api.runs import RunSerializer, TableFilter
@@ -94,13 +94,13 @@ class PlanFilter(FilterSet):
         fields = ["kind"]
 
 
-@changes_need(Right.RUN)
+@changes_need(Permission.RUN)
 class Plans(viewsets.ReadOnlyModelViewSet):
     queryset = Plan.objects.select_related("warehouse", "table")
     serializer_class = PlanSerializer
     filterset_class = PlanFilter
 
-    @needs(Right.RUN)
+    @needs(Permission.RUN)
     @extend_schema(parameters=[AskSerializer], responses=PreviewSerializer)
     @action(detail=False, filterset_class=None, pagination_class=None)
     def preview(self, request: Request) -> Response:

@@ -3,7 +3,7 @@ from django_filters import CharFilter, FilterSet
 from rest_framework import serializers, viewsets
 
 from apps.base.api import IdFilter
-from apps.base.tags import say
+from apps.base.template_tags import say
 from apps.runs.models import Run
 from apps.sensitivity.redaction import redacted
 

@@ -6,7 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts import audit
-from apps.accounts.rights import Right, changes_need
+from apps.accounts.permissions import Permission, changes_need
 from apps.base.api import read_exactly
 from apps.catalog.names import find_table
 from apps.runs import skips, tasks
@@ -42,7 +42,7 @@ class SkipFilter(FilterSet):
         fields = ["date"]
 
 
-@changes_need(Right.RUN)
+@changes_need(Permission.RUN)
 class Skips(mixins.ListModelMixin, viewsets.GenericViewSet):
     """Dates that will never come."""
 

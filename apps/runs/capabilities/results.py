@@ -11,7 +11,7 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 
-from apps.base import stopping, work
+from apps.base import shutdown, work
 from apps.runs.capabilities.operations import Operation, Outcome
 from apps.runs.capabilities.trials import try_all
 from apps.runs.locks import locked
@@ -83,7 +83,7 @@ def finish(warehouse: Warehouse, watch: Watch) -> None:
     """Carry out the test that was asked for, or wait while another process does."""
     while test := tests_of(warehouse).filter(finished_at=None).first():
         watch([])
-        if stopping.event.is_set():
+        if shutdown.event.is_set():
             return
         recover(timezone.now())
         if not run(test.pk, watch):

@@ -3,14 +3,14 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 
 from apps.accounts import audit
-from apps.accounts.rights import Right, changes_need
+from apps.accounts.permissions import Permission, changes_need
 from apps.base import work
 from apps.runs.capabilities import results, tasks
 from apps.warehouses.models import Warehouse
 from lineage.messages import Message
 
 
-@changes_need(Right.RUN)
+@changes_need(Permission.RUN)
 def warehouse_test(request: HttpRequest, name: str) -> HttpResponse:
     warehouse = get_object_or_404(Warehouse, name=name)
     test = results.tests_of(warehouse).first()

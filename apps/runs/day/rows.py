@@ -78,7 +78,7 @@ class Row:
     @property
     def url(self) -> str:
         if self.state == "given_up":
-            return reverse("catalog:table", args=[self.table])
+            return reverse("overview:table", args=[self.table])
         return (
             reverse("runs:run", args=[self.run_id]) if self.run_id else reverse("etl:job", args=[self.job_id])
         )

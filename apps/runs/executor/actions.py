@@ -48,18 +48,18 @@ def perform(lease: Lease) -> int:
 
 def _restore(lease: Lease, session: Session, table: Table, date: dt.date | None) -> None:
     run = lease.run
-    table.refresh_from_db(fields=["stands_at"])
-    if (date and table.stands_at == date) or file_loads.awaits_its_load(session, run):
+    table.refresh_from_db(fields=["loaded_through"])
+    if (date and table.loaded_through == date) or file_loads.awaits_its_load(session, run):
         return
     parts = [part for job in table.writers.filter(active=True) for part in job.spec.parts_of(table.name)]
     backup = run.backups.needed().first() or backups.make(session, run, table, None, parts)
     with lease.recording():
         backups.rely_on(backup)
-        Table.objects.filter(pk=table.pk).update(stands_at=None)
+        Table.objects.filter(pk=table.pk).update(loaded_through=None)
     restored.count_write(session, [table], date)
     checkpoints.restore(session, table, date)
     with lease.recording():
-        Table.objects.filter(pk=table.pk).update(stands_at=date)
+        Table.objects.filter(pk=table.pk).update(loaded_through=date)
         backups.release(run)
 
 

@@ -27,12 +27,12 @@ def hold_on(run: Run) -> Hold | None:
 def _replay_not_ready(restore: Run) -> Hold | None:
     """A table is not rewound while something from outside would keep it so."""
     table = Table.objects.get(pk=restore.table_id)
-    if not table.stands_at or (restore.date and restore.date >= table.stands_at):
+    if not table.loaded_through or (restore.date and restore.date >= table.loaded_through):
         return None
     loads = restore.plan.runs.unfinished().filter(action=Run.Action.LOAD).select_related("job", "plan")
     readers = loads.filter(waits__earlier=restore, waits__needed=True)
     replay = (
-        loads.filter(job__writes=table, date__lte=table.stands_at)
+        loads.filter(job__writes=table, date__lte=table.loaded_through)
         if readers.filter(job__writes=table)
         else ()
     )
@@ -52,7 +52,7 @@ def _rewound_input(run: Run) -> Hold | None:
     assert run.job
     inputs = run.job.reads.exclude(name__in=run.changes)
     planned = inputs.filter(name__in=[name for name, date in run.stands.items() if date])
-    astray = [table for table in planned if str(table.stands_at) != run.stands[table.name]]
+    astray = [table for table in planned if str(table.loaded_through) != run.stands[table.name]]
     others = inputs.exclude(name__in=run.stands)
     astray += rewound.behind().filter(pk__in=others) | rewound.abandoned().filter(pk__in=others)
     if not astray:

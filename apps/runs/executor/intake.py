@@ -31,7 +31,9 @@ def take_in(lease: Lease, session: Session, date: dt.date) -> None:
 def _partition_dates(session: Session, run: Run, table: Table, date: dt.date) -> set[dt.date]:
     """The dates that the table has, with the reported one among them. An undated table has none."""
     keys, parts = table.date_keys, run.job.spec.parts_of(table.name) if run.job else []
-    if not run.job and not table.stands_at:  # as for rules: without a job, the catalog can only have guessed
+    if (
+        not run.job and not table.loaded_through
+    ):  # as for rules: without a job, the catalog can only have guessed
         keys = partitions.find_date_keys(session.partitions(table.name)) or keys
     if reports.is_undated(table, run.job) and (run.job or not keys):
         return set()
@@ -70,10 +72,10 @@ def _checkpoint(lease: Lease, session: Session, table: Table, date: dt.date) -> 
     with lease.recording():
         if not lease.run.job:  # only the warehouse could tell that it is undated
             reported = Run.objects.reports().filter(table=table).latest("date").date
-            Table.objects.filter(pk=table.pk).update(stands_at=reported)
+            Table.objects.filter(pk=table.pk).update(loaded_through=reported)
             Version.objects.update_or_create(table=table, date=date, defaults={"loaded_at": timezone.now()})
         # If the next date was reported meanwhile, the copy may hold its rows.
-        if Table.objects.filter(pk=table.pk, stands_at=date).exists():
+        if Table.objects.filter(pk=table.pk, loaded_through=date).exists():
             checkpoints.keep(checkpoint)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from django.db import DatabaseError, connection
 from django.utils import timezone
 
-from apps.base import stopping
+from apps.base import shutdown
 from apps.runs.executor import queue
 from apps.runs.locks import locked
 from apps.runs.models import Attempt
@@ -95,7 +95,7 @@ class Lease:
             if not self._finishing and queue.owned(self.attempt).cancelling().exists():
                 raise Interrupted
         spare = queue.LEASE.total_seconds() - RENEW_SECONDS
-        if (stopping.event.is_set() and not self._finishing) or time.monotonic() - self._renewed_at > spare:
+        if (shutdown.event.is_set() and not self._finishing) or time.monotonic() - self._renewed_at > spare:
             raise Interrupted
         minutes = max(self.run.plan.warehouse.timeout_minutes, LEAST_TO_FINISH if self._finishing else 0)
         if time.monotonic() - self._started_at > minutes * 60:

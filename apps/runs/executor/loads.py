@@ -208,7 +208,7 @@ class Load:
 
     def _mark(self, table: Table, interrupted: bool) -> None:
         Version.objects.update_or_create(table=table, date=self.date, defaults={"interrupted": interrupted})
-        Table.objects.filter(pk=table.pk).update(stands_at=None)
+        Table.objects.filter(pk=table.pk).update(loaded_through=None)
 
     def _finish(self) -> None:
         session, date = self.session, self.date
@@ -225,7 +225,7 @@ class Load:
         with self.lease.recording():
             for checkpoint in made:
                 checkpoints.keep(checkpoint)
-                Table.objects.filter(pk=checkpoint.table_id).update(stands_at=date)
+                Table.objects.filter(pk=checkpoint.table_id).update(loaded_through=date)
             for table in self.tables:
                 loaded = {"loaded_at": timezone.now(), "interrupted": False, "empty": table in empty}
                 Version.objects.update_or_create(table=table, date=date, defaults=loaded)

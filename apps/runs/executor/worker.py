@@ -6,7 +6,7 @@ import logging
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from apps.base import stopping
+from apps.base import shutdown
 from apps.runs import backups, checkpoints
 from apps.runs.executor import actions, gates, queue, rollbacks, slots
 from apps.runs.executor.holds import Held
@@ -75,7 +75,7 @@ def _carry_out(attempt: Attempt) -> None:
         with Lease(attempt) as lease:
             failed_rules = _perform(lease)
     except Interrupted:
-        queue.release(attempt, timezone.now(), clean=stopping.event.is_set())
+        queue.release(attempt, timezone.now(), clean=shutdown.event.is_set())
     except (Outage, Unreachable) as error:
         queue.release(attempt, timezone.now(), outage=error)
     except Held as held:

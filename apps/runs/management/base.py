@@ -13,7 +13,7 @@ from apps.accounts import audit
 from apps.alerts import incidents
 from apps.alerts.sending import send_due
 from apps.base.commands import Command, date_argument
-from apps.base.tags import duration, say, say_all
+from apps.base.template_tags import duration, say, say_all
 from apps.runs import driving, planner, repairs, rewound
 from apps.runs.models import Plan, Run, Version
 from apps.warehouses.session import WarehouseError

@@ -41,7 +41,7 @@ class Backup(models.Model):
     contents = models.JSONField(default=dict)  # a `storage.Contents`
     only_copy = models.BooleanField(default=False)  # no run could make these rows again
 
-    # `Table.stands_at` and `Version.interrupted`, as the run found them.
+    # `Table.loaded_through` and `Version.interrupted`, as the run found them.
     loaded_through = models.DateField(null=True)
     interrupted = models.BooleanField(default=False)
 

@@ -79,7 +79,7 @@ class Delays:
         """
         waiting = self.waiting[node]
         again = node.ran_among(set(waiting)) if node.undated else set()
-        current = all(table.stands_at == table.newest for table in node.undated)
+        current = all(table.loaded_through == table.newest for table in node.undated)
         rewinds = current and min(self._needs.needed[node], default=NEVER) not in waiting
         return {day: waiting[day] for day in again if rewinds or not self._is_marked(node, day)}
 

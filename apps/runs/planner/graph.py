@@ -31,7 +31,7 @@ class Timeline:
         self.checkpoints = days(state.checkpoints)
         self.skipped = days(state.given_up)  # the graph adds those that follow from an input's
         self.takeover = state.takeover.toordinal() if state.takeover else NEVER
-        self.stands_at = state.stands_at.toordinal() if state.stands_at else None
+        self.loaded_through = state.loaded_through.toordinal() if state.loaded_through else None
         self.newest = max(self.loaded, default=NEVER)
         self.known = self.loaded | self.dropped if self.dropped else self.loaded
         self.oldest = min(chain(self.known, self.interrupted), default=NEVER)
@@ -64,7 +64,7 @@ class Timeline:
             yield link.node, link.node.ran_among(reached)
 
     def keeps(self, day: int) -> bool:
-        return day in self.checkpoints or day == self.stands_at
+        return day in self.checkpoints or day == self.loaded_through
 
     def as_of(self, day: int) -> int | None:
         """The version of an undated table that a reader sees on the day; None is empty."""

@@ -35,7 +35,7 @@ class TableState:
     # The last date that something else loaded. None if the table was empty when Tierline began.
     takeover: date | None = None
     # Undated: the date it holds now. None while empty, and from the start of a write until it succeeds.
-    stands_at: date | None = None
+    loaded_through: date | None = None
     checkpoints: Set[date] = frozenset()
     # Undated: its latest date is stale and has no checkpoint, but the discarded copy is still there.
     stale_copy: bool = False

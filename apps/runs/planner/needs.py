@@ -176,7 +176,7 @@ class Needs:
                 shown |= stale.keys() & table.loaded
                 continue
             latest = max(table.newest, table.takeover, *stale)
-            shown |= stale.keys() & {latest, table.stands_at}
+            shown |= stale.keys() & {latest, table.loaded_through}
             if latest and not table.keeps(latest) and node.job.runnable:
                 roots[latest] = LATEST
         return roots | {day: stale[day] for day in shown}

@@ -240,7 +240,7 @@ class Steps:
 
 
 def _position(table: Timeline, discard: frozenset[Version]) -> Position:
-    at = table.stands_at
+    at = table.loaded_through
     kept = {day for day in (*table.checkpoints, at) if day and (table.name, _date(day)) not in discard}
     if at is None and (table.loaded or table.interrupted):
         at = UNKNOWN

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from apps.base.tags import duration
+from apps.base.template_tags import duration
 from apps.catalog.models import Table
 from apps.etl.models import Edge, Transfer
 from apps.runs.models import Plan, Run

@@ -12,11 +12,11 @@ from apps.runs.models import Checkpoint, Run, Takeover
 
 def rewound_dates(state: planner.TableState) -> set[dt.date]:
     """The partitions that a dated table lost when, still undated, it was rewound."""
-    return {date for date in state.dropped if not state.stands_at or date > state.stands_at}
+    return {date for date in state.dropped if not state.loaded_through or date > state.loaded_through}
 
 
 def as_dated(state: planner.TableState) -> planner.TableState:
-    return replace(state, stands_at=None, checkpoints=frozenset(), stale_copy=False)
+    return replace(state, loaded_through=None, checkpoints=frozenset(), stale_copy=False)
 
 
 def was_dated(table: Table) -> bool:
@@ -28,7 +28,7 @@ def was_dated(table: Table) -> bool:
 
 def record(table: Table, state: planner.TableState) -> None:
     """Store what the planner was told of a converted table."""
-    Table.objects.filter(pk=table.pk).update(stands_at=state.stands_at)
+    Table.objects.filter(pk=table.pk).update(loaded_through=state.loaded_through)
     table.checkpoints.filter(state=Checkpoint.State.KEPT).update(state=Checkpoint.State.DISCARDED)
     if not state.dated:
         Takeover.objects.get_or_create(table=table)

@@ -167,7 +167,7 @@ def _hold_stopped_work(state: planner.State, ask: Ask) -> planner.State:
 def _needs_replay(table: planner.TableState) -> bool:
     """Whether it is rewound, and no copy can bring it back."""
     newest = None if table.dated else max(table.loaded, default=None)
-    return bool(newest) and newest not in (table.stands_at, *table.checkpoints) and not table.stale_copy
+    return bool(newest) and newest not in (table.loaded_through, *table.checkpoints) and not table.stale_copy
 
 
 def _without_files(found: Survey, table: Table, dates: list[dt.date]) -> dict[dt.date, str]:

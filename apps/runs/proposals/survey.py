@@ -91,14 +91,14 @@ def _find_converted(survey: Survey) -> set[str]:
     """Gives the cumulative tables that only something else has loaded, when they were still dated."""
     kept = Checkpoint.objects.filter(table=OuterRef("pk"))
     dated = {write.table for spec in survey.specs.values() for write in spec.writes if write.mode.dated}
-    were_undated = Table.objects.filter(Q(stands_at__isnull=False) | Exists(kept))
+    were_undated = Table.objects.filter(Q(loaded_through__isnull=False) | Exists(kept))
     survey.converted = dated.intersection(were_undated.values_list("name", flat=True), survey.partitions)
     versions = Version.objects.filter(table=OuterRef("pk"))
     suspects = Table.objects.filter(
         Exists(versions.loaded()),
         ~Exists(versions.filter(interrupted=True)),
         name__in=specs.carried(survey.specs.values()),
-        stands_at=None,
+        loaded_through=None,
     )
     were_dated = [table for table in suspects if conversions.was_dated(table)]
     ours = {table.name for table in were_dated if hasattr(table, "takeover") or table.runs.exists()}
@@ -136,7 +136,9 @@ def _not_ours(undated: set[str]) -> set[str]:
     """Those whose rows Tierline does not answer for. A write that stopped half-way leaves no date either."""
     taken_over = Takeover.objects.filter(table=OuterRef("pk"), first=None)
     written = Version.objects.filter(table=OuterRef("pk")).touched()
-    tables = Table.objects.filter(~Exists(taken_over), ~Exists(written), name__in=undated, stands_at=None)
+    tables = Table.objects.filter(
+        ~Exists(taken_over), ~Exists(written), name__in=undated, loaded_through=None
+    )
     return set(tables.values_list("name", flat=True))
 
 
@@ -151,7 +153,7 @@ def state(survey: Survey) -> planner.State:
             marked |= {planner.Version(name, date) for date in conversions.rewound_dates(tables[name])}
             tables[name] = conversions.as_dated(tables[name])
         else:
-            tables[name] = replace(tables[name], stands_at=max(tables[name].loaded))
+            tables[name] = replace(tables[name], loaded_through=max(tables[name].loaded))
     for run in under_way(survey.warehouse):
         _assume_success(run, tables, marks)
     jobs = list(survey.specs.values())
@@ -183,7 +185,9 @@ def _table_states(survey: Survey) -> dict[str, planner.TableState]:
     discarded = history.dates_of(survey.warehouse.checkpoints.filter(state=Checkpoint.State.DISCARDED))
     skipped = history.dates_of(Version.objects.filter(skipped=True))
     failed, held = history.failed(), history.held()
-    stands_at = dict(Table.objects.exclude(stands_at=None).order_by().values_list("pk", "stands_at"))
+    loaded_through = dict(
+        Table.objects.exclude(loaded_through=None).order_by().values_list("pk", "loaded_through")
+    )
     takeovers = {each.table_id: each for each in Takeover.objects.all()}
     reported = Job.objects.filter(Exists(Run.objects.reports().filter(job=OuterRef("pk"))))
     shared = set(reported.values_list("writes", flat=True))
@@ -192,7 +196,9 @@ def _table_states(survey: Survey) -> dict[str, planner.TableState]:
     new = {
         name: listed - recorded[pk] - interrupted[pk]
         for name, listed in survey.partitions.items()
-        if recorded[pk := survey.tables[name].pk] and pk not in stands_at and name not in survey.converted
+        if recorded[pk := survey.tables[name].pk]
+        and pk not in loaded_through
+        and name not in survey.converted
     }
     late = late_partitions.among(new, {job.pk: survey.specs[name] for name, job in survey.jobs.items()})
     tables = {}
@@ -207,7 +213,7 @@ def _table_states(survey: Survey) -> dict[str, planner.TableState]:
             dates,
             first=began.first,
             takeover=began.date if name in survey.written else None,
-            stands_at=stands_at.get(pk),
+            loaded_through=loaded_through.get(pk),
             checkpoints=checkpoints[pk],
             stale_copy=bool(discarded[pk]) and max(recorded[pk], default=None) in discarded[pk] & marked[pk],
             skipped=skipped[pk],
@@ -269,5 +275,5 @@ def _assume_success(
                 del marks[planner.Version(name, run.date)]
         if not table.dated:
             saved = set() if run.action == Run.Action.RESTORE else dates
-            table = replace(table, stands_at=run.date, checkpoints=table.checkpoints | saved)
+            table = replace(table, loaded_through=run.date, checkpoints=table.checkpoints | saved)
         tables[name] = table

@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.accounts import audit
-from apps.accounts.rights import Right, changes_need
+from apps.accounts.permissions import Permission, changes_need
 from apps.base.forms import post_locks
 from apps.catalog.models import Table
 from apps.catalog.parts import table_of
@@ -26,7 +26,7 @@ FIRINGS_SHOWN = 5
 DATES_SHOWN = 7
 
 
-@changes_need(Right.MANAGE_LOADS)
+@changes_need(Permission.MANAGE_LOADS)
 def schedule(request: HttpRequest, name: str) -> HttpResponse:
     warehouse = get_object_or_404(Warehouse, name=name)
     saving = request.method == "POST" and "preview" not in request.POST
@@ -64,7 +64,7 @@ def next_loads(schedule: Schedule, now: dt.datetime, count: int) -> list[Load]:
     return [load._replace(at=load.at.astimezone(clock.zone).replace(tzinfo=None)) for load in loads]
 
 
-@changes_need(Right.MANAGE_LOADS)
+@changes_need(Permission.MANAGE_LOADS)
 @post_locks(Table, "name")
 def timing(request: HttpRequest, name: str) -> HttpResponse:
     """Part of the table's runs. It is saved in place."""

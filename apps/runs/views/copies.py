@@ -6,9 +6,9 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from apps.accounts import audit
-from apps.accounts.rights import Right, changes_need, needs
+from apps.accounts.permissions import Permission, changes_need, needs
 from apps.base.forms import post_locks
-from apps.base.paging import page_of
+from apps.base.pagination import page_of
 from apps.catalog.models import Table
 from apps.runs import backups, checkpoints
 from apps.runs.models import Backup, Checkpoint, Retention
@@ -37,7 +37,7 @@ def costs(request: HttpRequest) -> HttpResponse:
     return render(request, "runs/checkpoints.html", context)
 
 
-@changes_need(Right.MANAGE_LOADS)
+@changes_need(Permission.MANAGE_LOADS)
 @post_locks(Table, "name")
 def of_table(request: HttpRequest, name: str) -> HttpResponse:
     table = get_object_or_404(Table, name=name)
@@ -54,7 +54,7 @@ def of_table(request: HttpRequest, name: str) -> HttpResponse:
     return render(request, "runs/table_checkpoints.html", context)
 
 
-@needs(Right.MANAGE_LOADS)
+@needs(Permission.MANAGE_LOADS)
 @require_POST
 def drop(request: HttpRequest, pk: int) -> HttpResponse:
     if backup := Backup.objects.filter(
@@ -71,7 +71,7 @@ def drop(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect("runs:checkpoints")
 
 
-@needs(Right.MANAGE_LOADS)
+@needs(Permission.MANAGE_LOADS)
 @require_POST
 def abandon(request: HttpRequest, pk: int) -> HttpResponse:
     """The way out when a backup can never be restored."""

@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
-from apps.base.paging import page_of
+from apps.base.pagination import page_of
 from apps.runs import plans
 from apps.runs.day import timeline
 from apps.runs.day.rows import RANKS, STATES, TROUBLE, WITH_RUN, Day, Row, explain, tone

@@ -6,7 +6,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from apps.accounts import audit
-from apps.accounts.rights import Right, needs
+from apps.accounts.permissions import Permission, needs
 from apps.etl.models import Job
 from apps.runs import outside
 from apps.runs.models import Acceptance
@@ -27,7 +27,7 @@ def job_runs(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "runs/job_runs.html", context)
 
 
-@needs(Right.MANAGE_LOADS)
+@needs(Permission.MANAGE_LOADS)
 @require_POST
 def accept(request: HttpRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(Job, pk=pk)

@@ -7,9 +7,9 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from apps.accounts import audit
-from apps.accounts.rights import Right, needs
+from apps.accounts.permissions import Permission, needs
 from apps.alerts.models import Incident
-from apps.base.tags import say
+from apps.base.template_tags import say
 from apps.catalog.models import Table
 from apps.runs import discards, plans, rewound, tasks
 from apps.runs.models import Plan, Run
@@ -52,7 +52,7 @@ def _changed(plan: Plan) -> set[str]:
     return {*loaded, plan.table.name} if plan.table else set(loaded)
 
 
-@needs(Right.RUN)
+@needs(Permission.RUN)
 @require_POST
 def cancel(request: HttpRequest, pk: int) -> HttpResponse:
     plan = get_object_or_404(Plan, pk=pk)
@@ -61,7 +61,7 @@ def cancel(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect(plan)
 
 
-@needs(Right.RUN)
+@needs(Permission.RUN)
 def discard(request: HttpRequest, pk: int) -> HttpResponse:
     plan = get_object_or_404(Plan, pk=pk)
     if request.method == "POST":

@@ -8,8 +8,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.accounts import audit
-from apps.accounts.rights import Right, needs
-from apps.base.tags import say
+from apps.accounts.permissions import Permission, needs
+from apps.base.template_tags import say
 from apps.runs import plans, proposals, restored, tasks
 from apps.runs.models import Plan
 from apps.runs.proposals import Ask, briefing
@@ -24,13 +24,13 @@ from apps.warehouses.session import WarehouseError
 from lineage.messages import InputError
 
 
-@needs(Right.RUN)
+@needs(Permission.RUN)
 def load(request: HttpRequest) -> HttpResponse:
     form = LoadForm(request.GET or None)
     return _propose(request, form.ask if form.is_valid() else None, {"form": form})
 
 
-@needs(Right.RUN)
+@needs(Permission.RUN)
 def rerun(request: HttpRequest) -> HttpResponse:
     form = RerunForm(
         request.GET if "date" in request.GET else None, initial={"table": request.GET.get("table")}
@@ -38,7 +38,7 @@ def rerun(request: HttpRequest) -> HttpResponse:
     return _propose(request, form.ask if form.is_valid() else None, {"form": form, "rerun": True})
 
 
-@needs(Right.RUN)
+@needs(Permission.RUN)
 def resume(request: HttpRequest, pk: int) -> HttpResponse:
     plan = get_object_or_404(Plan, pk=pk)
     return _propose(request, Ask(plan.first, plan.last, plan.table, resumes=plan), {"resumed": plan})

@@ -6,7 +6,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from apps.accounts import audit
-from apps.accounts.rights import Right, needs
+from apps.accounts.permissions import Permission, needs
 from apps.checks import visibility
 from apps.runs.executor import orphans
 from apps.runs.models import Run
@@ -35,7 +35,7 @@ def run(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "runs/run.html", context)
 
 
-@needs(Right.RUN)
+@needs(Permission.RUN)
 @require_POST
 def confirm_ended(request: HttpRequest, pk: int, query: int) -> HttpResponse:
     run = get_object_or_404(Run, pk=pk)

@@ -5,8 +5,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.accounts import audit
-from apps.accounts.rights import Right, needs
-from apps.base.tags import say
+from apps.accounts.permissions import Permission, needs
+from apps.base.template_tags import say
 from apps.runs import skips, tasks
 from apps.runs.models import Run
 from apps.runs.views import user_of
@@ -17,12 +17,12 @@ from apps.warehouses.session import WarehouseError
 from lineage.messages import InputError
 
 
-@needs(Right.RUN)
+@needs(Permission.RUN)
 def skip(request: HttpRequest) -> HttpResponse:
     return _skip(request, request.GET.dict())
 
 
-@needs(Right.RUN)
+@needs(Permission.RUN)
 def skip_for_run(request: HttpRequest, pk: int) -> HttpResponse:
     table, date = skips.holding_up(get_object_or_404(Run, pk=pk))
     return _skip(request, {"table": table, "date": date})

@@ -4,10 +4,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 
 from apps.accounts import audit
-from apps.accounts.rights import Right, needs
+from apps.accounts.permissions import Permission, needs
 from apps.base.changes import compare
 from apps.base.forms import post_locks
-from apps.base.tags import say
+from apps.base.template_tags import say
 from apps.catalog.models import Table
 from apps.catalog.parts import table_of
 from apps.runs import takeover
@@ -18,12 +18,12 @@ from apps.warehouses.models import Warehouse
 from lineage.messages import InputError, Message
 
 
-@needs(Right.MANAGE_LOADS)
+@needs(Permission.MANAGE_LOADS)
 @post_locks(Warehouse)  # the lock that `takeover.confirm` takes
 def take_over(request: HttpRequest, name: str) -> HttpResponse:
     table = get_object_or_404(Table, name=name)
     form = TakeoverForm(
-        request.POST or None, initial={"date": takeover.date_to_correct(table) or table.stands_at}
+        request.POST or None, initial={"date": takeover.date_to_correct(table) or table.loaded_through}
     )
     if form.is_valid():
         before = takeover.audit_fields(table)

@@ -7,17 +7,16 @@ from django.utils.translation import gettext, ngettext
 from django.views.decorators.http import require_POST
 
 from apps.accounts import audit
-from apps.accounts.rights import Right, needs
-from apps.base.paging import page_of
-from apps.catalog.models import Table
+from apps.accounts.permissions import Permission, needs
+from apps.base.pagination import page_of
+from apps.catalog.models import Grant, Table
 from apps.sensitivity.grants import GrantForm, let_reach
-from apps.sensitivity.models import Grant
 from lineage.messages import Message
 
 WAITING_SHOWN = 200
 
 
-@needs(Right.ADMINISTER)
+@needs(Permission.ADMINISTER)
 def grants(request: HttpRequest) -> HttpResponse:
     form = GrantForm(request.POST or None, initial=request.GET.dict())
     if form.is_valid():
@@ -40,7 +39,7 @@ def grants(request: HttpRequest) -> HttpResponse:
     return render(request, "sensitivity/grants.html", context)
 
 
-@needs(Right.ADMINISTER)
+@needs(Permission.ADMINISTER)
 @require_POST
 def revoke(request: HttpRequest, pk: int) -> HttpResponse:
     grant = get_object_or_404(Grant, pk=pk)
@@ -51,7 +50,7 @@ def revoke(request: HttpRequest, pk: int) -> HttpResponse:
     )
 
 
-@needs(Right.ADMINISTER)
+@needs(Permission.ADMINISTER)
 @require_POST
 def reach(request: HttpRequest) -> HttpResponse:
     tables = let_reach(request.POST.getlist("table"))

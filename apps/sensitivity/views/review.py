@@ -15,10 +15,10 @@ from django.utils.translation import ngettext
 
 from apps.accounts import audit
 from apps.accounts.models import User
-from apps.accounts.rights import Right, changes_need
+from apps.accounts.permissions import Permission, changes_need
 from apps.base.changes import compare
-from apps.base.paging import page_of
-from apps.base.tags import say
+from apps.base.pagination import page_of
+from apps.base.template_tags import say
 from apps.catalog.models import Column, Table
 from apps.catalog.parts import table_of
 from apps.catalog.search import says, with_column
@@ -61,7 +61,7 @@ class Row:
     earlier: Sequence[Flow] = ()  # that have left the code, but not their rows
 
 
-@changes_need(Right.EDIT_CATALOG)
+@changes_need(Permission.EDIT_CATALOG)
 def review(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
         _decide(request)

@@ -6,7 +6,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
 from apps.accounts import audit
-from apps.accounts.rights import Right, needs
+from apps.accounts.permissions import Permission, needs
 from apps.base.changes import compare
 from apps.base.forms import post_locks
 from apps.warehouses.audit_fields import source_fields
@@ -16,12 +16,12 @@ from apps.warehouses.sources.queries import problem_with
 from lineage.messages import Message
 
 
-@needs(Right.ADMINISTER)
+@needs(Permission.ADMINISTER)
 def sources(request: HttpRequest) -> HttpResponse:
     return render(request, "warehouses/sources.html", {"sources": SourceDatabase.objects.all()})
 
 
-@needs(Right.ADMINISTER)
+@needs(Permission.ADMINISTER)
 @sensitive_post_parameters("password", "address")
 def edit(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     return _test(request, pk) if "test" in request.POST else _edit(request, pk=pk)
@@ -51,14 +51,14 @@ def _edit(request: HttpRequest, pk: int | None) -> HttpResponse:
     return redirect("warehouses:sources")
 
 
-@needs(Right.ADMINISTER)
+@needs(Permission.ADMINISTER)
 @require_POST
 def check(request: HttpRequest, pk: int) -> HttpResponse:
     problem = problem_with(get_object_or_404(SourceDatabase, pk=pk))
     return render(request, "warehouses/check.html", {"problem": problem})
 
 
-@needs(Right.ADMINISTER)
+@needs(Permission.ADMINISTER)
 @require_POST
 def remove(request: HttpRequest, pk: int) -> HttpResponse:
     source = get_object_or_404(SourceDatabase, pk=pk)

@@ -6,7 +6,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.base import commands
-from apps.demo import opening
+from apps.demo import startup
 from console.server import port_argument, serve
 
 
@@ -20,12 +20,12 @@ class Command(commands.Command):
         )
 
     def handle(self, *, port: int, scale: int | None, **options: Any) -> None:
-        demo = opening.claim_home(timezone.localdate(), scale)
+        demo = startup.claim_home(timezone.localdate(), scale)
         self.say(_("Opening the example shop…"))
-        password = opening.new_password()
+        password = startup.new_password()
         try:
-            with opening.building(demo):
-                self.say(_("User: {user}\nPassword: {password}").format(user=opening.USER, password=password))
+            with startup.building(demo):
+                self.say(_("User: {user}\nPassword: {password}").format(user=startup.USER, password=password))
                 if not demo.built:
                     self.say(_("The last dates are still loading. The home page says when they are done."))
                 serve("127.0.0.1", port, self.say)

@@ -4,7 +4,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from apps.base import commands
-from apps.governance.setup.admin import issue_token
+from apps.setup.tokens import issue_token
 from console.server import port_argument, serve
 
 

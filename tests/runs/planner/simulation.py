@@ -110,7 +110,7 @@ class Executor:
         self.warehouse, self.rng, self.keep = warehouse, rng, keep
         self.succeeded, self.dropped, self.interrupted = defaultdict(set), defaultdict(set), defaultdict(set)
         self.checkpoints = defaultdict(dict)
-        self.stands_at = {}
+        self.loaded_through = {}
         self.takeover = None
         self.stale = set()
         self.discarded = {}  # the copies of stale checkpoints
@@ -119,7 +119,7 @@ class Executor:
 
     def take_over(self, when):
         self.takeover = when
-        self.stands_at = dict.fromkeys(self.warehouse.contents, when)
+        self.loaded_through = dict.fromkeys(self.warehouse.contents, when)
 
     def drop(self, name, when):
         del self.warehouse.partitions[name][when]
@@ -133,7 +133,7 @@ class Executor:
                 dropped=self.dropped[name],
                 interrupted=self.interrupted[name],
                 takeover=None if name in SOURCES else self.takeover,
-                stands_at=self.stands_at.get(name),
+                loaded_through=self.loaded_through.get(name),
                 checkpoints=set(self.checkpoints[name]),
                 stale_copy=(name, max(self.succeeded[name], default=None))
                 in self.discarded.keys() & self.stale,
@@ -179,7 +179,11 @@ class Executor:
                     for name in self._writes(step):
                         self.failed[name].add(step.date)
                 del running[index]
-            elif step.action == Action.RESTORE and step.date and self.stands_at.get(step.name) == step.date:
+            elif (
+                step.action == Action.RESTORE
+                and step.date
+                and self.loaded_through.get(step.name) == step.date
+            ):
                 ended[index] = all(ended[each] for each in step.needs)
             elif all(ended[each] for each in step.needs):
                 assert not any(self._versions(step) & self._versions(steps[other]) for other in running)
@@ -198,7 +202,7 @@ class Executor:
         return not self.warehouse.missing.isdisjoint(inputs)
 
     def _rewinds(self, step):
-        return (step.date or date.min) < (self.stands_at.get(step.name) or date.min)
+        return (step.date or date.min) < (self.loaded_through.get(step.name) or date.min)
 
     def _versions(self, step):
         return {(name, self.warehouse.dated[name] and step.date) for name in self._writes(step)}
@@ -211,16 +215,16 @@ class Executor:
     def _start(self, step):
         warehouse, seen = self.warehouse, None
         if step.action == Action.SAVE:
-            assert self.stands_at[step.name] == step.date
+            assert self.loaded_through[step.name] == step.date
             return None
         if step.action == Action.RUN:
-            assert all(self.stands_at.get(name) == when for name, when in step.stands)
+            assert all(self.loaded_through.get(name) == when for name, when in step.stands)
             seen = warehouse.see(warehouse.jobs[step.name], step.date, step.limits)
         for name in self._writes(step):
             if warehouse.dated[name]:
                 warehouse.partitions[name][step.date] = HALF_WRITTEN
             else:
-                warehouse.contents[name], self.stands_at[name] = HALF_WRITTEN, None
+                warehouse.contents[name], self.loaded_through[name] = HALF_WRITTEN, None
             if step.action == Action.RUN:
                 self.interrupted[name].add(step.date)
         return seen
@@ -246,6 +250,6 @@ class Executor:
                 self.dropped[name].discard(step.date)
                 self.stale.discard(Version(name, step.date))
             if not warehouse.dated[name]:
-                self.stands_at[name] = step.date
+                self.loaded_through[name] = step.date
                 if step.action != Action.RESTORE:
                     self.checkpoints[name][step.date] = warehouse.contents[name]

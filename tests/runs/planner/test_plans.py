@@ -27,7 +27,7 @@ def dated(first, last, /, **options):
 
 def undated(first, last, kept_from=None, **options):
     checkpoints = days(kept_from or first, last)
-    return TableState(False, days(first, last), stands_at=on(last), checkpoints=checkpoints, **options)
+    return TableState(False, days(first, last), loaded_through=on(last), checkpoints=checkpoints, **options)
 
 
 def wrong(table, *numbers):
@@ -97,7 +97,7 @@ def test_expired_checkpoints_are_rebuilt_from_nothing():
 
 
 def test_after_takeover_the_table_is_saved_and_no_date_is_skipped():
-    tables = {"ods": dated(1, 9), "total": TableState(takeover=on(5), stands_at=on(5))}
+    tables = {"ods": dated(1, 9), "total": TableState(takeover=on(5), loaded_through=on(5))}
     assert told(plan(State([TOTAL], tables), load(4, 8))) == ["save total 5", "total 6", "total 7", "total 8"]
 
 

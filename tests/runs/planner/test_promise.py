@@ -91,7 +91,7 @@ def live_with_gaps(seed):
 
 def rewound(executor):
     latest = {name: max(executor.succeeded[name], default=None) for name in executor.warehouse.contents}
-    return [name for name in latest if executor.stands_at.get(name) != latest[name]]
+    return [name for name in latest if executor.loaded_through.get(name) != latest[name]]
 
 
 @pytest.mark.parametrize("part", range(4))

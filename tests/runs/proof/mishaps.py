@@ -7,7 +7,7 @@ from collections import Counter
 
 from django.utils import timezone
 
-from apps.base import stopping
+from apps.base import shutdown
 from apps.runs import plans, proposals, specs
 from apps.runs.executor import queue, worker
 from apps.runs.models import Run
@@ -51,7 +51,7 @@ class Mishaps:
             if not run.tries:
                 self._had[run] = self._rows_of(run)
             ended = look_at(number)
-            if stopping.event.is_set():
+            if shutdown.event.is_set():
                 raise Exited
             self._assert_nothing_lost()
             return ended
@@ -70,7 +70,7 @@ class Mishaps:
                 work(*arguments)
         finally:
             self._countdown = self._broken = None
-        stopping.event.clear()
+        shutdown.event.clear()
         Run.objects.filter(state="running").update(leased_until=timezone.now() - dt.timedelta(seconds=1))
 
     def _strike(self):
@@ -138,7 +138,7 @@ def kill(run):
 
 
 def stop(run):
-    stopping.event.set()
+    shutdown.event.set()
 
 
 def cancel(run):

@@ -112,7 +112,7 @@ def test_a_cancelled_rerun_pauses_only_its_own_tables(shop, schedule):
     plans.cancel(rerun, None, at(2, 10))
 
     night = driving.drive(fire(at(3, 2)))
-    assert (night.left_wrong, shop.table("dwt_total").stands_at) == (["shop.ads_daily"], D2)
+    assert (night.left_wrong, shop.table("dwt_total").loaded_through) == (["shop.ads_daily"], D2)
 
     rerun.refresh_from_db()
     ask = Ask(D1, D1, rerun.table, resumes=rerun)

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from apps.accounts import audit
 from apps.accounts.management.base import PasswordCommand
 from apps.accounts.models import User
-from apps.accounts.rights import Role
+from apps.accounts.permissions import Role
 
 
 class Command(PasswordCommand, createsuperuser.Command):
@@ -15,7 +15,7 @@ class Command(PasswordCommand, createsuperuser.Command):
 
     def handle(self, *args: Any, **options: Any) -> None:
         if options["interactive"] and not sys.stdin.isatty():
-            raise EOFError  # Django would make nobody, and return as if it had
+            raise EOFError  # Django would create no user, and still exit with 0
         super().handle(*args, **options)
         admin = User.objects.filter(is_superuser=True).latest("pk")
         admin.roles = [Role.ADMIN]

@@ -5,7 +5,7 @@ from django.core.management import CommandError
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from apps.base.tags import say
+from apps.base.template_tags import say
 from apps.runs import plans, proposals
 from apps.runs.management.base import DatesCommand
 

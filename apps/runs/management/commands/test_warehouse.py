@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from apps.accounts import audit
 from apps.base import commands
-from apps.base.tags import say
+from apps.base.template_tags import say
 from apps.runs.capabilities import results
 from apps.warehouses.models import Warehouse
 from lineage.messages import InputError, Message

@@ -1,0 +1,17 @@
+"""The filter of the health page."""
+
+import datetime as dt
+
+from django import forms
+from django.utils import timezone
+
+from apps.checks.dates import FIRST
+
+
+class HealthFilterForm(forms.Form):
+    date = forms.DateField(required=False)
+    layer = forms.CharField(required=False)
+
+    def clean_date(self) -> dt.date | None:
+        date = self.cleaned_data["date"]
+        return date if date and FIRST <= date <= timezone.localdate() else None

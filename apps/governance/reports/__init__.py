@@ -1,1 +1,0 @@
-"""A table's rows, and a metric over its dates."""

@@ -1,1 +1,0 @@
-"""Reads the warehouses into the catalog, and finds where the two disagree."""

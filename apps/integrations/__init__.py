@@ -1,0 +1,1 @@
+"""What other systems read from Tierline: Prometheus metrics, OpenLineage events and /healthz."""

@@ -1,0 +1,12 @@
+from django.urls import path
+
+from apps.overview.views import home, preview, table, tables
+
+urlpatterns = [
+    path("", home.home, name="home"),
+    path("tables/", tables.tables, name="tables"),
+    path("tables/edit/", tables.edit_many, name="edit_many"),
+    path("tables/dictionary.xlsx", tables.export_dictionary, name="dictionary"),
+    path("tables/<path:name>/", table.table, name="table"),
+    path("preview/<path:name>/", preview.preview, name="preview"),
+]

@@ -1,0 +1,96 @@
+"""The preview card of a table's page."""
+
+import datetime as dt
+from functools import partial
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
+
+from apps.accounts import audit
+from apps.accounts.permissions import Permission, needs
+from apps.alerts.models import Incident
+from apps.base.charts import Chart, Point
+from apps.base.template_tags import say
+from apps.catalog.models import Table
+from apps.catalog.parts import table_of
+from apps.checks import samples, visibility
+from apps.checks.models import Result, ResultQuerySet
+from apps.etl import graph
+from apps.governance.health import last_checked
+from apps.overview.previews import TOTALS, Preview, fetch, is_report
+from apps.sensitivity.policy import DataPolicy
+from lineage.messages import InputError, Message
+
+UPSTREAM = 5
+
+
+@needs(Permission.VIEW)
+@never_cache
+def preview(request: HttpRequest, name: str) -> HttpResponse:
+    """Only a POST queries the warehouse, so that following a link never does."""
+    table = table_of(request, name)
+    if table.outside:
+        raise Http404
+    policy = DataPolicy(request.user)
+    context: dict[str, Any] = {
+        "table": table,
+        "is_report": is_report(table),
+        "granted": policy.sees_some(table),
+    }
+    results = Result.objects.current().filter(rule__table=table)
+    if request.method == "POST":
+        total = chosen if (chosen := request.POST.get("total", "")) in TOTALS else "sum"
+        try:
+            preview = samples.ask(
+                table, policy, partial(fetch, table, policy, request.POST.get("metric", ""), total)
+            )
+        except InputError as error:
+            context["problem"] = say(error.message)
+        else:
+            _audit(request, table, preview)
+            chart = _chart(f"{preview.metric} · {TOTALS[total]}", preview, results)
+            context |= {"preview": preview, "chart": chart, "total": total, "totals": TOTALS.items()}
+            context["date"] = max(preview.values, default=preview.date)
+    if context["is_report"]:
+        date = context.get("date") or table.loaded_through or last_checked([table])
+        context |= {
+            "date": date,
+            "quality": _quality(table, results, date, policy),
+            "upstream": _upstream(table),
+        }
+    return render(request, "overview/preview.html", context)
+
+
+def _upstream(table: Table) -> list[Incident]:
+    if not (unresolved := Incident.objects.unresolved().of_tables().exclude(table=table)).exists():
+        return []
+    return list(unresolved.filter(table__in=graph.table_hops(table, graph.Direction.UPSTREAM))[:UPSTREAM])
+
+
+def _audit(request: HttpRequest, table: Table, preview: Preview) -> None:
+    what = Message("Previewed {table}: {columns}", table=table, columns=", ".join(preview.columns.shown))
+    audit.record(request, audit.Verb.SAMPLED, what, table.get_absolute_url())
+
+
+def _chart(title: str, preview: Preview, results: ResultQuerySet) -> Chart:
+    """A date on which a rule fails is marked with a cross, which links to that result."""
+    failing = {
+        each.date: each.get_absolute_url()
+        for each in results.failing().filter(date__in=preview.values).only("date")
+    }
+    points = [
+        Point(date, value, mark="bad" if date in failing else "", url=failing.get(date, ""))
+        for date, value in preview.values.items()
+    ]
+    return Chart(title, points)
+
+
+def _quality(
+    table: Table, results: QuerySet[Result], date: dt.date | None, policy: DataPolicy
+) -> list[tuple]:
+    """Each rule, with its result for the date."""
+    found = {result.rule_id: result for result in results.filter(date=date)} if date else {}
+    return [(rule, found.get(rule.pk)) for rule in visibility.rules(table.rules.all(), policy)]
