@@ -10,8 +10,9 @@ from sqlglot import exp
 from lineage.dates import COMPACT, OpenDate
 from lineage.messages import InputError, Message
 from lineage.model import Job, Statement, Table
-from lineage.partitions import OPEN_YEAR, quoted
-from lineage.sql.ddl import CREATE, quoted_table, read_definition
+from lineage.partitions import OPEN_YEAR
+from lineage.sql.ddl import CREATE, read_definition
+from lineage.sql.names import quoted, quoted_name
 from lineage.sql.parse import parse
 from lineage.sql.split import without_comments
 from lineage.windows.scans import Relation, Scan, Scanner, View, database_of, name_of, view_of
@@ -114,7 +115,7 @@ class _Splicer:
                 _check(node, tree, here[0].table)
                 text = f"({self._query(name, here)})" + ("" if node.alias else f" {quoted(node.name)}")
             elif qualify and not node.db and node.name.lower() not in ctes:
-                text = quoted_table(name)
+                text = quoted_name(name)
             else:
                 continue
             sql = sql[:start] + text + sql[node.parts[-1].meta["end"] + 1 :]
@@ -123,7 +124,7 @@ class _Splicer:
     def _query(self, name: str, scans: list[Scan]) -> str:
         table = self._tables.get(name) or Table(name)
         if table.kind != "view":
-            return f"select * from {quoted_table(name)} where {_up_to(table, self._last[name])}"
+            return f"select * from {quoted_name(name)} where {_up_to(table, self._last[name])}"
         view = view_of(table.ddl)
         # Hive takes WITH only at the head of a statement.
         if not view or (self._client == "hive" and view.tree.find(exp.With)):

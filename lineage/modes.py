@@ -7,7 +7,8 @@ from lineage import dates
 from lineage.date_keys import format_of
 from lineage.model import Job, Mode, Read, Table, Write
 from lineage.sql.actions import Action, Kind, Target
-from lineage.sql.split import COMMENT, QUOTED
+from lineage.sql.literals import QUOTED
+from lineage.sql.split import COMMENT
 
 _HOUR = re.compile(r"(?:\w+_)?(?:hour|hr|hh|h)")
 # By default, a dynamic overwrite of one of Spark's own tables removes all its partitions.

@@ -1,8 +1,10 @@
 """Between a date and the partition that holds it. `date_keys` is as in `lineage.model.Table`."""
 
 import datetime as dt
-import re
 from collections.abc import Mapping, Sequence
+
+from lineage.sql.literals import literal
+from lineage.sql.names import quoted
 
 FORMATS = ["%Y-%m-%d", "%Y%m%d", "%Y/%m/%d", "%Y_%m_%d"]
 OPEN_YEAR = 2099  # from here on, as in 2999-12-31 or 9999-12-31, a date only says "still open"
@@ -52,17 +54,3 @@ def find_date_keys(partitions: Sequence[Mapping[str, str]]) -> dict[str, str]:
 
 def _equalities(values: Mapping[str, str]) -> list[str]:
     return [f"{quoted(key)} = {literal(value)}" for key, value in values.items()]
-
-
-def quoted(name: str) -> str:
-    return "`" + name.replace("`", "``") + "`"
-
-
-def quoted_name(name: str) -> str:
-    """Each part of a dotted name, such as `database.table`."""
-    return ".".join(map(quoted, name.split(".")))
-
-
-def literal(text: str) -> str:
-    """A HiveQL string that holds exactly this text. Hive would expand a plain `${…}` even inside one."""
-    return "'" + re.sub(r"[\\']|(?<=\$)\{", r"\\\g<0>", text) + "'"

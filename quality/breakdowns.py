@@ -9,7 +9,7 @@ from typing import Any
 
 from sqlglot import exp
 
-from lineage.partitions import quoted
+from lineage.sql.names import quoted
 from quality import aggregates, conditions
 from quality.guard import statements
 from quality.guard.writer import write

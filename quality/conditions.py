@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from sqlglot import exp
 
 from lineage.messages import InputError, Message
-from lineage.partitions import quoted
+from lineage.sql.names import quoted
 from lineage.sql.parse import parse
 from quality.functions import FUNCTIONS, KEYWORDS
 

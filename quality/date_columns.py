@@ -3,7 +3,7 @@
 import datetime as dt
 from collections.abc import Collection
 
-from lineage.partitions import quoted
+from lineage.sql.names import quoted
 
 MONTH, DAY = "(0[1-9]|1[0-2])", "(0[1-9]|[12][0-9]|3[01])"
 LOCAL = f"^((19|2[0-9]|99)[0-9][0-9])[-/]?{MONTH}[-/]?{DAY}"

@@ -16,6 +16,7 @@ from lineage import dates, partitions
 from lineage.messages import InputError
 from lineage.model import Job, Mode, Read, Table
 from lineage.sql.actions import inserted_table
+from lineage.sql.names import quoted
 from lineage.sql.parse import parse
 
 DATE = dt.date(2087, 7, 19)  # stands for the job's date: no script has it written out
@@ -91,7 +92,7 @@ def _resolved(query: exp.Expr, database: str, job: Job, tables: Mapping[str, Tab
     for node in query.find_all(exp.Table):
         name = _name(node, database)
         if name in tables and name not in job.scratch:
-            types = {partitions.quoted(each.name): each.type or "unknown" for each in tables[name].columns}
+            types = {quoted(each.name): each.type or "unknown" for each in tables[name].columns}
             schema.add_table(exp.table_(node.name.lower(), name.partition(".")[0]), types)
         elif node.db or node.name.lower() not in ctes:
             return None

@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from lineage.messages import InputError, Message
-from lineage.partitions import literal
+from lineage.sql.literals import literal
 
 NUMERIC = re.compile(r"(tiny|small|big)?int|integer|float|double|(decimal|numeric)(\(.*\))?", re.I)
 NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from lineage.model import Column
-from lineage.partitions import OPEN_YEAR, quoted
+from lineage.partitions import OPEN_YEAR
+from lineage.sql.names import quoted
 from quality.plain import NUMERIC
 from quality.sources import Source
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from lineage.partitions import quoted
+from lineage.sql.names import quoted
 from quality import aggregates
 from quality.sources import Source
 from quality.tallies import EXACT, Lookup, Tally

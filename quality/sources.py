@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from lineage import partitions
 from lineage.messages import InputError, Message
-from lineage.partitions import quoted_name
+from lineage.sql.names import quoted_name
 from quality import date_columns
 
 Partition = Mapping[str, str]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from lineage.partitions import quoted
+from lineage.sql.names import quoted
 from quality import aggregates, conditions
 from quality.rules import Rule
 from quality.sources import Source

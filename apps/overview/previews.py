@@ -13,7 +13,8 @@ from apps.checks.scanning import Scanner
 from apps.sensitivity.policy import DataPolicy
 from apps.warehouses.session import Session, Watch
 from lineage import partitions
-from lineage.partitions import OPEN_YEAR, quoted
+from lineage.partitions import OPEN_YEAR
+from lineage.sql.names import quoted
 from quality.plain import NUMERIC
 from quality.sources import Source
 

@@ -19,9 +19,9 @@ from apps.warehouses.sources.queries import Name
 from lineage import dates
 from lineage.messages import InputError, Message
 from lineage.model import Column
-from lineage.partitions import quoted_name
 from lineage.sensitivity.suggesting import suggest
 from lineage.sql.columns import no_ddl
+from lineage.sql.names import quoted_name
 from lineage.sql.relation import Ref
 from quality import aggregates, conditions
 from quality.guard import Forbidden, Refused, queries

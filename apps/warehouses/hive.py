@@ -32,7 +32,7 @@ from apps.warehouses.session import (
     Watch,
 )
 from lineage.model import Column
-from lineage.partitions import quoted_name
+from lineage.sql.names import quoted_name
 
 CONNECT_SECONDS = 15
 REPLY_SECONDS = 300  # Hive compiles a statement before it replies, which can take minutes

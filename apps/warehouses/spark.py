@@ -11,7 +11,7 @@ from apps.warehouses.hive import HiveSession
 from apps.warehouses.listings import plain_path
 from apps.warehouses.session import SqlError, Usage, Watch
 from lineage.model import Column
-from lineage.partitions import quoted_name
+from lineage.sql.names import quoted_name
 
 READ_TABLE = re.compile(r"\b(?:from|join)\s+(`[^`]+`\.`[^`]+`)", re.I)  # as Tierline's own SQL spells it
 NO_PATH = re.compile(r"Path does not exist|PATH_NOT_FOUND")

@@ -9,7 +9,8 @@ from lineage import dates
 from lineage.messages import Message
 from lineage.model import Finding, Table
 from lineage.sql.actions import Action
-from lineage.sql.split import COMMENT, QUOTED
+from lineage.sql.literals import QUOTED
+from lineage.sql.split import COMMENT
 
 CLOCK = re.compile(r"\bcurrent_(?:date|timestamp)\b|\b(?:now|unix_timestamp|curdate)\s*\(\s*\)", re.I)
 

@@ -7,7 +7,8 @@ from lineage.encodings import NAMES, is_garbled
 from lineage.messages import Message
 from lineage.model import Finding
 from lineage.sql.actions import Action
-from lineage.sql.split import COMMENT, QUOTED
+from lineage.sql.literals import QUOTED
+from lineage.sql.split import COMMENT
 
 _STRING = re.compile(rf"{COMMENT}|\bcomment\s*(?:{QUOTED})|(?P<string>{QUOTED})", re.I | re.S)
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")

@@ -12,7 +12,7 @@ from lineage.jobs.cutting import Draft
 from lineage.layers import layer_of
 from lineage.messages import Message
 from lineage.model import Finding, Job, Node, Read, Repository
-from lineage.sql.ddl import name_parts
+from lineage.sql.names import name_parts
 
 HABIT = 10  # pairs of tables that show a direction to be meant
 

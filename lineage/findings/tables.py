@@ -10,7 +10,7 @@ from lineage.findings.usage import Usage, place_of
 from lineage.layers import layer_of
 from lineage.messages import Message
 from lineage.model import Finding, Table
-from lineage.sql.ddl import name_parts
+from lineage.sql.names import name_parts
 
 # A repository is taken to hold all its DDL, or all its loads, if it does for this share of its other tables.
 NEARLY_ALL = 0.9

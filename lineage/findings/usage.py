@@ -6,7 +6,7 @@ from collections.abc import Container
 
 from lineage.model import Repository
 from lineage.sql.actions import Action
-from lineage.sql.ddl import name_parts
+from lineage.sql.names import name_parts
 from lineage.sql.split import without_comments
 from lineage.tracing.scratch import Sequence
 

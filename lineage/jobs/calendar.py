@@ -6,7 +6,8 @@ from pathlib import PurePosixPath
 
 from lineage import dates
 from lineage.partitions import OPEN_YEAR
-from lineage.sql.split import QUOTED, without_comments
+from lineage.sql.literals import QUOTED
+from lineage.sql.split import without_comments
 
 _YEAR, _MONTH, _DAY = r"(?:19|20)\d\d", r"(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
 _DATE_KEY = r"(?:\w+_)?(?:dt|pt|ds|day|date|ymd)"

@@ -11,7 +11,7 @@ from lineage.jobs.sharing import guard_unrun, join_parts
 from lineage.messages import Message
 from lineage.model import Job, Table
 from lineage.sql.actions import Kind
-from lineage.sql.ddl import name_parts
+from lineage.sql.names import name_parts
 
 _INITIAL = re.compile(r"(?<![a-z])(?:init|initial|first.?load)[^a-z]*$|^init[_-]|首日|首次|初始化")
 _SPARE = re.compile(r"(?<![a-z])(?:bak|backup|old|his|test|copy|repair|fix)(?![a-z])|副本|备份")

@@ -16,7 +16,8 @@ from lineage.messages import Message
 from lineage.model import Job, Mode, Read, Table, Write
 from lineage.modes import write_of
 from lineage.sql.actions import Action, Kind, Target
-from lineage.sql.ddl import keeps_files, name_parts
+from lineage.sql.ddl import keeps_files
+from lineage.sql.names import name_parts
 from lineage.tracing.schema import is_named
 from lineage.tracing.scratch import Sequence
 from lineage.windows.constants import constant_keys

@@ -6,7 +6,8 @@ from collections.abc import Collection
 from lineage import dates
 from lineage.model import Statement, Table
 from lineage.sql.actions import Action, Kind
-from lineage.sql.ddl import keeps_files, quoted_table
+from lineage.sql.ddl import keeps_files
+from lineage.sql.names import quoted_name
 from lineage.tracing.scratch import Scratch, Sequence
 
 
@@ -96,7 +97,7 @@ def _leftovers(sequence: Sequence, action: Action) -> list[Statement]:
     if not scratch or scratch.temporary:
         return []
     return [
-        Statement(f"drop {scratch.table.kind} if exists {quoted_table(scratch.table.name)}", *action.place)
+        Statement(f"drop {scratch.table.kind} if exists {quoted_name(scratch.table.name)}", *action.place)
     ]
 
 

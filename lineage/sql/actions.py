@@ -11,11 +11,12 @@ from lineage import dates
 from lineage.messages import Message
 from lineage.model import Edge, Finding, Table
 from lineage.source import Call, Source
-from lineage.sql import ddl
+from lineage.sql import ddl, literals, names
 from lineage.sql.ddl import NAME, Definition
 from lineage.sql.excerpts import Excerpts
+from lineage.sql.literals import QUOTED
 from lineage.sql.parse import SqlError, parse_tokens, tokenize, unparsed
-from lineage.sql.split import QUOTED, without_comments
+from lineage.sql.split import without_comments
 
 TEMPORARY_VIEWS = "temp_view"  # stands for their database
 
@@ -171,13 +172,13 @@ def read_action(source: Source, call: Call) -> Action:
     if ddl.CREATE.match(code):
         return _create(ddl.read_definition(source.text, ""), source, call)
     if match := _CACHE.match(code):
-        table = Table(ddl.qualify(match["table"], ""), "view")
+        table = Table(names.qualify(match["table"], ""), "view")
         return _create(Definition(table, temporary=True, query_at=match.end()), source, call)
     if _QUERY.match(code):
         return _query(source, call)
     if match := _IMPORT.match(code):
         error = Message("Tierline does not run IMPORT, or follow its rows.")
-        return Action(Kind.INSERT, source, call, [Target(ddl.qualify(match["table"], ""))], error=error)
+        return Action(Kind.INSERT, source, call, [Target(names.qualify(match["table"], ""))], error=error)
     if _HARMLESS.match(code):
         return Action(Kind.OTHER, source, call)
     raise unparsed(code, 0)
@@ -186,13 +187,13 @@ def read_action(source: Source, call: Call) -> Action:
 def broken_action(source: Source, call: Call, error: Message) -> Action:
     """A statement that cannot be read still shows which tables it was meant to load."""
     code = without_comments(source.text)
-    targets = [Target(ddl.qualify(match["table"], "")) for match in _WRITTEN.finditer(code)]
+    targets = [Target(names.qualify(match["table"], "")) for match in _WRITTEN.finditer(code)]
     if (
         (head := ddl.CREATE.match(code))
         and head["kind"].lower() == "table"
         and re.search(r"(?i)\bselect\b", code)
     ):
-        table = Table(ddl.qualify(head["name"], ""))
+        table = Table(names.qualify(head["name"], ""))
         definition = Definition(table, "temp" in head["options"].lower())
         return Action(Kind.CREATE, source, call, [Target(table.name)], definition=definition, error=error)
     if head and (mended := _LAST_COMMA.sub(" ", code)) != code:
@@ -203,22 +204,22 @@ def broken_action(source: Source, call: Call, error: Message) -> Action:
 
 def written_name(table: exp.Table) -> str:
     """`database.table` in lower case, or `.table` where no database is written."""
-    return ddl.lower(f"{table.db}.{table.name}")
+    return names.lower(f"{table.db}.{table.name}")
 
 
 def _from_shape(kind: Kind, parts: dict[str, str], source: Source, call: Call) -> Action:
     action = Action(kind, source, call, name=parts.get("name", ""), value=parts.get("value", ""))
     if "table" in parts:
-        table = ddl.qualify(parts["table"], "")
+        table = names.qualify(parts["table"], "")
         specs = [_partition(spec) for spec in re.findall(_SPEC, parts.get("specs", ""), re.I | re.S)]
         action.targets = [Target(table, spec, bool(parts.get("overwrite"))) for spec in specs or [{}]]
     if kind is Kind.LOAD:
-        action.name = ddl.unquote(parts["path"])
+        action.name = literals.unquote(parts["path"])
     elif kind is Kind.CHANGE:
-        action.name = ddl.qualify(action.name, "")
+        action.name = names.qualify(action.name, "")
         action.reads = {action.name}
     elif kind is Kind.RENAME:
-        action.name = ddl.qualify(action.name, "")
+        action.name = names.qualify(action.name, "")
         action.definition = Definition(Table(action.targets[0].table), like=action.name)
     return action
 

@@ -9,9 +9,10 @@ from dataclasses import dataclass, replace
 
 from lineage.messages import Message
 from lineage.model import Column, Table
-from lineage.partitions import quoted
+from lineage.sql.literals import QUOTED, unquote
+from lineage.sql.names import qualify
 from lineage.sql.parse import SqlError
-from lineage.sql.split import QUOTED, without_comments
+from lineage.sql.split import without_comments
 
 NAME = r"(?:`[^`]+`|(?:\w|\$\{[^{}]*\})+)(?:\s*\.\s*(?:`[^`]+`|(?:\w|\$\{[^{}]*\})+))?"
 CREATE = re.compile(
@@ -185,33 +186,6 @@ def _changed(columns: list[Column], change: re.Match[str]) -> list[Column]:
     elif after in names:
         index = names.index(after) + 1
     return [*columns[:index], new, *columns[index:]]
-
-
-def qualify(name: str, database: str) -> str:
-    """A table's name as written, as lower-case `database.table`."""
-    written, table = name_parts(lower(re.sub(r"[`\s]", "", name)))
-    return f"{written or database}.{table}"
-
-
-def name_parts(name: str) -> tuple[str, str]:
-    """The database, which may be empty, and the table. A dot inside `${…}` divides nothing."""
-    *database, table = re.split(r"\.(?![^{}]*\})", name)
-    return "".join(database[-1:]), table
-
-
-def quoted_table(name: str) -> str:
-    return ".".join(map(quoted, name_parts(name)))
-
-
-def lower(name: str) -> str:
-    """Lower case, except inside `${…}`, where `%M` is not `%m`."""
-    if "${" not in name:
-        return name.lower()
-    return re.sub(r"(\$\{[^{}]*\})|.", lambda piece: piece[1] or piece[0].lower(), name)
-
-
-def unquote(literal: str) -> str:
-    return re.sub(r"\\(['\"\\;])", r"\1", literal[1:-1])
 
 
 def _read_clauses(definition: Definition, code: str, at: int, database: str) -> None:

@@ -3,7 +3,8 @@
 import re
 
 from lineage.source import Source
-from lineage.sql.split import COMMENT, QUOTED
+from lineage.sql.literals import QUOTED
+from lineage.sql.split import COMMENT
 
 _TEXT = re.compile(rf"{QUOTED}|{COMMENT}", re.S)
 _HIVE = re.compile(

@@ -12,8 +12,9 @@ from sqlglot.tokens import Token, TokenType
 from lineage.messages import InputError, Message
 from lineage.sql.arguments import BUILDER_ERRORS
 from lineage.sql.laterals import restore_views
+from lineage.sql.literals import QUOTED
 from lineage.sql.respelling import DISGUISE, kinds, respell
-from lineage.sql.split import COMMENT, QUOTED
+from lineage.sql.split import COMMENT
 
 # sqlglot logs each statement that it keeps as a `Command`; callers see that in the tree.
 logging.getLogger("sqlglot").setLevel(logging.ERROR)

@@ -7,11 +7,12 @@ from lineage import dates
 from lineage.messages import Message
 from lineage.model import Finding
 from lineage.source import Call, Source
-from lineage.sql import ddl
+from lineage.sql import names
 from lineage.sql.actions import TEMPORARY_VIEWS, Action, Kind, broken_action, read_action
 from lineage.sql.foreign import hive_statements, is_hive
+from lineage.sql.literals import QUOTED
 from lineage.sql.parse import SqlError
-from lineage.sql.split import QUOTED, split, split_at_openings, without_comments
+from lineage.sql.split import split, split_at_openings, without_comments
 from lineage.sql.variables import Variables
 
 _START_UP_ONLY = re.compile(r"hive\.(?:root\.logger|log\.|cli\.|metastore\.uris)|spark\.(?!sql\.)")
@@ -33,7 +34,7 @@ def read_session(call: Call, outside: Mapping[str, str], findings: list[Finding]
                 return
             for action in _read(statement, call, findings):
                 if action.kind is Kind.USE:
-                    database = ddl.lower(action.name.strip("`"))
+                    database = names.lower(action.name.strip("`"))
                 elif action.kind is Kind.SETTING and action.name:
                     variables.set(action.name, action.value)
                 action.database = "" if dates.unknowns(database) else database

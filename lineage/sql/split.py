@@ -6,9 +6,8 @@ from functools import lru_cache
 from itertools import pairwise
 
 from lineage.source import Source
+from lineage.sql.literals import QUOTED
 
-# As in Hive's own client, a `;` that ends a line ends the statement even after a stray quote.
-QUOTED = "|".join(rf"{q}(?:[^{q}\\;]++|\\.|;(?![ \t\r]*\n))*+{q}" for q in "'\"") + r"|`[^`\n]*`"
 # The `/*` of `/opt/lib/*.jar` opens no comment, and neither does a hint.
 COMMENT = r"--[^\n]*|(?<![\w/*])/\*(?!\+).*?(?:\*/|\Z)|(?<=\w)/\*(?!\+)[^;]{0,500}?\*/"
 _APOSTROPHE = r"(?<=[a-zA-Z])'(?:s|t|d|m|re|ll|ve) "  # in prose

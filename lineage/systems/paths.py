@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from lineage import dates
 from lineage.model import Table
 from lineage.sql.actions import Action, Directory, Kind
-from lineage.sql.ddl import name_parts
+from lineage.sql.names import name_parts
 from lineage.systems.copies import Copy
 
 Path = tuple[str, ...]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from lineage import dates
 from lineage.messages import Message
 from lineage.model import Column, Edge, Finding, OutsideStep, Repository, Table, Transfer
-from lineage.sql import ddl
+from lineage.sql.names import name_parts, qualify
 from lineage.systems.commands import Command
 from lineage.systems.comparisons import Comparisons
 from lineage.systems.copies import Copy, Field, Local
@@ -98,10 +98,10 @@ def edge_digest(fields: set[str]) -> str:
 
 def _by_name(local: Local, names: Databases) -> list[str]:
     """With no database, it is the only table of that name, or else the default database's."""
-    written = ddl.qualify(local.table, "")
-    if dates.unknowns(ddl.name_parts(written)[1]):
+    written = qualify(local.table, "")
+    if dates.unknowns(name_parts(written)[1]):
         return []
-    homes = names.defined.get(ddl.name_parts(written)[1], ())
+    homes = names.defined.get(name_parts(written)[1], ())
     name = names.full_name(written, next(iter(homes)) if len(homes) == 1 else names.default)
     return [] if "${" in name else [name]
 

@@ -12,7 +12,7 @@ import networkx
 
 from lineage import dates
 from lineage.sql.actions import TEMPORARY_VIEWS, Action, Kind
-from lineage.sql.ddl import name_parts
+from lineage.sql.names import name_parts
 
 Homes = defaultdict[str, set[str]]  # the databases that have a table of each name
 

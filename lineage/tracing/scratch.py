@@ -6,7 +6,8 @@ from lineage import dates
 from lineage.model import Table
 from lineage.source import Source
 from lineage.sql.actions import Action, Kind, Target
-from lineage.sql.ddl import keeps_files, quoted_table
+from lineage.sql.ddl import keeps_files
+from lineage.sql.names import quoted_name
 
 
 @dataclass(slots=True, eq=False)
@@ -79,7 +80,7 @@ def _swaps_as_drops(actions: list[Action]) -> list[Action]:
         names = {target.table for target in action.targets}
         if action.kind is Kind.RENAME and action.definition and names <= unwanted:
             table = action.definition.like
-            source = Source.at(f"drop table if exists {quoted_table(table)}", *action.place)
+            source = Source.at(f"drop table if exists {quoted_name(table)}", *action.place)
             result.append(Action(Kind.DROP, source, action.call, [Target(table)], database=action.database))
             continue
         if action.kind is Kind.DROP:

@@ -1,4 +1,4 @@
-from lineage.partitions import literal
+from lineage.sql.literals import literal
 
 TEXTS = [
     *("", "it's", '"a"', "a;b", "订单", "100%_", "a\n-- b\nc\r\t", "' -- /* x"),

@@ -16,7 +16,8 @@ from apps.warehouses.connections import connect
 from apps.warehouses.embedded.files import put_file
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import ExecutionError, Session, SqlError, WarehouseError, Watch, data_files
-from lineage.partitions import literal, quoted_name
+from lineage.sql.literals import literal
+from lineage.sql.names import quoted_name
 
 DATE, DATE_KEYS = dt.date(2000, 1, 1), {"dt": "%Y-%m-%d"}
 PARTITION = f"partition (dt = '{DATE}')"

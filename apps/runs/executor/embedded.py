@@ -7,9 +7,9 @@ from apps.catalog.models import Table
 from apps.etl.graph import upstream
 from apps.etl.models import Job
 from apps.warehouses.session import Session
-from lineage.partitions import literal, quoted, quoted_name
 from lineage.sql import ddl
-from lineage.sql.split import QUOTED
+from lineage.sql.literals import QUOTED, literal
+from lineage.sql.names import quoted, quoted_name
 
 LOCATION = re.compile(rf"\blocation\s*(?:{QUOTED})", re.I | re.S)
 CLAUSES = {

@@ -19,10 +19,11 @@ from apps.runs.models import Backup, Takeover, Version
 from apps.runs.proposals.catalog import Catalog
 from apps.runs.proposals.drafts import shape_of
 from apps.warehouses.session import Session, SqlError
-from lineage import limits, model, partitions
+from lineage import limits, model
 from lineage.dates import render
 from lineage.messages import InputError, Message
 from lineage.modes import repeatable
+from lineage.sql import names
 
 # Hive's tasks that run once an overwrite has begun to replace the old files.
 AFTER_THE_QUERY = re.compile(r"MoveTask|Stats\w*Task")
@@ -46,7 +47,7 @@ class Load:
             if self.warehouse.embedded:
                 embedded.create_missing(self.session, self.job)
             column_order.check(self.session, self.job)
-            own.execute(f"use {partitions.quoted(self.spec.database)}")
+            own.execute(f"use {names.quoted(self.spec.database)}")
             progress = file_loads.take_up(self.lease, self.session, self.job, self.date)
             unsaved = self._prepare(progress)
             self._send(own, script, progress, unsaved)

@@ -11,7 +11,7 @@ from apps.warehouses.models import Warehouse
 from apps.warehouses.session import ListingRefused, NoFiles, Session, SqlError, data_files
 from lineage import model
 from lineage.messages import Message
-from lineage.partitions import quoted
+from lineage.sql.names import quoted
 
 CREATE = re.compile(r"\bcreate\s+(?:\w+\s+)?table\s+(?:if\s+not\s+exists\s+)?(?:\S+\.)?`?(\w+)", re.I)
 

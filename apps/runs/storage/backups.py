@@ -18,7 +18,8 @@ from apps.runs.storage.partitions import (
 )
 from apps.warehouses.session import Denied, Session, SqlError
 from lineage.model import Column
-from lineage.partitions import literal, quoted_name
+from lineage.sql.literals import literal
+from lineage.sql.names import quoted_name
 
 
 class SavedPartition(TypedDict):

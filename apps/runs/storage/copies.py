@@ -9,7 +9,7 @@ from apps.runs.storage.layout import NULL_PARTITION, Kind, Partition, clause, is
 from apps.runs.storage.partitions import add_partitions, is_among, present
 from apps.warehouses.session import Session, SqlError
 from lineage.model import Column
-from lineage.partitions import quoted, quoted_name
+from lineage.sql.names import quoted, quoted_name
 
 DEFINITION = "_like"  # ends the name of an empty table, beside a copy, that keeps the keys and the format
 

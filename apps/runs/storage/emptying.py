@@ -17,7 +17,8 @@ from apps.runs.storage.partitions import (
 )
 from apps.warehouses.session import ExecutionError, Session, SqlError
 from lineage.model import Column
-from lineage.partitions import literal, quoted, quoted_name
+from lineage.sql.literals import literal
+from lineage.sql.names import quoted, quoted_name
 
 Way = Callable[[Session, str, list[Column], Partition], None]
 

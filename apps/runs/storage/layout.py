@@ -8,7 +8,8 @@ from urllib.parse import unquote
 from apps.warehouses import describing
 from apps.warehouses.session import Session, SqlError
 from lineage.model import Column
-from lineage.partitions import literal, quoted, quoted_name
+from lineage.sql.literals import literal
+from lineage.sql.names import quoted, quoted_name
 
 Partition = Mapping[str, str]
 

@@ -9,7 +9,8 @@ from apps.runs.storage.layout import Partition, clause, keys_of
 from apps.warehouses.session import Session, SqlError
 from lineage.dates import render
 from lineage.model import Column
-from lineage.partitions import date_of, quoted_name, values_for
+from lineage.partitions import date_of, values_for
+from lineage.sql.names import quoted_name
 
 BATCH = 200  # partitions added by one statement
 

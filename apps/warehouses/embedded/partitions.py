@@ -17,7 +17,7 @@ from apps.warehouses.embedded.hiveql.values import Value, listed, text
 from apps.warehouses.embedded.store import Store
 from apps.warehouses.embedded.tables import Partition, Table, among
 from apps.warehouses.session import SqlError
-from lineage.sql.split import QUOTED
+from lineage.sql.literals import QUOTED
 
 CLAUSE = re.compile(
     rf"partition\s*\((?P<spec>(?:{QUOTED}|[^()'\"`])*)\)\s*(?:location\s*(?P<location>{QUOTED}))?\s*,?\s*",

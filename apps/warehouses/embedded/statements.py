@@ -11,7 +11,7 @@ from apps.warehouses.embedded.hiveql.errors import only, unsupported
 from apps.warehouses.embedded.hiveql.syntax import parse
 from apps.warehouses.embedded.store import Store
 from apps.warehouses.session import SqlError
-from lineage.sql.ddl import qualify
+from lineage.sql.names import qualify
 from lineage.sql.split import without_comments
 
 Rows = list[tuple[Any, ...]]
