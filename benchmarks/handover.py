@@ -38,9 +38,9 @@ def write_chain(folder: Path) -> None:
 def gaps(commands: list[list[str]]) -> list[float]:
     from apps.runs import plans, proposals
 
-    ask = proposals.Ask(DATE, DATE)
-    found = proposals.look(proposals.warehouses_for(ask)[0], ask, timezone.now())
-    plan, refusal = plans.start(found, ask, timezone.now())
+    request = proposals.PlanRequest(DATE, DATE)
+    found = proposals.read_warehouse(proposals.warehouses_for(request)[0], request, timezone.now())
+    plan, refusal = plans.start(found, request, timezone.now())
     processes = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for command in commands]
     try:
         while plan.runs.unfinished().exists() and all(each.poll() is None for each in processes):

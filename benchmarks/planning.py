@@ -5,7 +5,7 @@ import time
 from datetime import date, timedelta
 from random import Random
 
-from apps.runs.planner import Request, State, TableState, Version, plan
+from apps.runs.planner import PlannerRequest, PlannerState, TableState, VersionKey, plan
 from lineage.model import Job, Mode, Read, Write
 
 LAYERS, WIDTH, DATES, HISTORY = 5, 400, 30, 365
@@ -27,22 +27,24 @@ def layered_jobs(rng: Random) -> list[Job]:
     return jobs
 
 
-def loaded_state(jobs: list[Job], loaded: list[date], arrived: list[date]) -> State:
+def loaded_state(jobs: list[Job], loaded: list[date], arrived: list[date]) -> PlannerState:
     tables = {f"layer0.t{number}": TableState(True, set(arrived)) for number in range(WIDTH)}
     dated = TableState(True, set(loaded))
     undated = TableState(False, set(loaded), loaded_through=loaded[-1], checkpoints=set(loaded[-DATES - 1 :]))
-    return State(jobs, tables | {job.name: dated if job.writes[0].mode.dated else undated for job in jobs})
+    return PlannerState(
+        jobs, tables | {job.name: dated if job.writes[0].mode.dated else undated for job in jobs}
+    )
 
 
 def main() -> None:
     jobs = layered_jobs(Random(0))
     dates = [date(2024, 1, 1) + timedelta(days=number) for number in range(HISTORY + DATES)]
     behind, current = loaded_state(jobs, dates[:HISTORY], dates), loaded_state(jobs, dates, dates)
-    wrong = {Version(f"layer0.t{number}", when) for number in range(WIDTH) for when in dates[HISTORY:]}
+    wrong = {VersionKey(f"layer0.t{number}", when) for number in range(WIDTH) for when in dates[HISTORY:]}
     cases = {
-        "daily load": (behind, Request(load={dates[HISTORY]})),
-        "backfill": (behind, Request(load=set(dates[HISTORY:]))),
-        "rerun": (current, Request(wrong=wrong)),
+        "daily load": (behind, PlannerRequest(load={dates[HISTORY]})),
+        "backfill": (behind, PlannerRequest(load=set(dates[HISTORY:]))),
+        "rerun": (current, PlannerRequest(wrong=wrong)),
     }
     print(f"{len(jobs)} jobs, {DATES} dates, {HISTORY} dates of history; processor time, median of 3")
     for name, (state, request) in cases.items():

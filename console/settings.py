@@ -175,17 +175,16 @@ CELERY_WORKER_PREFETCH_MULTIPLIER = 0  # with a limit, runs that wait for a thre
 LEASE_SECONDS = number("TIERLINE_LEASE_SECONDS", 30, least=1)
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_WORKER_REDIRECT_STDOUTS = False  # or beat would not say why it cannot start
-CELERY_IMPORTS = ["apps.runs.schedules.tasks", "apps.runs.capabilities.tasks"]
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"  # it keeps no file, which two beats would fight over
 CELERY_BEAT_SCHEDULE: dict[str, dict] = {
     "sweep": {"task": "apps.runs.tasks.sweep", "schedule": 1, "options": {"expires": 10}},
     "rewound": {"task": "apps.runs.tasks.review_tables", "schedule": 10, "options": {"expires": 10}},
     "imports": {"task": "apps.etl.tasks.sweep", "schedule": 10, "options": {"expires": 10}},
     "logs": {"task": "apps.runs.tasks.expire_logs", "schedule": 3600, "options": {"expires": 600}},
-    "schedules": {"task": "apps.runs.schedules.tasks.tick", "schedule": 20, "options": {"expires": 20}},
+    "schedules": {"task": "apps.runs.tasks.check_schedules", "schedule": 20, "options": {"expires": 20}},
     "deliver": {"task": "apps.alerts.tasks.deliver", "schedule": 2, "options": {"expires": 10}},
     "syncs": {"task": "apps.sync.tasks.sweep", "schedule": 30, "options": {"expires": 30}},
-    "tests": {"task": "apps.runs.capabilities.tasks.sweep", "schedule": 30, "options": {"expires": 30}},
+    "tests": {"task": "apps.runs.tasks.sweep_warehouse_tests", "schedule": 30, "options": {"expires": 30}},
     "results": {"task": "apps.checks.tasks.expire", "schedule": 3600, "options": {"expires": 3600}},
     "logins": {"task": "apps.accounts.tasks.expire", "schedule": 3600, "options": {"expires": 3600}},
     "directory": {

@@ -16,10 +16,12 @@ from apps.demo.sources import deliveries
 from apps.demo.sources.assortment import Tables
 from apps.etl.importing import store
 from apps.etl.models import Job
-from apps.runs import driving, plans, proposals, takeover
+from apps.runs import plans, proposals
 from apps.runs.executor import embedded
+from apps.runs.external import late_inputs
 from apps.runs.models import Plan, Run
-from apps.runs.schedules import arrivals
+from apps.runs.plans import foreground
+from apps.runs.versions import takeover
 from apps.warehouses.embedded.files import folder_of, put_file
 from apps.warehouses.embedded.session import EmbeddedSession
 from apps.warehouses.models import Warehouse
@@ -42,7 +44,7 @@ def build(warehouse: Warehouse, rows: Rows, progress: Progress) -> None:
         _take_over(max(early))
     _load_own(warehouse, stories.with_faults(rows), progress)
     deliver(warehouse, stories.corrections(rows))
-    arrivals.watch(warehouse, timezone.now())
+    late_inputs.watch(warehouse, timezone.now())
 
 
 @transaction.atomic
@@ -89,10 +91,12 @@ def _load_own(warehouse: Warehouse, sent: Rows, progress: Progress) -> None:
 
     # One open session saves each run from opening the file, but would lock out a worker in another process.
     with contextlib.nullcontext() if settings.REDIS_URL else EmbeddedSession(folder_of(warehouse)):
-        driving.drive(warehouse.plans.first() or _start(warehouse, sent), tell)
+        foreground.drive(warehouse.plans.first() or _start(warehouse, sent), tell)
 
 
 def _start(warehouse: Warehouse, sent: Rows) -> Plan:
     deliver(warehouse, sent)
-    ask = proposals.Ask(min(sent), max(sent))
-    return plans.start(proposals.look(warehouse, ask, timezone.now()), ask, timezone.now())[0]
+    request = proposals.PlanRequest(min(sent), max(sent))
+    return plans.start(proposals.read_warehouse(warehouse, request, timezone.now()), request, timezone.now())[
+        0
+    ]

@@ -13,7 +13,7 @@ from apps.accounts.permissions import Role
 from apps.catalog.curation import curate
 from apps.catalog.models import Column, Table
 from apps.demo import stories
-from apps.runs.schedules.models import Timing
+from apps.runs.models import Timing
 from apps.sensitivity import decisions
 
 NOTES = Path(__file__).with_name("stewardship.yaml")

@@ -13,7 +13,7 @@ from apps.base.charts import Chart, Point
 from apps.catalog.models import Table
 from apps.checks.dates import not_future
 from apps.checks.models import Result, Rule
-from apps.runs.schedules.models import Readiness
+from apps.runs.models import Readiness
 from quality import health
 from quality.health import Health
 

@@ -12,7 +12,7 @@ from prometheus_client.registry import Collector
 from apps.alerts.models import Delivery, Incident
 from apps.checks.dates import not_future
 from apps.checks.models import Result, Rule
-from apps.runs.models import Pulse, Run, Version
+from apps.runs.models import Heartbeat, Run, Version
 from apps.warehouses.models import Warehouse
 
 
@@ -42,7 +42,7 @@ class Metrics(Collector):
         longest = (self.now - (running or self.now)).total_seconds()
         yield _gauge("longest_run_seconds", "How long the oldest running run has taken.", [], {(): longest})
 
-        swept = Pulse.objects.aggregate(at=Max("at"))["at"]
+        swept = Heartbeat.objects.aggregate(at=Max("at"))["at"]
         age = (self.now - swept).total_seconds() if swept else float("inf")
         yield _gauge("last_sweep_age_seconds", "Since a worker last did the periodic work.", [], {(): age})
 

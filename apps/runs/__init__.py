@@ -1,10 +1,11 @@
-"""Loading and repairing the warehouse. From an ask to its data:
+"""Loading and repairing the warehouse. A plan request goes through these, in order:
 
-planner/    what must run, and in which order; a pure function
-proposals/  what the planner is told, and its answer made ready to confirm; changes no rows
-plans       stores a confirmed plan as runs, and cancels it
-executor/   carries out one run, for Celery (`tasks`) or for a command (`driving`)
+proposals/  reads the warehouse's state, calls the planner, and makes a preview
+planner/    decides what must run, and in which order; a pure function
+plans/      stores a confirmed plan as runs, and cancels or discards it
+executor/   carries out one run, using `storage/` to copy and empty tables
+versions/   records what is loaded, with checkpoints and backups
 
-`schedules/` asks by the clock, `reports` takes another scheduler's word, and `day/` shows a date's runs.
-`restored` notices a database that is older than the warehouse.
+`schedules/` starts plans by the clock and watches SLAs. `external/` has other schedulers' loads and external
+inputs, `capabilities/` the warehouse test, and `presentation/` what the larger pages show.
 """

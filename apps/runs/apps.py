@@ -6,6 +6,6 @@ class RunsConfig(AppConfig):
 
     def ready(self) -> None:
         from apps.catalog import placement
-        from apps.runs import moves
+        from apps.runs.versions import warehouse_moves
 
-        placement.moving.connect(moves.leave)
+        placement.moving.connect(warehouse_moves.leave)

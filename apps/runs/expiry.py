@@ -1,4 +1,4 @@
-"""Forgetting old logs. Runs and versions stay: they are small, and plans are made from them."""
+"""Deletion of old logs and dependencies. Runs and versions stay, since plans are made from them."""
 
 import datetime as dt
 
@@ -6,7 +6,7 @@ from django.db.models import Exists, OuterRef, Q
 
 from apps.alerts.models import Incident
 from apps.base.expiry import batches, cutoff
-from apps.runs.models import Attempt, OpenSession, Run, Version, Wait
+from apps.runs.models import Attempt, Dependency, OpenSession, Run, Version
 
 
 def expire(now: dt.datetime) -> None:
@@ -24,7 +24,7 @@ def expire(now: dt.datetime) -> None:
     )
     in_doubt = Exists(OpenSession.objects.filter(attempt=OuterRef("pk")))  # its query may still be running
     attempts = Attempt.objects.filter(~in_use, ~in_doubt, ended_at__lt=before)
-    waits = Wait.objects.filter(~in_use, run__ended_at__lt=before)
-    for rows in (attempts, waits):
+    dependencies = Dependency.objects.filter(~in_use, run__ended_at__lt=before)
+    for rows in (attempts, dependencies):
         for batch in batches(rows):
             batch.delete()

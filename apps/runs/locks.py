@@ -1,3 +1,5 @@
+"""The lock that puts a warehouse's plans and runs in order."""
+
 import contextlib
 from collections.abc import Iterator
 

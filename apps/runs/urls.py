@@ -1,8 +1,18 @@
 from django.urls import path
 
-from apps.runs.capabilities.views import warehouse_test
-from apps.runs.schedules import views as schedules
-from apps.runs.views import copies, day, incident, job, plan, proposal, run, skip, table
+from apps.runs.views import (
+    checkpoints,
+    day,
+    incident,
+    job,
+    plan,
+    proposal,
+    run,
+    schedule,
+    skip,
+    table,
+    warehouse_test,
+)
 
 urlpatterns = [
     path("runs/", day.day, name="day"),
@@ -16,16 +26,16 @@ urlpatterns = [
     path("runs/plans/<int:pk>/cancel/", plan.cancel, name="cancel_plan"),
     path("runs/plans/<int:pk>/discard/", plan.discard, name="discard_plan"),
     path("runs/plans/<int:pk>/resume/", proposal.resume, name="resume"),
-    path("runs/checkpoints/", copies.costs, name="checkpoints"),
-    path("runs/checkpoints/<path:name>/", copies.of_table, name="table_checkpoints"),
-    path("runs/backups/<int:pk>/drop/", copies.drop, name="drop_copy"),
-    path("runs/backups/<int:pk>/abandon/", copies.abandon, name="abandon_backup"),
+    path("runs/checkpoints/", checkpoints.costs, name="checkpoints"),
+    path("runs/checkpoints/<path:name>/", checkpoints.of_table, name="table_checkpoints"),
+    path("runs/backups/<int:pk>/drop/", checkpoints.drop, name="drop_copy"),
+    path("runs/backups/<int:pk>/abandon/", checkpoints.abandon, name="abandon_backup"),
     path("runs/of-job/<int:pk>/accept/", job.accept, name="accept"),
     path("runs/take-over/<path:name>/", table.take_over, name="take_over"),
     path("runs/of-table/<path:name>/", table.table_runs, name="table_runs"),
     path("runs/of-job/<int:pk>/", job.job_runs, name="job_runs"),
     path("runs/of-incident/<int:pk>/", incident.incident_runs, name="incident_runs"),
-    path("runs/schedules/<slug:name>/", schedules.schedule, name="schedule"),
-    path("runs/warehouses/<slug:name>/test/", warehouse_test, name="warehouse_test"),
-    path("runs/timing/<path:name>/", schedules.timing, name="timing"),
+    path("runs/schedules/<slug:name>/", schedule.schedule, name="schedule"),
+    path("runs/warehouses/<slug:name>/test/", warehouse_test.warehouse_test, name="warehouse_test"),
+    path("runs/timing/<path:name>/", schedule.timing, name="timing"),
 ]

@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 
 from apps.base.bulk import save_all
 from apps.catalog.models import Table
-from apps.runs import checkpoints
+from apps.runs.versions import checkpoints
 from apps.sync.models import SchemaVersion, SyncedTable
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import Session, SqlError, Usage, WarehouseError

@@ -11,8 +11,7 @@ from apps.alerts.models import Channel, Delivery, Entry, Incident
 from apps.catalog.models import Table
 from apps.checks.models import Result, Rule
 from apps.etl.models import Job
-from apps.runs.models import Attempt, Checkpoint, Plan, Run, Version, Wait
-from apps.runs.schedules.models import Readiness, Timing
+from apps.runs.models import Attempt, Checkpoint, Dependency, Plan, Readiness, Run, Timing, Version
 from apps.warehouses.models import Warehouse
 from benchmarks.scale.rows import Rows
 from lineage import model
@@ -54,7 +53,7 @@ class History:
             self.night((now - back * DAY).date(), now - (back - 0.75) * DAY, back)
             self.rows.save()
         for name in self.promised:
-            Timing.objects.create(table_id=self.tables[name], ready_by=dt.time(8), judged_until=now + DAY)
+            Timing.objects.create(table_id=self.tables[name], sla_time=dt.time(8), judged_until=now + DAY)
         undated = Table.objects.filter(warehouse=self.warehouse, date_keys={})
         undated.update(loaded_through=(now - DAY).date())
 
@@ -132,7 +131,7 @@ class History:
             run = runs[name] = add(Run, plan=plan, action=Run.Action.LOAD, reason=NEW, **fields, **outcome)
             for read in job.reads:
                 if read.table in runs:
-                    add(Wait, run=run, earlier=runs[read.table], needed=True)
+                    add(Dependency, run=run, earlier=runs[read.table], needed=True)
             if "tries" in outcome:
                 log = f"02:00:00 {job.file}:3\n02:00:00 > {job.statements[0].sql[:500]}\n"
                 add(Attempt, run=run, number=1, worker="etl1:4021", log=log, started_at=start, ended_at=end)

@@ -13,9 +13,10 @@ from apps.alerts.causes import EFFECTS
 from apps.alerts.models import Incident
 from apps.checks import running
 from apps.checks.models import Result
-from apps.runs import driving, plans, proposals
+from apps.runs import plans, proposals
 from apps.runs.executor import queue, worker
-from apps.runs.proposals import Ask
+from apps.runs.plans import foreground
+from apps.runs.proposals import PlanRequest
 from apps.warehouses.session import Unreachable
 from lineage.messages import InputError, Message
 from tests.runs import conftest
@@ -32,12 +33,12 @@ def test_bad_data_is_one_incident_and_what_outlives_the_rerun_is_another(shop, h
         shop.rule(name, SMALL)
     shop.rule("dwt_total", FEW)
     shop.deliver(D1, ("ann", 500), ("bo", 1))
-    driving.load(D1)
+    foreground.load(D1)
     assert heard() == [("opened", "ods_order")]
     assert Incident.objects.roots().get().followers.count() == 3
 
     shop.deliver(D1, ("ann", 5), ("bo", 1))
-    driving.rerun(shop.table("ods_order"), D1)
+    foreground.rerun(shop.table("ods_order"), D1)
     assert heard() == [("resolved", "ods_order"), ("opened", "dwt_total")]
     assert Incident.objects.needing_attention().get().table.name == "shop.dwt_total"
 
@@ -46,15 +47,15 @@ def test_a_follower_waits_for_its_rerun(shop, heard):
     shop.rule("ods_order", SMALL)
     shop.rule("dwd_order", SMALL)
     shop.deliver(D1, ("ann", 500))
-    driving.load(D1)
+    foreground.load(D1)
     heard()
     shop.deliver(D1, ("ann", 5))
-    ask, now = Ask(D1, D1, shop.table("ods_order")), timezone.now()
-    plan, _refusal = plans.start(proposals.look(shop.warehouse, ask, now), ask, now)
+    request, now = PlanRequest(D1, D1, shop.table("ods_order")), timezone.now()
+    plan, _refusal = plans.start(proposals.read_warehouse(shop.warehouse, request, now), request, now)
     running.connect_and_check(shop.table("ods_order"), D1)
     assert heard() == []
     assert Incident.objects.needing_attention().get().table.name == "shop.ods_order"
-    driving.drive(plan)
+    foreground.drive(plan)
     assert heard() == [("resolved", "ods_order")]
     assert not Incident.objects.needing_attention()
 
@@ -96,7 +97,7 @@ def test_a_warehouse_that_is_down_is_one_cause_for_runs_and_rules(shop, heard, m
     monkeypatch.setattr(worker.actions, "perform", refuse)
     monkeypatch.setattr(running, "connect", refuse)
     running.connect_and_check(shop.table("ads_top"), D1)
-    driving.load(D1, D2)
+    foreground.load(D1, D2)
     root = Incident.objects.roots().get()
     assert str(root.title) == "The warehouse main cannot be reached"
     assert root.followers.count() >= 5
@@ -107,7 +108,7 @@ def test_a_warehouse_that_is_down_is_one_cause_for_runs_and_rules(shop, heard, m
 def test_a_load_that_is_let_through_goes_on_for_that_result_only(shop, admin_client, admin_user):
     shop.rule("dwd_order")
     shop.deliver(D1, ("ann", 1), ("ann", 1))
-    [plan] = driving.load(D1)
+    [plan] = foreground.load(D1)
     incident, result = Incident.objects.get(), Result.objects.get()
     with pytest.raises(InputError, match="still holds jobs"):
         actions.resolve(incident, admin_user, timezone.now(), "gone")
@@ -117,13 +118,13 @@ def test_a_load_that_is_let_through_goes_on_for_that_result_only(shop, admin_cli
     assert Result.objects.holding()
 
     admin_client.post(f"{page}let-through/", {"results": result.pk, "reason": "real orders"})
-    driving.drive(plan)
+    foreground.drive(plan)
     assert shop.sql("select fee from ads_top") == [(2,)]
     assert (Result.objects.get().outcome, Incident.objects.get().state) == ("failed", "open")
     assert (incident.entries.get().user, incident.entries.get().text) == (admin_user, "real orders")
     assert "Let the load through" not in admin_client.get(page).text
 
-    assert plans.progress(driving.rerun(shop.table("dwd_order"), D1)).state == "held"
+    assert plans.progress(foreground.rerun(shop.table("dwd_order"), D1)).state == "held"
     address = f"/api/v1/incidents/{incident.pk}/let-through/"
     for pk, status in [(result.pk, 400), (Result.objects.holding().get().pk, 204)]:
         answer = admin_client.post(address, {"results": [pk], "reason": "again"}, "application/json")

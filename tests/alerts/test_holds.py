@@ -9,9 +9,11 @@ from apps.alerts import actions, incidents
 from apps.alerts.models import Incident
 from apps.checks import waivers
 from apps.checks.models import Result
-from apps.runs import backups, driving, plans, proposals, rewound
+from apps.runs import plans, proposals
 from apps.runs.executor import orphans, rollbacks, worker
-from apps.runs.proposals import Ask
+from apps.runs.plans import foreground
+from apps.runs.proposals import PlanRequest
+from apps.runs.versions import backups, rewound
 from apps.warehouses.session import Unconfirmed
 from lineage.messages import Message
 from tests.runs import conftest
@@ -28,7 +30,7 @@ DOUBLED = ("ann", 1), ("ann", 1)
 def blocked(shop, heard):
     shop.rule("dwd_order")
     shop.deliver(D1, *DOUBLED)
-    driving.load(D1)
+    foreground.load(D1)
     assert heard() == [("opened", "dwd_order")]
     return Incident.objects.get()
 
@@ -50,7 +52,7 @@ def test_the_same_rule_alerts_again_the_next_day(shop, blocked, heard, admin_use
         actions.resolve(blocked, admin_user, now, "known")
         heard()
     shop.deliver(D2, *DOUBLED)
-    driving.load(D2)
+    foreground.load(D2)
     event = "opened" if answer in ("let through", "resolved") else "holding"
     assert heard() == [(event, "dwd_order")]
     assert heard() == []
@@ -58,7 +60,7 @@ def test_the_same_rule_alerts_again_the_next_day(shop, blocked, heard, admin_use
 
 def test_a_rerun_that_fails_again_after_a_let_through_alerts(shop, blocked, heard, admin_user):
     let_through(blocked, admin_user)
-    driving.rerun(shop.table("dwd_order"), D1)
+    foreground.rerun(shop.table("dwd_order"), D1)
     assert heard() == [("holding", "dwd_order")]
 
 
@@ -79,13 +81,13 @@ def test_an_unanswered_alert_stands_for_new_holds_for_an_hour(shop, heard):
 def old_warning(shop):
     shop.rule("ods_order", "{name: few, kind: row_count, count: {max: 1}}")
     shop.deliver_days(D1, D2)
-    driving.load(D1, D2)
+    foreground.load(D1, D2)
 
 
 def test_a_rewound_table_follows_the_rule_that_holds_it_and_not_an_old_warning(shop):
     old_warning(shop)
     shop.rule("dwt_total", "{name: small, kind: row_count, count: {max: 1}, blocking: true}")
-    driving.rerun(shop.table("dwt_total"), D1)
+    foreground.rerun(shop.table("dwt_total"), D1)
     rewound.review(shop.warehouse, timezone.now())
     incident = Incident.objects.get(kind="rewound", table=shop.table("dwt_total"))
     assert incident.explained_by == Result.objects.holding().get().incident
@@ -94,8 +96,8 @@ def test_a_rewound_table_follows_the_rule_that_holds_it_and_not_an_old_warning(s
 def test_a_table_that_a_cancel_left_rewound_is_its_own_cause(shop, heard, admin_user):
     old_warning(shop)
     heard()
-    ask, now = Ask(D1, D1, shop.table("dwt_total")), timezone.now()
-    plan, _refusal = plans.start(proposals.look(shop.warehouse, ask, now), ask, now)
+    request, now = PlanRequest(D1, D1, shop.table("dwt_total")), timezone.now()
+    plan, _refusal = plans.start(proposals.read_warehouse(shop.warehouse, request, now), request, now)
     while shop.table("dwt_total").loaded_through != D1:
         worker.look_at(plan.runs.due().first().pk)
     plans.cancel(plan, None, timezone.now())
@@ -111,18 +113,18 @@ def test_a_table_that_a_cancel_left_rewound_is_its_own_cause(shop, heard, admin_
 def test_a_run_that_fails_again_alerts_the_next_day_but_not_on_another_try(shop, heard, admin_user, job):
     shop.change(job, f"insert overwrite table {job} select nothing from nowhere")
     shop.deliver_days(D1, D2)
-    driving.load(D1)
+    foreground.load(D1)
     assert heard() == [("opened", job)]
     actions.acknowledge(Incident.objects.get(), admin_user, timezone.now())
-    driving.load(D1)
+    foreground.load(D1)
     assert heard() == []
-    driving.load(D2)
+    foreground.load(D2)
     assert heard() == [("holding", job)]
 
 
 def test_an_orphaned_query_or_a_backup_is_not_resolved_by_hand(shop, admin_client):
     shop.deliver_days(D1)
-    driving.load(D1)
+    foreground.load(D1)
     run, now = shop.latest("dwd_order", D1), timezone.now()
     orphan = run.attempts.get().sessions.create(client="", handle="", look_at=now)
     orphans._ask(orphan, Unconfirmed("No answer."), now)

@@ -7,10 +7,12 @@ from apps.alerts.models import Incident
 from apps.alerts.sending import send_due
 from apps.checks import editing, running
 from apps.checks.models import Rule
-from apps.runs import discards, driving, plans, proposals, repairs
+from apps.runs import plans, proposals
 from apps.runs.executor import worker
 from apps.runs.models import Plan
-from apps.runs.proposals import Ask
+from apps.runs.plans import discards, foreground
+from apps.runs.proposals import PlanRequest
+from apps.runs.versions import repairs
 from tests.runs import conftest
 from tests.runs.shop import D1, D2, D3
 
@@ -27,15 +29,15 @@ def incident(shop, heard):
     shop.rule("ods_order", ONCE)
     shop.deliver(D1, ("ann", 1), ("ann", 1))
     shop.deliver_days(D2)
-    driving.load(D1, D2)
+    foreground.load(D1, D2)
     heard()
     shop.deliver_days(D1)
     return Incident.objects.get()
 
 
 def test_it_is_repairing_until_the_totals_are_right(shop, incident, heard, admin_client):
-    ask, now = Ask(D1, D1, shop.table("ods_order")), timezone.now()
-    plan, _refusal = plans.start(proposals.look(shop.warehouse, ask, now), ask, now)
+    request, now = PlanRequest(D1, D1, shop.table("ods_order")), timezone.now()
+    plan, _refusal = plans.start(proposals.read_warehouse(shop.warehouse, request, now), request, now)
     while not Incident.objects.get().passed_at:
         worker.look_at(plan.runs.due().first().pk)
     plans.cancel(plan, None, timezone.now())
@@ -48,8 +50,8 @@ def test_it_is_repairing_until_the_totals_are_right(shop, incident, heard, admin
     assert ("resolved", "ods_order") not in heard()
 
     plan.refresh_from_db()
-    ask, now = Ask(D1, D1, plan.table, resumes=plan), timezone.now()
-    driving.drive(plans.start(proposals.look(shop.warehouse, ask, now), ask, now)[0])
+    request, now = PlanRequest(D1, D1, plan.table, resumes=plan), timezone.now()
+    foreground.drive(plans.start(proposals.read_warehouse(shop.warehouse, request, now), request, now)[0])
     shop.assert_clean()
     assert ("resolved", "ods_order") in heard()
 
@@ -58,7 +60,7 @@ def test_a_table_that_is_mended_outside_still_needs_its_rerun(shop, incident, he
     running.connect_and_check(shop.table("ods_order"), D1)
     repairs.review(timezone.now())
     assert (heard(), Incident.objects.get().repairing) == ([], True)
-    driving.rerun(shop.table("ods_order"), D1)
+    foreground.rerun(shop.table("ods_order"), D1)
     assert heard() == [("resolved", "ods_order")]
 
 
@@ -75,8 +77,8 @@ def test_a_looser_rule_leaves_nothing_to_repair(shop, incident):
 
 
 def half_repaired(shop):
-    ask, now = Ask(D1, D1, shop.table("ods_order")), timezone.now()
-    plan, _refusal = plans.start(proposals.look(shop.warehouse, ask, now), ask, now)
+    request, now = PlanRequest(D1, D1, shop.table("ods_order")), timezone.now()
+    plan, _refusal = plans.start(proposals.read_warehouse(shop.warehouse, request, now), request, now)
     while not Incident.objects.get().passed_at:
         worker.look_at(plan.runs.due().first().pk)
     return plan
@@ -89,10 +91,10 @@ def is_open(incident):
 
 def test_the_next_load_ends_a_repair_that_was_discarded(shop, incident):
     if recovery := discards.discard(half_repaired(shop), None, timezone.now()):
-        driving.drive(recovery)
+        foreground.drive(recovery)
     assert is_open(incident)
     shop.deliver_days(D3)
-    driving.load(D3)
+    foreground.load(D3)
     shop.assert_clean()
     assert not is_open(incident)
 
@@ -100,10 +102,10 @@ def test_the_next_load_ends_a_repair_that_was_discarded(shop, incident):
 def test_rerunning_the_readers_of_a_mended_table_ends_its_repair(shop, incident, admin_client):
     running.connect_and_check(shop.table("ods_order"), D1)
     shop.deliver_days(D3)
-    driving.load(D3)
+    foreground.load(D3)
     assert is_open(incident)
     assert "No plan is repairing shop.ads_daily" in admin_client.get(incident.get_absolute_url()).text
-    driving.rerun(shop.table("dwd_order"), D1)
+    foreground.rerun(shop.table("dwd_order"), D1)
     shop.assert_clean()
     assert not is_open(incident)
 
@@ -113,7 +115,7 @@ def test_a_table_that_loses_its_job_during_the_repair_is_not_awaited(shop, incid
     plans.cancel(plan, None, timezone.now())
     del shop.jobs["dws_so_far"]
     shop.store()
-    driving.rerun(shop.table("ods_order"), D1)
+    foreground.rerun(shop.table("ods_order"), D1)
     shop.assert_clean()
     assert not is_open(incident)
 
@@ -121,7 +123,7 @@ def test_a_table_that_loses_its_job_during_the_repair_is_not_awaited(shop, incid
 def test_a_share_that_passes_with_the_same_count_still_needs_its_repair(shop):
     shop.rule("ods_order", ONCE.replace("count: {max: 0}", "percent: {max: 45}"))
     shop.deliver(D1, ("ann", 1), ("ann", 1))
-    driving.load(D1)
+    foreground.load(D1)
     shop.deliver(D1, *((who, 1) for who in ["ann", "ann", "bo", "cy", "di"]))
     running.connect_and_check(shop.table("ods_order"), D1)
     assert Incident.objects.get().repairing
@@ -132,7 +134,7 @@ def test_what_a_rerun_was_refused_is_awaited_until_it_is_rerun(shop, incident):
     Plan.objects.filter(pk=plan.pk).update(left_wrong=["shop.ads_top", "shop.elsewhere"])
     plan.runs.filter(table=shop.table("ads_top")).delete()
     shop.table("ads_top").versions.update(stale_in=None)
-    driving.drive(plan)
+    foreground.drive(plan)
     assert is_open(incident)
-    driving.rerun(shop.table("dwt_total"), D1)
+    foreground.rerun(shop.table("dwt_total"), D1)
     assert not is_open(incident)

@@ -5,9 +5,11 @@ import json
 import pytest
 from django.utils import timezone
 
-from apps.runs import driving, plans, proposals, reports
+from apps.runs import plans, proposals
 from apps.runs.executor import worker
+from apps.runs.external import loads
 from apps.runs.models import Run
+from apps.runs.plans import foreground
 from lineage.dates import render
 from tests.runs.shop import D1, D2, D3, D4, JOBS, Shop
 
@@ -29,8 +31,10 @@ def outside(shop, command):
 
 
 def start(shop, date, table=None):
-    ask = proposals.Ask(date, date, table and shop.table(table))
-    return plans.start(proposals.look(shop.warehouse, ask, timezone.now()), ask, timezone.now())[0]
+    request = proposals.PlanRequest(date, date, table and shop.table(table))
+    return plans.start(
+        proposals.read_warehouse(shop.warehouse, request, timezone.now()), request, timezone.now()
+    )[0]
 
 
 def report(api, table, date):
@@ -73,11 +77,11 @@ def test_a_rerun_repairs_what_another_scheduler_loaded(shop, outside):
     assert checkpoints(shop, "dwt_total") == [D1, D3, D4]
 
     shop.deliver(D3, ("cy", 7))
-    driving.rerun(shop.table("ods_order"), D3)
+    foreground.rerun(shop.table("ods_order"), D3)
 
     shop.assert_clean()
-    with pytest.raises(plans.Refused):  # nothing is kept from before the first report
-        driving.rerun(shop.table("dwt_total"), D1)
+    with pytest.raises(plans.PlanRefused):  # nothing is kept from before the first report
+        foreground.rerun(shop.table("dwt_total"), D1)
 
 
 def test_a_repeat_changes_nothing_even_after_a_later_date(shop, outside, command):
@@ -91,7 +95,7 @@ def test_a_repeat_changes_nothing_even_after_a_later_date(shop, outside, command
     assert command("report_load", "dwt_total", "--date", D1)[0] == 1
     assert (shop.table("dwt_total").loaded_through, checkpoints(shop, "dwt_total")) == (D3, [D2, D3])
 
-    driving.load(D3)
+    foreground.load(D3)
     assert not Run.objects.filter(action="load").exists()
 
 
@@ -99,23 +103,23 @@ def test_no_checkpoint_holds_the_rows_of_a_later_date(shop, outside):
     shop.deliver_days(D1, D2)
     for date in (D1, D2):
         outside(date, status=None)
-        run = reports.report(shop.table("dwt_total"), date, None, timezone.now())
+        run = loads.report(shop.table("dwt_total"), date, None, timezone.now())
 
-    driving.drive(run.plan)
+    foreground.drive(run.plan)
 
     assert checkpoints(shop, "dwt_total") == [D2]
 
 
 def test_a_report_releases_the_runs_that_wait_for_it(shop, command):
     shop.deliver_days(D1)
-    plan = driving.load(D1, D2)[0]
+    plan = foreground.load(D1, D2)[0]
     assert shop.latest("dwd_order", D2).state == "held"
     shop.deliver_days(D2)
 
     assert command("report_load", "ods_order", "--date", D2)[0] == 0
 
     assert shop.latest("dwd_order", D2).look_at is None
-    assert plans.progress(driving.drive(plan)).state == "succeeded"
+    assert plans.progress(foreground.drive(plan)).state == "succeeded"
     shop.assert_clean()
 
 
@@ -123,7 +127,7 @@ def test_a_new_plan_waits_for_a_report(shop, api):
     shop.deliver_days(D1)
     number = report(api, "ods_order", D1).data["id"]
 
-    driving.load(D1)
+    foreground.load(D1)
 
     assert Run.objects.get(pk=number).state == "succeeded"
     shop.assert_clean()
@@ -135,8 +139,8 @@ def test_a_waiting_plan_does_not_add_a_reported_date_twice(shop, outside):
     plan = start(shop, D2)
 
     outside(D2)
-    driving.drive(plan)
-    driving.load(D2)
+    foreground.drive(plan)
+    foreground.load(D2)
 
     shop.assert_clean()
 
@@ -154,8 +158,8 @@ def test_a_load_in_the_middle_of_a_rerun_is_repaired(shop, outside, command, ste
     for name in JOBS:
         outside(D3, [name], status=None)
         command("report_load", name, "--date", D3)
-    driving.drive(plan)
-    driving.load(D3)
+    foreground.drive(plan)
+    foreground.load(D3)
 
     shop.assert_clean()
 

@@ -2,8 +2,8 @@ import uuid
 
 from apps.accounts.models import AuditEntry
 from apps.checks.models import Rule
-from apps.runs import driving
 from apps.runs.models import Plan
+from apps.runs.plans import foreground
 from tests.runs.shop import D1, D2
 
 VOLUME = {"name": "volume", "kind": "row_count", "count": {"min": 1}}
@@ -38,7 +38,7 @@ def test_a_rule_is_made_changed_and_deleted(shop, api):
 
 def test_a_previewed_plan_starts_once_and_can_be_cancelled(shop, api):
     shop.deliver_days(D1, D2)
-    driving.load(D1, D2)
+    foreground.load(D1, D2)
     ask = {"table": "ods_order", "date": D2}
     preview = api.get("/api/v1/plans/preview/", ask).json()
     assert "restore" in {step["action"] for step in preview["steps"]}
@@ -58,13 +58,13 @@ def test_a_refused_plan_starts_only_as_its_safe_part(shop, api):
 
     refused = api.post("/api/v1/plans/", {"date": D1})
 
-    assert (refused.status_code, "which date it stands at" in refused.data["detail"]) == (409, True)
+    assert (refused.status_code, "which date it is loaded through" in refused.data["detail"]) == (409, True)
     assert "shop.dwt_total" in api.post("/api/v1/plans/", {"date": D1, "safe_part": True}).data["left_wrong"]
 
 
 def test_a_mistyped_year_does_not_load_every_date_since(shop, api):
     shop.deliver_days(D1)
-    driving.load(D1)
+    foreground.load(D1)
 
     refused = api.post("/api/v1/plans/", {"date": D1.replace(year=2022), "safe_part": True})
 

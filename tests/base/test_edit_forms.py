@@ -64,7 +64,7 @@ PAGES = {
     "RuleForm": (RULE, "count_max", "5", "7", {"date_column": "id"}),
     "ScheduleForm": ("/runs/schedules/prod/", "cron", "0 3 * * *", "0 4 * * *", {"on": "on"}),
     "LimitsForm": ("/runs/schedules/prod/", "max_queries", "8", "9", {"timeout_minutes": "60"}),
-    "TimingForm": ("/runs/timing/shop.dwd_order/", "ready_by", "07:00", "08:30", {"deadline": "45"}),
+    "TimingForm": ("/runs/timing/shop.dwd_order/", "sla_time", "07:00", "08:30", {"deadline": "45"}),
     "RetentionForm": ("/runs/checkpoints/shop.dwd_order/", "kept", "20", "30", {}),
     "TakeoverForm": ("/runs/take-over/shop.dwd_order/", "date", "2024-03-01", "2024-03-02", {}),
     "AddressForm": (ADDRESS, "database", "shop", "crm", {"settings": "tez.queue.name=etl"}),

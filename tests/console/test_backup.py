@@ -57,7 +57,7 @@ def test_a_restored_backup_goes_on_and_counts_no_date_twice(kind, home, tmp_path
     follow(f"Restore {kind}", env)
     shutil.copytree(lost / "warehouses", home / "warehouses")  # as Hive would be: a date ahead
 
-    assert "which date it stands at" in manage(env, "run_jobs", "--date", "2024-03-02", status=1)
+    assert "which date it is loaded through" in manage(env, "run_jobs", "--date", "2024-03-02", status=1)
     manage(env, "take_over", "dwt_total", "--date", "2024-03-02")
     manage(env, "run_jobs", "--date", "2024-03-03")
     assert sql(warehouse, "select fee from dwt_total") == [(1110,)]

@@ -11,7 +11,7 @@ from apps.checks.editing import import_rules
 from apps.demo import shop
 from apps.demo.sources import deliveries
 from apps.etl.importing import store
-from apps.runs import driving
+from apps.runs.plans import foreground
 from apps.warehouses.connections import connect
 from apps.warehouses.embedded.files import put_file
 from apps.warehouses.models import Warehouse
@@ -41,7 +41,7 @@ def build(warehouse, folder, landing, put):
     create_tables(warehouse, found)
     deliver(DATES[0], 1)
     deliver(DATES[1], 2)
-    driving.load(*DATES)
+    foreground.load(*DATES)
     deliver(DATES[1], 1)
     assert reported(warehouse)[1][1] - RIGHT[1][1] == metrics.goods(ROWS[DATES[1]]["order_line"])
 

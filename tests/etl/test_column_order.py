@@ -8,7 +8,7 @@ from apps.catalog.registration import register
 from apps.etl import column_order
 from apps.etl.importing import store
 from apps.etl.models import Job
-from apps.runs import driving
+from apps.runs.plans import foreground
 from apps.warehouses.connections import connect
 from apps.warehouses.models import Warehouse
 from lineage import model
@@ -164,6 +164,6 @@ def test_a_run_fails_before_it_writes_into_a_reordered_table():
         "create table dwd_order (fee string, who string) partitioned by (dt string)",
         f"insert into table dwd_order partition (dt='{D2}') select '1', 'ann'",
     )
-    driving.load(D1)
+    foreground.load(D1)
     assert "wrong columns" in str(shop.latest("dwd_order", D1).note)
     assert shop.rows("dwd_order") == [("1", "ann", str(D2))]

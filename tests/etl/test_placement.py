@@ -15,8 +15,8 @@ from apps.checks.models import Result
 from apps.etl import tasks
 from apps.etl.importing import store
 from apps.etl.models import Import, Job, Repository
-from apps.runs import checkpoints
 from apps.runs.models import Backup, Checkpoint, Run, Takeover, Version
+from apps.runs.versions import checkpoints
 from apps.sync.models import SyncedTable
 from apps.warehouses.connections import connect
 from apps.warehouses.models import Warehouse

@@ -1,7 +1,7 @@
 import datetime as dt
 
 from apps.catalog.models import Layer, Table
-from apps.runs.schedules.models import Readiness
+from apps.runs.models import Readiness
 from quality import health, rules
 from tests.checks.conftest import shop  # noqa: F401
 from tests.checks.shop import day

@@ -7,7 +7,8 @@ from openlineage.client.serde import Serde
 from prometheus_client.parser import text_string_to_metric_families
 
 from apps.etl.importing import store
-from apps.runs import driving, tasks
+from apps.runs import tasks
+from apps.runs.plans import foreground
 from apps.warehouses.models import Warehouse
 from lineage.repository import read
 from tests.api.conftest import api, command, new_shop, shop  # noqa: F401
@@ -75,7 +76,7 @@ def test_openlineage_is_what_the_official_client_writes(api, command, tmp_path):
 def test_metrics(shop, api, client, django_assert_max_num_queries):  # noqa: F811
     shop.rule("dwd_order", "{name: volume, kind: row_count, count: {min: 5}}")
     shop.deliver_days(D1)
-    driving.load(D1)
+    foreground.load(D1)
     tasks.review_tables()
     name = 'a "b"\\\nc'
     Warehouse.objects.update(name=name)

@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from apps.alerts.models import Incident
 from apps.catalog.models import Table
-from apps.runs.models import Pulse
+from apps.runs.models import Heartbeat
 from lineage.messages import Message
 
 
@@ -28,7 +28,7 @@ def test_broken_and_late_are_apart_and_what_nobody_has_taken_comes_first(admin_c
 
 
 def test_a_quiet_page_says_when_nothing_is_watching(admin_client):
-    Pulse.objects.create(at=timezone.now())
+    Heartbeat.objects.create(at=timezone.now())
     assert "No worker" not in admin_client.get("/").text
-    Pulse.objects.update(at=timezone.now() - dt.timedelta(hours=1))
+    Heartbeat.objects.update(at=timezone.now() - dt.timedelta(hours=1))
     assert "No worker has been seen for 1\xa0hour" in admin_client.get("/").text

@@ -3,8 +3,8 @@ import datetime as dt
 import pytest
 from django.utils import timezone
 
-from apps.runs import capabilities
-from apps.runs.capabilities import results, tasks, trials
+from apps.runs import capabilities, tasks
+from apps.runs.capabilities import results, trials
 from apps.runs.storage import DATABASE
 from apps.warehouses.connections import connect
 from apps.warehouses.embedded.files import folder_of
@@ -179,14 +179,14 @@ def test_a_run_takes_up_the_test_of_a_worker_that_died(warehouse):
 
 def test_the_page_tests_in_the_background(warehouse, admin_client, monkeypatch):
     sent = []
-    monkeypatch.setattr(tasks.run_test, "delay", sent.append)
+    monkeypatch.setattr(tasks.run_warehouse_test, "delay", sent.append)
     address = "/runs/warehouses/main/test/"
     assert "has not been tested" in admin_client.get(address).text
 
     admin_client.post(address)
     assert "Waiting for a worker" in admin_client.post(address, follow=True).text
     for pk in sent:
-        tasks.run_test(pk)
+        tasks.run_warehouse_test(pk)
 
     page = admin_client.get(address).text
     assert ("are safe" in page, "every 2s" in page, len(set(sent))) == (True, False, 1)

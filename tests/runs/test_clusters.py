@@ -7,9 +7,10 @@ import pytest
 from django.utils import timezone
 
 from apps.alerts.models import Incident
-from apps.runs import capabilities, driving
+from apps.runs import capabilities
 from apps.runs.executor import orphans, queue
 from apps.runs.models import OpenSession
+from apps.runs.plans import foreground
 from apps.warehouses import operations
 from apps.warehouses.handles import Handle
 from tests.hive.cluster import IDLE_SECONDS, haproxy
@@ -45,17 +46,17 @@ def kill_a_worker(home, when):
 
 def finish(run):
     """As the sweep would, however often it is held."""
-    until(lambda: not driving.drive(run.plan).runs.unfinished().exists(), 60)
+    until(lambda: not foreground.drive(run.plan).runs.unfinished().exists(), 60)
     run.refresh_from_db()
     assert run.state == "succeeded", str(run.note)
 
 
 def test_a_job_that_outlasts_the_idle_time_out_loads_and_reruns_once(shop):
     shop.set_nap("dwd_order", IDLE_SECONDS + 2)
-    driving.load(D1)
+    foreground.load(D1)
     first = shop.latest("dwd_order", D1)
     shop.deliver(D1, ("cy", 7))
-    driving.rerun(shop.table("ods_order"), D1)
+    foreground.rerun(shop.table("ods_order"), D1)
 
     assert [(run.state, run.tries) for run in (first, shop.latest("dwd_order", D1))] == [("succeeded", 1)] * 2
     shop.assert_clean()
@@ -105,7 +106,7 @@ def test_another_server_cannot_vouch_for_a_query_and_a_person_can(shop, home, hi
     shop.warehouse.url = f"hive://tierline@127.0.0.1:{other}/default"
     shop.warehouse.save()
 
-    run = driving.drive(shop.latest("dwd_order", D1).plan).runs.get()
+    run = foreground.drive(shop.latest("dwd_order", D1).plan).runs.get()
 
     assert (run.state, run.tries) == ("held", 1)
     assert server in run.incident.evidence
@@ -125,14 +126,14 @@ def test_a_refused_setting_is_left_out_only_if_it_changes_no_rows(guarded_hive_u
     shop.sql(shop.tables["dwd_order"].ddl)
     harmless = ["set hive.cli.print.header=true", "set mapred.job.name=x", "set hive.exec.rowoffset=false"]
     shop.change("dwd_order", *harmless, "set hive.support.concurrency=false", JOBS["dwd_order"][2])
-    run = driving.load(D1)[0].runs.get()
+    run = foreground.load(D1)[0].runs.get()
     assert run.state == "succeeded", str(run.note)
     assert run.attempts.get().log.count("so it is left out") == 3
 
     shop.change(
         "dwd_order", JOBS["dwd_order"][2], "set mapreduce.input.fileinputformat.input.dir.recursive=true"
     )
-    run = driving.rerun(shop.table("dwd_order"), D1).runs.get()
+    run = foreground.rerun(shop.table("dwd_order"), D1).runs.get()
 
     assert (run.state, run.tries) == ("failed", 1)
     assert "input.dir.recursive" in run.note.say_all(str)

@@ -54,7 +54,7 @@ def test_a_refused_plan_is_exit_1(shop, command):
     shop.sql(shop.tables["dwt_total"].ddl, "insert into table dwt_total select 'old', 5")
     status, output = command("run_jobs", "--date", D2)
     assert status == 1
-    assert "which date it stands at" in output
+    assert "which date it is loaded through" in output
 
     assert command("take_over", "dwt_total", "--date", D1)[0] == 0
     assert command("run_jobs", "--date", D2)[0] == 0

@@ -3,7 +3,7 @@
 import pytest
 
 from apps.etl.importing import store
-from apps.runs import driving
+from apps.runs.plans import foreground
 from apps.warehouses.connections import connect
 from apps.warehouses.embedded.files import put_file
 from apps.warehouses.models import Warehouse
@@ -34,7 +34,7 @@ def test_a_table_is_made_with_the_columns_that_it_ends_up_with(db, tmp_path, dat
     warehouse = Warehouse.objects.create(name="main", url="embedded://")
     store(read(tmp_path, database_name), "etl", warehouse)
 
-    run = driving.load(D1)[0].runs.get()
+    run = foreground.load(D1)[0].runs.get()
 
     assert (run.state, run.note) == ("succeeded", None)
     with connect(warehouse) as session:
@@ -55,7 +55,7 @@ def test_a_table_like_another_reads_files_as_that_does_but_not_its_files(db, tmp
     put_file(warehouse, "/src/rows", b"1,2024-03-01\n2,2024-03-01\n")
     put_file(warehouse, "/model/rows", b"3,2024-03-01\n")
 
-    driving.load(D1)
+    foreground.load(D1)
 
     with connect(warehouse) as session:
         assert session.execute(f"select * from {database_name}.t") == [(2, str(D1))]

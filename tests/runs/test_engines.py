@@ -1,6 +1,7 @@
 import pytest
 
-from apps.runs import driving, plans
+from apps.runs import plans
+from apps.runs.plans import foreground
 from tests.runs.shop import D1, D2, Shop
 
 
@@ -8,11 +9,11 @@ from tests.runs.shop import D1, D2, Shop
 def test_a_job_with_no_address_for_its_client_rewinds_and_empties_nothing():
     shop = Shop(jobs=["dwd_order", "dwt_total"])
     shop.deliver_days(D1, D2)
-    driving.load(D1, D2)
+    foreground.load(D1, D2)
     shop.jobs["dwd_order"].client = "spark-sql"
     shop.store()
 
-    with pytest.raises(plans.Refused, match="no address for spark-sql"):
-        driving.rerun(shop.table("ods_order"), D2)
+    with pytest.raises(plans.PlanRefused, match="no address for spark-sql"):
+        foreground.rerun(shop.table("ods_order"), D2)
 
     shop.assert_clean()

@@ -8,10 +8,11 @@ import pytest
 from django.utils import timezone
 
 from apps.base import shutdown
-from apps.runs import driving, plans, proposals, tasks
+from apps.runs import plans, proposals, tasks
 from apps.runs.executor import queue, sessions, worker
 from apps.runs.models import Plan, Run
-from apps.runs.proposals import Ask
+from apps.runs.plans import foreground
+from apps.runs.proposals import PlanRequest
 from lineage.model import Mode
 from tests.runs.shop import D1, D2, D3, Shop
 
@@ -23,8 +24,10 @@ class Killed(BaseException):
 
 
 def start(shop, first, last=None, table=None, **more):
-    ask = Ask(first, last or first, table and shop.table(table))
-    return plans.start(proposals.look(shop.warehouse, ask, timezone.now()), ask, timezone.now(), **more)[0]
+    request = PlanRequest(first, last or first, table and shop.table(table))
+    return plans.start(
+        proposals.read_warehouse(shop.warehouse, request, timezone.now()), request, timezone.now(), **more
+    )[0]
 
 
 def expire_leases():
@@ -60,11 +63,11 @@ def test_a_killed_worker_applies_nothing_twice(shop, after_statement, name, date
     plan = start(shop, D1, D2)
     after_statement(lambda sql: f"table {name}" in sql and str(date) in sql, kill)
     with pytest.raises(Killed):
-        driving.drive(plan)
+        foreground.drive(plan)
 
     assert not queue.recover_next(timezone.now())
     expire_leases()
-    driving.drive(plan)
+    foreground.drive(plan)
 
     assert shop.latest(name, date).attempts.count() == 2
     shop.assert_clean()
@@ -74,26 +77,26 @@ def test_a_killed_worker_applies_nothing_twice(shop, after_statement, name, date
 def test_reruns_killed_anywhere_and_replaced_end_clean(shop, after_statement, seed):
     chance = random.Random(seed)
     shop.deliver_days(D1, D2, D3)
-    driving.load(D1, D3)
+    foreground.load(D1, D3)
     for fee in range(3):
         date = chance.choice([D1, D2, D3])
         shop.deliver(date, ("cy", 100 + fee))
         plan = start(shop, date, table="ods_order")
         after_statement(lambda sql: chance.random() < 0.06, kill)
         try:
-            driving.drive(plan)
+            foreground.drive(plan)
         except Killed:
             expire_leases()
     after_statement(lambda sql: False, kill)
 
-    assert plans.progress(driving.drive(plan)).state == "succeeded"
+    assert plans.progress(foreground.drive(plan)).state == "succeeded"
     shop.assert_clean()
 
 
 @pytest.mark.parametrize("name", ["dwd_order", "dwt_total"])
 def test_a_rerun_confirmed_during_a_run_waits_for_it_and_repeats_it(shop, after_statement, name):
     shop.deliver_days(D1, D2)
-    driving.load(D1)
+    foreground.load(D1)
 
     def report():
         shop.deliver(D2, ("cy", 5))
@@ -101,7 +104,7 @@ def test_a_rerun_confirmed_during_a_run_waits_for_it_and_repeats_it(shop, after_
         assert not rerun.runs.due().filter(table=shop.table(name)).exists()
 
     after_statement(lambda sql: sql.startswith("insert") and f"table {name}" in sql, report)
-    [last] = driving.load(D2)
+    [last] = foreground.load(D2)
 
     assert last.kind == "rerun"
     shop.assert_clean()
@@ -111,7 +114,7 @@ def test_a_load_confirmed_during_a_run_does_not_repeat_it(shop, after_statement)
     shop.deliver_days(D1)
     after_statement(lambda sql: "table dwt_total" in sql, lambda: start(shop, D1))
 
-    driving.load(D1)
+    foreground.load(D1)
 
     assert Run.objects.filter(tries__gt=0).count() == len(shop.jobs)
     shop.assert_clean()
@@ -167,7 +170,7 @@ def test_shutting_down_gives_the_run_back(shop, after_statement):
         shutdown.event.clear()
 
     assert plan.runs.first().state == "waiting"
-    driving.drive(plan)
+    foreground.drive(plan)
     shop.assert_clean()
 
 
@@ -196,7 +199,7 @@ def test_a_job_that_changed_shape_since_planning_does_not_run(db):
     shop.jobs["dwd_order"] = shop.job("dwd_order", Mode.CUMULATIVE, {}, "select 1")
     shop.store()
 
-    driving.drive(plan)
+    foreground.drive(plan)
 
     assert "changed after this plan" in str(plan.runs.get().note)
 
@@ -204,7 +207,7 @@ def test_a_job_that_changed_shape_since_planning_does_not_run(db):
 def test_a_run_that_still_waits_for_another_is_not_claimed(shop):
     shop.deliver_days(D1)
     first, second = start(shop, D1).runs.filter(action="load")[:2]
-    assert second.waits.filter(earlier=first).exists()
+    assert second.dependencies.filter(earlier=first).exists()
 
     assert queue.claim(second, timezone.now()) is None
     assert queue.claim(first, timezone.now())

@@ -8,10 +8,11 @@ import pytest
 from django.utils import timezone
 
 from apps.base import shutdown
-from apps.runs import driving, plans, reports
+from apps.runs import plans
 from apps.runs.executor import queue, worker
-from apps.runs.models import Backup, FileMove
-from apps.runs.schedules.models import Timing
+from apps.runs.external import loads
+from apps.runs.models import Backup, FileMove, Timing
+from apps.runs.plans import foreground
 from apps.warehouses.embedded import writes
 from apps.warehouses.embedded.files import Files, folder_of, put_file
 from apps.warehouses.embedded.session import EmbeddedSession
@@ -76,7 +77,7 @@ def killed(after_statement):  # noqa: F811
     def drive(plan, test=lambda sql: sql.startswith("load data")):
         after_statement(test, kill)
         with pytest.raises(Killed):
-            driving.drive(plan)
+            foreground.drive(plan)
         expire_leases()
         return plan
 
@@ -94,17 +95,17 @@ def unlisted(monkeypatch):
 @either_way
 def test_a_load_waits_for_its_files_and_is_repeated_only_with_new_ones(overwrite):
     shop = loading(overwrite)
-    [plan] = driving.load(D1)
+    [plan] = foreground.load(D1)
     assert "waits for files" in note(shop)
     deliver(shop, 1)
-    driving.drive(plan)
+    foreground.drive(plan)
 
-    with pytest.raises(plans.Refused, match="there are no files"):
-        driving.rerun(shop.table("ods_order"), D1)
+    with pytest.raises(plans.PlanRefused, match="there are no files"):
+        foreground.rerun(shop.table("ods_order"), D1)
     shop.assert_clean()
 
     deliver(shop, 2)
-    driving.rerun(shop.table("ods_order"), D1)
+    foreground.rerun(shop.table("ods_order"), D1)
     shop.assert_clean()
     kept = [shop.sql(f"select fee from {each.copy}") for each in Backup.objects.all()]
     assert kept == ([] if overwrite else [[(1,)]])
@@ -116,7 +117,7 @@ def test_a_load_waits_while_a_file_is_being_written(path, name):
     shop = loading(path=path)
     deliver(shop, 1)
     put_file(shop.warehouse, f"/in/{D1}/{name}", b"ann\x01")
-    [plan] = driving.load(D1)
+    [plan] = foreground.load(D1)
     assert name.partition("/")[0] in note(shop)
     assert shop.rows("ods_order") == []
 
@@ -125,7 +126,7 @@ def test_a_load_waits_while_a_file_is_being_written(path, name):
         local(shop, "_temporary/0").rmdir()
         local(shop, "_temporary").rmdir()
     deliver(shop, 1, 2)
-    driving.drive(plan)
+    foreground.drive(plan)
     shop.assert_clean()
 
 
@@ -136,11 +137,11 @@ def test_adding_a_partition_waits_while_a_file_is_being_written():
     shop.store()
     deliver(shop, 1, 2)
     local(shop, "orders1").rename(local(shop, "orders1.tmp"))
-    [plan] = driving.load(D1)
+    [plan] = foreground.load(D1)
     assert "orders1.tmp is being written" in note(shop)
 
     local(shop, "orders1.tmp").rename(local(shop, "orders1"))
-    driving.drive(plan)
+    foreground.drive(plan)
     shop.assert_clean()
 
 
@@ -148,11 +149,11 @@ def test_adding_a_partition_waits_while_a_file_is_being_written():
 def test_a_folder_that_sqoop_fills_needs_its_marker(path):
     shop = loading(path=path, marker=True)
     deliver(shop, 1)
-    [plan] = driving.load(D1)
+    [plan] = foreground.load(D1)
     assert "_SUCCESS" in note(shop)
 
     local(shop, "_SUCCESS").touch()
-    driving.drive(plan)
+    foreground.drive(plan)
     shop.assert_clean()
 
 
@@ -169,7 +170,7 @@ def test_a_clean_stop_fails_nothing_and_lets_a_move_finish(after_statement, stop
 
     run.refresh_from_db()
     assert (run.written, run.incident, local(shop, "orders0").exists()) == (written, None, not written)
-    driving.drive(run.plan)
+    foreground.drive(run.plan)
     shop.assert_clean()
 
 
@@ -178,14 +179,14 @@ def test_a_clean_stop_fails_nothing_and_lets_a_move_finish(after_statement, stop
 def test_after_a_kill_a_load_whose_files_moved_goes_on(killed, overwrite, new_plan):
     shop = loading(overwrite)
     deliver(shop, 1)
-    driving.load(D1)
+    foreground.load(D1)
     deliver(shop, 2, 3)
     plan = killed(start(shop, D1, table="ods_order"))
     if new_plan:
         queue.recover_next(timezone.now())
         plan = start(shop, D1)
 
-    assert plans.progress(driving.drive(plan)).state == "succeeded"
+    assert plans.progress(foreground.drive(plan)).state == "succeeded"
     shop.assert_clean()
     assert not FileMove.objects.exists()
 
@@ -199,7 +200,7 @@ def test_after_a_kill_the_files_that_had_not_moved_follow(killed, overwrite, lef
     for name in left:
         next(folder_of(shop.warehouse).rglob(name)).rename(local(shop, name))
 
-    driving.drive(plan)
+    foreground.drive(plan)
 
     shop.assert_clean()
 
@@ -210,7 +211,7 @@ def test_a_file_that_comes_after_the_move_does_not_replace_the_others(killed):
     plan = killed(start(shop, D1))
     put_file(shop.warehouse, f"/in/{D1}/late", b"bo\x019\n")
 
-    driving.drive(plan)
+    foreground.drive(plan)
 
     shop.assert_clean()
 
@@ -221,7 +222,7 @@ def test_a_staged_load_goes_on_from_its_staging_table(killed, words):
     deliver(shop, 1)
     moved = lambda sql: sql.startswith(words) and not local(shop, "orders0").exists()  # noqa: E731
 
-    driving.drive(killed(start(shop, D1), moved))
+    foreground.drive(killed(start(shop, D1), moved))
 
     shop.assert_clean()
 
@@ -250,7 +251,7 @@ def test_rows_from_a_staging_table_that_was_used_again_are_not_lost(killed, word
     )
     deliver(shop, 1, 2)
 
-    driving.drive(killed(start(shop, D1), lambda sql: words in sql and "explain" not in sql))
+    foreground.drive(killed(start(shop, D1), lambda sql: words in sql and "explain" not in sql))
 
     shop.assert_clean()
 
@@ -262,10 +263,10 @@ def test_a_staged_load_that_goes_on_empties_its_table_again(killed):
     staging(shop, "ads_top", Mode.SNAPSHOT, "truncate table ads_top", load, fill)
     shop.sql("create table ads_top (who string, fee bigint)")
     deliver(shop, 1)
-    driving.load(D1)
+    foreground.load(D1)
     deliver(shop, 2, date=D2)
 
-    driving.drive(killed(start(shop, D2)))
+    foreground.drive(killed(start(shop, D2)))
 
     assert shop.rows("ads_top") == [("ann", 2)]
 
@@ -274,11 +275,11 @@ def test_a_staging_table_keeps_its_files_until_the_job_is_mended():
     shop = stage(loading(), "who, fees")
     deliver(shop, 1)
     deliver(shop, 2, date=D2)
-    driving.load(D1, D2)
+    foreground.load(D1, D2)
     assert "only copy of the files for 2024-03-01" in note(shop, D2)
 
     stage(shop)
-    driving.load(D1, D2)
+    foreground.load(D1, D2)
 
     shop.assert_clean()
 
@@ -296,11 +297,11 @@ def test_so_does_a_staging_table_that_is_in_the_catalog():
     script("who, fees")
     deliver(shop, 1)
     deliver(shop, 2, date=D2)
-    driving.load(D1, D2)
+    foreground.load(D1, D2)
     assert shop.rows("ads_top") == [("ann", 1)]
 
     script("who, fee")
-    driving.load(D1, D2)
+    foreground.load(D1, D2)
 
     shop.assert_clean()
 
@@ -308,14 +309,14 @@ def test_so_does_a_staging_table_that_is_in_the_catalog():
 def test_files_taken_away_after_a_failed_load_do_not_count_as_moved(monkeypatch):
     shop = loading()
     deliver(shop, 1)
-    driving.load(D1)
+    foreground.load(D1)
     deliver(shop, 2)
     with monkeypatch.context() as patch:
         patch.setattr(writes, "load", Mock(side_effect=SqlError("The format does not match.")))
-        driving.rerun(shop.table("ods_order"), D1)
+        foreground.rerun(shop.table("ods_order"), D1)
     local(shop, "orders0").unlink()
 
-    driving.load(D1)
+    foreground.load(D1)
 
     assert ("waits for files" in note(shop), shop.rows("ods_order")) == (True, [("ann", 1, str(D1))])
 
@@ -326,12 +327,12 @@ def test_files_that_moved_into_an_undated_table_are_not_restored_over(killed):
     shop.jobs["log"] = shop.job("dwt_total", Mode.CUMULATIVE, {}, sql, path="/in/${date}")
     shop.store()
     deliver(shop, 1)
-    driving.load(D1)
+    foreground.load(D1)
     deliver(shop, 2, date=D2)
     killed(start(shop, D2))
     queue.recover_next(timezone.now())
 
-    assert plans.progress(driving.load(D2)[0]).state == "succeeded"
+    assert plans.progress(foreground.load(D2)[0]).state == "succeeded"
     assert (shop.rows("dwt_total"), shop.table("dwt_total").loaded_through) == ([("ann", 1), ("ann", 2)], D2)
 
 
@@ -339,14 +340,14 @@ def test_files_that_moved_into_an_undated_table_are_not_restored_over(killed):
 def test_with_no_listing_it_tries_the_load_and_no_files_means_wait(unlisted, overwrite):
     shop = loading(overwrite)
     deliver(shop, 1)
-    driving.load(D1)
+    foreground.load(D1)
 
-    plan = driving.rerun(shop.table("ods_order"), D1)
+    plan = foreground.rerun(shop.table("ods_order"), D1)
 
     assert (plans.progress(plan).state, note(shop)) == ("held", f"It waits for files at /in/{D1}.")
     assert shop.rows("ods_order") == [("ann", 1, str(D1))]
     deliver(shop, 2)
-    driving.drive(plan)
+    foreground.drive(plan)
     shop.assert_clean()
 
 
@@ -355,11 +356,11 @@ def test_with_no_listing_it_waits_for_a_stewards_time(unlisted):
     today = timezone.localdate()
     deliver(shop, 1, date=today)
     Timing.objects.create(table=shop.table("ods_order"), files_at=dt.time(6), judged_until=timezone.now())
-    [plan] = driving.load(today)
+    [plan] = foreground.load(today)
     assert f"waits until {today + dt.timedelta(1)} 06:00" in note(shop, today)
 
     Timing.objects.update(files_at=dt.time(0), days_after=0)
-    driving.drive(plan)
+    foreground.drive(plan)
     shop.assert_clean()
 
 
@@ -368,16 +369,16 @@ def test_with_no_listing_it_waits_for_the_scheduler_that_reported_the_day_before
 
     def load_elsewhere(date):
         shop.sql(shop.jobs["ods_order"].statements[0].sql.replace("${date}", str(date)))
-        driving.drive(reports.report(shop.table("ods_order"), date, None, timezone.now()).plan)
+        foreground.drive(loads.report(shop.table("ods_order"), date, None, timezone.now()).plan)
 
     deliver(shop, 1)
     load_elsewhere(D1)
     deliver(shop, 2, date=D2)
-    [plan] = driving.load(D1, D2)
+    [plan] = foreground.load(D1, D2)
     assert "report" in note(shop, D2)
 
     load_elsewhere(D2)
-    assert plans.progress(driving.drive(plan)).state == "succeeded"
+    assert plans.progress(foreground.drive(plan)).state == "succeeded"
     shop.assert_clean()
 
 
@@ -387,7 +388,7 @@ def test_with_no_listing_a_staging_table_keeps_what_a_broken_move_gave_it(unlist
     plan = killed(start(shop, D1))
     next(folder_of(shop.warehouse).rglob("orders1")).rename(local(shop, "orders1"))
 
-    driving.drive(plan)
+    foreground.drive(plan)
 
     assert ("moved only some" in note(shop), shop.rows("stage")) == (True, [("ann", 1)])
 
@@ -398,10 +399,10 @@ def test_where_nothing_tells_which_files_moved_a_rerun_mends_it(killed):
     plan = killed(start(shop, D1))
     FileMove.objects.update(names=None, run=None)  # as the upgrade records an interrupted load
     deliver(shop, 2)
-    driving.drive(plan)
+    foreground.drive(plan)
     assert "then rerun shop.ods_order" in note(shop)
 
-    driving.rerun(shop.table("ods_order"), D1)
+    foreground.rerun(shop.table("ods_order"), D1)
 
     shop.assert_clean()
     assert shop.sql(f"select fee from {Backup.objects.get().copy}") == [(1,)]
@@ -416,14 +417,14 @@ def test_under_authorization_a_load_waits_without_a_try_and_survives_a_kill(
     del shop.jobs["dwd_order"]
     shop.store()
     (folder := tmp_path / str(D1)).mkdir()
-    [plan] = driving.load(D1)
+    [plan] = foreground.load(D1)
     assert (plan.runs.get().tries, note(shop)) == (0, f"It waits for files at {folder}.")
 
     (folder / "orders._COPYING_").write_bytes(b"ann\x011\n")
-    driving.drive(plan)
+    foreground.drive(plan)
     assert (plan.runs.get().tries, "*._COPYING_ is being written" in note(shop)) == (0, True)
 
     (folder / "orders._COPYING_").rename(folder / "orders")
-    driving.drive(killed(plan))
+    foreground.drive(killed(plan))
 
     assert (plan.runs.get().state, shop.rows("ods_order")) == ("succeeded", [("ann", 1, str(D1))])

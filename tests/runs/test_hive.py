@@ -1,6 +1,7 @@
 import pytest
 
-from apps.runs import checkpoints, storage
+from apps.runs import storage
+from apps.runs.versions import checkpoints
 from apps.warehouses.connections import connect
 from tests.runs.shop import D1, D2, Shop
 

@@ -7,9 +7,10 @@ import pytest
 from django.utils import timezone
 
 from apps.checks.models import Result
-from apps.runs import driving, tasks
+from apps.runs import tasks
 from apps.runs.executor import leases, orphans, queue, worker
 from apps.runs.models import OpenSession, Run, Version
+from apps.runs.plans import foreground
 from apps.warehouses.connections import connect
 from apps.warehouses.embedded.session import EmbeddedSession
 from apps.warehouses.session import Unreachable
@@ -55,7 +56,7 @@ def outage(monkeypatch):
 def test_an_outage_is_retried_a_bounded_number_of_times(shop, outage, times, state):
     outage("execute", times, "insert into")
 
-    run = driving.load(D1)[0].runs.get()
+    run = foreground.load(D1)[0].runs.get()
 
     assert (run.state, run.tries, bool(run.incident)) == (state, 3, state == "failed")
     assert shop.rows("dwd_order") == (shop.clean()["dwd_order"] if state == "succeeded" else [])
@@ -87,7 +88,7 @@ def test_a_report_tells_of_each_retry_apart_from_its_verdict(shop, outage, comma
 
 def test_an_sql_error_is_not_retried(shop):
     shop.change("dwd_order", "select no_such_column from ods_order")
-    run = driving.load(D1)[0].runs.get()
+    run = foreground.load(D1)[0].runs.get()
     assert (run.state, run.tries) == ("failed", 1)
 
 
@@ -96,7 +97,7 @@ def test_an_outage_does_not_let_a_run_past_its_gate(shop, outage):
     plan = start(shop, D1)
     outage("partitions", 2)
 
-    run = driving.drive(plan).runs.get()
+    run = foreground.drive(plan).runs.get()
 
     assert (run.state, run.tries, run.outages) == ("held", 0, 0)
 
@@ -107,7 +108,7 @@ def test_an_outage_in_the_rules_repeats_only_them(shop, outage, times, outcome):
     outage("stop", times)
     outage("execute", times, "count(")
 
-    run = driving.load(D1)[0].runs.get()
+    run = foreground.load(D1)[0].runs.get()
 
     assert [each.outcome for each in Result.objects.all()] == [outcome]
     assert sum("insert into" in each.log for each in run.attempts.all()) == 1
@@ -118,13 +119,13 @@ def test_nothing_writes_until_the_old_session_is_known_to_be_gone(shop):
     with connect(shop.warehouse) as old:
         attempt.sessions.create(client="hive", handle=old.handle)
         expire_leases()
-        driving.drive(attempt.run.plan)
-        later = driving.load(D1)[0].runs.get()
+        foreground.drive(attempt.run.plan)
+        later = foreground.load(D1)[0].runs.get()
         orphans.stop_next(timezone.now())
 
         assert "It waits until a query of run" in str(later.note)
         assert not Version.objects.filter(interrupted=True).exists()
-    driving.load(D1)
+    foreground.load(D1)
 
     shop.assert_clean()
     assert not OpenSession.objects.exists()
@@ -154,7 +155,7 @@ def test_a_time_out_fails_the_run_without_a_retry(shop):
     shop.warehouse.timeout_minutes = 0
     shop.warehouse.save()
 
-    run = driving.load(D1)[0].runs.get()
+    run = foreground.load(D1)[0].runs.get()
 
     assert (run.state, run.tries) == ("failed", 1)
     assert "time-out" in str(run.note)
@@ -164,22 +165,22 @@ def test_a_cancelled_run_keeps_its_mark_and_is_repeated_cleanly(shop, after_stat
     after_statement(lambda sql: "insert into" in sql, lambda: queue.cancel(Run.objects.all(), timezone.now()))
     shop.change("dwd_order", shop.jobs["dwd_order"].statements[0].sql, "select 1")
 
-    run = driving.load(D1)[0].runs.get()
+    run = foreground.load(D1)[0].runs.get()
 
     assert (run.state, run.incident) == ("cancelled", None)
     assert run.table.versions.get().stale_in == run.plan
-    driving.load(D1)
+    foreground.load(D1)
     shop.assert_clean()
 
 
 def test_a_failed_overwrite_leaves_the_old_rows_and_an_empty_one_leaves_none(shop):
     shop.add_copies("ods_copy")
-    driving.load(D1)
+    foreground.load(D1)
     sql = shop.jobs["ods_copy"].statements[0].sql
     for condition, rows in [("no_such_column = 1", shop.rows("ods_order")), ("fee < 0", [])]:
         shop.jobs["ods_copy"] = shop.job(
             "ods_copy", Mode.PARTITION, {"ods_order": 0}, f"{sql} and {condition}"
         )
         shop.store()
-        driving.rerun(shop.table("ods_copy"), D1)
+        foreground.rerun(shop.table("ods_copy"), D1)
         assert shop.rows("ods_copy") == rows

@@ -9,10 +9,11 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from apps.runs import driving, plans, proposals, storage
+from apps.runs import plans, proposals, storage
 from apps.runs.executor import worker
 from apps.runs.models import Plan
-from apps.runs.proposals import Ask
+from apps.runs.plans import foreground
+from apps.runs.proposals import PlanRequest
 from apps.runs.proposals.drafts import draft
 from apps.warehouses.connections import connect
 from lineage.model import Mode
@@ -39,11 +40,11 @@ def at_once(*calls):
 
 
 def confirmation(shop):
-    ask = Ask(D1, D1)
-    found = proposals.look(shop.warehouse, ask, timezone.now())
-    proposal = proposals.propose(found, ask)
-    given = {"key": uuid.uuid4(), "shown": [plans.fingerprint(proposal, draft(proposal, ask))]}
-    return lambda: plans.start(found, ask, timezone.now(), **given)[0]
+    request = PlanRequest(D1, D1)
+    found = proposals.read_warehouse(shop.warehouse, request, timezone.now())
+    proposal = proposals.propose(found, request)
+    given = {"key": uuid.uuid4(), "shown": [plans.fingerprint(proposal, draft(proposal, request))]}
+    return lambda: plans.start(found, request, timezone.now(), **given)[0]
 
 
 def test_a_double_click_makes_one_plan(shop):
@@ -55,13 +56,13 @@ def test_a_double_click_makes_one_plan(shop):
 def test_the_second_of_two_people_is_shown_the_plan_again(shop):
     answers = at_once(confirmation(shop), confirmation(shop))
 
-    assert {type(answer) for answer in answers} == {Plan, plans.Changed}
+    assert {type(answer) for answer in answers} == {Plan, plans.PlanChanged}
     assert Plan.objects.count() == 1
 
 
 def test_two_reruns_that_overlap_leave_every_table_clean(shop):
     shop.deliver_days(D1, D2)
-    driving.load(D1, D2)
+    foreground.load(D1, D2)
     shop.deliver(D1, ("cy", 1))
     shop.deliver(D2, ("di", 2))
     first = start(shop, D2, table="ods_order")
@@ -69,9 +70,9 @@ def test_two_reruns_that_overlap_leave_every_table_clean(shop):
 
     def second():
         assert under_way.wait(60)
-        return driving.rerun(shop.table("ods_order"), D1)
+        return foreground.rerun(shop.table("ods_order"), D1)
 
-    answers = at_once(lambda: driving.drive(first, lambda run: under_way.set()), second)
+    answers = at_once(lambda: foreground.drive(first, lambda run: under_way.set()), second)
 
     assert [type(answer) for answer in answers] == [Plan, Plan], answers
     shop.assert_clean()

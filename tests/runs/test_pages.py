@@ -4,9 +4,10 @@ from django.urls import reverse
 
 from apps.accounts.models import User
 from apps.alerts.models import Incident
-from apps.runs import driving, tasks
+from apps.runs import tasks
 from apps.runs.models import Plan, Run
-from apps.runs.proposals import Ask
+from apps.runs.plans import foreground
+from apps.runs.proposals import PlanRequest
 from lineage.messages import Message
 from tests.runs.shop import D1, D2
 
@@ -53,7 +54,7 @@ def test_from_the_incident_to_the_plan_to_resolved(shop, client, get):
 def test_a_runs_page_shows_its_log_as_text(shop, get):
     shop.deliver_days(D1)
     shop.change("dwd_order", "select '<script>' from nowhere")
-    driving.load(D1)
+    foreground.load(D1)
     run = shop.latest("dwd_order", D1)
 
     page = get(run.get_absolute_url())
@@ -95,7 +96,7 @@ def test_bad_addresses_say_what_is_wrong(shop, get, address, words):
 
 def test_the_api_lists_runs_and_plans(shop, client, get):
     shop.deliver_days(D1, D2)
-    [plan] = driving.load(D1, D2)
+    [plan] = foreground.load(D1, D2)
 
     runs = client.get(f"/api/v1/runs/?date={D1}&table=shop.dwt_total").json()["results"]
 
@@ -106,7 +107,7 @@ def test_the_api_lists_runs_and_plans(shop, client, get):
 
 def test_pages_make_no_query_per_run(shop, get, django_assert_max_num_queries):
     shop.deliver_days(D1, D2)
-    [plan] = driving.load(D1, D2)
+    [plan] = foreground.load(D1, D2)
     assert Run.objects.count() == 10
     for address in (plan.get_absolute_url(), "/api/v1/runs/", "/api/v1/plans/"):
         with django_assert_max_num_queries(15):
@@ -115,6 +116,6 @@ def test_pages_make_no_query_per_run(shop, get, django_assert_max_num_queries):
 
 def test_a_refusal_shows_its_first_reasons_and_folds_the_rest(db):
     reasons = [Message("Reason {number}.", number=number) for number in range(5)]
-    html = render_to_string("runs/proposal.html", {"ask": Ask(D1, D1), "reasons": reasons})
+    html = render_to_string("runs/proposal.html", {"plan_request": PlanRequest(D1, D1), "reasons": reasons})
     shown, folded = html.split("<summary>2 more</summary>")
     assert (shown.count("Reason "), folded.count("Reason ")) == (3, 2)

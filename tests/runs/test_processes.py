@@ -10,9 +10,10 @@ from celery import Celery
 from django.db import connection
 from django.utils import timezone
 
-from apps.runs import driving, tasks
+from apps.runs import tasks
 from apps.runs.executor import queue
 from apps.runs.models import OpenSession, Run
+from apps.runs.plans import foreground
 from tests.processes import celery, serving, sharing_database
 from tests.runs.naps import NappingShop
 from tests.runs.shop import D1, D2, D3, D4
@@ -160,7 +161,7 @@ def test_a_command_overlaps_runs_up_to_the_cap_and_cancel_stops_the_query(hive_u
 
     with ThreadPoolExecutor(1) as other:
         cancelled = other.submit(cancel)
-        driving.drive(plan)
+        foreground.drive(plan)
 
     runs = list(plan.runs.filter(action="load"))
     assert (cancelled.result(), shop.latest("dwd_order", D1).state) == (1, "cancelled")

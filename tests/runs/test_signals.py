@@ -6,8 +6,9 @@ import sys
 
 import pytest
 
-from apps.runs import capabilities, driving, plans
+from apps.runs import capabilities, plans
 from apps.runs.models import FileMove
+from apps.runs.plans import foreground
 from tests.processes import ROOT, sharing_database
 from tests.runs.shop import D1
 from tests.runs.test_faults import expire_leases, start
@@ -51,6 +52,6 @@ def test_a_stop_lets_the_load_finish_and_after_a_kill_it_goes_on(home, command, 
     assert (load.written, load.incident, local(shop, "orders2").exists()) == (clean, None, not clean)
     assert not shop.latest("dwd_order", D1).tries
     expire_leases()
-    assert plans.progress(driving.drive(load.plan)).state == "succeeded"
+    assert plans.progress(foreground.drive(load.plan)).state == "succeeded"
     shop.assert_clean()
     assert not FileMove.objects.exists()

@@ -18,10 +18,10 @@ from apps.checks.models import Errand, Result
 from apps.checks.running import connect_and_check
 from apps.etl.importing import store
 from apps.queries import queries, tasks
-from apps.runs import driving, reports
 from apps.runs.executor import worker
-from apps.runs.models import Run
-from apps.runs.schedules.models import Schedule
+from apps.runs.external import loads
+from apps.runs.models import Run, Schedule
+from apps.runs.plans import foreground
 from apps.sensitivity.decisions import decide
 from apps.warehouses.connections import connect
 from apps.warehouses.embedded.session import EmbeddedSession
@@ -175,9 +175,9 @@ class Shop:
 
         with self.monkeypatch.context() as patch:
             patch.setattr(EmbeddedSession, "execute", execute)
-            driving.load(date)
+            foreground.load(date)
             self.check(date)
-            report = reports.report(Table.objects.get(name="shop.ods_user"), date, None, timezone.now())
+            report = loads.report(Table.objects.get(name="shop.ods_user"), date, None, timezone.now())
             worker.look_at(report.pk)
 
 
@@ -193,7 +193,7 @@ def subjects(word):
     keys["results"] = keys["of-result"] = [
         *{(each.rule_id, each.outcome): each.pk for each in Result.objects.all()}.values()
     ]
-    keys["loads"] = list(Run.objects.reports().values_list("pk", flat=True))
+    keys["loads"] = list(Run.objects.external_loads().values_list("pk", flat=True))
     if word in ON_TABLES:
         return tables
     return (
@@ -282,7 +282,7 @@ def test_a_marker_is_shown_only_to_someone_with_the_grant(db, tmp_path, monkeypa
         admin.client.post("/rules/import/", {"text": RULES})
         paste(admin.client, "create table ads_note (note string)")
         shop.deliver(D1)
-        driving.load(D1)
+        foreground.load(D1)
         shop.check(D1)
         assert BADGE in alerts()
         assert_hidden(PHONE, RAW, admins_share=len(others))

@@ -13,9 +13,8 @@ from apps.base.template_tags import say
 from apps.catalog.changes import outdate
 from apps.catalog.models import Column, Grant
 from apps.checks import errands, tasks
-from apps.runs import driving
-from apps.runs.models import Attempt, Run
-from apps.runs.schedules.models import Schedule
+from apps.runs.models import Attempt, Run, Schedule
+from apps.runs.plans import foreground
 from apps.sensitivity import reads, redaction
 from apps.sensitivity.decisions import decide
 from apps.sensitivity.policy import DataPolicy
@@ -134,7 +133,7 @@ def test_a_log_is_hidden_by_the_views_that_its_attempt_read(new_shop, admin_clie
         return execute(session, sql, watch)
 
     monkeypatch.setattr(EmbeddedSession, "execute", execute)
-    run = driving.load(D1)[0].runs.get()
+    run = foreground.load(D1)[0].runs.get()
     shop.change("dwd_order")
 
     assert PHONE in run.attempts.get().log
@@ -151,7 +150,7 @@ def test_the_upgrade_opens_only_the_logs_whose_inputs_are_certain(new_shop, admi
     shop.rule(
         "dws_same", f"{{name: not {PHONE}, kind: row_count, where: who <> '{PHONE}', count: {{min: 9}}}}"
     )
-    runs = {run.table.short_name: run for run in driving.load(D1)[0].runs.all()}
+    runs = {run.table.short_name: run for run in foreground.load(D1)[0].runs.all()}
     shop.jobs["dws_edited"].statements[0] = Statement(
         shop.jobs["dws_edited"].statements[0].sql + " limit 9", "a.sh", 1
     )

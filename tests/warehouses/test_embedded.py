@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from apps.etl.importing import store
-from apps.runs import driving
+from apps.runs.plans import foreground
 from apps.warehouses.connections import connect
 from apps.warehouses.embedded import engine
 from apps.warehouses.embedded.definitions import TEXT_SERDE
@@ -130,7 +130,7 @@ def load_with(change, folder):
     warehouse = Warehouse.objects.create(name="main", url="embedded://")
     store(repository.read(folder), "etl", warehouse)
     put_file(warehouse, "/in/a", b"1,\\N\n2,\n3,null\n4,null\n5,null\n")
-    run = driving.load(dt.date(2024, 3, 1))[0].runs.get()
+    run = foreground.load(dt.date(2024, 3, 1))[0].runs.get()
     with connect(warehouse) as session:
         return run.state, session.columns("default.t") and session.execute(
             "select count(1) - count(note) from t"

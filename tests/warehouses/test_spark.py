@@ -4,7 +4,8 @@ import time
 
 import pytest
 
-from apps.runs import driving, plans
+from apps.runs import plans
+from apps.runs.plans import foreground
 from apps.warehouses import hive
 from apps.warehouses.connections import connect
 from apps.warehouses.models import Warehouse
@@ -103,9 +104,9 @@ def test_a_rerun_equals_a_clean_run(spark_url, tmp_path, monkeypatch):
     shop.rule("dwd_order")
     shop.deliver(D1, ("ann", 1))
     shop.deliver(D2, ("bo", 999))
-    driving.load(D1, D2)
+    foreground.load(D1, D2)
     shop.deliver(D2, ("ann", 2))
 
-    plan = driving.rerun(shop.table("ods_order"), D2)
+    plan = foreground.rerun(shop.table("ods_order"), D2)
     assert plans.progress(plan).state == "succeeded", [str(run.note) for run in plan.runs.all()]
     shop.assert_clean()

@@ -11,7 +11,7 @@ from apps.accounts.permissions import Permission, needs
 from apps.alerts.models import Incident
 from apps.demo import shop, stories
 from apps.demo.startup import Demo
-from apps.runs.schedules import arrivals
+from apps.runs.external import late_inputs
 
 
 @needs(Permission.RUN)
@@ -23,6 +23,6 @@ def send_late_file(request: HttpRequest) -> HttpResponse:
     incident = get_object_or_404(late.order_by("pk")[:1])
     if not incident.resolved_at or incident.dismissed:
         shop.deliver(demo.warehouse(), stories.overdue(demo.rows()))
-        arrivals.watch(demo.warehouse(), timezone.now())
+        late_inputs.watch(demo.warehouse(), timezone.now())
         messages.success(request, _("The file has arrived. The held jobs go on by themselves."))
     return redirect(incident)

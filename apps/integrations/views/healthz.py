@@ -8,7 +8,7 @@ from django.db import DatabaseError
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 
-from apps.runs.models import Pulse
+from apps.runs.models import Heartbeat
 
 ROOM_NEEDED = 4 << 20  # bytes, which is what SQLite's log grows to
 
@@ -31,7 +31,7 @@ def _disk_problem() -> str | None:
 
 def _database_problem() -> str | None:
     try:
-        Pulse.objects.exists()
+        Heartbeat.objects.exists()
     except DatabaseError:  # the error is not shown: it names the server, and this page needs no login
         return _("The database does not answer.")
     return None

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from apps.alerts.models import Delivery, Incident
 from apps.catalog.models import Layer, Table
-from apps.runs.models import Plan, Pulse
+from apps.runs.models import Heartbeat, Plan
 from apps.runs.plans import with_progress
 
 SHOWN = 5
@@ -28,10 +28,10 @@ def home(request: HttpRequest) -> HttpResponse:
         "most_urgent": urgent_first.first(),
         "broken": urgent_first.exclude(LATE).listed()[:SHOWN],
         "late": urgent_first.filter(LATE).listed()[:SHOWN],
-        "plans": with_progress(Plan.objects.followed().select_related("table")[:SHOWN]),
+        "plans": with_progress(Plan.objects.internal().select_related("table")[:SHOWN]),
         "layers": Layer.objects.annotate(count=Count("tables")).filter(count__gt=0).order_by("position"),
         "undelivered": Delivery.objects.failing().count(),
-        "stalled": Pulse.objects.filter(at__lt=timezone.now() - STALLED).first(),
+        "stalled": Heartbeat.objects.filter(at__lt=timezone.now() - STALLED).first(),
         "has_tables": Table.objects.exists(),
     }
     return render(request, "overview/home.html", context)

@@ -1,3 +1,5 @@
+"""The REST API of runs, plans, external loads and skips."""
+
 from rest_framework import routers
 
 from apps.runs.api.loads import Loads

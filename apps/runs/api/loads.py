@@ -1,3 +1,5 @@
+"""The API through which another scheduler reports a load and gets the verdict of its rules."""
+
 import threading
 import time
 from typing import Any
@@ -16,14 +18,16 @@ from apps.catalog.names import find_table
 from apps.checks import visibility
 from apps.checks.api import VerdictSerializer
 from apps.checks.models import Result
-from apps.runs import reports, tasks
-from apps.runs.driving import PAUSE_SECONDS
+from apps.runs import tasks
+from apps.runs.external import loads
 from apps.runs.models import Run
+from apps.runs.plans.foreground import PAUSE_SECONDS
 from apps.runs.views import user_of
 from apps.sensitivity.policy import DataPolicy
 from apps.sensitivity.redaction import redacted
 
-WAITERS = threading.Semaphore(4)  # or a night's reports would take every thread that serves pages
+# Only this many requests wait for a verdict at once, so that some threads are left to serve pages.
+WAITERS = threading.Semaphore(4)
 
 
 class WaitSerializer(serializers.Serializer):
@@ -41,20 +45,20 @@ class LoadSerializer(serializers.Serializer):
     id = serializers.IntegerField(help_text="Of its run.")
     table = serializers.CharField()
     date = serializers.DateField()
-    verdict = serializers.ChoiceField(reports.VERDICTS)
+    verdict = serializers.ChoiceField(loads.VERDICTS)
     blocked = serializers.BooleanField(help_text="The table's readers should not run, or not yet.")
     note = serializers.CharField(help_text="Why it waits, or could not be recorded.")
     results = VerdictSerializer(many=True)
 
     def to_representation(self, run: Run) -> dict[str, Any]:
-        results = reports.results_of(run)
+        results = loads.results_of(run)
         holding = Result.objects.holding().filter(pk__in=[result.pk for result in results])
-        request = self.context.get("request")  # a command has none
+        request = self.context.get("request")  # None in `report_load`
         load = {
             "id": run.pk,
             "table": run.table.name,
             "date": run.date,
-            "verdict": reports.verdict(run, results),
+            "verdict": loads.verdict(run, results),
             "blocked": run.state != Run.State.SUCCEEDED or holding.exists(),
             "note": redacted(run.note, request) if request else say_all(run.note),
             "results": visibility.results(results, DataPolicy.of(request)) if request else results,
@@ -69,7 +73,7 @@ ANSWERS = {200: LoadSerializer, 202: LoadSerializer}
 class Loads(viewsets.GenericViewSet):
     """Loads that another scheduler reports. The status is 202 while the verdict is pending."""
 
-    queryset = Run.objects.reports().shown()
+    queryset = Run.objects.external_loads().shown()
     serializer_class = ReportSerializer
 
     @extend_schema(request=ReportSerializer, responses=ANSWERS)
@@ -77,10 +81,10 @@ class Loads(viewsets.GenericViewSet):
         """Report that a table is loaded for a date: record that, take its checkpoint and run its rules."""
         given = read_exactly(ReportSerializer, request.data)
         try:
-            run = reports.report(find_table(given["table"]), given["date"], user_of(request), timezone.now())
-        except reports.Conflict as error:
+            run = loads.report(find_table(given["table"]), given["date"], user_of(request), timezone.now())
+        except loads.LoadConflict as error:
             raise Conflict(say(error.message)) from error
-        audit.record(request, audit.Verb.RAN, reports.deed(run), run.get_absolute_url())
+        audit.record(request, audit.Verb.RAN, loads.audit_message(run), run.get_absolute_url())
         tasks.wake(run.plan.runs.all())
         return _answer(request, run, given["wait"])
 

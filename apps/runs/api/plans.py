@@ -1,3 +1,5 @@
+"""The API that previews, starts, cancels and discards plans."""
+
 import contextlib
 from collections.abc import Iterator
 from functools import cached_property
@@ -17,12 +19,14 @@ from apps.accounts.permissions import Permission, changes_need, needs
 from apps.base.api import Conflict, Unavailable, read_exactly
 from apps.base.template_tags import say
 from apps.catalog.names import find_table
-from apps.runs import discards, plans, proposals, restored, tasks
-from apps.runs.api.runs import RunSerializer, TableFilter
+from apps.runs import plans, proposals, tasks
+from apps.runs.api.runs import RunSerializer, TableNameFilter
 from apps.runs.models import Plan, Run
-from apps.runs.proposals import Ask, briefing
+from apps.runs.plans import discards
+from apps.runs.proposals import PlanRequest, summary
 from apps.runs.proposals.drafts import draft
-from apps.runs.proposals.survey import Survey
+from apps.runs.proposals.warehouse_state import WarehouseState
+from apps.runs.versions import write_counts
 from apps.runs.views import user_of
 from apps.sensitivity.policy import DataPolicy
 from apps.sensitivity.redaction import explain
@@ -43,8 +47,8 @@ class PlanSerializer(serializers.ModelSerializer):
         ]
 
     @cached_property
-    def _progress(self) -> dict[Plan, plans.Progress]:
-        """For the whole page at once."""
+    def _progress(self) -> dict[Plan, plans.PlanProgress]:
+        """The progress of every plan on the page, read together to save queries."""
         shown = self.root.instance
         return dict(plans.with_progress([shown] if isinstance(shown, Plan) else shown or []))
 
@@ -52,20 +56,22 @@ class PlanSerializer(serializers.ModelSerializer):
         return self._progress[plan].state
 
 
-class AskSerializer(serializers.Serializer):
+class PlanRequestSerializer(serializers.Serializer):
     date = serializers.DateField()
     to = serializers.DateField(required=False, help_text="The last date of a range.")
     table = serializers.CharField(required=False, max_length=400, help_text="The table to rerun, if any.")
     warehouse = serializers.CharField(required=False, help_text="For a load, if several have jobs.")
 
 
-class StartSerializer(AskSerializer):
+class StartSerializer(PlanRequestSerializer):
     fingerprint = serializers.CharField(required=False, help_text="A preview's. Only that plan will start.")
     safe_part = serializers.BooleanField(default=False, help_text="Run what is safe of a refused plan.")
     key = serializers.UUIDField(required=False, help_text="Requests with the same key start one plan.")
 
 
 class DraftSerializer(RunSerializer):
+    limits = serializers.JSONField(source="future_filters", required=False)
+
     class Meta:
         model = Run
         fields = ["action", "job", "job_name", "table", "date", "reason", "awaits", "limits"]
@@ -86,7 +92,7 @@ class PreviewSerializer(serializers.Serializer):
 
 
 class PlanFilter(FilterSet):
-    table = TableFilter()
+    table = TableNameFilter()
     warehouse = CharFilter("warehouse__name")
 
     class Meta:
@@ -101,23 +107,25 @@ class Plans(viewsets.ReadOnlyModelViewSet):
     filterset_class = PlanFilter
 
     @needs(Permission.RUN)
-    @extend_schema(parameters=[AskSerializer], responses=PreviewSerializer)
+    @extend_schema(parameters=[PlanRequestSerializer], responses=PreviewSerializer)
     @action(detail=False, filterset_class=None, pagination_class=None)
     def preview(self, request: Request) -> Response:
         """The plan for a load or, with `table`, a rerun. Nothing is changed."""
-        warehouse, ask = _read(read_exactly(AskSerializer, request.query_params))
-        with warehouse_errors(request), restored.unrecorded([warehouse]):
-            return self._preview(proposals.look(warehouse, ask, timezone.now()), ask)
+        warehouse, plan_request = _read(read_exactly(PlanRequestSerializer, request.query_params))
+        with warehouse_errors(request), write_counts.unrecorded([warehouse]):
+            return self._preview(
+                proposals.read_warehouse(warehouse, plan_request, timezone.now()), plan_request
+            )
 
-    def _preview(self, found: Survey, ask: Ask) -> Response:
-        proposal = proposals.propose(found, ask)
-        drafts, refusal = draft(proposal, ask), proposal.plan.refusal
+    def _preview(self, found: WarehouseState, plan_request: PlanRequest) -> Response:
+        proposal = proposals.propose(found, plan_request)
+        drafts, refusal = draft(proposal, plan_request), proposal.plan.refusal
         preview = {
             "fingerprint": plans.fingerprint(proposal, drafts),
             "steps": [each.run for each in drafts],
             "facts": [
                 {"title": fact.title, "table": entry.table, "detail": entry.detail}
-                for fact in briefing.facts(proposal, drafts, ask)
+                for fact in summary.facts(proposal, drafts, plan_request)
                 for entry in fact.entries
             ],
             "refused": [say(reason) for reason in refusal.reasons] if refusal else [],
@@ -129,24 +137,24 @@ class Plans(viewsets.ReadOnlyModelViewSet):
     def create(self, request: Request) -> Response:
         """Start a load or, with `table`, a rerun. A plan that is refused or has changed gets 409."""
         given = read_exactly(StartSerializer, request.data)
-        warehouse, ask = _read(given)
+        warehouse, plan_request = _read(given)
         with warehouse_errors(request):
-            found = proposals.look(warehouse, ask, timezone.now())
+            found = proposals.read_warehouse(warehouse, plan_request, timezone.now())
         try:
             plan, _refusal = plans.start(
                 found,
-                ask,
+                plan_request,
                 timezone.now(),
                 safe_part=given["safe_part"],
                 user=user_of(request),
                 key=given.get("key"),
                 shown=[given["fingerprint"]] if "fingerprint" in given else None,
             )
-        except plans.Changed:
+        except plans.PlanChanged:
             raise Conflict(_("The plan has changed since its preview, and was not started.")) from None
-        except plans.Refused as refused:
+        except plans.PlanRefused as refused:
             raise Conflict(" ".join(map(say, refused.refusal.reasons))) from None
-        audit.record(request, audit.Verb.RAN, plan.told, plan.get_absolute_url())
+        audit.record(request, audit.Verb.RAN, plan.audit_message, plan.get_absolute_url())
         tasks.wake(plan.runs.all())
         return Response(PlanSerializer(plan).data, 201)
 
@@ -155,7 +163,7 @@ class Plans(viewsets.ReadOnlyModelViewSet):
     def cancel(self, request: Request, pk: str) -> Response:
         plan = self.get_object()
         plans.cancel(plan, user_of(request), timezone.now())
-        audit.record(request, audit.Verb.RAN, plans.cancelled(plan), plan.get_absolute_url())
+        audit.record(request, audit.Verb.RAN, plans.cancel_audit_message(plan), plan.get_absolute_url())
         return self.retrieve(request)
 
     @extend_schema(request=None)
@@ -165,21 +173,21 @@ class Plans(viewsets.ReadOnlyModelViewSet):
         plan = self.get_object()
         with warehouse_errors(request):
             recovery = discards.discard(plan, user_of(request), timezone.now())
-        audit.record(request, audit.Verb.RAN, discards.deed(plan), plan.get_absolute_url())
+        audit.record(request, audit.Verb.RAN, discards.audit_message(plan), plan.get_absolute_url())
         if recovery:
             tasks.wake(recovery.runs.all())
         return self.retrieve(request)
 
 
-def _read(given: dict[str, Any]) -> tuple[Warehouse, Ask]:
+def _read(given: dict[str, Any]) -> tuple[Warehouse, PlanRequest]:
     table = find_table(given["table"]) if "table" in given else None
-    ask = Ask(given["date"], given.get("to", given["date"]), table)
-    candidates = proposals.warehouses_for(ask)
+    plan_request = PlanRequest(given["date"], given.get("to", given["date"]), table)
+    candidates = proposals.warehouses_for(plan_request)
     chosen = [each for each in candidates if given.get("warehouse", each.name) == each.name]
     if len(chosen) != 1:
         names = ", ".join(each.name for each in candidates)
         raise exceptions.ValidationError({"warehouse": _("Give one of: {names}.").format(names=names)})
-    return chosen[0], ask
+    return chosen[0], plan_request
 
 
 @contextlib.contextmanager

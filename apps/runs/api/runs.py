@@ -1,3 +1,5 @@
+"""The read-only API of runs."""
+
 from django.db.models import QuerySet
 from django_filters import CharFilter, FilterSet
 from rest_framework import serializers, viewsets
@@ -28,7 +30,7 @@ class RunSerializer(serializers.ModelSerializer):
         return redacted(run.note, self.context["request"])
 
 
-class TableFilter(CharFilter):
+class TableNameFilter(CharFilter):
     """Names are stored in lower case, and `iexact` could use no index."""
 
     def filter(self, qs: QuerySet, value: str) -> QuerySet:
@@ -36,7 +38,7 @@ class TableFilter(CharFilter):
 
 
 class RunFilter(FilterSet):
-    table = TableFilter()
+    table = TableNameFilter()
     plan = IdFilter("plan_id")
     job = IdFilter("job_id")
 

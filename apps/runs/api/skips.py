@@ -1,3 +1,5 @@
+"""The API that lists and records skipped dates."""
+
 from django.utils import timezone
 from django_filters import FilterSet
 from drf_spectacular.utils import extend_schema
@@ -9,10 +11,11 @@ from apps.accounts import audit
 from apps.accounts.permissions import Permission, changes_need
 from apps.base.api import read_exactly
 from apps.catalog.names import find_table
-from apps.runs import skips, tasks
+from apps.runs import tasks
 from apps.runs.api.plans import warehouse_errors
-from apps.runs.api.runs import TableFilter
+from apps.runs.api.runs import TableNameFilter
 from apps.runs.models import Version
+from apps.runs.plans import skips
 from apps.runs.views import user_of
 
 
@@ -35,7 +38,7 @@ class SkipOutcomeSerializer(SkipSerializer):
 
 
 class SkipFilter(FilterSet):
-    table = TableFilter()
+    table = TableNameFilter()
 
     class Meta:
         model = Version
@@ -57,7 +60,9 @@ class Skips(mixins.ListModelMixin, viewsets.GenericViewSet):
         table, first, last = find_table(given["table"]), given["date"], given.get("to", given["date"])
         with warehouse_errors(request):
             plan = skips.skip(table, first, last, user_of(request), timezone.now())
-        audit.record(request, audit.Verb.RAN, skips.deed(table, first, last), table.get_absolute_url())
+        audit.record(
+            request, audit.Verb.RAN, skips.audit_message(table, first, last), table.get_absolute_url()
+        )
         if plan:
             tasks.wake(plan.runs.all())
         outcome = {"table": table.name, "date": first, "to": last, "plan": plan and plan.pk}

@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from apps.runs.storage import Kind
 
 
-class Operation(enum.StrEnum):
+class TestedOperation(enum.StrEnum):
     QUERY = "query"
     CREATE = "create"
     READ_ALL = "read_all"
@@ -25,80 +25,86 @@ class Operation(enum.StrEnum):
 
 
 ESSENTIAL = {
-    *(Operation.QUERY, Operation.CREATE, Operation.READ_ALL),
-    *(Operation.CHECKPOINT, Operation.EMPTY, Operation.PUT_BACK),
+    *(TestedOperation.QUERY, TestedOperation.CREATE, TestedOperation.READ_ALL),
+    *(TestedOperation.CHECKPOINT, TestedOperation.EMPTY, TestedOperation.PUT_BACK),
 }
 KINDS = {
     Kind.MANAGED: _("managed tables"),
     Kind.EXTERNAL: _("external tables"),
     Kind.TRANSACTIONAL: _("transactional tables"),
 }
-# What is tried, and what follows if it does not work.
+# Each operation's title, and what it means for users if the operation does not work.
 TEXTS = {
-    Operation.QUERY: (_("Run a query and read its rows"), _("Jobs and rules cannot run at this address.")),
-    Operation.CREATE: (
+    TestedOperation.QUERY: (
+        _("Run a query and read its rows"),
+        _("Jobs and rules cannot run at this address."),
+    ),
+    TestedOperation.CREATE: (
         _("Create and fill a table in tierline_checkpoints"),
         _(
             "Nothing more could be tried, and a run that needs a backup or a checkpoint fails. "
             "Let this login create that database, or make it the owner."
         ),
     ),
-    Operation.READ_ALL: (
+    TestedOperation.READ_ALL: (
         _("Read all partitions of a table at once"),
         _("Checkpoints and some rules fail. Let this login set hive.mapred.mode."),
     ),
-    Operation.CHECKPOINT: (
+    TestedOperation.CHECKPOINT: (
         _("Make a checkpoint and restore it"),
         _("Loads and reruns of undated tables may fail. Tierline checks each copy and each restore."),
     ),
-    Operation.CREATE_KIND: (
+    TestedOperation.CREATE_KIND: (
         _("Create a table to test"),
         _("Nothing is known of such tables here, so Tierline backs up and empties them first."),
     ),
-    Operation.EMPTY: (
+    TestedOperation.EMPTY: (
         _("Empty a partition"),
         _(
             "A run that must empty such a table fails before it writes anything. "
             "Let this login set hive.merge.tezfiles, and use load data."
         ),
     ),
-    Operation.PUT_BACK: (
+    TestedOperation.PUT_BACK: (
         _("Back up a date and put it back"),
         _("Tierline refuses to empty such a table while it has rows."),
     ),
-    Operation.EMPTY_OVERWRITE: (
+    TestedOperation.EMPTY_OVERWRITE: (
         _("Overwrite with no rows, leaving none"),
         _("Tierline backs up and empties such a table before a job overwrites it. Reruns take longer."),
     ),
-    Operation.LIST: (
+    TestedOperation.LIST: (
         _("List a folder"),
         _("Tierline cannot see whether files are complete. It tries the load, and waits if there are none."),
     ),
-    Operation.LOAD: (
+    TestedOperation.LOAD: (
         _("Load a file into a table"),
         _("A job with load data fails too, unless this login may move that job's files."),
     ),
-    Operation.VIEW: (_("Create a view and read its query"), _("Sync may not find the lineage of views.")),
-    Operation.STOP: (
+    TestedOperation.VIEW: (
+        _("Create a view and read its query"),
+        _("Sync may not find the lineage of views."),
+    ),
+    TestedOperation.STOP: (
         _("End one session from another"),
         _("If a worker dies during a query, its table is held until that query is known to have ended."),
     ),
-    Operation.DROP: (
+    TestedOperation.DROP: (
         _("Drop the test's own tables"),
         _("Old checkpoints and backups may stay too. The next test tries again."),
     ),
 }
 
 
-class Outcome(NamedTuple):
-    operation: Operation
+class OperationOutcome(NamedTuple):
+    operation: TestedOperation
     kind: Kind | None = None
     client: str = ""
     passed: bool = True
-    reason: str = ""  # the warehouse's, which can quote only the test's own rows
+    reason: str = ""  # the warehouse's error, which can quote only the test's own rows
 
     @property
-    def subject(self) -> tuple[Operation, Kind | None, str]:
+    def subject(self) -> tuple[TestedOperation, Kind | None, str]:
         return self.operation, self.kind, self.client
 
     @property

@@ -1,4 +1,4 @@
-"""A warehouse test's life, and its stored result. A newer test ends an older one, and drops its tables."""
+"""The life cycle of a warehouse test and its stored result. A newer test replaces an older one."""
 
 import datetime as dt
 import hashlib
@@ -12,10 +12,10 @@ from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 
 from apps.base import shutdown, work
-from apps.runs.capabilities.operations import Operation, Outcome
+from apps.runs.capabilities.operations import OperationOutcome, TestedOperation
 from apps.runs.capabilities.trials import try_all
 from apps.runs.locks import locked
-from apps.runs.models.capabilities import WarehouseTest
+from apps.runs.models import WarehouseTest
 from apps.runs.storage import Kind
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import WarehouseError, Watch
@@ -23,13 +23,13 @@ from lineage.messages import Message
 
 LEASE = dt.timedelta(minutes=1)
 LONGEST = dt.timedelta(minutes=30)  # each query can take half a minute on MapReduce
-AGAIN_AFTER = dt.timedelta(hours=1)  # a test that did not find loads safe
+AGAIN_AFTER = dt.timedelta(hours=1)  # how soon a test is repeated if it found loads unsafe
 POLL_SECONDS = 0.2
 State = WarehouseTest.State
 
 
-class Result(NamedTuple):
-    outcomes: list[Outcome]
+class Capabilities(NamedTuple):
+    outcomes: list[OperationOutcome]
     at: dt.datetime
 
     @property
@@ -37,7 +37,7 @@ class Result(NamedTuple):
         return not any(each.unsafe for each in self.outcomes)
 
     @property
-    def worst_first(self) -> list[Outcome]:
+    def worst_first(self) -> list[OperationOutcome]:
         return sorted(self.outcomes, key=lambda each: (not each.unsafe, each.passed))
 
     @property
@@ -48,16 +48,19 @@ class Result(NamedTuple):
 
 
 def tests_of(warehouse: Warehouse) -> QuerySet[WarehouseTest]:
-    """Those of its present addresses, newest first."""
+    """The tests of the warehouse's current addresses, newest first."""
     return WarehouseTest.objects.filter(warehouse=warehouse, addresses=_digest(warehouse))
 
 
-def result_of(warehouse: Warehouse) -> Result | None:
+def result_of(warehouse: Warehouse) -> Capabilities | None:
     test = tests_of(warehouse).filter(state=State.SUCCEEDED).first()
     if not (test and test.finished_at):
         return None
-    outcomes = [Outcome(Operation(name), kind and Kind(kind), *rest) for name, kind, *rest in test.outcomes]
-    return Result(outcomes, test.finished_at)
+    outcomes = [
+        OperationOutcome(TestedOperation(name), kind and Kind(kind), *rest)
+        for name, kind, *rest in test.outcomes
+    ]
+    return Capabilities(outcomes, test.finished_at)
 
 
 def request(warehouse: Warehouse, now: dt.datetime) -> WarehouseTest:
@@ -67,7 +70,7 @@ def request(warehouse: Warehouse, now: dt.datetime) -> WarehouseTest:
 
 
 def ensure_tested(warehouse: Warehouse, watch: Watch) -> None:
-    """Test it if it never was, or wait for whoever is doing so. It raises only what `watch` raises."""
+    """Test an untested warehouse, or wait for the test under way. Raises only what `watch` raises."""
     if (result := result_of(warehouse)) and result.safe:
         return
     now = timezone.now()
@@ -91,7 +94,7 @@ def finish(warehouse: Warehouse, watch: Watch) -> None:
 
 
 def run(pk: int, watch: Watch = lambda lines: None) -> bool:
-    """Take the test to its end if it is waiting, and say whether it was."""
+    """Run the test if it is waiting for a worker, and return whether it was."""
     began = timezone.now()
     if not (claim := work.claim(WarehouseTest.objects.filter(pk=pk), began)):
         return False
@@ -122,7 +125,7 @@ def run(pk: int, watch: Watch = lambda lines: None) -> bool:
 
 
 def recover(now: dt.datetime) -> list[int]:
-    """Retry or end what has stalled. Returns the tests that wait for a worker."""
+    """Retry or fail the tests whose worker has died. Returns the tests that wait for a worker."""
     _fail(work.reclaim(WarehouseTest.objects.all(), LEASE, now), work.ABANDONED, now)
     return list(WarehouseTest.objects.filter(state=State.WAITING).values_list("pk", flat=True))
 
@@ -133,5 +136,5 @@ def _fail(tests: QuerySet[WarehouseTest], error: Message, now: dt.datetime) -> N
 
 
 def _digest(warehouse: Warehouse) -> str:
-    """A new password is no new address."""
+    """Passwords are left out, so changing one does not call for a new test."""
     return hashlib.sha256(json.dumps(warehouse.addresses, sort_keys=True).encode()).hexdigest()

@@ -1,4 +1,4 @@
-"""Tries each operation on a few rows of its own, and judges it by the rows that are left."""
+"""The trials of the warehouse test. Each runs one operation on test rows, and checks the result."""
 
 import contextlib
 import datetime as dt
@@ -9,7 +9,7 @@ from typing import Any, cast
 from django.utils.translation import gettext as _
 
 from apps.runs import storage
-from apps.runs.capabilities.operations import KINDS, Operation, Outcome
+from apps.runs.capabilities.operations import KINDS, OperationOutcome, TestedOperation
 from apps.runs.storage import DATABASE, Kind, layout
 from apps.warehouses.address import SPARK
 from apps.warehouses.connections import connect
@@ -26,15 +26,15 @@ PARTITIONED = "partitioned by (dt string)"
 TRANSACTIONAL = "clustered by (who) into 1 buckets stored as orc tblproperties ('transactional' = 'true')"
 
 
-def try_all(warehouse: Warehouse, owner: str, number: int, watch: Watch) -> list[Outcome]:
-    """Its tables are named for `owner` and `number`. It drops them, and any left by a lower number."""
+def try_all(warehouse: Warehouse, owner: str, number: int, watch: Watch) -> list[OperationOutcome]:
+    """Run every trial on tables named for `owner` and `number`. Then drop those, and older tests' tables."""
     with _watched(warehouse, None, watch) as session:
         trials = Trials(warehouse, session, f"{DATABASE}.test_{owner}_{number}_", watch)
         try:
             trials.run()
-            trials.attempt(Outcome(Operation.DROP), _drop_tables, session, owner, number)
+            trials.attempt(OperationOutcome(TestedOperation.DROP), _drop_tables, session, owner, number)
         except BaseException:
-            # In a session that nothing interrupts. What it misses, the next test drops.
+            # Clean up in a new session, which `watch` cannot stop. The next test drops whatever is missed.
             with contextlib.suppress(WarehouseError), connect(warehouse) as other:
                 _drop_tables(other, owner, number)
             raise
@@ -44,36 +44,38 @@ def try_all(warehouse: Warehouse, owner: str, number: int, watch: Watch) -> list
 class Trials:
     def __init__(self, warehouse: Warehouse, session: Session, prefix: str, watch: Watch) -> None:
         self.warehouse, self.session, self.prefix, self.watch = warehouse, session, prefix, watch
-        self.outcomes: list[Outcome] = []
+        self.outcomes: list[OperationOutcome] = []
         self.source = f"{prefix}source"  # of whatever kind this server makes by default
 
     def run(self) -> None:
         for client in self.warehouse.urls:
-            self.attempt(Outcome(Operation.QUERY, client=client), self.query, client)
-        if not self.attempt(Outcome(Operation.CREATE), self.create_source):
+            self.attempt(OperationOutcome(TestedOperation.QUERY, client=client), self.query, client)
+        if not self.attempt(OperationOutcome(TestedOperation.CREATE), self.create_source):
             return
-        self.attempt(Outcome(Operation.READ_ALL), self.expect, self.source, "ann")
+        self.attempt(OperationOutcome(TestedOperation.READ_ALL), self.expect, self.source, "ann")
         for kind in KINDS:
             self.try_kind(kind)
-        self.attempt(Outcome(Operation.CHECKPOINT), self.checkpoint)
-        self.attempt(Outcome(Operation.LIST), self.list_folder)
-        self.attempt(Outcome(Operation.LOAD), self.load_file)
-        self.attempt(Outcome(Operation.VIEW), self.read_view)
+        self.attempt(OperationOutcome(TestedOperation.CHECKPOINT), self.checkpoint)
+        self.attempt(OperationOutcome(TestedOperation.LIST), self.list_folder)
+        self.attempt(OperationOutcome(TestedOperation.LOAD), self.load_file)
+        self.attempt(OperationOutcome(TestedOperation.VIEW), self.read_view)
         if not self.warehouse.embedded:  # its queries end with their process
-            self.attempt(Outcome(Operation.STOP), self.stop_session)
+            self.attempt(OperationOutcome(TestedOperation.STOP), self.stop_session)
 
     def try_kind(self, kind: Kind) -> None:
         dated, whole = f"{self.prefix}{kind}_dated", f"{self.prefix}{kind}_whole"
-        if not self.attempt(Outcome(Operation.CREATE_KIND, kind), self.create_pair, kind, dated, whole):
+        if not self.attempt(
+            OperationOutcome(TestedOperation.CREATE_KIND, kind), self.create_pair, kind, dated, whole
+        ):
             return
-        self.outcomes.pop()  # that is only worth telling if it fails
-        self.attempt(Outcome(Operation.PUT_BACK, kind), self.put_back, dated)
+        self.outcomes.pop()  # creating the tables is reported only if it fails
+        self.attempt(OperationOutcome(TestedOperation.PUT_BACK, kind), self.put_back, dated)
         for client in self.warehouse.urls:
-            outcome = Outcome(Operation.EMPTY_OVERWRITE, kind, client)
+            outcome = OperationOutcome(TestedOperation.EMPTY_OVERWRITE, kind, client)
             self.attempt(outcome, self.overwrite_with_nothing, client, dated, whole)
-        self.attempt(Outcome(Operation.EMPTY, kind), self.empty, dated)
+        self.attempt(OperationOutcome(TestedOperation.EMPTY, kind), self.empty, dated)
 
-    def attempt(self, outcome: Outcome, trial: Callable[..., None], *arguments: Any) -> bool:
+    def attempt(self, outcome: OperationOutcome, trial: Callable[..., None], *arguments: Any) -> bool:
         try:
             trial(*arguments)
         except SqlError as error:
@@ -114,7 +116,8 @@ class Trials:
     def empty(self, table: str) -> None:
         self.fill(table, PARTITION)
         storage.empty_date(self.session, table, DATE_KEYS, DATE, [])
-        self.session.execute(f"alter table {table} add if not exists {PARTITION}")  # old files would be back
+        # Adding the partition again would show any files that were left.
+        self.session.execute(f"alter table {table} add if not exists {PARTITION}")
         self.expect(table)
 
     def checkpoint(self) -> None:
@@ -159,7 +162,7 @@ class Trials:
         if self.session.columns(table) is None:
             self.create(Kind.EXTERNAL, table)
         folder = layout.location_of(self.session, table)
-        if self.warehouse.embedded:  # there, a query writes no file
+        if self.warehouse.embedded:  # its inserts write no files
             put_file(self.warehouse, f"{folder}/part-0", b"ann\n")
         self.fill(table)
         return folder
@@ -167,7 +170,8 @@ class Trials:
     def create(self, kind: Kind, table: str, keys: str = "") -> None:
         stored = TRANSACTIONAL if kind is Kind.TRANSACTIONAL else "stored as textfile"
         external = "external " * (kind is Kind.EXTERNAL)
-        if external and self.warehouse.own_client == SPARK:  # it wants a location; this one is dropped too
+        # Spark requires a location. This one is inside `source`, so it is dropped with that table.
+        if external and self.warehouse.own_client == SPARK:
             folder = f"{layout.location_of(self.session, self.source)}/{table.partition('.')[2]}"
             stored += f" location {literal(folder)}"
         self.session.execute(f"create {external}table {table} (who string) {keys} {stored}")
@@ -199,7 +203,7 @@ class _Watched:
     def execute(self, sql: str) -> list[tuple[Any, ...]]:
         try:
             return self._session.execute(sql, self._watch)
-        except ExecutionError:  # one lost container says nothing about the server
+        except ExecutionError:  # try once more: one lost container is no fault of the server
             return self._session.execute(sql, self._watch)
 
     def __getattr__(self, name: str) -> Any:
@@ -221,7 +225,8 @@ def _drop_tables(session: Session, owner: str, number: int) -> None:
 
 def _drop(session: Session, table: str) -> None:
     if "_external_" in table:
-        # So that its files go too. Hive 2 knows only the second, and some later ones allow only the first.
+        # Make the drop delete its files. Hive 2 knows only the second setting, and some later servers allow
+        # only the first.
         for setting in ("'external.table.purge' = 'true'", "'EXTERNAL' = 'FALSE'"):
             with contextlib.suppress(SqlError):
                 session.execute(f"alter table {table} set tblproperties ({setting})")

@@ -6,13 +6,14 @@ from django.utils import timezone
 
 from apps.catalog.models import Table
 from apps.checks.running import check_table, tables_read
-from apps.runs import backups, capabilities, checkpoints, restored
+from apps.runs import capabilities
 from apps.runs.executor import file_loads, intake, orphans, queue
 from apps.runs.executor.holds import Held
 from apps.runs.executor.leases import Interrupted, Lease
 from apps.runs.executor.loads import Load
 from apps.runs.executor.sessions import Watched
 from apps.runs.models import Run
+from apps.runs.versions import backups, checkpoints, write_counts
 from apps.warehouses.session import Session, WarehouseError
 from lineage.messages import UNKNOWN
 
@@ -25,7 +26,7 @@ def perform(lease: Lease) -> int:
     if run.action in (Run.Action.LOAD, Run.Action.RESTORE) and not run.written:
         capabilities.ensure_tested(run.plan.warehouse, lease.watch)
     with Watched(lease) as session:
-        restored.catch_up(session, run.plan.warehouse, timezone.now())
+        write_counts.catch_up(session, run.plan.warehouse, timezone.now())
         if queue.owned(lease.attempt).cancelling().exists():
             raise Interrupted
         if run.action == Run.Action.RESTORE:
@@ -37,7 +38,7 @@ def perform(lease: Lease) -> int:
             with lease.recording():
                 checkpoints.keep(checkpoint)
             return 0
-        if run.action == Run.Action.REPORT:
+        if run.action == Run.Action.EXTERNAL_LOAD:
             intake.take_in(lease, session, run.date)
         elif run.job and not run.written:
             lease.will_read((read.table for read in run.job.spec.reads), session)
@@ -56,7 +57,7 @@ def _restore(lease: Lease, session: Session, table: Table, date: dt.date | None)
     with lease.recording():
         backups.rely_on(backup)
         Table.objects.filter(pk=table.pk).update(loaded_through=None)
-    restored.count_write(session, [table], date)
+    write_counts.count_write(session, [table], date)
     checkpoints.restore(session, table, date)
     with lease.recording():
         Table.objects.filter(pk=table.pk).update(loaded_through=date)

@@ -10,11 +10,11 @@ from django.utils.translation import gettext as _
 
 from apps.catalog.models import Table
 from apps.etl.models import Job
-from apps.runs import folders, specs, statements, storage
+from apps.runs import specs, statements, storage
 from apps.runs.executor.holds import Held, Hold
 from apps.runs.executor.leases import Lease
+from apps.runs.external import folders, late_inputs
 from apps.runs.models import FileMove, Run, Version
-from apps.runs.schedules import arrivals
 from apps.runs.statements import Move
 from apps.warehouses.connections import connect
 from apps.warehouses.session import ExecutionError, NoFiles, Session, SqlError
@@ -55,7 +55,7 @@ def hold_on(run: Run, date: dt.date) -> Hold | None:
         moves = look(session, run.job, date, run).to_come
         notes = (folders.wait_for(session, run.job, date, move, _by_hand(run)) for move in moves)
         note = next(filter(None, notes), None) or folders.wait_to_attach(session, run.job, date)
-    return Hold(note, arrivals.incident_of(run.table.name)) if note else None
+    return Hold(note, late_inputs.incident_of(run.table.name)) if note else None
 
 
 def look(session: Session, job: Job, date: dt.date, run: Run | None = None) -> Progress:
@@ -150,7 +150,7 @@ def note_sent(job: Job, date: dt.date, position: int) -> None:
 def awaits_its_load(session: Session, restore: Run) -> bool:
     """Whether the table holds moved files, and the next step finishes their load. Any other must wait."""
     for job, date, table in _occupied(session, {restore.table.name}):
-        next_steps = Run.objects.filter(waits__earlier=restore, waits__needed=True)
+        next_steps = Run.objects.filter(dependencies__earlier=restore, dependencies__needed=True)
         if set(next_steps.exclude(action=Run.Action.CHECK).values_list("job", "date")) != {(job.pk, date)}:
             raise _only_copy(table, job, date)
         return True

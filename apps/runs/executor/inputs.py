@@ -6,11 +6,12 @@ from django.db.models import Exists, OuterRef, Q
 
 from apps.catalog.models import Table
 from apps.checks.models import Result
-from apps.runs import rewound, specs, storage
+from apps.runs import specs, storage
 from apps.runs.executor.holds import Hold
+from apps.runs.external import late_inputs
 from apps.runs.models import Run
 from apps.runs.proposals.drafts import shape_of
-from apps.runs.schedules import arrivals
+from apps.runs.versions import rewound
 from apps.warehouses.connections import connect
 from lineage import model
 from lineage.messages import Message
@@ -30,7 +31,7 @@ def _replay_not_ready(restore: Run) -> Hold | None:
     if not table.loaded_through or (restore.date and restore.date >= table.loaded_through):
         return None
     loads = restore.plan.runs.unfinished().filter(action=Run.Action.LOAD).select_related("job", "plan")
-    readers = loads.filter(waits__earlier=restore, waits__needed=True)
+    readers = loads.filter(dependencies__earlier=restore, dependencies__needed=True)
     replay = (
         loads.filter(job__writes=table, date__lte=table.loaded_through)
         if readers.filter(job__writes=table)
@@ -51,9 +52,9 @@ def _rewound_input(run: Run) -> Hold | None:
     """An import may have removed the job that was to bring an input forward."""
     assert run.job
     inputs = run.job.reads.exclude(name__in=run.changes)
-    planned = inputs.filter(name__in=[name for name, date in run.stands.items() if date])
-    astray = [table for table in planned if str(table.loaded_through) != run.stands[table.name]]
-    others = inputs.exclude(name__in=run.stands)
+    planned = inputs.filter(name__in=[name for name, date in run.loaded_through.items() if date])
+    astray = [table for table in planned if str(table.loaded_through) != run.loaded_through[table.name]]
+    others = inputs.exclude(name__in=run.loaded_through)
     astray += rewound.behind().filter(pk__in=others) | rewound.abandoned().filter(pk__in=others)
     if not astray:
         return None
@@ -65,15 +66,17 @@ def _blocking_rule(run: Run, spec: model.Job, date: dt.date, final: bool = False
     """With `final`, only a result counts that no unfinished run is going to replace."""
     reads = {read.table: read for read in spec.reads}
     own = {write.table for write in spec.writes}
-    results = Result.objects.holding().filter(rule__table__name__in={*reads, *run.stands}, date__lte=date)
+    results = Result.objects.holding().filter(
+        rule__table__name__in={*reads, *run.loaded_through}, date__lte=date
+    )
     if final:
         again = Q(table=OuterRef("rule__table")) | Q(job__writes=OuterRef("rule__table"))
         runs = Run.objects.unfinished().exclude(action=Run.Action.RESTORE)
         results = results.filter(~Exists(runs.filter(again, date=OuterRef("date"))))
     for result in results.select_related("rule__table", "incident").order_by("date"):
         table = result.rule.table
-        if table.name in run.stands:
-            is_input = run.stands[table.name] == str(result.date)
+        if table.name in run.loaded_through:
+            is_input = run.loaded_through[table.name] == str(result.date)
         elif result.date == date and table.name in own:
             is_input = False  # this run is about to replace it
         elif table.date_keys:
@@ -99,5 +102,5 @@ def _missing_partition(run: Run) -> Hold | None:
             dates = storage.dates_of(session, name, Table.objects.get(name=name).date_keys)
             if dt.date.fromisoformat(awaited) not in dates:
                 note = Message("It waits for the partition {date} of {table}.", table=name, date=awaited)
-                return Hold(note, arrivals.incident_of(name))
+                return Hold(note, late_inputs.incident_of(name))
     return None

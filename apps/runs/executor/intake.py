@@ -5,10 +5,12 @@ import datetime as dt
 from django.utils import timezone
 
 from apps.catalog.models import Table
-from apps.runs import backups, checkpoints, reports, restored, storage
+from apps.runs import storage
 from apps.runs.executor.leases import Lease
+from apps.runs.external.loads import is_undated
 from apps.runs.models import FileMove, Run, Takeover, Version
-from apps.runs.proposals import late_partitions
+from apps.runs.proposals import history
+from apps.runs.versions import backups, checkpoints, write_counts
 from apps.warehouses.session import Session
 from lineage import partitions
 from lineage.messages import InputError, Message
@@ -35,7 +37,7 @@ def _partition_dates(session: Session, run: Run, table: Table, date: dt.date) ->
         not run.job and not table.loaded_through
     ):  # as for rules: without a job, the catalog can only have guessed
         keys = partitions.find_date_keys(session.partitions(table.name)) or keys
-    if reports.is_undated(table, run.job) and (run.job or not keys):
+    if is_undated(table, run.job) and (run.job or not keys):
         return set()
     dates = storage.dates_of(session, table.name, keys, parts)
     if date not in dates:
@@ -63,15 +65,15 @@ def _was_done_without(table: Table, date: dt.date) -> bool:
     if table.versions.touched().filter(date=date).exists():
         return False
     readers = {job.pk: job.spec for job in table.readers.filter(active=True, runnable=True)}
-    return date in late_partitions.among({table.name: {date}}, readers)[table.name]
+    return date in history.late_partitions({table.name: {date}}, readers)[table.name]
 
 
 def _checkpoint(lease: Lease, session: Session, table: Table, date: dt.date) -> None:
-    restored.count_write(session, [table], date)
+    write_counts.count_write(session, [table], date)
     checkpoint = checkpoints.make(session, lease.run.plan.warehouse, table, date)
     with lease.recording():
         if not lease.run.job:  # only the warehouse could tell that it is undated
-            reported = Run.objects.reports().filter(table=table).latest("date").date
+            reported = Run.objects.external_loads().filter(table=table).latest("date").date
             Table.objects.filter(pk=table.pk).update(loaded_through=reported)
             Version.objects.update_or_create(table=table, date=date, defaults={"loaded_at": timezone.now()})
         # If the next date was reported meanwhile, the copy may hold its rows.

@@ -11,13 +11,14 @@ from django.utils.translation import gettext as _
 from apps.catalog.models import Table
 from apps.etl import column_order
 from apps.etl.models import Job
-from apps.runs import backups, capabilities, checkpoints, restored, specs, statements, storage, takeover
+from apps.runs import capabilities, specs, statements, storage
 from apps.runs.executor import embedded, file_loads, overwrites, queue
 from apps.runs.executor.leases import Lease
 from apps.runs.executor.sessions import Watched
 from apps.runs.models import Backup, Takeover, Version
-from apps.runs.proposals.catalog import Catalog
+from apps.runs.proposals.catalog import LazyCatalog
 from apps.runs.proposals.drafts import shape_of
+from apps.runs.versions import backups, checkpoints, takeover, write_counts
 from apps.warehouses.session import Session, SqlError
 from lineage import limits, model
 from lineage.dates import render
@@ -59,7 +60,11 @@ class Load:
         moved = any(each.warehouse_id not in (None, self.warehouse.pk) for each in self.tables)
         if moved or not (spec.active and spec.runnable and shape_of(spec) == run.shape):
             raise InputError(Message("The job changed after this plan was made. Make a new plan."))
-        return limits.limit_job(spec, run.limits, Catalog([spec])) if run.limits else spec.statements
+        return (
+            limits.limit_job(spec, run.future_filters, LazyCatalog([spec]))
+            if run.future_filters
+            else spec.statements
+        )
 
     def _prepare(self, progress: file_loads.Progress) -> list[Table]:
         """Back up and empty the tables. Gives those that need neither."""
@@ -85,7 +90,7 @@ class Load:
                 backups.rely_on(backup)
                 self._mark(table, interrupted=True)
         counted = [each for each in self.tables if not self._repeats_alike(each)]
-        restored.count_write(self.session, counted, self.date)
+        write_counts.count_write(self.session, counted, self.date)
         for table, backup in saved.items():
             if table.name in self.undated:
                 self._reset_table(backup, retry=table.pk in earlier, empty=table in to_empty)
@@ -98,7 +103,7 @@ class Load:
             raise InputError(
                 Message("It is not known which partition key of {table} is the date.", table=table)
             )
-        if table.name in self.run.stands and not Takeover.objects.filter(table=table).exists():
+        if table.name in self.run.loaded_through and not Takeover.objects.filter(table=table).exists():
             # Something else may have loaded it since the plan was made.
             if storage.has_own_rows(self.session, table.name, self.spec.parts_of(table.name)):
                 raise InputError(takeover.needs_date(table.name))
@@ -154,8 +159,8 @@ class Load:
 
     def _reset_table(self, backup: Backup, retry: bool, empty: bool) -> None:
         table = backup.table
-        if table.name in self.run.stands and backup.interrupted and not backup.loaded_through:
-            previous = self.run.stands[table.name]  # the run found it partly written
+        if table.name in self.run.loaded_through and backup.interrupted and not backup.loaded_through:
+            previous = self.run.loaded_through[table.name]  # the run found it partly written
             checkpoints.restore(self.session, table, previous and dt.date.fromisoformat(previous))
         elif empty:
             storage.clear(self.session, table.name, self.spec.parts_of(table.name))

@@ -10,11 +10,10 @@ from django.db.models import F, Q, QuerySet
 from apps.alerts.incidents import open_incident, outage_title, report_hold, resolve_incident
 from apps.alerts.models import Incident
 from apps.catalog.models import Table
-from apps.runs import repairs
 from apps.runs.executor import slots
 from apps.runs.locks import locked
-from apps.runs.models import Attempt, Backup, Run, RunQuerySet
-from apps.runs.schedules.models import Schedule
+from apps.runs.models import Attempt, Backup, Run, RunQuerySet, Schedule
+from apps.runs.versions import repairs
 from apps.sensitivity.redaction import quote
 from apps.warehouses.models import Warehouse
 from lineage.messages import Message
@@ -125,7 +124,7 @@ def succeed(attempt: Attempt, failed_rules: int, now: dt.datetime) -> None:
     with locked(run.plan.warehouse):
         if _end(attempt, now, state=Run.State.SUCCEEDED, failed_rules=failed_rules):
             resolve_incident(cause_of(run.action, run.table, run.date), now)
-            if run.action == Run.Action.LOAD and run.stands:
+            if run.action == Run.Action.LOAD and run.loaded_through:
                 resolve_incident(cause_of(Run.Action.RESTORE, run.table, None), now)
             repairs.after(run, now)
 
@@ -198,7 +197,7 @@ def release(attempt: Attempt, now: dt.datetime, outage: Exception | None = None,
         run = Run.objects.get(pk=attempt.run_id)
         if run.cancelled_at and not run.written:
             # A plan made since counts on it, as on every run that was under way.
-            since = run.plan.warehouse.plans.followed().filter(started_at__gt=run.cancelled_at)
+            since = run.plan.warehouse.plans.internal().filter(started_at__gt=run.cancelled_at)
             if since.filter(cancelled_at=None).exists():
                 _end(attempt, now, state=Run.State.WAITING, cancelled_at=None, look_at=None)
             else:

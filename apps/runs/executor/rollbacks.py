@@ -9,12 +9,13 @@ from django.utils.translation import gettext as _
 
 from apps.alerts.incidents import open_incident, resolve_incident
 from apps.alerts.models import Incident
-from apps.runs import backups, restored, specs, storage
+from apps.runs import specs, storage
 from apps.runs.executor import file_loads, orphans, queue
 from apps.runs.executor.holds import Hold
 from apps.runs.executor.leases import Interrupted, Lease, Outage
 from apps.runs.executor.sessions import Watched
 from apps.runs.models import Backup, Run
+from apps.runs.versions import backups, write_counts
 from apps.sensitivity import reads
 from apps.sensitivity.policy import DataPolicy
 from apps.sensitivity.redaction import may_quote_rows
@@ -70,7 +71,7 @@ def roll_back_later(run: Run) -> bool:
     try:
         # Asked first, so that a long outage does not fill the run with attempts.
         with connect(run.plan.warehouse) as session:
-            restored.catch_up(session, run.plan.warehouse, timezone.now())
+            write_counts.catch_up(session, run.plan.warehouse, timezone.now())
     except WarehouseError as error:
         for backup in waiting:
             _alert(backup, error)
@@ -108,7 +109,7 @@ def _restore(lease: Lease, session: Session, backup: Backup, for_retry: bool) ->
 
 def _reported_since(backup: Backup) -> bool:
     """Whether another scheduler has loaded the same rows meanwhile."""
-    reports = Run.objects.reports().filter(
+    reports = Run.objects.external_loads().filter(
         Q(table=backup.table) | Q(job__writes=backup.table), plan__started_at__gt=backup.made_at
     )
     return (reports.filter(date=backup.date) if backup.date else reports).exists()

@@ -7,11 +7,11 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.base import shutdown
-from apps.runs import backups, checkpoints
 from apps.runs.executor import actions, gates, queue, rollbacks, slots
 from apps.runs.executor.holds import Held
 from apps.runs.executor.leases import Interrupted, Lease, Outage, TimedOut
 from apps.runs.models import Attempt, Backup, Run
+from apps.runs.versions import backups, checkpoints
 from apps.sensitivity import reads
 from apps.sensitivity.policy import DataPolicy
 from apps.sensitivity.redaction import quote
@@ -46,7 +46,7 @@ def _drop_copies(run: Run) -> None:
 
 
 def _advance(run: Run) -> bool:
-    needed = Run.objects.filter(awaited_by__run=run, awaited_by__needed=True)
+    needed = Run.objects.filter(dependents__run=run, dependents__needed=True)
     if lacking := needed.exclude(state=Run.State.SUCCEEDED).first():
         return queue.skip(run, lacking, timezone.now())
     if slots.must_wait(run):

@@ -1,4 +1,4 @@
-"""What the commands that start a plan share: their dates, and how they tell of it as it runs."""
+"""What the commands that start a plan share: their date options, and the progress that they print."""
 
 import datetime as dt
 from argparse import ArgumentParser
@@ -14,8 +14,10 @@ from apps.alerts import incidents
 from apps.alerts.sending import send_due
 from apps.base.commands import Command, date_argument
 from apps.base.template_tags import duration, say, say_all
-from apps.runs import driving, planner, repairs, rewound
+from apps.runs import planner
 from apps.runs.models import Plan, Run, Version
+from apps.runs.plans import foreground
+from apps.runs.versions import repairs, rewound
 from apps.warehouses.session import WarehouseError
 
 
@@ -27,10 +29,10 @@ class PlanCommand(Command):
             raise CommandError(error) from error
 
     def carry_out(self, plan: Plan) -> bool:
-        """Says whether all that was asked for is done, with every rule passed."""
-        audit.record(None, audit.Verb.RAN, plan.told, plan.get_absolute_url())
+        """Run the plan. Returns whether everything requested was loaded and passed its rules."""
+        audit.record(None, audit.Verb.RAN, plan.audit_message, plan.get_absolute_url())
         try:
-            last = driving.drive(plan, self.tell)
+            last = foreground.drive(plan, self.tell)
         finally:
             rewound.review(plan.warehouse, timezone.now())
             self.send_alerts()
@@ -42,7 +44,7 @@ class PlanCommand(Command):
             self.stdout.write(text.format(number=last.pk))
         if not runs:
             self.stdout.write(_("There was nothing to run."))
-        # A later date that still awaits its first load was taken up from an older plan, not asked for.
+        # A later date that was never loaded came from an older plan, so it does not fail this command.
         loaded = Version.objects.filter(table=OuterRef("table"), date=OuterRef("date")).exclude(
             loaded_at=None
         )
@@ -66,7 +68,7 @@ class PlanCommand(Command):
         if run.note:
             return say_all(run.note)
         if run.unfinished:
-            earlier = Run.objects.unfinished().filter(awaited_by__run=run).shown()[:3]
+            earlier = Run.objects.unfinished().filter(dependents__run=run).shown()[:3]
             return _("It waits for: {runs}").format(runs=", ".join(map(str, earlier)))
         failing = run.failing_results() if run.failed_rules else []
         label = _("Rule failed")

@@ -1,25 +1,29 @@
 from apps.runs.models.backups import Backup, FileMove
-from apps.runs.models.capabilities import WarehouseTest
 from apps.runs.models.plans import Plan
-from apps.runs.models.runs import Acceptance, Attempt, OpenSession, Pulse, Run, RunQuerySet, Wait
+from apps.runs.models.runs import Acceptance, Attempt, Dependency, Heartbeat, OpenSession, Run, RunQuerySet
+from apps.runs.models.schedules import Readiness, Schedule, Timing, table_in
 from apps.runs.models.versions import Checkpoint, Retention, Takeover, Version, WriteCount
-from apps.runs.schedules import models as schedule_models  # noqa: F401  # so that Django finds them
+from apps.runs.models.warehouse_tests import WarehouseTest
 
 __all__ = [
     "Acceptance",
     "Attempt",
     "Backup",
     "Checkpoint",
+    "Dependency",
     "FileMove",
+    "Heartbeat",
     "OpenSession",
     "Plan",
-    "Pulse",
+    "Readiness",
     "Retention",
     "Run",
     "RunQuerySet",
+    "Schedule",
     "Takeover",
+    "Timing",
     "Version",
-    "Wait",
     "WarehouseTest",
     "WriteCount",
+    "table_in",
 ]

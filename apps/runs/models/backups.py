@@ -1,3 +1,5 @@
+"""Records that let a failed run be undone or continued: backups, and files moved by `load data`."""
+
 from django.db import models
 
 from apps.catalog.models import Table
@@ -12,16 +14,16 @@ class BackupQuerySet(models.QuerySet["Backup"]):
         return self.filter(state=Backup.State.NEEDED)
 
     def to_restore(self) -> "BackupQuerySet":
-        """Needed, and their run is neither writing nor about to try again."""
+        """Needed backups whose run is neither writing nor about to try again."""
         return self.needed().exclude(run__state__in=[Run.State.RUNNING, Run.State.WAITING])
 
     def listed(self) -> "BackupQuerySet":
-        """Those that a person should know of."""
+        """The backups that pages show: those that are kept, and those that are yet to be restored."""
         return self.filter(models.Q(state=Backup.State.KEPT) | models.Q(pk__in=self.to_restore()))
 
 
 class Backup(models.Model):
-    """A partition or an undated table as a run found it."""
+    """A copy of a partition or an undated table from just before a run changed it."""
 
     class State(models.TextChoices):
         MAKING = "making"
@@ -65,14 +67,14 @@ class Backup(models.Model):
 
 
 class FileMove(models.Model):
-    """A `load data inpath`, from just before it is sent until its job has succeeded for the date."""
+    """A `load data inpath`, recorded from just before it is sent until its job succeeds for the date."""
 
     job = models.ForeignKey(Job, models.CASCADE, related_name="file_moves")
     date = models.DateField()
     path = models.TextField()
     run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")
-    names = models.JSONField(null=True)  # of the files at the path before; None if they could not be listed
+    names = models.JSONField(null=True)  # the files before the move; None if they could not be listed
     done = models.BooleanField(default=False)  # the warehouse said that the statement succeeded
-    applied = models.BooleanField(default=False)  # so did all that the job then writes to its tables
-    # The latest statement to change a table with moved files. The job cannot go on from any earlier one.
+    applied = models.BooleanField(default=False)  # the job's later writes to its tables succeeded too
+    # The last statement that changed a table holding moved files. A retry cannot start before it.
     reached = models.TextField(blank=True, default="")

@@ -1,3 +1,5 @@
+"""The stored plan."""
+
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
@@ -10,9 +12,9 @@ from lineage.messages import Message
 
 
 class PlanQuerySet(models.QuerySet["Plan"]):
-    def followed(self) -> "PlanQuerySet":
-        """Loads and reruns. A report stands beside the plan that a warehouse follows."""
-        return self.exclude(kind=Plan.Kind.REPORT)
+    def internal(self) -> "PlanQuerySet":
+        """The plans that Tierline runs itself, which leaves out external loads."""
+        return self.exclude(kind=Plan.Kind.EXTERNAL_LOAD)
 
 
 class Plan(models.Model):
@@ -21,22 +23,22 @@ class Plan(models.Model):
     class Kind(models.TextChoices):
         LOAD = "load", _("Load")
         RERUN = "rerun", _("Rerun")
-        REPORT = "report", _("Reported load")
-        RECOVERY = "recovery", _("Recovery")  # after a discard; it asks for nothing of its own
+        EXTERNAL_LOAD = "report", _("External load")
+        RECOVERY = "recovery", _("Recovery")  # follows a discard, and requests no dates itself
 
     warehouse = models.ForeignKey(Warehouse, models.CASCADE, related_name="plans")
     kind = models.CharField(max_length=20, choices=Kind)
-    table = models.ForeignKey(Table, models.PROTECT, null=True, related_name="plans")  # the wrong one
+    table = models.ForeignKey(Table, models.PROTECT, null=True, related_name="plans")  # to rerun
     first = models.DateField()
     last = models.DateField()
-    key = models.UUIDField(unique=True)  # of the confirmation, so that a double click makes one plan
-    left_wrong = models.JSONField(default=list)  # tables that a refusal keeps out of it
+    key = models.UUIDField(unique=True)  # sent with the confirmation, so that a double click makes one plan
+    left_wrong = models.JSONField(default=list)  # tables whose part of the plan was refused
     replaced_by = models.ForeignKey("self", models.SET_NULL, null=True, related_name="replaces")
     started_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True)
     started_at = models.DateTimeField()
     cancelled_at = models.DateTimeField(null=True)
     cancelled_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
-    discarded_at = models.DateTimeField(null=True)  # which cancels it too
+    discarded_at = models.DateTimeField(null=True)  # discarding also sets `cancelled_at`
 
     objects = PlanQuerySet.as_manager()
 
@@ -45,8 +47,8 @@ class Plan(models.Model):
 
     def __str__(self) -> str:
         dates = str(self.first) if self.first == self.last else f"{self.first} – {self.last}"
-        if self.kind == self.Kind.REPORT:
-            return gettext("Reported load of {table} for {dates}").format(table=self.table, dates=dates)
+        if self.kind == self.Kind.EXTERNAL_LOAD:
+            return gettext("External load of {table} for {dates}").format(table=self.table, dates=dates)
         if self.kind == self.Kind.RECOVERY:
             return gettext("Recovery after discarding {dates}").format(dates=dates)
         if self.table:
@@ -58,12 +60,12 @@ class Plan(models.Model):
 
     @property
     def paused(self) -> bool:
-        """Only a person may go on with what it left."""
+        """Whether it is cancelled but not discarded. Only a person may resume its work."""
         return bool(self.cancelled_at and not self.discarded_at)
 
     @property
-    def told(self) -> Message:
-        """Its start, for the audit log."""
+    def audit_message(self) -> Message:
+        """What the audit log says when the plan starts."""
         dates = {"first": self.first, "last": self.last}
         if self.kind == self.Kind.RECOVERY:
             return Message("Started a recovery of {name} after discarding a plan", name=self.warehouse)

@@ -1,3 +1,5 @@
+"""Runs, the dependencies between them, and their attempts."""
+
 import datetime as dt
 
 from django.conf import settings
@@ -20,12 +22,12 @@ class RunQuerySet(models.QuerySet["Run"]):
         return self.filter(state__in=Run.UNFINISHED)
 
     def due(self) -> "RunQuerySet":
-        """Not running, and with every run before it ended."""
-        before = Wait.objects.filter(run=models.OuterRef("pk"), earlier__state__in=Run.UNFINISHED)
+        """The waiting or held runs whose dependencies have all ended."""
+        before = Dependency.objects.filter(run=models.OuterRef("pk"), earlier__state__in=Run.UNFINISHED)
         return self.filter(~models.Exists(before), state__in=Run.STARTABLE)
 
     def under_way(self) -> "RunQuerySet":
-        """Those that a new plan lets finish."""
+        """The runs that a new plan does not replace: they are running, or have written their data."""
         return self.unfinished().filter(models.Q(state=Run.State.RUNNING) | models.Q(written=True))
 
     def cancelling(self) -> "RunQuerySet":
@@ -37,7 +39,7 @@ class RunQuerySet(models.QuerySet["Run"]):
         return self.unfinished().filter(models.Q(table__in=tables) | models.Q(job__in=jobs))
 
     def moving(self) -> bool:
-        """Whether any is running, or needs only a worker."""
+        """Whether any of these runs is running, or waits only for a worker."""
         waiting = Run.objects.filter(state=Run.State.WAITING)
         return (
             self.unfinished()
@@ -45,8 +47,8 @@ class RunQuerySet(models.QuerySet["Run"]):
             .exists()
         )
 
-    def reports(self) -> "RunQuerySet":
-        return self.filter(action=Run.Action.REPORT)
+    def external_loads(self) -> "RunQuerySet":
+        return self.filter(action=Run.Action.EXTERNAL_LOAD)
 
     def shown(self) -> "RunQuerySet":
         return self.select_related("job", "table__layer")
@@ -60,11 +62,11 @@ class Run(models.Model):
         RESTORE = "restore", _("Restore")
         SAVE = "save", _("Checkpoint")
         CHECK = "check", _("Check")
-        REPORT = "report", _("Reported load")
+        EXTERNAL_LOAD = "report", _("External load")
 
     class State(models.TextChoices):
         WAITING = "waiting", _("Waiting")  # for earlier runs, or for a worker
-        HELD = "held", _("Held")  # by a blocking rule, or for something from outside
+        HELD = "held", _("Held")  # by a blocking rule, or for an external input
         RUNNING = "running", _("Running")
         SUCCEEDED = "succeeded", _("Succeeded")
         FAILED = "failed", _("Failed")
@@ -81,23 +83,23 @@ class Run(models.Model):
     table = models.ForeignKey(Table, models.PROTECT, related_name="runs")  # a load may write others too
     date = models.DateField(null=True, db_index=True)  # None restores the table to empty
     reason = MessageField()
-    awaits = models.JSONField(default=list)  # [table, date] of each partition that comes from outside
-    stands = models.JSONField(default=dict)  # the date at which it must find each undated table
-    limits = models.JSONField(default=list)  # tables whose later dates it must not see
-    shape = models.CharField(max_length=64, blank=True)  # of the job's reads and writes, when planned
+    awaits = models.JSONField(default=list)  # [table, date] of each external partition that it needs
+    loaded_through = models.JSONField(default=dict)  # the date that each undated table must have at its start
+    future_filters = models.JSONField(default=list)  # tables whose future partitions it must not see
+    shape = models.CharField(max_length=64, blank=True)  # a digest of the job when it was planned
 
     state = models.CharField(max_length=20, choices=State, default=State.WAITING, db_index=True)
     note = MessageField()  # what holds it, or why it failed or was skipped
     incident = models.ForeignKey(Incident, models.SET_NULL, null=True, related_name="runs")
-    look_at = models.DateTimeField(null=True)  # the sweep sends no message about it before then
-    tries = models.PositiveIntegerField(default=0)  # the number of the only attempt that may change it
+    look_at = models.DateTimeField(null=True)  # the sweep does not send it to a worker before then
+    tries = models.PositiveIntegerField(default=0)  # the latest attempt; no other may change the run
     leased_until = models.DateTimeField(null=True)
     interruptions = models.PositiveIntegerField(default=0)  # times that its worker died
     outages = models.PositiveIntegerField(default=0)  # times that it could not reach the warehouse
     failures = models.PositiveIntegerField(default=0)  # retries after it failed while executing
     retry_at = models.DateTimeField(null=True)  # the end of its pause before a retry
-    wants_slot = models.BooleanField(default=False)  # only the warehouse's cap on queries keeps it back
-    cancelled_at = models.DateTimeField(null=True)  # while running, which it stays until its query stops
+    wants_slot = models.BooleanField(default=False)  # it waits only for a free query slot
+    cancelled_at = models.DateTimeField(null=True)  # it stays RUNNING until its query has stopped
     written = models.BooleanField(default=False)  # its data is in place, and only its rules remain
     failed_rules = models.PositiveIntegerField(default=0)
     started_at = models.DateTimeField(null=True)
@@ -106,10 +108,10 @@ class Run(models.Model):
     objects = RunQuerySet.as_manager()
 
     class Meta:
-        ordering = ["pk"]  # within a plan, the clean order
+        ordering = ["pk"]  # within a plan, the order of its steps
         indexes = [
             models.Index(fields=["table", "date"]),
-            models.Index(fields=["table", "id"]),  # or PostgreSQL seeks the newest among all runs
+            models.Index(fields=["table", "id"]),  # or PostgreSQL scans all runs for a table's newest
             models.Index(fields=["job", "id"]),
             models.Index(fields=["plan", "state", "failed_rules"]),  # all that a plan's progress reads
             models.Index(fields=["job"], condition=models.Q(action="report"), name="reports_of_job"),
@@ -135,7 +137,7 @@ class Run(models.Model):
 
     @property
     def tables(self) -> set[str]:
-        """Those that it reads or changes, by the job as it is now."""
+        """The tables that it reads or changes, according to the job's current definition."""
         return {self.table.name, *(self.job.spec.tables if self.job else ())}
 
     @property
@@ -156,12 +158,12 @@ class Run(models.Model):
         return Result.objects.failing().filter(pk__in=self.results()).select_related("rule")
 
 
-class Wait(models.Model):
-    """A run is not looked at until an earlier one has ended."""
+class Dependency(models.Model):
+    """`run` does not start until `earlier` has ended."""
 
-    run = models.ForeignKey(Run, models.CASCADE, related_name="waits")
-    earlier = models.ForeignKey(Run, models.CASCADE, related_name="awaited_by")
-    needed = models.BooleanField()  # it must also have succeeded
+    run = models.ForeignKey(Run, models.CASCADE, related_name="dependencies")
+    earlier = models.ForeignKey(Run, models.CASCADE, related_name="dependents")
+    needed = models.BooleanField()  # `earlier` must also have succeeded
 
 
 class Attempt(models.Model):
@@ -170,7 +172,8 @@ class Attempt(models.Model):
     worker = models.TextField()  # host and process
     log = models.TextField(blank=True)
     outline = models.TextField(blank=True, default="")  # the log's lines that can hold no row's value
-    reads = models.JSONField(default=unknown_reads)  # what the others may quote; see `sensitivity.reads`
+    # What the rest of the log may quote; see `sensitivity.reads`.
+    reads = models.JSONField(default=unknown_reads)
     started_at = models.DateTimeField()
     ended_at = models.DateTimeField(null=True)
 
@@ -180,7 +183,7 @@ class Attempt(models.Model):
 
 
 class OpenSession(models.Model):
-    """A session of an attempt, from before its first statement until it is known to do nothing more."""
+    """A warehouse session that may still be running a query. The row is stored before its first statement."""
 
     attempt = models.ForeignKey(Attempt, models.CASCADE, related_name="sessions")
     client = models.TextField()
@@ -189,15 +192,15 @@ class OpenSession(models.Model):
 
 
 class Acceptance(models.Model):
-    """A steward's word that a job may run without its outside steps that change files."""
+    """A steward's consent that a job runs without the commands in its script that change files."""
 
     job = models.OneToOneField(Job, models.CASCADE, related_name="acceptance")
-    steps = models.CharField(max_length=64)  # a digest, so that a changed step is not accepted
+    steps = models.CharField(max_length=64)  # a digest, so that a changed command needs new consent
     accepted_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     accepted_at = models.DateTimeField()
 
 
-class Pulse(models.Model):
-    """One row: when a worker last did the periodic work, which shows that the ticker and broker are alive."""
+class Heartbeat(models.Model):
+    """One row: when a worker last did the periodic work, which shows that beat and the broker are alive."""
 
     at = models.DateTimeField()

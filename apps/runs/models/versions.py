@@ -1,3 +1,5 @@
+"""What is recorded of each table: its versions, checkpoints and takeover."""
+
 from django.conf import settings
 from django.db import models
 from django.utils.translation import gettext_lazy as _
@@ -12,11 +14,11 @@ class VersionQuerySet(models.QuerySet["Version"]):
         return self.filter(loaded_at__isnull=False)
 
     def touched(self) -> "VersionQuerySet":
-        """Loaded, or begun."""
+        """The versions that are loaded, or whose write has begun."""
         return self.exclude(loaded_at=None, interrupted=False)
 
     def skips(self) -> "VersionQuerySet":
-        """Without the partitions that were only reported late."""
+        """The skipped dates, without the late partitions that have `skipped` set until the next plan."""
         return self.filter(models.Q(given_up=True) | models.Q(loaded_at=None), skipped=True)
 
     def stale(self) -> "VersionQuerySet":
@@ -24,27 +26,28 @@ class VersionQuerySet(models.QuerySet["Version"]):
 
 
 class Version(models.Model):
-    """What is known of a table for a date."""
+    """The state of one table for one business date."""
 
     table = models.ForeignKey(Table, models.CASCADE, related_name="versions")
     date = models.DateField()
     loaded_at = models.DateTimeField(null=True)  # by a run, or when its partition was first seen
     empty = models.BooleanField(default=False)  # its run succeeded and made no partition
     interrupted = models.BooleanField(default=False)  # from the start of a write until one succeeds
-    # The stale mark. Only a run of this plan clears it: an older run may have read what is now known wrong.
+    # The stale mark: the plan that must rebuild this version. Only a run of that plan clears it, because an
+    # older run may have read data that is now known to be wrong.
     stale_in = models.ForeignKey(Plan, models.RESTRICT, null=True, related_name="marks")
-    # The plan that first made the mark, or last asked for the date. Later plans only take it up.
+    # The plan that requested this date. It stays the same when a later plan inherits the work.
     asked_in = models.ForeignKey(Plan, models.SET_NULL, null=True, related_name="asked_for")
-    skipped = models.BooleanField(default=False)  # readers do without it, until a plan finds its data
-    given_up = models.BooleanField(default=False)  # a person skipped it, and not an input of it
-    lacked = models.JSONField(default=list)  # the inputs that it waited for then, whose coming ends the skip
+    skipped = models.BooleanField(default=False)  # readers run without it until its data comes
+    given_up = models.BooleanField(default=False)  # a person skipped this table itself, not an input
+    lacked = models.JSONField(default=list)  # inputs missing at the skip, which ends when they come
 
     objects = VersionQuerySet.as_manager()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["table", "date"], name="one_version_a_date")]
         indexes = [
-            models.Index(fields=["table", "date", "loaded_at"]),  # planning counts a year from this alone
+            models.Index(fields=["table", "date", "loaded_at"]),  # covers planning's count of loaded dates
             models.Index(fields=["date"]),
             models.Index(fields=["loaded_at"]),
             models.Index(fields=["table"], condition=models.Q(interrupted=True), name="interrupted_versions"),
@@ -66,7 +69,7 @@ class Checkpoint(models.Model):
     table = models.ForeignKey(Table, models.CASCADE, related_name="checkpoints")
     date = models.DateField()
     copy = models.TextField()  # database.table
-    partitions = models.JSONField(default=list)  # the copy is flat, so it would forget the empty ones
+    partitions = models.JSONField(default=list)  # kept here, since the copy would lose empty partitions
     state = models.CharField(max_length=20, choices=State, default=State.MAKING)
     size = models.BigIntegerField(null=True)  # in bytes, where the warehouse tells
     rows = models.BigIntegerField(null=True)
@@ -77,18 +80,18 @@ class Checkpoint(models.Model):
 
 
 class Retention(models.Model):
-    """How many checkpoints a table keeps, where a steward has said."""
+    """How many checkpoints a table keeps, if a steward has changed the default."""
 
     table = models.OneToOneField(Table, models.CASCADE, related_name="retention")
     kept = models.PositiveSmallIntegerField()
 
 
 class Takeover(models.Model):
-    """Where Tierline's loading of a table begins."""
+    """The date from which Tierline, and not another scheduler, loads a table."""
 
     table = models.OneToOneField(Table, models.CASCADE, related_name="takeover")
-    date = models.DateField(null=True)  # the last that something else loaded; None if it was empty
-    first = models.DateField(null=True)  # of the daily job, where a first-load script comes before it
+    date = models.DateField(null=True)  # the last date loaded elsewhere; None if the table was empty
+    first = models.DateField(null=True)  # the daily job's first date, after a first-load script
     confirmed_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True)
 
 

@@ -1,18 +1,21 @@
-"""The needed runs that wait for an external input or keep failing, and those that depend on them."""
+"""The needed runs that wait for an external input or keep failing, and the runs that depend on them."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date
 from enum import IntEnum
 
-from apps.runs.planner.graph import NEVER, Node, Timeline, days
-from apps.runs.planner.model import Request, State
-from apps.runs.planner.needs import MARKED, Needs, Runs
+from apps.runs.planner.graph import NEVER, JobNode, TableNode, days
+from apps.runs.planner.model import PlannerRequest, PlannerState
+from apps.runs.planner.needs import MARKED, NeededRuns, Runs
 from lineage.messages import Message
 
 
 class Turn(IntEnum):
-    """An undated table holds one date at a time, so a run that may never end must not stand in line first."""
+    """The order in which runs are planned.
+
+    An undated table holds one date at a time, so a run that may never end must not go before the others.
+    """
 
     READY = 0
     RETRY = 1  # an old date of a job that has failed on several
@@ -20,7 +23,7 @@ class Turn(IntEnum):
 
 
 class Delays:
-    def __init__(self, needs: Needs, state: State, request: Request) -> None:
+    def __init__(self, needs: NeededRuns, state: PlannerState, request: PlannerRequest) -> None:
         self._needs, self._state = needs, state
         self._reported = {(name, when.toordinal()) for name, when in request.wrong}
         self._marked = {(name, when.toordinal()) for name, when in state.stale}
@@ -43,8 +46,8 @@ class Delays:
             {node: dict.fromkeys(some, MARKED) for node, some in self.failing.items()}
         )
 
-    def turns(self, node: Node) -> dict[int, Turn]:
-        """The job's dates that do not take the first turn."""
+    def turns(self, node: JobNode) -> dict[int, Turn]:
+        """The turn of each of the job's dates that is not READY."""
         retries = dict.fromkeys(self._retries[node], Turn.RETRY)
         return retries | dict.fromkeys(self._overdue[node], Turn.OVERDUE)
 
@@ -64,15 +67,15 @@ class Delays:
             for node, runs in found.items()
         }
 
-    def _before_first(self, node: Node) -> dict[int, Message]:
-        """New dates before all that the job has. They are refused together, since one draws in the next."""
+    def _before_first(self, node: JobNode) -> dict[int, Message]:
+        """New dates older than any that the job has. They are refused together, as each needs the next."""
         oldest = min((table.oldest for table in node.outputs if table.oldest), default=NEVER)
         early = sorted(day for day in self._needs.needed[node] if node.first <= day < oldest)
         early = [day for day in early if not self._is_marked(node, day)]
         reasons = (self.waiting[node].get(day) or _never_had(node, day) for day in early)
         return dict.fromkeys(early, reason) if (reason := next(filter(None, reasons), None)) else {}
 
-    def _stalled_replay(self, node: Node) -> dict[int, Message]:
+    def _stalled_replay(self, node: JobNode) -> dict[int, Message]:
         """Loaded dates of an undated table that must be made again, and cannot be yet.
 
         A replay that an earlier plan began may wait, unless it would rewind the table first.
@@ -83,7 +86,7 @@ class Delays:
         rewinds = current and min(self._needs.needed[node], default=NEVER) not in waiting
         return {day: waiting[day] for day in again if rewinds or not self._is_marked(node, day)}
 
-    def _lacking(self, node: Node) -> Iterator[tuple[int, int | None, Message]]:
+    def _lacking(self, node: JobNode) -> Iterator[tuple[int, int | None, Message]]:
         """Each run that cannot start by itself, with the date that it lacks and why."""
         runs = self._needs.needed[node]
         if unready := self._state.unready.get(node.job.name):
@@ -101,7 +104,7 @@ class Delays:
             for held, reason in self._held(table):
                 yield from ((d, held, reason) for d in runs if self._needs.previous(table, node, d) == held)
 
-    def _held(self, table: Timeline) -> Iterator[tuple[int, Message]]:
+    def _held(self, table: TableNode) -> Iterator[tuple[int, Message]]:
         """The versions that a blocking rule holds, and that this plan does not replace."""
         remade = self._needs.needed[table.writer] if table.writer else ()
         for when in table.state.held:
@@ -111,18 +114,18 @@ class Delays:
                 )
                 yield day, text
 
-    def _is_overdue(self, node: Node, day: int, lacking: int | None) -> bool:
+    def _is_overdue(self, node: JobNode, day: int, lacking: int | None) -> bool:
         if lacking is None or day >= self._needs.graph.last_day:
             return False
         return lacking <= self._arrived or self._is_marked(node, day)
 
-    def _is_marked(self, node: Node, day: int) -> bool:
+    def _is_marked(self, node: JobNode, day: int) -> bool:
         return any((table.name, day) in self._marked for table in node.outputs)
 
 
-def _expected(needed: Runs) -> dict[Timeline, list[int]]:
-    """The external partitions that some run cannot do without. Every run that reads one waits for it."""
-    found: dict[Timeline, set[int]] = defaultdict(set)
+def _expected(needed: Runs) -> dict[TableNode, list[int]]:
+    """The missing external partitions that some run requires. Every run that reads one waits for it."""
+    found: dict[TableNode, set[int]] = defaultdict(set)
     for node, runs in needed.items():
         for link in node.inputs:
             table = link.table
@@ -133,23 +136,23 @@ def _expected(needed: Runs) -> dict[Timeline, list[int]]:
     return {table: sorted(some) for table, some in found.items() if some}
 
 
-def _failed(node: Node, needs: Needs) -> set[int]:
+def _failed(node: JobNode, needs: NeededRuns) -> set[int]:
     return needs.needed[node].keys() & days(when for table in node.outputs for when in table.state.failed)
 
 
-def _never_had(node: Node, day: int) -> Message | None:
-    """An input that begins after the date would be read as empty, though the date is more likely mistyped."""
+def _never_had(node: JobNode, day: int) -> Message | None:
+    """Refuse a date from before an input began. The input would read as empty, but a typo is likelier."""
     for table in (link.table for link in node.inputs if link.last == 0 and link.table.dated):
         if day < table.first and not table.state.first and day not in table.skipped:
             return _no_partition(table, day)
     return None
 
 
-def _no_partition(table: Timeline, day: int) -> Message:
+def _no_partition(table: TableNode, day: int) -> Message:
     return Message("{table} has no partition for {date}.", table=table.name, date=date.fromordinal(day))
 
 
-def _too_soon(node: Node, day: int, reason: Message) -> Message:
+def _too_soon(node: JobNode, day: int, reason: Message) -> Message:
     return Message(
         "{job} cannot run for {date} yet, so what is loaded stays as it is. {reason}",
         job=node.job.name,

@@ -1,4 +1,4 @@
-"""Jobs and tables, linked by what they read and write. Dates are day numbers here, to keep sums cheap."""
+"""The graph of jobs and tables. Dates are day numbers here, which makes arithmetic on them cheap."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -9,27 +9,27 @@ from itertools import chain
 import networkx as nx
 
 from apps.runs import specs
-from apps.runs.planner.model import Request, State, TableState, Version
+from apps.runs.planner.model import PlannerRequest, PlannerState, TableState, VersionKey
 from lineage.messages import Message
 from lineage.model import Job, Mode, Read
 
 NEVER = 0  # before every day
 
 
-class Timeline:
-    """A table, and the dates it has."""
+class TableNode:
+    """A table in the graph, and the dates that it has."""
 
     def __init__(self, name: str, state: TableState) -> None:
         self.name = name
         self.state = state
         self.dated = state.dated
-        self.writer: Node | None = None
-        self.readers: list[Input] = []
+        self.writer: JobNode | None = None
+        self.readers: list[JobInput] = []
         self.loaded = days(state.loaded)
         self.dropped = days(state.dropped) - self.loaded
         self.interrupted = days(state.interrupted)
         self.checkpoints = days(state.checkpoints)
-        self.skipped = days(state.given_up)  # the graph adds those that follow from an input's
+        self.skipped = days(state.given_up)  # the graph adds dates skipped because an input was
         self.takeover = state.takeover.toordinal() if state.takeover else NEVER
         self.loaded_through = state.loaded_through.toordinal() if state.loaded_through else None
         self.newest = max(self.loaded, default=NEVER)
@@ -38,8 +38,8 @@ class Timeline:
         self.first = state.first.toordinal() if state.first else self.oldest
 
     @property
-    def loader(self) -> "Node | None":
-        """The job that can load it here. Without one, its partitions come from outside."""
+    def loader(self) -> "JobNode | None":
+        """The runnable job that writes the table. Without one, the table is an external input."""
         return self.writer if self.writer and self.writer.job.runnable else None
 
     @property
@@ -49,14 +49,14 @@ class Timeline:
 
     @property
     def arrived(self) -> set[int]:
-        """The dates that readers have done without, and that are there now."""
+        """The dates that were missing when readers ran, and that have arrived since."""
         return self.unskipped | days(self.state.late)
 
-    def readers_of(self, some: set[int], last_day: int) -> Iterator[tuple["Node", set[int]]]:
+    def readers_of(self, some: set[int], last_day: int) -> Iterator[tuple["JobNode", set[int]]]:
         """Each job that reads the table, with the dates on which it has read one of these versions."""
-        if not self.dated and self.takeover in some:  # that version stands until the job's first date
+        if not self.dated and self.takeover in some:  # readers see that version until the first date
             some = some | set(range(self.takeover, self.first))
-        if not self.dated and self.skipped:  # and any version stands through the skipped dates after it
+        if not self.dated and self.skipped:  # and on a skipped date they see the version before it
             some = some | {day for day in self.skipped if self.as_of(day) in some}
         for link in self.readers:
             reach = None if link.first is None else -link.first
@@ -76,14 +76,14 @@ class Timeline:
 
 
 @dataclass(frozen=True, slots=True)
-class Input:
-    """A job's read of a table, cut to what a clean run would see."""
+class JobInput:
+    """A job's read of a table, without the dates that a day-by-day run would not have had yet."""
 
-    node: "Node"
-    table: Timeline
+    node: "JobNode"
+    table: TableNode
     first: int | None
     last: int
-    # The first day, counted from the job's, that the SQL would read although a clean run has no such day.
+    # If the SQL would also read future partitions: the first of them, in days after the job's date.
     future: int | None = None
 
     @property
@@ -117,11 +117,11 @@ class Input:
 
 
 @dataclass(eq=False)
-class Node:
+class JobNode:
     job: Job
-    outputs: list[Timeline] = field(default_factory=list)
-    inputs: list[Input] = field(default_factory=list)  # without its own undated tables
-    cumulative: list[Timeline] = field(default_factory=list)  # the outputs that it adds to
+    outputs: list[TableNode] = field(default_factory=list)
+    inputs: list[JobInput] = field(default_factory=list)  # without its own undated tables
+    cumulative: list[TableNode] = field(default_factory=list)  # the outputs that it adds to
     skips_none: bool = False
     rank: int = 0  # writers before readers
     first: int = NEVER
@@ -132,7 +132,7 @@ class Node:
     obstacle: Message | None = None  # why it cannot run for any date
 
     @cached_property
-    def undated(self) -> list[Timeline]:
+    def undated(self) -> list[TableNode]:
         return [table for table in self.outputs if not table.dated]
 
     @property
@@ -148,7 +148,7 @@ class Node:
         return ran.union(filter(self.inherited.__contains__, some - ran - self.skipped))
 
     def skip(self, some: set[int]) -> bool:
-        """Says whether any of the dates is newly skipped."""
+        """Skip the dates, and return whether any of them was not skipped before."""
         fresh = some - self.done - self.skipped
         self.skipped |= fresh
         for table in self.outputs:
@@ -156,29 +156,29 @@ class Node:
         return bool(fresh)
 
 
-class Graph:
-    def __init__(self, state: State, request: Request) -> None:
+class JobGraph:
+    def __init__(self, state: PlannerState, request: PlannerRequest) -> None:
         self._states = state.tables
-        self.tables: dict[str, Timeline] = {}
+        self.tables: dict[str, TableNode] = {}
         self.nodes = [self._node(job) for job in state.jobs if job.writes]
         for node in self.nodes:
             for read in node.job.reads:
                 self._link(node, read)
         for name in (name for name, table in state.tables.items() if table.hold):
-            self._table(name)  # one that no job uses may still have to be brought forward
+            self._table(name)  # a table that no job uses may still need a restore
         self._rank()
         self._set_dates(state, request)
         if any(table.skipped or table.state.skipped for table in self.tables.values()):
             self._set_skips()
             self._set_dates(state, request, unskipped=True)
 
-    def _table(self, name: str) -> Timeline:
+    def _table(self, name: str) -> TableNode:
         if name not in self.tables:
-            self.tables[name] = Timeline(name, self._states.get(name) or TableState())
+            self.tables[name] = TableNode(name, self._states.get(name) or TableState())
         return self.tables[name]
 
-    def _node(self, job: Job) -> Node:
-        node = Node(job, obstacle=_cannot_run(job))
+    def _node(self, job: Job) -> JobNode:
+        node = JobNode(job, obstacle=_cannot_run(job))
         for name in dict.fromkeys(write.table for write in job.writes):
             table = self._table(name)
             modes = {write.mode for write in job.writes if write.table == name}
@@ -196,7 +196,7 @@ class Graph:
                 node.cumulative.append(table)
         return node
 
-    def _link(self, node: Node, read: Read) -> None:
+    def _link(self, node: JobNode, read: Read) -> None:
         table = self._table(read.table)
         own = table in node.outputs
         if own and not table.dated:
@@ -206,20 +206,20 @@ class Graph:
             return
         seen = -1 if own or (read.before_write and table.writer) else 0
         if read.first is not None and read.first > seen and table.dated:
-            # It reads only what a clean run does not have yet, so it depends on nothing.
-            node.inputs.append(Input(node, table, read.first, seen, future=read.first))
+            # It reads only future partitions, so it depends on nothing.
+            node.inputs.append(JobInput(node, table, read.first, seen, future=read.first))
             return
         if not table.dated:
-            link = Input(node, table, seen, seen)
+            link = JobInput(node, table, seen, seen)
         elif read.last is not None and read.last <= seen:
-            link = Input(node, table, read.first, read.last)
+            link = JobInput(node, table, read.first, read.last)
         else:
-            link = Input(node, table, read.first, seen, future=seen + 1)
+            link = JobInput(node, table, read.first, seen, future=seen + 1)
         node.inputs.append(link)
         table.readers.append(link)
 
     def _rank(self) -> None:
-        """Only a read of the same date orders two jobs: an earlier date is finished anyway."""
+        """Sort writers before readers. Only same-date reads count, as earlier dates run first anyway."""
         position = {node: index for index, node in enumerate(self.nodes)}
         order: nx.DiGraph = nx.DiGraph()
         order.add_nodes_from(range(len(self.nodes)))
@@ -231,7 +231,7 @@ class Graph:
         )
         groups = nx.condensation(order)
         members = {group: sorted(groups.nodes[group]["members"]) for group in groups}
-        ranked: list[Node] = []
+        ranked: list[JobNode] = []
         for group in nx.lexicographical_topological_sort(groups, key=lambda group: members[group][0]):
             nodes = [self.nodes[index] for index in members[group]]
             if len(nodes) > 1:
@@ -241,7 +241,7 @@ class Graph:
             node.rank = rank
         self.nodes = ranked
 
-    def _set_dates(self, state: State, request: Request, unskipped: bool = False) -> None:
+    def _set_dates(self, state: PlannerState, request: PlannerRequest, unskipped: bool = False) -> None:
         asked = by_table([*state.stale, *request.wrong])
         for name, table in self.tables.items() if unskipped else ():
             asked[name] = asked.get(name, set()) | table.unskipped
@@ -254,7 +254,7 @@ class Graph:
             _set_first(node, (wanted | load if node.job.runnable else wanted) - node.skipped, earliest)
 
     def _set_skips(self) -> None:
-        """A job is skipped whole. A snapshot of nothing would wipe its table, so it is skipped too."""
+        """Skip a job's tables together. A snapshot with no input is skipped too, or it would be emptied."""
         for node in self.nodes:
             node.skip(set().union(*(table.skipped for table in node.outputs)))
         snapshots = [node for node in self.nodes if node.undated and not node.cumulative]
@@ -262,14 +262,14 @@ class Graph:
             pass
 
 
-def _left_without_input(node: Node, last_day: int) -> set[int]:
+def _left_without_input(node: JobNode, last_day: int) -> set[int]:
     recorded = days(node.outputs[0].state.skipped)
     runs_for = range(max(node.first, node.takeover + 1), last_day + 1) if node.first else ()
     found = {day for link in node.inputs if link.table.writer is not node for day in link.only_skipped()}
     return {day for day in found if day in recorded or day in runs_for}
 
 
-def _set_first(node: Node, wanted: set[int], earliest: int) -> None:
+def _set_first(node: JobNode, wanted: set[int], earliest: int) -> None:
     node.takeover = max(table.takeover for table in node.outputs)
     node.done = reduce(set.intersection, (table.known for table in node.outputs))
     confirmed = max((table.first for table in node.outputs if table.state.first), default=NEVER)
@@ -279,7 +279,7 @@ def _set_first(node: Node, wanted: set[int], earliest: int) -> None:
         )
     if confirmed:
         node.first = confirmed
-    elif node.takeover and node.undated:  # an undated table does not tell when it began
+    elif node.takeover and node.undated:  # an undated table's first date is not known
         node.first = NEVER if node.cumulative else earliest
     else:
         dates = [*wanted, *(table.oldest for table in node.outputs if table.oldest)]
@@ -293,7 +293,7 @@ def _cannot_run(job: Job) -> Message | None:
     return None if job.runnable else Message("{job} cannot be run here. Its page says why.", job=job.name)
 
 
-def _refuse_cycle(nodes: list[Node]) -> None:
+def _refuse_cycle(nodes: list[JobNode]) -> None:
     names = ", ".join(node.job.name for node in nodes)
     for node in nodes:
         node.obstacle = Message(
@@ -305,7 +305,7 @@ def days(dates: Iterable[date]) -> set[int]:
     return set(map(date.toordinal, dates))
 
 
-def by_table(versions: Iterable[Version]) -> dict[str, set[int]]:
+def by_table(versions: Iterable[VersionKey]) -> dict[str, set[int]]:
     found: dict[str, set[int]] = {}
     for name, when in versions:
         found.setdefault(name, set()).add(when.toordinal())

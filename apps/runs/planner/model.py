@@ -1,4 +1,7 @@
-"""What the planner is told, and what it answers. Table names are lower-case `database.table`."""
+"""The planner's input and output. Table names are lower-case `database.table`.
+
+A "clean run" is the reference: every job run once for each date, oldest date first, on correct inputs.
+"""
 
 import datetime
 from collections.abc import Callable, Mapping, Sequence, Set
@@ -11,7 +14,7 @@ from lineage.messages import Message
 from lineage.model import Job
 
 
-class Version(NamedTuple):
+class VersionKey(NamedTuple):
     """A partition of a dated table, or an undated table as of a date."""
 
     table: str
@@ -64,47 +67,47 @@ class TableState:
 
 
 @dataclass(frozen=True, slots=True)
-class State:
+class PlannerState:
     jobs: Sequence[Job]  # the active ones, runnable or not
     tables: Mapping[str, TableState]
-    stale: Set[Version] = frozenset()  # the stored marks
+    stale: Set[VersionKey] = frozenset()  # the versions that earlier plans have yet to rebuild
     # Why a job would fail for every date, such as a table that the warehouse lacks.
     unready: Mapping[str, Message] = field(default_factory=dict)
-    # Why a job's reads of a table cannot be limited to the date. Asked only where a plan needs that.
+    # Why a future-partition filter cannot be added to a job's reads of a table. Called only when needed.
     cannot_limit: Callable[[Job, str], Message | None] = lambda job, table: None
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
-    """With neither part, the plan finishes what the stored marks call for."""
+class PlannerRequest:
+    """What to load or rerun. An empty request finishes the work that earlier plans left."""
 
     load: Set[date] = frozenset()  # run every job that has not yet succeeded for these dates
-    wrong: Set[Version] = frozenset()
+    wrong: Set[VersionKey] = frozenset()
 
 
-class Action(StrEnum):
+class PlanAction(StrEnum):
     RUN = "run"  # empty the date's partitions (not for files), run the job, checkpoint its undated tables
     RESTORE = "restore"  # put the table back to its copy of the date, unless it is there; no date empties it
-    SAVE = "save"  # checkpoint the table, which stands at the date
+    SAVE = "save"  # checkpoint the table, which is loaded through the date
 
 
-class Step(NamedTuple):
-    """A step is looked at once all of `needs` and `after` have ended, both being positions in the plan.
+class PlanStep(NamedTuple):
+    """One step of a plan. `needs` and `after` are the positions of the steps that must end before it.
 
-    It starts if all of `needs` succeeded. Otherwise it is given up, which also ends it. A step that
-    failed or was given up is not started later, as tables have moved on: a new plan takes it up.
+    It starts only if all of `needs` succeeded, and is skipped otherwise. A failed or skipped step is never
+    started later, because the tables have changed since. A new plan does its work instead.
     """
 
-    action: Action
+    action: PlanAction
     name: str  # the job of a run, otherwise the table
     date: datetime.date | None  # None only for a restore
     reason: Message
     needs: tuple[int, ...] = ()
     after: tuple[int, ...] = ()
-    awaits: tuple[Version, ...] = ()  # partitions that something else must load first
-    limits: tuple[str, ...] = ()  # tables whose reads go through `lineage.limits.limit_job`
-    # Where each undated table that the run reads or adds to stands when it starts; None is empty.
-    stands: tuple[tuple[str, datetime.date | None], ...] = ()
+    awaits: tuple[VersionKey, ...] = ()  # partitions that something else must load first
+    future_filters: tuple[str, ...] = ()  # tables whose reads go through `lineage.limits.limit_job`
+    # The date that each undated table which the run reads or adds to must have at its start; None is empty.
+    loaded_through: tuple[tuple[str, datetime.date | None], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,7 +117,7 @@ class Refusal:
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class PlannerResult:
     """With a refusal, the rest of the plan is the part that is safe.
 
     Before the first step, store the marks in `stale`, discard the checkpoints in `discard`, and record
@@ -122,11 +125,11 @@ class Plan:
     A run that succeeds clears the marks of the versions it writes.
     """
 
-    # In clean order, but for the runs that may never end, which come last. A step waits only for earlier
-    # ones, except that a rewind also waits for the inputs of its whole replay.
-    steps: list[Step] = field(default_factory=list)
-    stale: frozenset[Version] = frozenset()
-    discard: frozenset[Version] = frozenset()
-    skipped: frozenset[Version] = frozenset()
+    # By date and then writers before readers, except that runs which may never end come last. A step waits
+    # only for earlier steps, except that a rewind also waits for the inputs of its whole replay.
+    steps: list[PlanStep] = field(default_factory=list)
+    stale: frozenset[VersionKey] = frozenset()
+    discard: frozenset[VersionKey] = frozenset()
+    skipped: frozenset[VersionKey] = frozenset()
     constants: tuple[str, ...] = ()  # read as they are now, whatever the date
     refusal: Refusal | None = None

@@ -1,15 +1,15 @@
-"""Which runs are stale, going forwards, and which are needed, going backwards."""
+"""Which runs a plan needs: stale runs are found downstream, and their missing inputs upstream."""
 
 from collections.abc import Iterable, Iterator
 from datetime import date
 from functools import cached_property
 from heapq import heappop, heappush
 
-from apps.runs.planner.graph import NEVER, Graph, Input, Node, Timeline, by_table, days, widen
-from apps.runs.planner.model import Request, State
+from apps.runs.planner.graph import NEVER, JobGraph, JobInput, JobNode, TableNode, by_table, days, widen
+from apps.runs.planner.model import PlannerRequest, PlannerState
 from lineage.messages import InputError, Message
 
-Runs = dict[Node, dict[int, Message]]  # each job's dates, with the reason for each
+Runs = dict[JobNode, dict[int, Message]]  # each job's dates, with the reason for each
 
 MOST_DATES = 366
 
@@ -23,15 +23,15 @@ BUILDS_ON = Message("It builds on its previous date, which changes.")
 
 
 class Frontier:
-    """Runs to look at. Taking jobs in rank order means that most are looked at once, for all their dates."""
+    """A queue of runs to visit. Jobs come in rank order, so most are visited once, for all their dates."""
 
     def __init__(self, runs: Runs, backwards: bool = False) -> None:
         self._runs = runs
         self._direction = -1 if backwards else 1
-        self._fresh: dict[Node, set[int]] = {}
-        self._heap: list[tuple[int, Node]] = []
+        self._fresh: dict[JobNode, set[int]] = {}
+        self._heap: list[tuple[int, JobNode]] = []
 
-    def add(self, node: Node, some: Iterable[int], reason: Message) -> None:
+    def add(self, node: JobNode, some: Iterable[int], reason: Message) -> None:
         known = self._runs[node]
         if fresh := set(some).difference(known):
             known.update(dict.fromkeys(fresh, reason))
@@ -39,17 +39,17 @@ class Frontier:
                 heappush(self._heap, (node.rank * self._direction, node))
             self._fresh.setdefault(node, set()).update(fresh)
 
-    def __iter__(self) -> Iterator[tuple[Node, set[int]]]:
+    def __iter__(self) -> Iterator[tuple[JobNode, set[int]]]:
         while self._heap:
             _, node = heappop(self._heap)
             yield node, self._fresh.pop(node)
 
 
-class Needs:
-    def __init__(self, graph: Graph, state: State, request: Request) -> None:
+class NeededRuns:
+    def __init__(self, graph: JobGraph, state: PlannerState, request: PlannerRequest) -> None:
         self.graph = graph
         self.stale: Runs = {node: {} for node in graph.nodes}
-        self._wanted: dict[Node, set[int]] = {node: set() for node in graph.nodes}
+        self._wanted: dict[JobNode, set[int]] = {node: set() for node in graph.nodes}
         self._forwards = Frontier(self.stale)
         self._marked = days(version.date for version in state.stale)
         self._new: set[int] = set()  # the needed dates that no table has
@@ -62,14 +62,14 @@ class Needs:
                 break
 
     def behind(self, roots: Runs) -> Runs:
-        """These runs, and those that make the inputs which they lack."""
+        """These runs, and the upstream runs that make their missing inputs."""
         needed: Runs = {node: {} for node in self.graph.nodes}
         frontier = Frontier(needed, backwards=True)
         for node, runs in roots.items():
             frontier.add(node, runs, MARKED)
             needed[node].update(runs)
         for node, fresh in frontier:
-            # What cannot run needs nothing; the refusal is made from it later.
+            # A date that the job cannot run for needs no inputs. `Obstacles` refuses it later.
             since = max(node.first, node.takeover + 1) if node.cumulative else node.first
             fresh = {day for day in fresh if day >= since}
             self._refuse_gap(node, fresh)
@@ -82,7 +82,7 @@ class Needs:
         return needed
 
     def ahead(self, roots: Runs) -> Runs:
-        """These runs, and the stale or needed ones that depend on them, each with its root's reason."""
+        """These runs, and the stale or needed runs downstream of them, each with its root's reason."""
         found: Runs = {node: {} for node in self.graph.nodes}
         frontier = Frontier(found)
         for node, runs in roots.items():
@@ -101,17 +101,17 @@ class Needs:
                 frontier.add(node, later, reason)
         return found
 
-    def _in_play(self, node: Node) -> set[int]:
+    def _in_play(self, node: JobNode) -> set[int]:
         return self.needed[node].keys() | self.stale[node].keys()
 
-    def previous(self, table: Timeline, node: Node, day: int) -> int | None:
+    def previous(self, table: TableNode, node: JobNode, day: int) -> int | None:
         """The version of its own table that a cumulative run adds to."""
         if node.skips_none or day - 1 in node.done or day - 1 in self.stale[node]:
             return table.as_of(day - 1)
         earlier = (each for each in (*node.done, *self.stale[node], node.takeover) if NEVER < each < day)
         return max(earlier, default=None)
 
-    def _refuse_gap(self, node: Node, some: set[int]) -> None:
+    def _refuse_gap(self, node: JobNode, some: set[int]) -> None:
         """A running total skips no date, so a mistyped year would ask for every date between."""
         if not node.obstacle:
             self._new.update(day for day in some - self._known_days if _is_new(node, day))
@@ -129,7 +129,7 @@ class Needs:
     def _known_days(self) -> set[int]:
         return self._marked.union(*(table.loaded for table in self.graph.tables.values()))
 
-    def _seed(self, state: State, request: Request) -> None:
+    def _seed(self, state: PlannerState, request: PlannerRequest) -> None:
         for versions, reason in ((request.wrong, REPORTED), (state.stale, MARKED)):
             for name, some in by_table(versions).items():
                 table = self.graph.tables.get(name)
@@ -147,7 +147,7 @@ class Needs:
                 since = max(node.first, node.takeover + 1) if node.undated else node.first
                 self._want(node, {day for day in load - node.done if day >= since}, UNLOADED)
 
-    def _want(self, node: Node, some: set[int], reason: Message) -> None:
+    def _want(self, node: JobNode, some: set[int], reason: Message) -> None:
         some = some - node.skipped
         self._wanted[node] |= some
         self._forwards.add(node, some, reason)
@@ -160,12 +160,12 @@ class Needs:
                 later = widen(fresh, 1, None, NEVER, self.graph.last_day)
                 self._forwards.add(node, node.ran_among(later), BUILDS_ON)
 
-    def _changed(self, table: Timeline, some: set[int]) -> None:
+    def _changed(self, table: TableNode, some: set[int]) -> None:
         reason = Message("It reads {table}, which changes.", table=table.name)
         for node, readers in table.readers_of(some, self.graph.last_day):
             self._forwards.add(node, readers, reason)
 
-    def _roots(self, node: Node) -> dict[int, Message]:
+    def _roots(self, node: JobNode) -> dict[int, Message]:
         """The runs that are needed whether or not anything reads them."""
         stale, roots = self.stale[node], {}
         shown = set(self._wanted[node])
@@ -181,7 +181,7 @@ class Needs:
                 roots[latest] = LATEST
         return roots | {day: stale[day] for day in shown}
 
-    def _lacking(self, node: Node, some: set[int]) -> Iterator[tuple[Node, set[int]]]:
+    def _lacking(self, node: JobNode, some: set[int]) -> Iterator[tuple[JobNode, set[int]]]:
         for link in node.inputs:
             table = link.table
             if table.dated and table.loader:
@@ -194,11 +194,11 @@ class Needs:
         for table in node.cumulative:
             yield node, self._unusable(table, node, (self.previous(table, node, day) for day in some))
 
-    def _unusable(self, table: Timeline, maker: Node, versions: Iterable[int | None]) -> set[int]:
+    def _unusable(self, table: TableNode, maker: JobNode, versions: Iterable[int | None]) -> set[int]:
         return {day for day in versions if day and (day in self.stale[maker] or not table.keeps(day))}
 
     def _fill_gaps(self) -> bool:
-        """A date that is loaded for the first time changes what was built without it."""
+        """Mark newly loaded dates as stale, so that what ran without them is rebuilt."""
         found = False
         for node, runs in self.needed.items():
             for day in runs.keys() - self.stale[node].keys():
@@ -208,11 +208,11 @@ class Needs:
         return found
 
 
-def _is_new(node: Node, day: int) -> bool:
+def _is_new(node: JobNode, day: int) -> bool:
     return day not in node.done and day >= node.first and not (node.undated and day <= node.takeover)
 
 
-def _missing_partitions(link: Input, some: set[int]) -> set[int]:
+def _missing_partitions(link: JobInput, some: set[int]) -> set[int]:
     """A gap from before takeover, or one left by retention, is filled only where a run depends on it."""
     table = link.table
     if not some or (link.first is not None and link.first > link.last):

@@ -1,4 +1,4 @@
-"""The needed runs that cannot give what a clean run would, and those that depend on them."""
+"""The needed runs that must be refused, because they cannot give what a clean run would."""
 
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -6,15 +6,17 @@ from datetime import date
 from functools import cache
 
 from apps.runs.planner.delays import Delays
-from apps.runs.planner.graph import Input, Node
-from apps.runs.planner.model import Request, State
-from apps.runs.planner.needs import Needs, Runs
+from apps.runs.planner.graph import JobInput, JobNode
+from apps.runs.planner.model import PlannerRequest, PlannerState
+from apps.runs.planner.needs import NeededRuns, Runs
 from lineage.messages import Message
 from lineage.model import Mode
 
 
 class Obstacles:
-    def __init__(self, needs: Needs, delays: Delays, state: State, request: Request) -> None:
+    def __init__(
+        self, needs: NeededRuns, delays: Delays, state: PlannerState, request: PlannerRequest
+    ) -> None:
         self._reported = {(name, when.toordinal()) for name, when in request.wrong}
         self._marked = {(name, when.toordinal()) for name, when in state.stale}
         self._cannot_limit = cache(lambda node, name: state.cannot_limit(node.job, name))
@@ -31,21 +33,21 @@ class Obstacles:
                 self.reasons.append(some[min(some)])  # a job's oldest obstacle is the one to deal with first
                 found[node] = dict.fromkeys(some, self.reasons[-1])
         self.blocked = needs.ahead(found)
-        # The others can run once an input has come, a rule has passed or a person has answered.
+        # Other blocked runs can go once an input has come, a rule has passed or a steward has answered.
         self.blocked_for_good = needs.ahead(lasting)
 
-    def sees_future_before(self, link: Input) -> int:
+    def sees_future_before(self, link: JobInput) -> int:
         """Runs for days before this one would read partitions that a clean run does not have yet."""
         if link.future is None:
             return 0
-        # An outside table gains partitions as the plan goes on, since later runs wait for them.
+        # An external input gains partitions as the plan goes on, since later runs wait for them.
         newest = max(
             link.table.newest, *link.table.interrupted, self._last_run[link.table.loader or link.node]
         )
         return newest - link.future + 1
 
-    def limited_before(self, link: Input) -> int:
-        """Runs for days before this one have the read limited."""
+    def filtered_before(self, link: JobInput) -> int:
+        """Runs for days before this one read the table through a future-partition filter."""
         writer = None if link.table.state.shared else link.table.loader
         sole = writer and not any(write.parts or write.mode is Mode.ATTACH for write in writer.job.writes)
         # Something else may add a later partition between now and the run.
@@ -53,10 +55,10 @@ class Obstacles:
             return date.max.toordinal()
         return self.sees_future_before(link)
 
-    def _first_of_each(self, node: Node, some: list[int]) -> dict[int, Message]:
+    def _first_of_each(self, node: JobNode, some: list[int]) -> dict[int, Message]:
         return dict(reversed(list(self._find(node, some))))
 
-    def _find(self, node: Node, some: list[int]) -> Iterator[tuple[int, Message]]:
+    def _find(self, node: JobNode, some: list[int]) -> Iterator[tuple[int, Message]]:
         unreadable = (link.table.state.hold for link in node.inputs if not link.table.writer)
         if always := node.obstacle or next(filter(None, unreadable), None):
             yield from ((day, always) for day in some)
@@ -72,7 +74,7 @@ class Obstacles:
             if some[0] < until and (reason := self._cannot_limit(node, link.table.name)):
                 yield from ((day, reason) for day in some if day < until)
 
-    def _moved(self, node: Node, day: int) -> Message | None:
+    def _moved(self, node: JobNode, day: int) -> Message | None:
         if any((table.name, day) in self._reported for table in node.outputs):
             return None
         for table in node.outputs:
@@ -87,7 +89,7 @@ class Obstacles:
         return None
 
 
-def _too_early(node: Node, day: int) -> Message | None:
+def _too_early(node: JobNode, day: int) -> Message | None:
     if node.cumulative and day <= node.takeover:
         return Message(
             "{table} builds on its earlier state, and none is kept from before its takeover on {date}.",
@@ -103,7 +105,7 @@ def _too_early(node: Node, day: int) -> Message | None:
     return None
 
 
-def _gone(link: Input, some: list[int]) -> Iterator[tuple[int, Message]]:
+def _gone(link: JobInput, some: list[int]) -> Iterator[tuple[int, Message]]:
     table = link.table
     if table.loader and some[0] + link.last >= table.first:  # whatever is missing can be made again
         return
@@ -120,7 +122,7 @@ def _gone(link: Input, some: list[int]) -> Iterator[tuple[int, Message]]:
             )
 
 
-def _lost_partition(link: Input, day: int) -> int | None:
+def _lost_partition(link: JobInput, day: int) -> int | None:
     table, node, window = link.table, link.node, link.window(day)
     newest = day + link.last
     lacks_newest = link.essential and newest in window and newest not in table.loaded

@@ -1,4 +1,4 @@
-"""Puts runs in clean order, with the restores between them and what each step waits for."""
+"""The order of a plan's steps, the restores between them, and what each step waits for."""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -9,33 +9,33 @@ from functools import cache
 
 from apps.runs import specs
 from apps.runs.planner.delays import Delays, Turn
-from apps.runs.planner.graph import NEVER, Input, Node, Timeline
-from apps.runs.planner.model import Action, Step, Version
-from apps.runs.planner.needs import Needs, Runs
+from apps.runs.planner.graph import NEVER, JobInput, JobNode, TableNode
+from apps.runs.planner.model import PlanAction, PlanStep, VersionKey
+from apps.runs.planner.needs import NeededRuns, Runs
 from apps.runs.planner.obstacles import Obstacles
 from lineage.messages import Message
 
-UNKNOWN = -1  # where a table stands after a write that did not finish
+UNKNOWN = -1  # a table's date after a write that did not finish
 
 BACK_TO_LATEST = Message("It returns to its latest date.")
 BACK_ANYWAY = Message("If the replay stopped, it gets back the rows that it had.")
 ONLY_COPY = Message("It is about to change, and has no checkpoint of this date.")
 
-Stands = list[tuple[Timeline, int | None]]
+ExpectedVersions = list[tuple[TableNode, int | None]]
 
 
 @dataclass(slots=True)
 class Position:
-    """An undated table, as the steps so far leave it."""
+    """The state of an undated table after the steps planned so far."""
 
     at: int | None
     latest: int
     kept: set[int]  # the versions that it can be restored to
     unsaved: bool
-    stale_copy: bool  # of its latest date, to return to if that cannot be made again
+    stale_copy: bool  # it has an old copy of its latest date, for use if the replay fails
     rewind: int | None = None  # the step that took it back from its latest date
-    mover: tuple[int, ...] = ()  # the step that put it there
-    readers: list[int] = field(default_factory=list)  # the steps that read it there
+    mover: tuple[int, ...] = ()  # the step that brought it to `at`
+    readers: list[int] = field(default_factory=list)  # the steps that read it at `at`
     makers: dict[int | None, int] = field(default_factory=dict)  # the step that makes each checkpoint
     save: tuple[int, ...] = ()
 
@@ -49,16 +49,18 @@ class Position:
 
 @dataclass(slots=True)
 class Track:
-    """A job's runs so far, and its inputs sorted by what they ask of a run."""
+    """A job's runs planned so far, and its inputs grouped by how a run must wait for them."""
 
     days: list[int] = field(default_factory=list)  # sorted
     steps: list[int] = field(default_factory=list)  # of those days
     last: tuple[int, ...] = ()
     probe: tuple[int, ...] = ()  # the run that shows whether a failing job works again
-    made: list[tuple[Input, "Track"]] = field(default_factory=list)  # partitions that the plan writes
-    outside: list[Input] = field(default_factory=list)  # external partitions, of which some are to come
-    undated: list[Input] = field(default_factory=list)
-    limits: list[tuple[str, int]] = field(default_factory=list)  # each with the day until which it applies
+    made: list[tuple[JobInput, "Track"]] = field(default_factory=list)  # partitions that the plan writes
+    external: list[JobInput] = field(default_factory=list)  # external partitions, of which some are to come
+    undated: list[JobInput] = field(default_factory=list)
+    future_filters: list[tuple[str, int]] = field(
+        default_factory=list
+    )  # (table, the day until which it applies)
     in_order: bool = False  # every date takes its files from one folder
 
     def add(self, day: int, step: int, turn: Turn) -> None:
@@ -70,11 +72,16 @@ class Track:
             self.probe = self.last
 
 
-class Steps:
+class StepOrder:
     def __init__(
-        self, needs: Needs, delays: Delays, obstacles: Obstacles, runs: Runs, discard: frozenset[Version]
+        self,
+        needs: NeededRuns,
+        delays: Delays,
+        obstacles: Obstacles,
+        runs: Runs,
+        discard: frozenset[VersionKey],
     ) -> None:
-        self.steps: list[Step] = []
+        self.steps: list[PlanStep] = []
         self._needs, self._delays = needs, delays
         self._positions = {
             table: _position(table, discard)
@@ -106,7 +113,7 @@ class Steps:
             step = self.steps[index]
             self.steps[index] = step._replace(after=tuple(gate.union(step.after).difference(step.needs)))
 
-    def _sort_inputs(self, node: Node, obstacles: Obstacles) -> None:
+    def _sort_inputs(self, node: JobNode, obstacles: Obstacles) -> None:
         track = self._tracks[node]
         track.in_order = any("${" not in write.path for write in specs.moves(node.job))
         for link in node.inputs:
@@ -114,36 +121,40 @@ class Steps:
             if table.dated and table.loader in self._tracks:
                 track.made.append((link, self._tracks[table.loader]))
             elif table in self._delays.expected:
-                track.outside.append(link)
+                track.external.append(link)
             elif not table.dated and table.writer:
                 track.undated.append(link)
-            if until := obstacles.limited_before(link):
-                track.limits.append((table.name, until))
+            if until := obstacles.filtered_before(link):
+                track.future_filters.append((table.name, until))
 
-    def _run(self, node: Node, day: int, reason: Message, turn: Turn) -> None:
+    def _run(self, node: JobNode, day: int, reason: Message, turn: Turn) -> None:
         track = self._tracks[node]
         needs = self._makers(track, day)
         if turn is Turn.RETRY and day in self._delays.failing.get(node, ()):
             needs.update(track.probe)
         after = set(track.last if track.in_order else ())
         undated = node.undated or track.undated
-        stands = self._prepare(node, day, needs, after, turn) if undated else []
-        step = Step(
-            Action.RUN,
+        expected = self._prepare(node, day, needs, after, turn) if undated else []
+        step = PlanStep(
+            PlanAction.RUN,
             node.job.name,
             _date(day),
             reason,
             needs=tuple(needs),
             after=tuple(after - needs),
-            awaits=self._awaited(track, day) if track.outside else (),
-            limits=tuple(name for name, until in track.limits if day < until) if track.limits else (),
-            stands=tuple((table.name, _date(version)) for table, version in stands) if stands else (),
+            awaits=self._awaited(track, day) if track.external else (),
+            future_filters=tuple(name for name, until in track.future_filters if day < until)
+            if track.future_filters
+            else (),
+            loaded_through=tuple((table.name, _date(version)) for table, version in expected)
+            if expected
+            else (),
         )
         index = self._add(step)
         track.add(day, index, turn)
         if not undated and self._free.issuperset(needs) and self._free.issuperset(after):
             self._free.add(index)
-        for table, _ in stands:
+        for table, _ in expected:
             self._positions[table].readers.append(index)
         for table in node.undated:
             self._make(table, day, index)
@@ -159,21 +170,23 @@ class Steps:
             found.update(maker.steps[start : bisect_right(maker.days, day + link.last)])
         return found
 
-    def _awaited(self, track: Track, day: int) -> tuple[Version, ...]:
+    def _awaited(self, track: Track, day: int) -> tuple[VersionKey, ...]:
         return tuple(
-            Version(link.table.name, date.fromordinal(each))
-            for link in track.outside
+            VersionKey(link.table.name, date.fromordinal(each))
+            for link in track.external
             for each in self._delays.expected[link.table]
             if each in link.window(day)
         )
 
-    def _prepare(self, node: Node, day: int, needs: set[int], after: set[int], turn: Turn) -> Stands:
-        """Has the undated tables stand where the run expects them, and adds to what it waits for."""
-        stands = [(link.table, link.table.as_of(day + link.last)) for link in self._tracks[node].undated]
+    def _prepare(
+        self, node: JobNode, day: int, needs: set[int], after: set[int], turn: Turn
+    ) -> ExpectedVersions:
+        """Restore the undated tables to the dates that the run expects, and add to `needs` and `after`."""
+        expected = [(link.table, link.table.as_of(day + link.last)) for link in self._tracks[node].undated]
         for table in node.cumulative:
-            stands.append((table, self._needs.previous(table, node, day)))
+            expected.append((table, self._needs.previous(table, node, day)))
         to_move = []
-        for table, version in stands:
+        for table, version in expected:
             if self._positions[table].at == version:
                 needs.update(self._positions[table].mover)
             else:
@@ -192,12 +205,12 @@ class Steps:
             else:
                 self._bring(table, version, reason, after=first | needs)
             needs.update(self._positions[table].mover)
-        for table, _version in stands:
+        for table, _version in expected:
             if (rewind := self._positions[table].rewind) is not None:
                 self._gates[rewind] |= needs & self._free
-        return stands
+        return expected
 
-    def _make(self, table: Timeline, day: int, index: int) -> None:
+    def _make(self, table: TableNode, day: int, index: int) -> None:
         position = self._positions[table]
         was_rewound = (position.at or NEVER) < table.newest
         position.move(day, index)
@@ -206,7 +219,7 @@ class Steps:
         if day == table.newest and position.stale_copy and was_rewound:
             position.readers.append(self._add(_restore(table, day, BACK_ANYWAY, after=(index,))))
 
-    def _bring_forward(self, tables: Iterable[Timeline]) -> None:
+    def _bring_forward(self, tables: Iterable[TableNode]) -> None:
         for table in tables:
             position = self._positions[table]
             latest = max([*position.kept, table.newest if position.stale_copy else NEVER])
@@ -215,7 +228,7 @@ class Steps:
 
     def _bring(
         self,
-        table: Timeline,
+        table: TableNode,
         version: int | None,
         reason: Message,
         needs: Iterable[int] = (),
@@ -226,20 +239,20 @@ class Steps:
         needs = {*needs, *position.save, *([position.makers[version]] if version in position.makers else ())}
         position.move(version, self._add(_restore(table, version, reason, needs, after - needs)))
 
-    def _leave(self, table: Timeline) -> list[int]:
+    def _leave(self, table: TableNode) -> list[int]:
         """The steps that must end before the table changes."""
         position = self._positions[table]
         if position.unsaved:
             position.unsaved = False
-            position.save = (self._add(Step(Action.SAVE, table.name, _date(position.at), ONLY_COPY)),)
+            position.save = (self._add(PlanStep(PlanAction.SAVE, table.name, _date(position.at), ONLY_COPY)),)
         return [*position.mover, *position.readers]
 
-    def _add(self, step: Step) -> int:
+    def _add(self, step: PlanStep) -> int:
         self.steps.append(step)
         return len(self.steps) - 1
 
 
-def _position(table: Timeline, discard: frozenset[Version]) -> Position:
+def _position(table: TableNode, discard: frozenset[VersionKey]) -> Position:
     at = table.loaded_through
     kept = {day for day in (*table.checkpoints, at) if day and (table.name, _date(day)) not in discard}
     if at is None and (table.loaded or table.interrupted):
@@ -252,9 +265,9 @@ def _position(table: Timeline, discard: frozenset[Version]) -> Position:
 
 
 def _restore(
-    table: Timeline, day: int | None, reason: Message, needs: Iterable[int] = (), after: Iterable[int] = ()
-) -> Step:
-    return Step(Action.RESTORE, table.name, _date(day), reason, tuple(needs), tuple(after))
+    table: TableNode, day: int | None, reason: Message, needs: Iterable[int] = (), after: Iterable[int] = ()
+) -> PlanStep:
+    return PlanStep(PlanAction.RESTORE, table.name, _date(day), reason, tuple(needs), tuple(after))
 
 
 @cache

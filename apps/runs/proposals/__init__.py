@@ -1,5 +1,6 @@
-"""From what someone asks for to the plan that would do it. Nothing here changes anything."""
+"""From a plan request to a preview of the plan that would fulfil it. `plans` stores the result."""
 
-from apps.runs.proposals.proposing import YEARS, Ask, Proposal, look, propose, refuse_future, warehouses_for
+from apps.runs.proposals.proposal import Proposal, propose
+from apps.runs.proposals.requests import YEARS, PlanRequest, read_warehouse, refuse_future, warehouses_for
 
-__all__ = ["YEARS", "Ask", "Proposal", "look", "propose", "refuse_future", "warehouses_for"]
+__all__ = ["YEARS", "PlanRequest", "Proposal", "propose", "read_warehouse", "refuse_future", "warehouses_for"]

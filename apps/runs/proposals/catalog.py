@@ -1,4 +1,4 @@
-"""The tables that limiting a job's reads asks about. A whole catalog would take seconds to read."""
+"""The table definitions that future-partition filters need. The whole catalog would take seconds to read."""
 
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -6,8 +6,8 @@ from apps.catalog.models import Table
 from lineage import model
 
 
-class Catalog(Mapping[str, model.Table]):
-    """It reads the jobs' own tables together, and any other when it is asked for."""
+class LazyCatalog(Mapping[str, model.Table]):
+    """Reads the jobs' own tables in one go, and any other table when it is first used."""
 
     def __init__(self, jobs: Iterable[model.Job]) -> None:
         self._known: dict[str, model.Table | None] = {}

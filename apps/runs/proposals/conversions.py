@@ -23,11 +23,11 @@ def was_dated(table: Table) -> bool:
     """Whether a cumulative table, whose date is not known, was last written as a dated one."""
     writes = Q(action=Run.Action.RESTORE, table=table) | Q(action=Run.Action.LOAD, job__writes=table)
     last = Run.objects.filter(writes, tries__gt=0).last()
-    return not last or (last.action == Run.Action.LOAD and table.name not in last.stands)
+    return not last or (last.action == Run.Action.LOAD and table.name not in last.loaded_through)
 
 
 def record(table: Table, state: planner.TableState) -> None:
-    """Store what the planner was told of a converted table."""
+    """Store the state that the planner was given for a converted table."""
     Table.objects.filter(pk=table.pk).update(loaded_through=state.loaded_through)
     table.checkpoints.filter(state=Checkpoint.State.KEPT).update(state=Checkpoint.State.DISCARDED)
     if not state.dated:

@@ -1,4 +1,4 @@
-"""A proposal's steps as runs that are not stored yet, with the checks that the planner knows nothing of."""
+"""Draft runs: the planner's steps as unsaved runs, with the rule checks that the planner does not plan."""
 
 import datetime as dt
 import functools
@@ -11,50 +11,52 @@ from django.db.models import Exists, OuterRef
 
 from apps.catalog.models import Table
 from apps.checks.models import Result, Rule
-from apps.runs import outside, planner, specs
+from apps.runs import planner, specs
+from apps.runs.external import commands
 from apps.runs.models import Plan, Run
-from apps.runs.proposals import survey
-from apps.runs.proposals.proposing import Ask, Proposal
+from apps.runs.proposals import warehouse_state
+from apps.runs.proposals.proposal import Proposal
+from apps.runs.proposals.requests import PlanRequest
 from lineage import model
 from lineage.messages import Message
 
 ACTIONS = {
-    planner.Action.RUN: Run.Action.LOAD,
-    planner.Action.RESTORE: Run.Action.RESTORE,
-    planner.Action.SAVE: Run.Action.SAVE,
+    planner.PlanAction.RUN: Run.Action.LOAD,
+    planner.PlanAction.RESTORE: Run.Action.RESTORE,
+    planner.PlanAction.SAVE: Run.Action.SAVE,
 }
 
 
 @dataclass
-class Draft:
+class DraftRun:
     run: Run
     spec: model.Job | None = None
     needs: list[Run] = field(default_factory=list)
     after: list[Run] = field(default_factory=list)
 
 
-def draft(proposal: Proposal, ask: Ask) -> list[Draft]:
-    shape = functools.cache(lambda name: shape_of(proposal.survey.specs[name]))
-    steps = [_from_step(step, proposal.survey) for step in proposal.plan.steps]
+def draft(proposal: Proposal, request: PlanRequest) -> list[DraftRun]:
+    shape = functools.cache(lambda name: shape_of(proposal.warehouse_state.specs[name]))
+    steps = [_from_step(step, proposal.warehouse_state) for step in proposal.plan.steps]
     for each, step in zip(steps, proposal.plan.steps, strict=True):
         each.run.shape = shape(step.name) if each.spec else ""
         each.needs = [steps[index].run for index in step.needs]
         each.after = [steps[index].run for index in step.after]
-    drafts = _with_checks(steps, proposal, ask)
-    for older in survey.under_way(proposal.survey.warehouse):
-        _wait_for(older, drafts, proposal.survey.partitions)
+    drafts = _with_checks(steps, proposal, request)
+    for older in warehouse_state.under_way(proposal.warehouse_state.warehouse):
+        _wait_for(older, drafts, proposal.warehouse_state.partitions)
     return drafts
 
 
 def shape_of(spec: model.Job) -> str:
-    """Changes when a plan made for the job would no longer fit it."""
+    """A digest of the job that changes whenever a plan made for it would no longer fit it."""
     return hashlib.sha256(
-        repr((spec.reads, spec.writes, spec.scratch, outside.digest(spec))).encode()
+        repr((spec.reads, spec.writes, spec.scratch, commands.digest(spec))).encode()
     ).hexdigest()
 
 
-def _from_step(step: planner.Step, found: survey.Survey) -> Draft:
-    spec = found.specs[step.name] if step.action == planner.Action.RUN else None
+def _from_step(step: planner.PlanStep, found: warehouse_state.WarehouseState) -> DraftRun:
+    spec = found.specs[step.name] if step.action == planner.PlanAction.RUN else None
     run = Run(
         action=ACTIONS[step.action],
         job=found.jobs[step.name] if spec else None,
@@ -62,10 +64,10 @@ def _from_step(step: planner.Step, found: survey.Survey) -> Draft:
         date=step.date,
         reason=step.reason,
         awaits=[[table, str(date)] for table, date in step.awaits],
-        stands={table: date and str(date) for table, date in step.stands},
-        limits=list(step.limits),
+        loaded_through={table: date and str(date) for table, date in step.loaded_through},
+        future_filters=list(step.future_filters),
     )
-    return Draft(run, spec)
+    return DraftRun(run, spec)
 
 
 def _main_table(spec: model.Job) -> str:
@@ -73,31 +75,38 @@ def _main_table(spec: model.Job) -> str:
     return min(spec.writes, key=lambda write: write.mode != model.Mode.CUMULATIVE).table
 
 
-def _with_checks(steps: list[Draft], proposal: Proposal, ask: Ask) -> list[Draft]:
-    """No load runs the rules of a table from outside, or looks again at a rule that is holding a job."""
-    wanted = _to_check(steps, proposal, ask)
+def _with_checks(steps: list[DraftRun], proposal: Proposal, request: PlanRequest) -> list[DraftRun]:
+    """Add check runs for the rules that no load would run: external inputs', and those that hold a job."""
+    wanted = _to_check(steps, proposal, request)
     checks: dict[str, dict[dt.date, Run]] = defaultdict(dict)
     drafts = []
 
     def add(table: Table, date: dt.date, after: list[Run]) -> None:
-        arrives = table.name in proposal.survey.partitions and table.name not in proposal.survey.written
+        arrives = (
+            table.name in proposal.warehouse_state.partitions
+            and table.name not in proposal.warehouse_state.written
+        )
         run = Run(action=Run.Action.CHECK, table=table, date=date, reason=wanted[table.name].pop(date))
-        run.awaits = [[table.name, str(date)]] if arrives and table != ask.table else []
+        run.awaits = [[table.name, str(date)]] if arrives and table != request.table else []
         checks[table.name][date] = run
-        drafts.append(Draft(run, after=after))
+        drafts.append(DraftRun(run, after=after))
 
-    if ask.table and ask.table.name not in proposal.survey.written:
-        for date in sorted(wanted[ask.table.name].keys() & ask.dates):
-            add(ask.table, date, [])
+    if request.table and request.table.name not in proposal.warehouse_state.written:
+        for date in sorted(wanted[request.table.name].keys() & request.dates):
+            add(request.table, date, [])
     reported = [each.run for each in drafts]
     for step in steps:
-        if step.run.action == Run.Action.RESTORE:  # nothing is rewound before their verdict
+        if step.run.action == Run.Action.RESTORE:  # rewind nothing until those checks have ended
             step.after += reported
         for read in step.spec.reads if step.spec else ():
-            dated = read.table in proposal.survey.partitions
+            dated = read.table in proposal.warehouse_state.partitions
             for date in [each for each in wanted[read.table] if _reads(step.run, read, each, dated)]:
-                # An undated table is checked where the run finds it.
-                add(proposal.survey.tables[read.table], date, [] if dated else [*step.needs, *step.after])
+                # An undated table is checked once it is at the date that the run reads.
+                add(
+                    proposal.warehouse_state.tables[read.table],
+                    date,
+                    [] if dated else [*step.needs, *step.after],
+                )
             step.needs += [
                 run for date, run in checks[read.table].items() if _reads(step.run, read, date, dated)
             ]
@@ -109,11 +118,13 @@ def _reads(run: Run, read: model.Read, date: dt.date, dated: bool) -> bool:
     assert run.date
     if dated:
         return specs.in_window(read, run.date, date)
-    return run.stands.get(read.table, str(run.date)) == str(date)
+    return run.loaded_through.get(read.table, str(run.date)) == str(date)
 
 
-def _to_check(steps: list[Draft], proposal: Proposal, ask: Ask) -> dict[str, dict[dt.date, Message]]:
-    found, written = proposal.survey, proposal.survey.written
+def _to_check(
+    steps: list[DraftRun], proposal: Proposal, request: PlanRequest
+) -> dict[str, dict[dt.date, Message]]:
+    found, written = proposal.warehouse_state, proposal.warehouse_state.written
     ruled = {name for pair in Rule.objects.values_list("table__name", "other") for name in pair} - written
     loads = [(step.spec, step.run) for step in steps if step.spec]
     dates = {run.date for _spec, run in loads if run.date}
@@ -125,26 +136,26 @@ def _to_check(steps: list[Draft], proposal: Proposal, ask: Ask) -> dict[str, dic
         for name in (read.table for read in spec.reads if read.table in ruled):
             there = name not in found.partitions or run.date in found.partitions[name]
             if (name, run.date) not in checked and (there or [name, str(run.date)] in run.awaits):
-                wanted[name][run.date] = Message("It comes from outside, and its rules have not run.")
+                wanted[name][run.date] = Message("It is an external input, and its rules have not run.")
     loading = {(write.table, run.date) for spec, run in loads for write in spec.writes}
     for name, date in _unchecked() - loading:
         wanted[name][date] = Message("It was loaded, but its rules did not run.")
     blocking = Result.objects.holding().values_list("rule__table__name", "date")
     for name, date in set(blocking) - loading:
         wanted[name][date] = Message("A blocking rule on it has not passed.")
-    if ask.table and ask.table.name in ruled and ask.kind == Plan.Kind.RERUN:
-        reported = (date for date in ask.dates if (ask.table.name, date) not in proposal.plan.skipped)
-        wanted[ask.table.name].update(dict.fromkeys(reported, Message("It was reported wrong.")))
+    if request.table and request.table.name in ruled and request.kind == Plan.Kind.RERUN:
+        reported = (date for date in request.dates if (request.table.name, date) not in proposal.plan.skipped)
+        wanted[request.table.name].update(dict.fromkeys(reported, Message("It was reported wrong.")))
     return wanted
 
 
 def _unchecked() -> set[tuple[str, dt.date]]:
-    """What a run wrote before it failed or was cancelled, and no later run has checked."""
+    """The tables and dates written by a run that stopped before its rules, and not checked since."""
     since = Run.objects.filter(
         pk__gt=OuterRef("pk"),
         table=OuterRef("table"),
         date=OuterRef("date"),
-        action__in=[Run.Action.LOAD, Run.Action.CHECK, Run.Action.REPORT],
+        action__in=[Run.Action.LOAD, Run.Action.CHECK, Run.Action.EXTERNAL_LOAD],
         state=Run.State.SUCCEEDED,
     )
     cut_short = Run.objects.filter(
@@ -153,7 +164,7 @@ def _unchecked() -> set[tuple[str, dt.date]]:
     return {(name, date) for name, date in cut_short.values_list("job__writes__name", "date") if date}
 
 
-def _wait_for(older: Run, drafts: list[Draft], dated: Collection[str]) -> None:
+def _wait_for(older: Run, drafts: list[DraftRun], dated: Collection[str]) -> None:
     """Keep new runs off the tables of a run from an older plan until it ends."""
     changed = set(older.changes)
     used = _uses(older, older.job.spec if older.job else None)
@@ -165,7 +176,7 @@ def _wait_for(older: Run, drafts: list[Draft], dated: Collection[str]) -> None:
             each.after.append(older)
 
 
-def _uses_date(each: Draft, name: str, older: Run) -> bool:
+def _uses_date(each: DraftRun, name: str, older: Run) -> bool:
     if not (each.spec and each.run.date and older.date) or each.run.date == older.date:
         return each.run.date == older.date
     reads = (read for read in each.spec.reads if read.table == name)

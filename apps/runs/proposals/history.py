@@ -1,16 +1,18 @@
-"""The stored versions, as sets of dates for each table. A year of them is too many to read row by row."""
+"""What stored versions and runs say of each table, read in bulk as sets of dates."""
 
 import datetime as dt
 import functools
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Set
 
 from django.db.models import Count, Exists, Max, Min, OuterRef, Q, QuerySet
 
 from apps.checks.models import Result
+from apps.runs import specs
 from apps.runs.models import Checkpoint, Run, Version
+from lineage import model
 
-Dates = dict[int, frozenset[dt.date]]  # by table; one with none gives an empty set
+Dates = dict[int, frozenset[dt.date]]  # by table id; a table with no dates gives an empty set
 
 
 def dates_of(versions: QuerySet[Version] | QuerySet[Checkpoint]) -> Dates:
@@ -39,7 +41,7 @@ def _grouped(pairs: Iterable[tuple[int, dt.date]]) -> Dates:
 
 
 def loaded() -> Dates:
-    """Most tables have every date from their first to their last, which a count shows."""
+    """Each table's loaded dates. Only tables with gaps are read date by date, and a count finds those."""
     versions = Version.objects.loaded()
     spans = list(versions.values_list("table").annotate(Min("date"), Max("date"), Count("date")))
     gapped = {table for table, first, last, count in spans if count <= (last - first).days}
@@ -51,3 +53,27 @@ def loaded() -> Dates:
 @functools.lru_cache(100)
 def _span(first: dt.date, count: int) -> frozenset[dt.date]:
     return frozenset(first + dt.timedelta(days) for days in range(count))
+
+
+def late_partitions(
+    new: Mapping[str, Set[dt.date]], jobs: Mapping[int, model.Job]
+) -> dict[str, set[dt.date]]:
+    """The external partitions that arrived after a run had read their table without them.
+
+    `new` holds the partitions that no plan has seen yet, so a run has read one only if it waited for it.
+    """
+    late: dict[str, set[dt.date]] = defaultdict(set)
+    if not (oldest := min((date for dates in new.values() for date in dates), default=None)):
+        return late
+    began = Q(state__in=[Run.State.RUNNING, Run.State.SUCCEEDED]) | Q(written=True)
+    readers = [pk for pk, job in jobs.items() if any(new.get(read.table) for read in job.reads)]
+    runs = Run.objects.filter(began, action=Run.Action.LOAD, job__in=readers, date__gte=oldest)
+    latest = {(job, date): awaits for job, date, awaits in runs.values_list("job", "date", "awaits") if date}
+    for (job, date), awaits in latest.items():
+        for read in jobs[job].reads:
+            late[read.table].update(
+                each
+                for each in new.get(read.table, ())
+                if specs.in_window(read, date, each) and [read.table, str(each)] not in awaits
+            )
+    return late

@@ -1,1 +1,1 @@
-"""What happens by the clock: scheduled loads, deadlines for outside data, and ready-by times."""
+"""What happens by the clock: scheduled runs and SLAs."""

@@ -1,99 +1,10 @@
-import datetime as dt
-from zoneinfo import ZoneInfo
+"""The default time zone of a schedule, which the first migration imports from here.
+
+The models are in `apps.runs.models.schedules`.
+"""
 
 from django.conf import settings
-from django.core.validators import MaxValueValidator
-from django.db import models
-from django.urls import reverse
-from django.utils.translation import gettext_lazy as _
-
-from apps.alerts.models import Incident
-from apps.catalog.models import Table
-from apps.runs.schedules.clock import DAY, Clock
-from apps.warehouses.models import Warehouse
-
-MOST_DAYS = MaxValueValidator(31)
-MOST_MINUTES = MaxValueValidator(23 * 60)  # the next day's plan starts the wait afresh
 
 
 def own_zone() -> str:
     return settings.TIME_ZONE
-
-
-def table_in(warehouse: Warehouse) -> models.Q:
-    """`Table.find_warehouse`, as a condition on rows that have a table."""
-    own = models.Q(table__warehouse=warehouse)
-    return own | models.Q(table__warehouse=None) if Warehouse.objects.count() == 1 else own
-
-
-class Schedule(models.Model):
-    warehouse = models.OneToOneField(Warehouse, models.CASCADE, related_name="schedule")
-    on = models.BooleanField(_("Load by the clock"), default=False)
-    cron = models.CharField(_("Cron time"), max_length=200, default="0 2 * * *")
-    time_zone = models.CharField(_("Time zone"), max_length=100, default=own_zone)
-    days_back = models.PositiveSmallIntegerField(_("Days back"), default=1, validators=[MOST_DAYS])
-    deadline = models.PositiveSmallIntegerField(
-        _("Deadline for outside data, in minutes"), default=120, validators=[MOST_MINUTES]
-    )
-    retries = models.PositiveSmallIntegerField(
-        _("Retries"), default=2, blank=True, validators=[MaxValueValidator(10)]
-    )
-
-    since = models.DateTimeField(null=True)  # when it was turned on or retimed: earlier firings do not count
-    next_date = models.DateField(null=True)  # the first that no plan has been given
-    refused_from = models.DateField(null=True)  # every firing asks again from this date
-    try_at = models.DateTimeField(null=True)  # nobody tries to fire it before then
-    plan = models.ForeignKey("runs.Plan", models.SET_NULL, null=True, related_name="+")  # its latest
-
-    def get_absolute_url(self) -> str:
-        return reverse("runs:schedule", args=[self.warehouse.name])
-
-    @classmethod
-    def of(cls, warehouse: Warehouse | None) -> "Schedule":
-        """A warehouse has the defaults until someone saves its schedule."""
-        return getattr(warehouse, "schedule", None) or cls(warehouse=warehouse)
-
-    @property
-    def clock(self) -> Clock:
-        return Clock(self.cron, ZoneInfo(self.time_zone), self.days_back)
-
-
-class Timing(models.Model):
-    """When a table is expected."""
-
-    table = models.OneToOneField(Table, models.CASCADE, related_name="timing")
-    ready_by = models.TimeField(_("Ready by"), null=True, blank=True)
-    days_after = models.PositiveSmallIntegerField(
-        _("Days after the business date"), default=1, validators=[MOST_DAYS]
-    )
-    deadline = models.PositiveSmallIntegerField(
-        _("Deadline for outside data, in minutes"), null=True, blank=True, validators=[MOST_MINUTES]
-    )
-    files_at = models.TimeField(_("Files complete at"), null=True, blank=True)
-    judged_until = models.DateTimeField()  # each ready-by time up to then has its `Readiness`
-
-    def due_at(self, date: dt.date, clock: Clock) -> dt.datetime:
-        assert self.ready_by is not None
-        return clock.moment(date + self.days_after * DAY, self.ready_by)
-
-    def files_due(self, date: dt.date, clock: Clock) -> dt.datetime:
-        assert self.files_at is not None
-        return clock.moment(date + self.days_after * DAY, self.files_at)
-
-
-class Readiness(models.Model):
-    """Whether a table was ready in time for a date. It is made when the time comes."""
-
-    table = models.ForeignKey(Table, models.CASCADE, related_name="readiness")
-    date = models.DateField()
-    due_at = models.DateTimeField()
-    ready_at = models.DateTimeField(null=True, db_index=True)
-    on_time = models.BooleanField(null=True)  # None if something else loaded it while Tierline could not look
-    incident = models.ForeignKey(
-        Incident, models.SET_NULL, null=True, related_name="+"
-    )  # own, or its cause's
-
-    class Meta:
-        ordering = ["-date"]
-        constraints = [models.UniqueConstraint(fields=["table", "date"], name="one_readiness_a_date")]
-        indexes = [models.Index(fields=["date"])]

@@ -1,4 +1,4 @@
-"""One module for each page, and what they share."""
+"""One module for each page or group of pages, and what they share."""
 
 from django.http import HttpRequest
 

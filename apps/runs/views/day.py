@@ -1,3 +1,5 @@
+"""The page of a business date's runs."""
+
 import datetime as dt
 import itertools
 from typing import Any
@@ -8,15 +10,14 @@ from django.utils import timezone
 
 from apps.base.pagination import page_of
 from apps.runs import plans
-from apps.runs.day import timeline
-from apps.runs.day.rows import RANKS, STATES, TROUBLE, WITH_RUN, Day, Row, explain, tone
-from apps.runs.models import Plan, Run
+from apps.runs.forms import BusinessDateForm
+from apps.runs.models import Plan, Run, Schedule
+from apps.runs.presentation import timeline
+from apps.runs.presentation.day_rows import RANKS, STATES, TROUBLE, WITH_RUN, Day, DayRow, explain, tone
 from apps.runs.proposals import YEARS
-from apps.runs.schedules.clock import Load
-from apps.runs.schedules.models import Schedule
-from apps.runs.schedules.views import next_loads
+from apps.runs.schedules.clock import ScheduledRun
+from apps.runs.schedules.scheduled_runs import next_loads
 from apps.runs.views import LISTED, RECENT
-from apps.runs.views.forms import DateForm
 from apps.sensitivity.policy import DataPolicy
 from apps.warehouses.models import Warehouse
 
@@ -51,21 +52,21 @@ def day(request: HttpRequest) -> HttpResponse:
         "layers": _layers(list(page), rows),
         "busy": bool(everything.in_states(*Run.UNFINISHED)),
         "schedules": _schedules(now),
-        "plans": plans.with_progress(Plan.objects.followed().select_related("table")[:RECENT]),
+        "plans": plans.with_progress(Plan.objects.internal().select_related("table")[:RECENT]),
     }
     return render(request, "runs/day.html", context)
 
 
 def _date(request: HttpRequest) -> dt.date:
-    form = DateForm(request.GET)
+    form = BusinessDateForm(request.GET)
     if form.is_valid() and form.cleaned_data["date"].year in YEARS:
         return form.cleaned_data["date"]
     latest = LISTED.exclude(date=None).order_by("-date").values_list("date", flat=True).first()
     return latest or timezone.localdate() - dt.timedelta(1)
 
 
-def _layers(shown: list[Row], rows: Day) -> list[dict[str, Any]]:
-    """The page's rows by layer, with counts that take in the other pages."""
+def _layers(shown: list[DayRow], rows: Day) -> list[dict[str, Any]]:
+    """The page's rows by layer, with counts that include the other pages."""
     done = rows.in_states("succeeded", "elsewhere", "given_up")
     return [
         {"layer": layer, "rows": list(some), "done": done.in_layer(layer), "total": rows.in_layer(layer)}
@@ -73,6 +74,6 @@ def _layers(shown: list[Row], rows: Day) -> list[dict[str, Any]]:
     ]
 
 
-def _schedules(now: dt.datetime) -> list[tuple[Schedule, list[Load]]]:
+def _schedules(now: dt.datetime) -> list[tuple[Schedule, list[ScheduledRun]]]:
     schedules = map(Schedule.of, Warehouse.objects.select_related("schedule"))
     return [(schedule, next_loads(schedule, now, 1) if schedule.on else []) for schedule in schedules]

@@ -1,3 +1,5 @@
+"""The runs, plans and advice on an incident's page."""
+
 import zlib
 
 from django.db.models import Q
@@ -9,16 +11,16 @@ from apps.alerts.models import Incident
 from apps.alerts.reach import reached
 from apps.runs import plans
 from apps.runs.models import Plan, Run
-from apps.runs.proposals import briefing
+from apps.runs.presentation.next_steps import next_steps
+from apps.runs.proposals import summary
 from apps.runs.views import LISTED, MOST_SHOWN
-from apps.runs.views.next_steps import next_steps
 
 FIRST_RUNS = 4  # more would push the evidence off a phone
 
 
 def incident_runs(request: HttpRequest, pk: int) -> HttpResponse:
     incident = get_object_or_404(Incident.objects.select_related("table", "warehouse"), pk=pk)
-    repairs = Plan.objects.followed().filter(
+    repairs = Plan.objects.internal().filter(
         table=incident.table,
         first__lte=incident.date,
         last__gte=incident.date,
@@ -28,17 +30,17 @@ def incident_runs(request: HttpRequest, pk: int) -> HttpResponse:
     group = Incident.objects.filter(Q(pk=pk) | Q(root=pk)).unresolved()
     runs = LISTED.filter(incident__in=group).exclude(state=Run.State.WAITING)
     latest = {(run.table_id, run.date): run for run in runs[:MOST_SHOWN]}
-    polled = request.headers.get("HX-Trigger") == "incident-runs"  # which takes no exports
+    polled = request.headers.get("HX-Trigger") == "incident-runs"  # a poll does not refresh the exports
     running = any(progress.state == "running" for _plan, progress in shown)
     tables = [] if polled else [*([] if incident.warehouse else [incident.table]), *reached(incident)]
     steps = None if incident.resolved_at else next_steps(incident, running)
     checksum = str(zlib.crc32(repr(steps).encode()))
     context = {
         "incident": incident,
-        # Only when they change, or a button could be replaced in the middle of a click.
+        # Send the next steps only when they change, or a button could be replaced in the middle of a click.
         "next": None if polled and request.GET.get("next") == checksum else steps,
         "checksum": checksum,
-        "exports": tables and briefing.exports(each.name for each in tables),
+        "exports": tables and summary.exports(each.name for each in tables),
         "plans": shown,
         "running": running,
         "runs": list(latest.values())[:FIRST_RUNS],

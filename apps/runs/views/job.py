@@ -1,3 +1,5 @@
+"""The runs on a job's page, and the acceptance of its commands."""
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -8,7 +10,7 @@ from django.views.decorators.http import require_POST
 from apps.accounts import audit
 from apps.accounts.permissions import Permission, needs
 from apps.etl.models import Job
-from apps.runs import outside
+from apps.runs.external import commands
 from apps.runs.models import Acceptance
 from apps.runs.views import LISTED, RECENT, user_of
 from lineage.messages import Message
@@ -16,11 +18,11 @@ from lineage.messages import Message
 
 def job_runs(request: HttpRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(Job, pk=pk)
-    digest = outside.digest(job.spec)
+    digest = commands.digest(job.spec)
     context = {
         "job": job,
         "runs": LISTED.filter(job=job).order_by("-pk")[:RECENT],
-        "steps": outside.changing(job.spec),
+        "steps": commands.changing(job.spec),
         "digest": digest,
         "acceptance": Acceptance.objects.filter(job=job, steps=digest).first(),
     }
@@ -31,12 +33,12 @@ def job_runs(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def accept(request: HttpRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(Job, pk=pk)
-    if request.POST.get("steps") == outside.digest(job.spec):
+    if request.POST.get("steps") == commands.digest(job.spec):
         if not Acceptance.objects.filter(job=job, steps=request.POST["steps"]).exists():
-            outside.accept(job, user_of(request), timezone.now())
-            what = Message("Let the job {name} run without its outside steps", name=job.name)
+            commands.accept(job, user_of(request), timezone.now())
+            what = Message("Let the job {name} run without its script's commands", name=job.name)
             audit.record(request, audit.Verb.CHANGED, what, job.get_absolute_url())
-        messages.success(request, _("The job may now run without those steps."))
+        messages.success(request, _("The job may now run without those commands."))
     else:
-        messages.warning(request, _("The steps have changed since you saw them. Read them again."))
+        messages.warning(request, _("The commands have changed since you saw them. Read them again."))
     return redirect(job)

@@ -1,3 +1,5 @@
+"""A plan's page, from which it is cancelled or discarded."""
+
 from django.contrib import messages
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
@@ -11,11 +13,13 @@ from apps.accounts.permissions import Permission, needs
 from apps.alerts.models import Incident
 from apps.base.template_tags import say
 from apps.catalog.models import Table
-from apps.runs import discards, plans, rewound, tasks
+from apps.runs import plans, tasks
 from apps.runs.models import Plan, Run
-from apps.runs.proposals import briefing
+from apps.runs.plans import discards
+from apps.runs.presentation.plan_grid import Grid
+from apps.runs.proposals import summary
+from apps.runs.versions import rewound
 from apps.runs.views import RECENT, user_of
-from apps.runs.views.grid import Grid
 from apps.sensitivity.policy import DataPolicy
 from apps.sensitivity.redaction import explain
 from apps.warehouses.session import WarehouseError
@@ -42,7 +46,7 @@ def plan(request: HttpRequest, pk: int) -> HttpResponse:
         "trouble": trouble[:RECENT],
         "incidents": incidents,
         "grid": grid.fill(in_view),
-        "exports": briefing.exports(_changed(plan)),
+        "exports": summary.exports(_changed(plan)),
     }
     return render(request, "runs/plan.html", context)
 
@@ -57,7 +61,7 @@ def _changed(plan: Plan) -> set[str]:
 def cancel(request: HttpRequest, pk: int) -> HttpResponse:
     plan = get_object_or_404(Plan, pk=pk)
     plans.cancel(plan, user_of(request), timezone.now())
-    audit.record(request, audit.Verb.RAN, plans.cancelled(plan), plan.get_absolute_url())
+    audit.record(request, audit.Verb.RAN, plans.cancel_audit_message(plan), plan.get_absolute_url())
     return redirect(plan)
 
 
@@ -72,7 +76,7 @@ def discard(request: HttpRequest, pk: int) -> HttpResponse:
         except WarehouseError as error:
             messages.error(request, explain(error, DataPolicy.of(request)))
         else:
-            audit.record(request, audit.Verb.RAN, discards.deed(plan), plan.get_absolute_url())
+            audit.record(request, audit.Verb.RAN, discards.audit_message(plan), plan.get_absolute_url())
             messages.success(request, _("The plan is discarded."))
             if recovery:
                 tasks.wake(recovery.runs.all())

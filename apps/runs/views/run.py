@@ -1,3 +1,5 @@
+"""A run's page."""
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -22,7 +24,7 @@ def run(request: HttpRequest, pk: int) -> HttpResponse:
     in_the_way = [] if run.state == Run.State.SUCCEEDED else orphans.in_the_way_of(run)
     context = {
         "run": run,
-        "earlier": Run.objects.unfinished().filter(awaited_by__run=run).shown()[:RECENT],
+        "earlier": Run.objects.unfinished().filter(dependents__run=run).shown()[:RECENT],
         "results": visibility.results(
             run.failing_results().select_related("rule__table"), DataPolicy.of(request)
         )

@@ -1,3 +1,5 @@
+"""The page that skips dates."""
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -7,10 +9,11 @@ from django.utils.translation import gettext as _
 from apps.accounts import audit
 from apps.accounts.permissions import Permission, needs
 from apps.base.template_tags import say
-from apps.runs import skips, tasks
+from apps.runs import tasks
+from apps.runs.forms import RerunForm
 from apps.runs.models import Run
+from apps.runs.plans import skips
 from apps.runs.views import user_of
-from apps.runs.views.forms import RerunForm
 from apps.sensitivity.policy import DataPolicy
 from apps.sensitivity.redaction import explain
 from apps.warehouses.session import WarehouseError
@@ -30,8 +33,8 @@ def skip_for_run(request: HttpRequest, pk: int) -> HttpResponse:
 
 def _skip(request: HttpRequest, initial: dict[str, str]) -> HttpResponse:
     form = RerunForm(request.POST or None, initial=initial)
-    if form.is_valid() and (table := form.ask.table):
-        first, last = form.ask.first, form.ask.last
+    if form.is_valid() and (table := form.plan_request.table):
+        first, last = form.plan_request.first, form.plan_request.last
         try:
             plan = skips.skip(table, first, last, user_of(request), timezone.now())
         except InputError as error:
@@ -39,7 +42,9 @@ def _skip(request: HttpRequest, initial: dict[str, str]) -> HttpResponse:
         except WarehouseError as error:
             form.add_error(None, explain(error, DataPolicy.of(request)))
         else:
-            audit.record(request, audit.Verb.RAN, skips.deed(table, first, last), table.get_absolute_url())
+            audit.record(
+                request, audit.Verb.RAN, skips.audit_message(table, first, last), table.get_absolute_url()
+            )
             messages.success(request, _("The skip is recorded."))
             if plan:
                 tasks.wake(plan.runs.all())

@@ -1,3 +1,5 @@
+"""The runs on a table's page, and the takeover page."""
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -10,10 +12,10 @@ from apps.base.forms import post_locks
 from apps.base.template_tags import say
 from apps.catalog.models import Table
 from apps.catalog.parts import table_of
-from apps.runs import takeover
+from apps.runs.forms import TakeoverForm
 from apps.runs.models import Checkpoint, Takeover
+from apps.runs.versions import takeover
 from apps.runs.views import LISTED, RECENT, user_of
-from apps.runs.views.forms import TakeoverForm
 from apps.warehouses.models import Warehouse
 from lineage.messages import InputError, Message
 
@@ -48,7 +50,7 @@ def take_over(request: HttpRequest, name: str) -> HttpResponse:
 
 def table_runs(request: HttpRequest, name: str) -> HttpResponse:
     table = table_of(request, name)
-    # Apart, each is the end of an index. Together they would sort the table's whole history.
+    # Separate queries each read the end of an index. One query would sort the table's whole history.
     newest, jobs = LISTED.order_by("-pk"), table.writers.values_list("pk", flat=True)
     found = set(newest.filter(table=table)[:RECENT])
     found.update(*(newest.filter(job=job)[:RECENT] for job in jobs))

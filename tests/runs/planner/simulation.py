@@ -3,7 +3,7 @@
 from collections import defaultdict
 from datetime import date, timedelta
 
-from apps.runs.planner import Action, State, TableState, Version
+from apps.runs.planner import PlanAction, PlannerState, TableState, VersionKey
 from apps.runs.specs import in_window
 from lineage.messages import Message
 from lineage.model import Job, Mode, Read, Write
@@ -147,7 +147,7 @@ class Executor:
             for name, dated in self.warehouse.dated.items()
         }
         jobs = list(self.warehouse.jobs.values())
-        return State(self.rng.sample(jobs, len(jobs)), tables, set(self.stale))
+        return PlannerState(self.rng.sample(jobs, len(jobs)), tables, set(self.stale))
 
     def carry_out(self, plan, failures=0.0):
         """Whether no step failed. With failures, the plan may also be cancelled part of the way."""
@@ -159,7 +159,7 @@ class Executor:
         steps, running, ended = plan.steps, {}, {}
         waiting = set(range(len(steps)))
         held = {i for i in waiting if self._is_held(steps[i])}
-        gated = {w for i in held for w in steps[i].needs if steps[w].action == Action.RESTORE}
+        gated = {w for i in held for w in steps[i].needs if steps[w].action == PlanAction.RESTORE}
         while waiting or running:
             if self.rng.random() < failures / 4:
                 return False
@@ -175,12 +175,12 @@ class Executor:
                 ended[index] = self.rng.random() >= failures
                 if ended[index]:
                     self._finish(step, running[index])
-                elif step.action == Action.RUN:
+                elif step.action == PlanAction.RUN:
                     for name in self._writes(step):
                         self.failed[name].add(step.date)
                 del running[index]
             elif (
-                step.action == Action.RESTORE
+                step.action == PlanAction.RESTORE
                 and step.date
                 and self.loaded_through.get(step.name) == step.date
             ):
@@ -214,42 +214,42 @@ class Executor:
 
     def _start(self, step):
         warehouse, seen = self.warehouse, None
-        if step.action == Action.SAVE:
+        if step.action == PlanAction.SAVE:
             assert self.loaded_through[step.name] == step.date
             return None
-        if step.action == Action.RUN:
-            assert all(self.loaded_through.get(name) == when for name, when in step.stands)
-            seen = warehouse.see(warehouse.jobs[step.name], step.date, step.limits)
+        if step.action == PlanAction.RUN:
+            assert all(self.loaded_through.get(name) == when for name, when in step.loaded_through)
+            seen = warehouse.see(warehouse.jobs[step.name], step.date, step.future_filters)
         for name in self._writes(step):
             if warehouse.dated[name]:
                 warehouse.partitions[name][step.date] = HALF_WRITTEN
             else:
                 warehouse.contents[name], self.loaded_through[name] = HALF_WRITTEN, None
-            if step.action == Action.RUN:
+            if step.action == PlanAction.RUN:
                 self.interrupted[name].add(step.date)
         return seen
 
     def _finish(self, step, seen):
         warehouse = self.warehouse
-        if step.action == Action.RUN:
+        if step.action == PlanAction.RUN:
             job = warehouse.jobs[step.name]
             others = Job(
                 "", "", 1, reads=[read for read in job.reads if read.table not in self._writes(step)]
             )
-            now = warehouse.see(others, step.date, step.limits)
+            now = warehouse.see(others, step.date, step.future_filters)
             assert all(each in seen for each in now), "an input changed under the run"
             warehouse.write(job, step.date, seen)
-        elif step.action == Action.RESTORE:
+        elif step.action == PlanAction.RESTORE:
             copies = {when: copy for (name, when), copy in self.discarded.items() if name == step.name}
             warehouse.contents[step.name] = (copies | self.checkpoints[step.name] | {None: None})[step.date]
         for name in self._writes(step):
-            if step.action == Action.RUN:
+            if step.action == PlanAction.RUN:
                 self.succeeded[name].add(step.date)
                 self.interrupted[name].discard(step.date)
                 self.failed[name].discard(step.date)
                 self.dropped[name].discard(step.date)
-                self.stale.discard(Version(name, step.date))
+                self.stale.discard(VersionKey(name, step.date))
             if not warehouse.dated[name]:
                 self.loaded_through[name] = step.date
-                if step.action != Action.RESTORE:
+                if step.action != PlanAction.RESTORE:
                     self.checkpoints[name][step.date] = warehouse.contents[name]

@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from apps.runs.planner import Request, Version, plan
+from apps.runs.planner import PlannerRequest, VersionKey, plan
 from tests.runs.planner.simulation import SOURCES, Executor, Warehouse, day, random_jobs
 
 CASES = int(os.environ.get("TIERLINE_TEST_CASES", "120"))
@@ -20,7 +20,7 @@ def settle(executor, request, failures):
         if executor.carry_out(made, failures if tries_left else 0):
             executor.expire()
             return
-        request = Request()
+        request = PlannerRequest()
 
 
 def live_through(seed):
@@ -34,7 +34,7 @@ def live_through(seed):
     if inherited:
         executor.take_over(day(inherited - 1))
     reach = range(DAYS - 7 if inherited else 0, DAYS)
-    faults = [Version(rng.choice(list(warehouse.dated)), day(rng.choice(reach))) for _ in range(4)]
+    faults = [VersionKey(rng.choice(list(warehouse.dated)), day(rng.choice(reach))) for _ in range(4)]
     warehouse.faults.update(faults)
     failures = rng.choice([0, 0.05, 0.2])
 
@@ -42,14 +42,14 @@ def live_through(seed):
         warehouse.faults.difference_update(versions)
         for name, when in versions:
             warehouse.arrive(when, {name} & set(SOURCES))
-        return Request(wrong=set(versions))
+        return PlannerRequest(wrong=set(versions))
 
     for number in range(inherited, DAYS):
         warehouse.arrive(day(number))
         if rng.random() < 0.5:
             some = {day(each) for each in range(inherited, number) if inherited or rng.random() < 0.3}
-            settle(executor, Request(load={day(number), *some}), failures)
-    settle(executor, Request(load=set(map(day, range(DAYS)))), failures)
+            settle(executor, PlannerRequest(load={day(number), *some}), failures)
+    settle(executor, PlannerRequest(load=set(map(day, range(DAYS)))), failures)
     derived = [name for name in warehouse.partitions if name.startswith("t")]
     if derived and not inherited:
         executor.drop(rng.choice(derived), day(rng.randrange(DAYS)))
@@ -70,22 +70,24 @@ def live_with_gaps(seed):
     failures = rng.choice([0, 0, 0.05])
     for number in range(DAYS):
         if number and rng.random() < 0.4:
-            warehouse.missing.add(Version(rng.choice(sources), day(number)))
+            warehouse.missing.add(VersionKey(rng.choice(sources), day(number)))
         if number and rng.random() < 0.15:
-            warehouse.skipped.add(Version(rng.choice(list(warehouse.dated)[3:]), day(number)))
+            warehouse.skipped.add(VersionKey(rng.choice(list(warehouse.dated)[3:]), day(number)))
         warehouse.arrive(day(number))
-        executor.carry_out(plan(executor.state(), Request(load={day(number)})), failures if number else 0)
+        executor.carry_out(
+            plan(executor.state(), PlannerRequest(load={day(number)})), failures if number else 0
+        )
         assert failures or not rewound(executor), seed
         for version in sorted(warehouse.missing):
             if rng.random() < 0.3 or number == DAYS - 1:
                 warehouse.skipped.add(version)
-    settle(executor, Request(), failures)
+    settle(executor, PlannerRequest(), failures)
     for version in sorted(warehouse.skipped):
         if rng.random() < 0.4:
             warehouse.skipped.remove(version)
             warehouse.missing.discard(version)
             warehouse.arrive(version.date, {version.table} & set(SOURCES))
-            settle(executor, Request(), failures)
+            settle(executor, PlannerRequest(), failures)
     return warehouse, executor
 
 
@@ -107,4 +109,4 @@ def test_random_warehouses_end_as_a_clean_run_would(life, part):
                 del clean.partitions[name][when]
         assert (warehouse.partitions, warehouse.contents) == (clean.partitions, clean.contents), seed
         assert not executor.stale, seed
-        assert plan(executor.state(), Request(load=set(map(day, range(DAYS))))).steps == [], seed
+        assert plan(executor.state(), PlannerRequest(load=set(map(day, range(DAYS))))).steps == [], seed

@@ -146,8 +146,8 @@ def cancel(run):
 
 
 def load_meanwhile(run):
-    ask, now = proposals.Ask(run.plan.last, run.plan.last), timezone.now()
-    plans.start(proposals.look(run.plan.warehouse, ask, now), ask, now, safe_part=True)
+    request, now = proposals.PlanRequest(run.plan.last, run.plan.last), timezone.now()
+    plans.start(proposals.read_warehouse(run.plan.warehouse, request, now), request, now, safe_part=True)
 
 
 def _running():

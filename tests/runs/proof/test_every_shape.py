@@ -4,7 +4,8 @@ import datetime as dt
 
 import pytest
 
-from apps.runs import driving, plans
+from apps.runs import plans
+from apps.runs.plans import foreground
 from tests.runs.proof.repositories import JOBS, REMAKES, SOURCES, Repository
 from tests.runs.proof.sites import Site, clean_rows
 
@@ -47,11 +48,11 @@ def assert_repaired(shapes, url, database, inbox):
         site.import_repository()
         for date in (D1, D2):
             site.deliver_all(date, wrong=faults)
-        assert_succeeded(*driving.load(D1, D2))
+        assert_succeeded(*foreground.load(D1, D2))
 
         for table, date in faults:
             site.deliver(table, date)
-            assert_succeeded(driving.rerun(site.table(table), date))
+            assert_succeeded(foreground.rerun(site.table(table), date))
 
         assert site.rows() == clean
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from apps.runs import driving
+from apps.runs.plans import foreground
 from tests.runs.proof.repositories import Repository
 from tests.runs.proof.sites import Site
 from tests.runs.proof.test_every_shape import D1, D2, assert_succeeded
@@ -32,10 +32,10 @@ def test_each_date_gets_its_own_folders_rows(hive_url, database_name, tmp_path):
         site.import_repository()
         deliver(D1, "wrong")
         deliver(D2, "bo")
-        assert_succeeded(*driving.load(D1, D2))
+        assert_succeeded(*foreground.load(D1, D2))
 
         deliver(D1, "ann")
-        assert_succeeded(driving.rerun(site.table("staged"), D1))
+        assert_succeeded(foreground.rerun(site.table("staged"), D1))
 
         for table in tables:
             assert sorted(site.session.execute(f"select * from {table}")) == [

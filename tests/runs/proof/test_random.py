@@ -8,8 +8,10 @@ from random import Random
 import pytest
 from django.utils import timezone
 
-from apps.runs import discards, driving, plans, skips, takeover
+from apps.runs import plans
 from apps.runs.models import Run
+from apps.runs.plans import discards, foreground, skips
+from apps.runs.versions import takeover
 from lineage.messages import InputError
 from tests.runs.hive3 import empty_overwrites_do_nothing
 from tests.runs.proof.mishaps import Mishaps
@@ -26,7 +28,7 @@ DATES = [dt.date(2024, 12, 30) + number * DAY for number in range(4)]
 
 
 def load(first, last):
-    [plan] = driving.load(first, last)
+    [plan] = foreground.load(first, last)
     return plan
 
 
@@ -104,13 +106,13 @@ class Week:
             plan = load(date, date)
             assert not settled or self.site.rows() == before
             if plan.runs.unfinished() and (following := discards.discard(plan, None, timezone.now())):
-                driving.drive(following)
+                foreground.drive(following)
 
     def skip(self, table, date):
         self.mishaps.struck["skip"] += 1
         with contextlib.suppress(InputError):  # as when it is skipped already
             if plan := skips.skip(self.site.table(table), date, date, None, timezone.now()):
-                self.attempt(driving.drive, plan)
+                self.attempt(foreground.drive, plan)
 
     def repair(self, table, date):
         if self.site.left_out:
@@ -118,8 +120,8 @@ class Week:
         if self.shapes[table] in SOURCES:
             self.site.deliver(table, date)
         try:
-            self.attempt(driving.rerun, self.site.table(table), date)
-        except plans.Refused:
+            self.attempt(foreground.rerun, self.site.table(table), date)
+        except plans.PlanRefused:
             assert self.missing or self.site.has_marks()  # it is tried again later
         else:
             self.faults.remove((table, date))
@@ -130,10 +132,10 @@ class Week:
             load(self.dates[0], self.dates[-1])
             if self.shapes[table] in SOURCES:
                 self.site.deliver(table, date)
-            driving.rerun(self.site.table(table), date)
+            foreground.rerun(self.site.table(table), date)
         last = load(self.dates[0], self.dates[-1])
         # A run that was under way may rightly fail, and stop the plan that waits for it.
-        given_up = Run.objects.filter(state="failed", awaited_by__run__plan=last).exclude(plan=last)
+        given_up = Run.objects.filter(state="failed", dependents__run__plan=last).exclude(plan=last)
         return load(self.dates[0], self.dates[-1]) if given_up.exists() else last
 
 

@@ -10,7 +10,7 @@ from tests.runs.shop import D1, D2, D3, D4
 DAILY = Clock("0 2 * * *", ZoneInfo("UTC"))
 
 
-def test_a_date_is_due_from_its_firing():
+def test_a_date_is_due_from_its_cron_time():
     assert DAILY.due(at(1, 12), D1, at(2, 1, 59)) is None
     assert DAILY.due(at(1, 12), D1, at(2, 2)) == (at(2, 2), D1, D1)
 
@@ -19,7 +19,7 @@ def test_the_date_is_that_of_the_schedules_zone():
     assert next(Clock("0 2 * * *", ZoneInfo("Asia/Shanghai")).loads(at(1, 12))) == (at(1, 18), D1, D1)
 
 
-def test_a_firing_from_before_it_was_turned_on_does_not_count():
+def test_a_cron_time_from_before_it_was_turned_on_does_not_count():
     assert Clock("0 * * * *", ZoneInfo("UTC")).due(at(2, 10, 30), D1, at(2, 10, 45)) is None
 
 
@@ -31,7 +31,7 @@ def test_catching_up_takes_the_oldest_31_dates():
 def test_monday_loads_the_weekend():
     weekdays = Clock("0 2 * * 1-5", ZoneInfo("UTC"))
     assert next(weekdays.loads(at(1, 12), D1)) == (at(4, 2), D1, D3)
-    assert [weekdays.fires_for(date) for date in (D1, D2, D3)] == [False, False, True]
+    assert [weekdays.runs_for(date) for date in (D1, D2, D3)] == [False, False, True]
 
 
 @pytest.mark.parametrize("cron", ["30 2 * * *", "30 1 * * *", "0 0 * * *", "30 23 * * *", "*/20 * * * *"])

@@ -7,11 +7,12 @@ from django.utils import timezone
 
 from apps.alerts import actions, incidents
 from apps.alerts.models import Channel, Delivery, Incident
-from apps.runs import driving, plans, skips
-from apps.runs.schedules import arrivals
+from apps.runs import plans
+from apps.runs.external import late_inputs
+from apps.runs.plans import foreground, skips
 from lineage.messages import Message
 from lineage.model import Mode
-from tests.runs.schedules.conftest import at, fire, unresolved
+from tests.runs.schedules.conftest import at, start_due, unresolved
 from tests.runs.shop import D1
 
 INPUTS = ["ods_order", "ods_a", "ods_b"]
@@ -31,7 +32,7 @@ def watch(shop, schedule, monkeypatch):
 
     def watch(now):
         monkeypatch.setattr(timezone, "now", lambda: now)
-        arrivals.watch(shop.warehouse, now)
+        late_inputs.watch(shop.warehouse, now)
         incidents.review(now)
         sent = Delivery.objects.pending().filter(incident__root=None)
         events = list(sent.values_list("event", flat=True))
@@ -48,7 +49,7 @@ def main_button(client, incident):
 
 
 def test_a_night_with_no_inputs_is_one_alert_until_the_last_comes(shop, watch):
-    driving.drive(fire(at(2, 2)))
+    foreground.drive(start_due(at(2, 2)))
     assert watch(at(2, 4)) == ["opened"]
     root = Incident.objects.roots().get()
     assert str(root.title) == "External inputs of main have not arrived for 2024-03-01 (3)"
@@ -59,26 +60,26 @@ def test_a_night_with_no_inputs_is_one_alert_until_the_last_comes(shop, watch):
 
 
 def test_resolved_by_hand_it_comes_back_only_for_other_dates(watch, admin_user):
-    driving.drive(fire(at(2, 2)))
+    foreground.drive(start_due(at(2, 2)))
     watch(at(2, 4))
     actions.resolve(Incident.objects.roots().get(), admin_user, at(2, 5), "a holiday")
     assert watch(at(2, 6)) == ["resolved"]
     assert not unresolved()
-    driving.drive(fire(at(3, 2)))
+    foreground.drive(start_due(at(3, 2)))
     assert watch(at(3, 4)) == ["opened"]
     assert {each.date.day for each in Incident.objects.unresolved()} == {2}
 
 
 def test_a_second_night_alerts_though_the_first_was_acknowledged(watch, admin_user):
-    driving.drive(fire(at(2, 2)))
+    foreground.drive(start_due(at(2, 2)))
     watch(at(2, 4))
     actions.acknowledge(Incident.objects.roots().get(), admin_user, at(2, 5))
-    driving.drive(fire(at(3, 2)))
+    foreground.drive(start_due(at(3, 2)))
     assert (watch(at(3, 4)), watch(at(3, 5))) == (["holding"], [])
 
 
 def test_held_runs_are_said_to_go_on_only_while_they_are_held(watch, client, admin_user):
-    plan = driving.drive(fire(at(2, 2)))
+    plan = foreground.drive(start_due(at(2, 2)))
     watch(at(2, 4))
     client.force_login(admin_user)
     late = list(Incident.objects.all())
@@ -91,7 +92,7 @@ def test_held_runs_are_said_to_go_on_only_while_they_are_held(watch, client, adm
 
 
 def test_an_open_page_changes_its_advice_when_a_colleague_cancels(watch, client, admin_user):
-    plan = driving.drive(fire(at(2, 2)))
+    plan = foreground.drive(start_due(at(2, 2)))
     watch(at(2, 4))
     client.force_login(admin_user)
     html = client.get(Incident.objects.roots().get().get_absolute_url()).text
@@ -102,7 +103,7 @@ def test_an_open_page_changes_its_advice_when_a_colleague_cancels(watch, client,
 
 
 def test_a_night_that_is_skipped_is_not_said_to_have_passed(shop, watch):
-    driving.drive(fire(at(2, 2)))
+    foreground.drive(start_due(at(2, 2)))
     watch(at(2, 4))
     for name in INPUTS:
         skips.skip(shop.table(name), D1, D1, None, at(2, 5))
@@ -113,9 +114,9 @@ def test_a_night_that_is_skipped_is_not_said_to_have_passed(shop, watch):
 
 def test_a_schedule_that_waits_for_a_cancelled_plan_offers_to_resume_it(shop, schedule, admin_client):
     shop.deliver_days(D1)
-    plan = fire(at(2, 2))
+    plan = start_due(at(2, 2))
     plans.cancel(plan, None, at(2, 3))
-    fire(at(3, 2))
+    start_due(at(3, 2))
     incident = Incident.objects.get()
     buttons, html = main_button(admin_client, incident)
     assert buttons == [f"/runs/plans/{plan.pk}/resume/"]
@@ -137,7 +138,7 @@ def test_no_rerun_is_offered_where_it_would_not_help(shop, admin_client, cause, 
 
 def test_an_orphaned_querys_incident_leads_to_its_confirmation(shop, schedule, admin_client):
     shop.deliver_days(D1)
-    run, now = driving.drive(fire(at(2, 2))).runs.first(), timezone.now()
+    run, now = foreground.drive(start_due(at(2, 2))).runs.first(), timezone.now()
     attempt = run.attempts.get()
     orphan = attempt.sessions.create(client="", handle="", look_at=now)
     incident = incidents.open_incident(

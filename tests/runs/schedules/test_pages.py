@@ -8,10 +8,9 @@ from django.utils import timezone
 from apps.accounts.models import User
 from apps.catalog.models import Table
 from apps.etl.models import Job
-from apps.runs import driving
-from apps.runs.models import Plan
-from apps.runs.schedules import tasks
-from apps.runs.schedules.models import Schedule, Timing
+from apps.runs import tasks
+from apps.runs.models import Plan, Schedule, Timing
+from apps.runs.plans import foreground
 from lineage.messages import Message
 from tests.runs.shop import D1, D2
 
@@ -31,7 +30,7 @@ def rows(client, query):
     return {row.table.removeprefix("shop."): row for row in client.get(f"/runs/?{query}").context["page"]}
 
 
-def test_a_schedule_is_previewed_turned_on_and_fired(shop, client, monkeypatch):
+def test_a_schedule_is_previewed_turned_on_and_run(shop, client, monkeypatch):
     Job.objects.update(scheduled_by=[{"flow": "nightly", "name": "a", "file": "nightly.flow", "line": 1}])
     assert "another scheduler running 5 jobs" in client.get(PAGE).text
     load = client.post(PAGE, FORM | {"preview": 1}).context["loads"][0]
@@ -39,11 +38,11 @@ def test_a_schedule_is_previewed_turned_on_and_fired(shop, client, monkeypatch):
     assert not Schedule.objects.exists()
 
     client.post(PAGE, FORM)
-    tasks.tend(shop.warehouse.pk)
+    tasks.check_schedule(shop.warehouse.pk)
     assert not Plan.objects.exists()
     tomorrow = timezone.now() + dt.timedelta(1)
     monkeypatch.setattr(timezone, "now", lambda: tomorrow)
-    tasks.tend(shop.warehouse.pk)
+    tasks.check_schedule(shop.warehouse.pk)
 
     assert Plan.objects.get().last == load.last
     assert Plan.objects.get().warehouse.max_queries == 2
@@ -57,14 +56,14 @@ def test_a_bad_time_is_refused(client, wrong):
     assert not Schedule.objects.exists()
 
 
-def test_a_ready_by_time_is_set_on_the_table(client):
-    page = client.post("/runs/timing/shop.ads_top/", {"ready_by": "00:00", "days_after": 1})
-    assert "Ready by 00:00" in page.text
-    assert Timing.objects.get().ready_by == dt.time(0)
+def test_an_sla_is_set_on_the_table(client):
+    page = client.post("/runs/timing/shop.ads_top/", {"sla_time": "00:00", "days_after": 1})
+    assert "SLA: 00:00" in page.text
+    assert Timing.objects.get().sla_time == dt.time(0)
 
 
 def test_the_day_leads_from_a_waiting_job_to_the_root(shop, client):
-    driving.load(D1)
+    foreground.load(D1)
 
     row = rows(client, f"date={D1}&state=waiting")["ads_top"]
 
@@ -77,7 +76,7 @@ def test_the_day_says_why_a_job_has_no_run(shop, client):
     shop.jobs["ads_top"].missing = Message("It is hourly.")
     shop.store()
     shop.sql(shop.tables["dwd_order"].ddl, f"alter table dwd_order add partition (dt='{D1}')")
-    driving.load(D2)
+    foreground.load(D2)
 
     found = rows(client, f"date={D1}")
 
@@ -89,7 +88,7 @@ def test_pages_of_the_day_hold_each_job_once_and_name_the_failed_rule(shop, clie
     monkeypatch.setattr("apps.runs.views.day.PAGE", 2)
     shop.deliver(D1, ("ann", 1), ("ann", 2))
     shop.rule("dwd_order")
-    driving.load(D1)
+    foreground.load(D1)
 
     pages = [rows(client, f"date={D1}&page={number}") for number in (1, 2, 3)]
 
@@ -109,7 +108,7 @@ def test_the_day_makes_no_query_per_job(shop, client):
         return len(made)
 
     shop.deliver_days(D1)
-    driving.load(D1)
+    foreground.load(D1)
     few, run = queries(), shop.latest("dwd_order", D1)
     for number in range(120):
         run.pk, run.job = None, Job.objects.create(name=f"job {number}")

@@ -5,9 +5,9 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.accounts import audit
-from apps.runs import discards
 from apps.runs.management.base import PlanCommand
 from apps.runs.models import Plan
+from apps.runs.plans import discards
 from lineage.messages import InputError, Message
 
 
@@ -21,7 +21,7 @@ class Command(PlanCommand):
         if not (plan := Plan.objects.filter(pk=number).first()):
             raise InputError(Message("There is no plan {number}.", number=number))
         recovery = discards.discard(plan, None, timezone.now())
-        audit.record(None, audit.Verb.RAN, discards.deed(plan), plan.get_absolute_url())
+        audit.record(None, audit.Verb.RAN, discards.audit_message(plan), plan.get_absolute_url())
         self.stdout.write(_("The plan is discarded."))
         if recovery:
             self.carry_out(recovery)

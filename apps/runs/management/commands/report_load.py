@@ -14,11 +14,11 @@ from apps.alerts import incidents
 from apps.alerts.sending import send_due
 from apps.base import commands
 from apps.catalog.names import find_table
-from apps.runs import reports
 from apps.runs.api.loads import LoadSerializer
-from apps.runs.driving import PAUSE_SECONDS
 from apps.runs.executor import queue, worker
+from apps.runs.external import loads
 from apps.runs.models import Run
+from apps.runs.plans.foreground import PAUSE_SECONDS
 from lineage.messages import Message
 
 
@@ -32,10 +32,10 @@ class Command(commands.Command):
 
     def handle(self, *, table: str, date: dt.date, **options: Any) -> None:
         try:
-            run = reports.report(find_table(table), date, None, timezone.now())
-        except reports.Conflict as error:
+            run = loads.report(find_table(table), date, None, timezone.now())
+        except loads.LoadConflict as error:
             raise CommandError(error.message.say(_)) from error
-        audit.record(None, audit.Verb.RAN, reports.deed(run), run.get_absolute_url())
+        audit.record(None, audit.Verb.RAN, loads.audit_message(run), run.get_absolute_url())
         for note in _finish(run):
             self.stderr.write(note.say(_))
         incidents.review(timezone.now(), patience=dt.timedelta(0))
@@ -52,11 +52,10 @@ class Command(commands.Command):
 
 
 def _finish(run: Run) -> Iterator[Message]:
-    """Carry out the report and those before it, but none of the plan that may be running beside them.
-
-    Gives each new reason for which it waits.
-    """
-    unfinished = Run.objects.reports().unfinished().filter(pk__lte=run.pk, plan__warehouse=run.plan.warehouse)
+    """Run this external load and earlier ones, but no other plan's runs. Yields each new reason to wait."""
+    unfinished = (
+        Run.objects.external_loads().unfinished().filter(pk__lte=run.pk, plan__warehouse=run.plan.warehouse)
+    )
     while run.unfinished:
         queue.recover_next(timezone.now())
         if not any(map(worker.look_at, unfinished.values_list("pk", flat=True))):

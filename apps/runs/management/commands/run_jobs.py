@@ -14,11 +14,11 @@ class Command(DatesCommand):
     help = _("Run every active job that has not yet succeeded for the date, in order, with its rules.")
 
     def handle(self, *, date: dt.date, to: dt.date | None, **options: Any) -> None:
-        ask = proposals.Ask(date, to or date)
+        request = proposals.PlanRequest(date, to or date)
         all_well = True
-        for warehouse in proposals.warehouses_for(ask):
-            found = proposals.look(warehouse, ask, timezone.now())
-            plan, refusal = plans.start(found, ask, timezone.now(), safe_part=True)
+        for warehouse in proposals.warehouses_for(request):
+            found = proposals.read_warehouse(warehouse, request, timezone.now())
+            plan, refusal = plans.start(found, request, timezone.now(), safe_part=True)
             for job in (job for job in found.specs.values() if job.missing):
                 self.stdout.write(
                     _("{job} cannot be run: {reason}").format(job=job.name, reason=say(job.missing))

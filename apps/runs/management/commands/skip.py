@@ -7,8 +7,8 @@ from django.utils.translation import gettext as _
 
 from apps.accounts import audit
 from apps.catalog.names import find_table
-from apps.runs import skips
 from apps.runs.management.base import DatesCommand
+from apps.runs.plans import skips
 
 
 class Command(DatesCommand):
@@ -21,7 +21,7 @@ class Command(DatesCommand):
     def handle(self, *, table: str, date: dt.date, to: dt.date | None, **options: Any) -> None:
         found, last = find_table(table), to or date
         plan = skips.skip(found, date, last, None, timezone.now())
-        audit.record(None, audit.Verb.RAN, skips.deed(found, date, last), found.get_absolute_url())
+        audit.record(None, audit.Verb.RAN, skips.audit_message(found, date, last), found.get_absolute_url())
         self.stdout.write(_("The skip is recorded."))
         if plan:
             self.carry_out(plan)

@@ -9,12 +9,15 @@ from apps.base.changes import compare
 from apps.base.commands import Command as Base
 from apps.base.commands import date_argument
 from apps.catalog.names import find_table
-from apps.runs import takeover
+from apps.runs.versions import takeover
 from lineage.messages import Message
 
 
 class Command(Base):
-    help = _("Give the date that a cumulative table stands at, or on which another table's daily job begins.")
+    help = _(
+        "Give the date that a cumulative table is loaded through, "
+        "or on which another table's daily job begins."
+    )
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("table")

@@ -1,0 +1,1 @@
+"""What happens outside Tierline: other schedulers' loads, external inputs, and scripts' commands."""

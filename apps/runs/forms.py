@@ -1,0 +1,133 @@
+"""The forms for plan requests, takeovers, checkpoints, schedules and SLAs."""
+
+import zoneinfo
+from typing import Any
+
+from cronsim import CronSim, CronSimError
+from django import forms
+from django.utils import timezone
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from apps.base.forms import EditForm, ModelEditForm
+from apps.catalog.names import find_table
+from apps.runs.models import Schedule, Timing
+from apps.runs.proposals import PlanRequest
+from apps.warehouses.models import Warehouse
+from lineage.messages import InputError
+
+
+class DateInput(forms.DateInput):
+    input_type = "date"
+
+    def __init__(self) -> None:
+        super().__init__(format="%Y-%m-%d")
+
+
+class BusinessDateForm(forms.Form):
+    date = forms.DateField(label=_("Date"), widget=DateInput)
+
+
+class TakeoverForm(EditForm, BusinessDateForm):
+    def contested(self, mine: set[str], theirs: set[str]) -> set[str]:
+        return {"date"}  # the user confirms the date in the form, even if they did not type it
+
+
+class LoadForm(BusinessDateForm):
+    to = forms.DateField(
+        label=_("To (optional)"), widget=DateInput, required=False, help_text=_("The last date of a range.")
+    )
+    plan_request: PlanRequest
+
+    def clean(self) -> dict[str, Any]:
+        data = self.cleaned_data
+        if not self.errors:
+            try:
+                table = find_table(data["table"]) if "table" in data else None
+                self.plan_request = PlanRequest(data["date"], data["to"] or data["date"], table)
+            except InputError as error:
+                raise forms.ValidationError(error.message.say(gettext)) from error
+        return data
+
+
+class RerunForm(LoadForm):
+    table = forms.CharField(label=_("Table"), max_length=400, widget=forms.TextInput({"list": "tables"}))
+    field_order = ["table"]
+
+
+class ConfirmForm(forms.Form):
+    key = forms.UUIDField(widget=forms.HiddenInput)
+    safe_part = forms.BooleanField(widget=forms.HiddenInput, required=False)
+    shown = forms.CharField(widget=forms.HiddenInput)  # each warehouse's fingerprint
+
+    def clean_shown(self) -> list[str]:
+        return self.cleaned_data["shown"].split()
+
+
+class RetentionForm(EditForm):
+    kept = forms.IntegerField(
+        label=_("Checkpoints to keep"),
+        min_value=1,
+        max_value=1000,
+        help_text=_(
+            "The latest counts as one. A rerun from before the oldest rebuilds the table from its first date."
+        ),
+    )
+
+
+def _zones() -> list[tuple[str, str]]:
+    return [(name, name) for name in sorted(zoneinfo.available_timezones() - {"localtime", "Factory"})]
+
+
+class ScheduleForm(ModelEditForm):
+    TIMING = {"on", "cron", "time_zone", "days_back"}
+
+    time_zone = forms.ChoiceField(label=_("Time zone"), choices=_zones)
+
+    class Meta:
+        model = Schedule
+        fields = ["on", "cron", "time_zone", "days_back", "deadline", "retries"]
+        help_texts = {
+            "cron": _("Minute, hour, day of the month, month and day of the week. 0 2 * * * is 02:00 daily."),
+            "days_back": _("Which business date a scheduled run loads. 1 is the day before."),
+            "deadline": _("A partition or file that is awaited for longer opens an incident."),
+            "retries": _("For SQL that fails while executing, as with a lost container."),
+        }
+
+    def clean_retries(self) -> int:
+        given = self.cleaned_data["retries"]
+        return self.instance.retries if given is None else given
+
+    def clean_cron(self) -> str:
+        fields = self.cleaned_data["cron"].split()
+        if len(fields) != 5:
+            raise forms.ValidationError(gettext("Give five fields, such as 0 2 * * *."))
+        cron = " ".join(fields)
+        try:
+            next(CronSim(cron, timezone.now()))
+        except CronSimError as error:
+            message = gettext("This is not a cron time: {reason}.").format(reason=error)
+            raise forms.ValidationError(message) from error
+        except StopIteration:
+            raise forms.ValidationError(gettext("This time never comes.")) from None
+        return cron
+
+
+class LimitsForm(ModelEditForm):
+    baseline_name = "limits_baseline"
+
+    class Meta:
+        model = Warehouse
+        fields = ["max_queries", "timeout_minutes"]
+
+
+class TimingForm(ModelEditForm):
+    class Meta:
+        model = Timing
+        fields = ["sla_time", "days_after", "deadline", "files_at"]
+        widgets = dict.fromkeys(["sla_time", "files_at"], forms.TimeInput({"type": "time"}, format="%H:%M"))
+        help_texts = {
+            "sla_time": _("If it is not loaded and through its blocking rules by then, an incident opens."),
+            "deadline": _("For this table's own partitions or files. Empty means the warehouse's deadline."),
+            "files_at": _("Where the warehouse lets no folder be listed, a file load waits until this time."),
+        }

@@ -1,0 +1,112 @@
+"""Skips: a person declares that some dates of a table will never come."""
+
+import datetime as dt
+from collections.abc import Iterable, Mapping
+
+from apps.accounts.models import User
+from apps.catalog.models import Table
+from apps.runs import planner, proposals, specs, storage
+from apps.runs.locks import locked
+from apps.runs.models import FileMove, Plan, Run, Version
+from apps.runs.plans import lifecycle
+from apps.runs.proposals import PlanRequest, warehouse_state
+from apps.runs.versions import stale_marks
+from apps.warehouses.connections import connect
+from lineage import partitions
+from lineage.messages import InputError, Message
+
+States = Mapping[str, planner.TableState]
+
+
+def skip(table: Table, first: dt.date, last: dt.date, user: User | None, now: dt.datetime) -> Plan | None:
+    """Record the skip, and return the plan that continues the runs which waited for those dates."""
+    request = PlanRequest(first, last, table)
+    proposals.refuse_future(request, now)
+    warehouse = proposals.warehouses_for(request)[0]
+    found = proposals.read_warehouse(warehouse, None, now)
+    if table.name not in found.written and table.name not in found.partitions:
+        raise InputError(Message("No job here waits for a date of {table}.", table=table))
+    tables = list(Table.objects.filter(writers__in=table.writers.filter(active=True)).distinct()) or [table]
+    _refuse_partly_loaded(found, tables, request.dates)
+    with locked(warehouse):
+        known = warehouse_state.planner_state(found).tables
+        _refuse_loaded(known, tables, request.dates)
+        skipped = [
+            Version(table=table, date=date, skipped=True, given_up=True, lacked=lacked)
+            for date, lacked in _lacking(found, known, table, request.dates).items()
+        ]
+        stale_marks.upsert(skipped, "skipped", "given_up", "lacked")
+        latest = warehouse.plans.internal().first()
+        waited = Version.objects.stale().filter(stale_in__warehouse=warehouse).exists()
+        for each in tables:
+            stale_marks.give_up(each, request.dates, now)
+        # A cancelled plan goes on only when someone resumes it.
+        if not (latest and waited) or latest.paused:
+            return None
+        again = PlanRequest(latest.first, latest.last, latest.table, resumes=latest, unattended=True)
+        return lifecycle.start(found, again, now, safe_part=True, user=user)[0]
+
+
+def audit_message(table: Table, first: dt.date, last: dt.date) -> Message:
+    """For the audit log."""
+    return Message("Skipped {table} from {first} to {last}", table=table, first=first, last=last)
+
+
+def holding_up(run: Run) -> tuple[str, str]:
+    """What to skip so that a run waits no more: the partition that it lacks, or else its own date."""
+    said = dict(run.note.values) if run.note else {}
+    lacking = [str(said.get("table")), str(said.get("date"))]
+    return (lacking[0], lacking[1]) if lacking in run.awaits else (run.table.name, str(run.date or ""))
+
+
+def _lacking(
+    found: warehouse_state.WarehouseState, known: States, table: Table, dates: list[dt.date]
+) -> dict[dt.date, list[str]]:
+    """For each date, the inputs that the table's job would wait for."""
+    inputs = {
+        read.table
+        for job in found.specs.values()
+        if job.runnable and table.name in (own := {write.table for write in job.writes})
+        for read in job.reads
+        if read.table not in own and specs.in_window(read, dates[0], dates[0])
+    }
+    inputs &= found.written | found.partitions.keys()
+    return {date: sorted(name for name in inputs if not known[name].offers(date)) for date in dates}
+
+
+def _refuse_loaded(known: States, tables: Iterable[Table], dates: list[dt.date]) -> None:
+    for table in tables:
+        state = known[table.name]
+        inherited = not state.dated and state.takeover
+        for date in dates:
+            if date in state.loaded or date in state.dropped or (inherited and date <= inherited):
+                raise InputError(
+                    Message(
+                        "{table} is loaded for {date}, or being loaded, so nothing was skipped.",
+                        table=table,
+                        date=date,
+                    )
+                )
+
+
+def _refuse_partly_loaded(
+    found: warehouse_state.WarehouseState, tables: Iterable[Table], dates: list[dt.date]
+) -> None:
+    """A skip deletes nothing, so readers would take what an interrupted load left for the whole date."""
+    interrupted = Version.objects.filter(table__in=tables, date__in=dates, interrupted=True, loaded_at=None)
+    for version in interrupted.select_related("table"):
+        table, date = version.table, version.date
+        if table.name in found.partitions:
+            with connect(found.warehouse) as session:
+                left = storage.has_rows(session, table.name, partitions.values_for(table.date_keys, date))
+        else:  # an undated table is restored from its checkpoint, unless files were moved into it
+            left = FileMove.objects.filter(job__writes=table, date=date).exists()
+        if left:
+            raise InputError(
+                Message(
+                    "An interrupted load left rows in {table} for {date}, so nothing was skipped. "
+                    "Finish that load, or remove the rows.",
+                    table=table,
+                    date=date,
+                )
+            )

@@ -1,0 +1,1 @@
+"""What the larger pages show, worked out apart from their views."""

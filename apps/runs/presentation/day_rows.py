@@ -1,0 +1,225 @@
+"""The rows of a date's page: one for each active job and check, read in a fixed number of queries."""
+
+import datetime as dt
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db.models import Q
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from apps.catalog.models import Layer, Table
+from apps.checks import visibility
+from apps.checks.models import Result
+from apps.etl.models import Job
+from apps.runs.dependencies import DependencyGraph
+from apps.runs.models import Readiness, Run, Takeover, Version
+from apps.sensitivity.policy import DataPolicy
+from lineage.messages import Message
+
+STATES = {  # the most urgent first
+    "failed": Run.State.FAILED.label,
+    "rules_failed": _("Rules failed"),
+    "held": Run.State.HELD.label,
+    "running": Run.State.RUNNING.label,
+    "waiting": Run.State.WAITING.label,
+    "skipped": Run.State.SKIPPED.label,
+    "cancelled": Run.State.CANCELLED.label,
+    "not_runnable": _("Not runnable"),
+    "not_planned": _("Not planned"),
+    "given_up": _("Date skipped"),
+    "elsewhere": _("Loaded by something else"),
+    "succeeded": Run.State.SUCCEEDED.label,
+}
+RANKS = {state: rank for rank, state in enumerate(STATES)}
+TROUBLE = ("failed", "rules_failed", "held")
+WITH_RUN = (*Run.State.values, "rules_failed")
+CHAIN_SHOWN = 3  # dependencies shown between a run and its root cause
+
+RowValues = tuple[Any, ...]  # the fields of `DayRow` from `table` on, with the table's id for its name
+Groups = dict[tuple[int | None, str], list[RowValues]]  # by layer and state
+
+
+def tone(state: str) -> str:
+    """The run state whose colour is used for this state."""
+    return {"rules_failed": "failed", "given_up": "skipped", "elsewhere": "succeeded"}.get(state, state)
+
+
+@dataclass(slots=True)
+class DayRow:
+    layer: Layer | None
+    state: str
+    table: str
+    job_id: int | None
+    run_id: int | None = None
+    started_at: dt.datetime | None = None
+    ended_at: dt.datetime | None = None
+    # These are filled by `explain`.
+    failing: list[Result] = field(default_factory=list)
+    late: Readiness | None = None
+    missing: Message | None = None
+    chain: list[Run] = field(default_factory=list)
+    left_out: int = 0  # how many dependencies between `chain` and `root` are not shown
+    root: Run | None = None
+    others: int = 0  # how many runs it waits for besides the first in `chain`
+    cause: Run | None = None  # `root`, or else the row's own run, if that run has a note
+
+    @property
+    def label(self) -> str:
+        return str(STATES[self.state])
+
+    @property
+    def tone(self) -> str:
+        return tone(self.state)
+
+    @property
+    def url(self) -> str:
+        if self.state == "given_up":
+            return reverse("overview:table", args=[self.table])
+        return (
+            reverse("runs:run", args=[self.run_id]) if self.run_id else reverse("etl:job", args=[self.job_id])
+        )
+
+    @property
+    def end(self) -> dt.datetime | None:
+        return timezone.now() if self.state == "running" else self.ended_at
+
+    @property
+    def duration(self) -> dt.timedelta | None:
+        return end - self.started_at if (end := self.end) and self.started_at else None
+
+    @property
+    def awaited(self) -> str:
+        """The name of the table that `cause` is waiting for, if any."""
+        return str(dict(self.cause.note.values).get("table", "")) if self.cause and self.cause.note else ""
+
+
+class Day:
+    """A date's rows, by layer and then by urgency. A `DayRow` is built only when a slice includes it."""
+
+    def __init__(self, groups: Groups, layers: dict[int, Layer], names: dict[int, str]) -> None:
+        self._groups, self._layers, self._names = groups, layers, names
+        self._order = sorted((key for key in groups if groups[key]), key=self._place)
+
+    @classmethod
+    def of(cls, date: dt.date) -> "Day":
+        known = Version.objects.filter(Q(loaded_at__isnull=False) | Q(skipped=True), date=date)
+        loaded: set[int] = set()
+        skipped: set[int] = set()
+        for table, is_skipped in known.values_list("table", "skipped"):
+            (skipped if is_skipped else loaded).add(table)
+        by_state = _with_runs(date)
+        by_state |= _without_runs(date, {entry[1] for some in by_state.values() for entry in some}, loaded)
+        by_state = {
+            state: [each for each in some if each[0] not in skipped] for state, some in by_state.items()
+        }
+        by_state["given_up"] = [(table, None) for table in skipped]
+        # An index covers this query. Joining the tables to the runs would read thousands of wide rows.
+        layers, names = {}, {}
+        for table, layer, name in Table.objects.order_by().values_list("pk", "layer", "name"):
+            layers[table], names[table] = layer, name
+        groups: Groups = defaultdict(list)
+        for state, entries in by_state.items():
+            for entry in entries:
+                if entry[0] in layers:  # an import may have just removed the table
+                    groups[layers[entry[0]], state].append(entry)
+        return cls(groups, Layer.objects.in_bulk(), names)
+
+    def in_states(self, *states: str) -> "Day":
+        found = {key: some for key, some in self._groups.items() if key[1] in states}
+        return Day(found, self._layers, self._names)
+
+    def matching(self, words: str) -> "Day":
+        jobs = set(Job.objects.filter(name__icontains=words).order_by().values_list("pk", flat=True))
+        found = {
+            key: [each for each in some if words in self._names[each[0]] or each[1] in jobs]
+            for key, some in self._groups.items()
+        }
+        return Day(found, self._layers, self._names)
+
+    def by_state(self) -> Counter[str]:
+        return sum((Counter({key[1]: len(some)}) for key, some in self._groups.items()), Counter())
+
+    def in_layer(self, layer: Layer | None) -> int:
+        return sum(len(some) for key, some in self._groups.items() if self._layers.get(key[0] or 0) == layer)
+
+    def __len__(self) -> int:
+        return sum(map(len, self._groups.values()))
+
+    def __getitem__(self, index: slice) -> list[DayRow]:
+        start, stop, _step = index.indices(len(self))
+        rows: list[DayRow] = []
+        for layer, state in self._order:
+            some = self._groups[layer, state]
+            if start < len(some) and stop > 0:
+                part = sorted(some, key=lambda each: self._names[each[0]])[max(start, 0) : stop]
+                place = self._layers.get(layer or 0)
+                rows += (DayRow(place, state, self._names[table], *rest) for table, *rest in part)
+            start, stop = start - len(some), stop - len(some)
+        return rows
+
+    def _place(self, key: tuple[int | None, str]) -> tuple[float, int, int]:
+        layer = self._layers.get(key[0] or 0)
+        return layer.position if layer else float("inf"), key[0] or 0, RANKS[key[1]]
+
+
+def explain(rows: list[DayRow], date: dt.date, policy: DataPolicy) -> None:
+    """Fill in, for the rows on show, what each waits for and why it cannot run."""
+    jobs = Job.objects.in_bulk([row.job_id for row in rows if row.state == "not_runnable"])
+    records = Readiness.objects.filter(date=date, on_time=False, table__name__in=[row.table for row in rows])
+    late = {record.table.name: record for record in records.select_related("table")}
+    faulty = [row.table for row in rows if row.state == "rules_failed"]
+    results = Result.objects.failing().filter(date=date, rule__table__name__in=faulty)
+    failing = visibility.results(results.select_related("rule__table").defer("sql", "evidence"), policy)
+    dependencies = DependencyGraph()
+    chains = {
+        row.run_id: dependencies.chain(row.run_id) for row in rows if row.run_id and row.tone != "succeeded"
+    }
+    wanted = {number for chain in chains.values() for number in chain[:CHAIN_SHOWN] + chain[-1:]}
+    wanted.update(number for number, chain in chains.items() if not chain)
+    runs = Run.objects.select_related("table").in_bulk(wanted)
+    for row in rows:
+        row.late = late.get(row.table)
+        row.failing = [result for result in failing if result.rule.table.name == row.table]
+        if row.job_id in jobs:
+            row.missing = jobs[row.job_id].spec.missing
+        if row.run_id not in chains:
+            continue
+        if chain := chains[row.run_id]:
+            *between, root = chain
+            row.chain = [runs[number] for number in between[:CHAIN_SHOWN]]
+            row.root, row.left_out = runs[root], len(between[CHAIN_SHOWN:])
+            row.others = len(dependencies.earlier[row.run_id]) - 1
+        cause = row.root or runs[row.run_id]
+        row.cause = cause if cause.note else None
+
+
+def _with_runs(date: dt.date) -> dict[str, list[RowValues]]:
+    runs = Run.objects.filter(date=date, action__in=[Run.Action.LOAD, Run.Action.CHECK])
+    runs = runs.exclude(state=Run.State.REPLACED)
+    latest: dict[int, dict[int | None, tuple]] = defaultdict(dict)  # by table and job
+    for run in runs.values_list("state", "failed_rules", "table", "job", "pk", "started_at", "ended_at"):
+        table, job = run[2:4]
+        if job:  # a load hides its table's earlier runs
+            latest[table].clear()
+        latest[table][job] = run
+    by_state = defaultdict(list)
+    for run in (each for some in latest.values() for each in some.values()):
+        state, failed_rules = run[:2]
+        by_state["rules_failed" if failed_rules and state == Run.State.SUCCEEDED else state].append(run[2:])
+    return by_state
+
+
+def _without_runs(date: dt.date, with_runs: set[int | None], loaded: set[int]) -> dict[str, list[RowValues]]:
+    taken_over = Takeover.objects.filter(date__gte=date).values_list("table", "table__date_keys")
+    loaded = loaded.union(table for table, date_keys in taken_over if not date_keys)
+    unusual = dict(Job.objects.exclude(active=True, runnable=True).order_by().values_list("pk", "active"))
+    entries = {entry[1]: entry for entry in Job.writes.through.objects.values_list("table", "job")}
+    by_state = defaultdict(list)
+    for job, entry in entries.items():  # one row for each job
+        if job not in with_runs and unusual.get(job, True):
+            state = "elsewhere" if entry[0] in loaded else "not_runnable" if job in unusual else "not_planned"
+            by_state[state].append(entry)
+    return by_state

@@ -1,0 +1,137 @@
+"""What an open incident's page tells on-call to do."""
+
+from typing import NamedTuple
+from urllib.parse import urlencode
+
+from django.db.models import Q, QuerySet
+from django.urls import reverse
+from django.utils.translation import gettext as _
+
+from apps.alerts.models import Incident
+from apps.runs import plans
+from apps.runs.executor import orphans
+from apps.runs.models import Plan, Run, Version
+from apps.runs.schedules import scheduled_runs
+from apps.runs.versions import repairs
+
+NAMED = 5  # the most tables that advice names
+
+
+class Button(NamedTuple):
+    label: str
+    address: str
+    runs: bool = True  # it needs the permission to run
+
+
+class NextSteps(NamedTuple):
+    advice: str
+    main: Button | None = None
+    others: tuple[Button, ...] = ()
+
+
+def next_steps(incident: Incident, running: bool) -> NextSteps:
+    """`running` says whether a rerun of its table and date is under way."""
+    match incident.cause.partition(":")[0]:
+        case "upgrade":
+            advice = _("Each stopped job's page says what to do. Then resolve this incident.")
+            return NextSteps(advice, Button(_("Open the jobs"), reverse("etl:jobs"), runs=False))
+        case "orphan":
+            return _for_orphan(incident)
+        case "backup":
+            advice = _("Tierline keeps trying to restore it. Mend what the evidence names, or give up there.")
+            address = reverse("runs:checkpoints") + "#backups"
+            return NextSteps(advice, Button(_("Open the backup"), address, runs=False))
+    if incident.kind == Incident.Kind.SCHEDULE:
+        return _for_schedule(incident)
+    if incident.kind == Incident.Kind.LATE:
+        return _for_late_data(incident)
+    rerun = _for_table(_("Rerun…"), "runs:rerun", incident)
+    if running:
+        return NextSteps(_("A rerun is under way."), others=(rerun,))
+    if incident.repairing:
+        return _for_repair(incident, rerun)
+    if plan := _stopped_plan(incident):
+        return _resume(plan, _("You see the plan before anything runs."), rerun)
+    return NextSteps(_("You see the plan before anything runs."), rerun)
+
+
+def _for_orphan(incident: Incident) -> NextSteps:
+    advice = _("Nothing writes to the table until the query is known to have ended.")
+    if orphan := orphans.of_incident(incident):
+        return NextSteps(advice, Button(_("Check the query…"), orphan.attempt.run.get_absolute_url()))
+    return NextSteps(advice)
+
+
+def _for_schedule(incident: Incident) -> NextSteps:
+    warehouse = incident.warehouse or incident.table.find_warehouse()
+    paused = scheduled_runs.cancelled_plan(incident.warehouse) if incident.warehouse else _paused_on(incident)
+    if paused:
+        return _resume(paused, _("The schedule goes on once this plan is resumed or discarded."))
+    address = warehouse and reverse("runs:schedule", args=[warehouse.name])
+    advice = _("Mend what the evidence names. The schedule tries again by itself.")
+    return NextSteps(advice, Button(_("Open the schedule"), address, runs=False) if address else None)
+
+
+def _for_late_data(incident: Incident) -> NextSteps:
+    group = Incident.objects.filter(Q(pk=incident.pk) | Q(explained_by=incident)).unresolved().of_tables()
+    skip = () if incident.warehouse_id else (_for_table(_("Skip…"), "runs:skip", incident),)
+    if Run.objects.filter(incident__in=group, state=Run.State.HELD).exists():
+        return NextSteps(_("Held runs go on by themselves when the data arrives."), others=skip)
+    tables = group.values("table")
+    waiting = Version.objects.filter(Q(table__in=tables) | Q(table__writers__reads__in=tables))
+    plan = _plan_of(waiting.filter(date=incident.date))
+    if plan and (progress := plans.progress(plan)).stopped:
+        return _resume(plan, _("Its plan has stopped, so nothing loads the data until you resume it."), *skip)
+    if plan and progress.unfinished:
+        return NextSteps(_("Its plan goes on by itself when the data arrives."), others=skip)
+    load = Button(_("Load…"), f"{reverse('runs:load')}?date={incident.date}")
+    return NextSteps(_("No run waits for the data. Load the date when it has arrived."), load, skip)
+
+
+def _for_repair(incident: Incident, rerun: Button) -> NextSteps:
+    advice = _("Its rules pass now, but tables that read the bad data are still wrong.")
+    plan = _plan_of(repairs.still_stale(incident))
+    if plan and (progress := plans.progress(plan)).stopped:
+        return _resume(plan, advice, rerun)
+    if plan and progress.unfinished:
+        return NextSteps(advice, Button(_("Open the plan"), plan.get_absolute_url(), runs=False), (rerun,))
+    tables = [table.name for table in repairs.still_wrong(incident)[: NAMED + 1]]
+    if not tables:
+        return NextSteps(_("All that it reached is repaired."))
+    names = ", ".join(tables[:NAMED]) + ("…" if tables[NAMED:] else "")
+    left = _("No plan is repairing {tables}. Rerun, or mend them yourself and resolve this by hand.")
+    return NextSteps(f"{advice} {left.format(tables=names)}", rerun)
+
+
+def _stopped_plan(incident: Incident) -> Plan | None:
+    """The plan to resume, if one that stopped is the cause of the incident."""
+    if incident.kind == Incident.Kind.UNREADY:
+        return _paused_on(incident)
+    if incident.kind == Incident.Kind.REWOUND:
+        runs = incident.table.runs.all()
+    else:
+        runs = Run.objects.filter(incident=incident, state=Run.State.FAILED)
+    last = runs.select_related("plan").last()
+    return last.plan if last and plans.progress(last.plan).stopped else None
+
+
+def _paused_on(incident: Incident) -> Plan | None:
+    plan = _plan_of(incident.table.versions.all())
+    return plan if plan and plan.paused else None
+
+
+def _plan_of(versions: QuerySet[Version]) -> Plan | None:
+    """The latest plan that has yet to make one of these."""
+    return Plan.objects.internal().filter(pk__in=versions.values("stale_in")).first()
+
+
+def _resume(plan: Plan, advice: str, *others: Button) -> NextSteps:
+    resume = Button(_("Resume the plan…"), reverse("runs:resume", args=[plan.pk]))
+    discard = Button(_("Discard…"), reverse("runs:discard_plan", args=[plan.pk]))
+    return NextSteps(advice, resume, (*others, discard))
+
+
+def _for_table(label: str, view: str, incident: Incident) -> Button:
+    return Button(
+        label, f"{reverse(view)}?{urlencode({'table': incident.table.name, 'date': incident.date})}"
+    )

@@ -1,0 +1,80 @@
+"""A plan request: the dates to load or rerun, and the warehouses that they are on."""
+
+import datetime as dt
+from dataclasses import dataclass
+
+from apps.catalog.models import Table
+from apps.etl.models import Job
+from apps.runs.models import Plan
+from apps.runs.planner import MOST_DATES
+from apps.runs.proposals import warehouse_state
+from apps.runs.proposals.warehouse_state import WarehouseState
+from apps.warehouses.models import Warehouse
+from lineage.messages import InputError, Message
+
+YEARS = range(1970, 2100)
+
+
+@dataclass(frozen=True)
+class PlanRequest:
+    """A request to load these dates or, with a table, to rerun them from that table downstream."""
+
+    first: dt.date
+    last: dt.date
+    table: Table | None = None
+    resumes: Plan | None = None  # a stopped plan to continue, without repeating what it has done
+    # No person is asking for these dates, so cancelled and failing work is left as it is.
+    unattended: bool = False
+
+    def __post_init__(self) -> None:
+        if self.last < self.first:
+            raise InputError(Message("{last} is before {first}.", first=self.first, last=self.last))
+        if self.first.year not in YEARS or self.last.year not in YEARS:
+            raise InputError(Message("Dates must be in the years 1970 to 2099."))
+        if (self.last - self.first).days >= MOST_DATES:
+            raise InputError(Message("One plan takes at most {count} dates.", count=MOST_DATES))
+
+    @property
+    def kind(self) -> Plan.Kind:
+        if self.resumes and (self.resumes.discarded_at or self.resumes.kind == Plan.Kind.RECOVERY):
+            return Plan.Kind.RECOVERY
+        return Plan.Kind.RERUN if self.table else Plan.Kind.LOAD
+
+    @property
+    def dates(self) -> list[dt.date]:
+        return [self.first + dt.timedelta(days) for days in range((self.last - self.first).days + 1)]
+
+
+def warehouses_for(request: PlanRequest) -> list[Warehouse]:
+    """A rerun is on its table's warehouse; a load is on each that has jobs."""
+    if request.resumes:
+        return [request.resumes.warehouse]
+    if request.table:
+        found = [request.table.find_warehouse()]
+    elif Job.objects.filter(active=True).exists():
+        found = [each for each in Warehouse.objects.all() if warehouse_state.active_jobs(each).exists()]
+    else:
+        raise InputError(Message("There are no active jobs. Import an ETL repository first."))
+    if not any(found):
+        raise InputError(
+            Message(
+                "There is no warehouse to run on. Add one, and name it when importing if there are several."
+            )
+        )
+    return [warehouse for warehouse in found if warehouse]
+
+
+def refuse_future(request: PlanRequest, now: dt.datetime) -> None:
+    # A mistyped year would leave work that every later plan waits for. Some time zones are a day ahead.
+    if request.last > now.date() + dt.timedelta(1):
+        raise InputError(Message("{date} is in the future.", date=request.last))
+
+
+def read_warehouse(warehouse: Warehouse, request: PlanRequest | None, now: dt.datetime) -> WarehouseState:
+    """Ask the warehouse all that planning needs to know. This is the slow half of planning."""
+    if not request or (request.resumes and request.kind != Plan.Kind.LOAD):
+        return warehouse_state.gather(warehouse, set(), None, now)
+    refuse_future(request, now)
+    if request.table and request.table.kind == Table.Kind.VIEW:
+        raise InputError(Message("{table} is a view. Rerun the table behind it.", table=request.table))
+    return warehouse_state.gather(warehouse, set(request.dates), request.table, now)

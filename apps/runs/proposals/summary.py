@@ -1,0 +1,184 @@
+"""The warnings and the time estimate that the preview page and `rerun` show before a plan is confirmed."""
+
+import datetime as dt
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from statistics import median
+from typing import NamedTuple
+
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from apps.base.template_tags import duration
+from apps.catalog.models import Table
+from apps.etl.models import Edge, Transfer
+from apps.runs.models import Plan, Run
+from apps.runs.proposals.drafts import DraftRun
+from apps.runs.proposals.proposal import Proposal
+from apps.runs.proposals.requests import PlanRequest
+from apps.runs.proposals.warehouse_state import WarehouseState
+from apps.warehouses.models import Warehouse
+from lineage.graph import distances
+
+LATELY = [dt.timedelta(days) for days in range(7)]  # "recent" is this near a table's newest partition
+
+
+class FactEntry(NamedTuple):
+    table: str
+    detail: str = ""
+
+
+class Fact(NamedTuple):
+    title: str
+    entries: list[FactEntry]
+    warns: bool = False
+
+
+def facts(proposal: Proposal, drafts: Sequence[DraftRun], request: PlanRequest) -> list[Fact]:
+    runs = [each.run for each in drafts]
+    loaded = {write.table for each in drafts if each.spec for write in each.spec.writes}
+    found = [
+        Fact(
+            _("Another scheduler may also load these. Stop it first"),
+            _scheduled_elsewhere(runs) + _loaded_elsewhere(proposal.warehouse_state, loaded),
+            warns=True,
+        ),
+        Fact(
+            _("Rewound while the plan runs. Readers outside Tierline see the earlier date"),
+            _rewound(runs),
+            warns=True,
+        ),
+        exports(loaded | {request.table.name} if request.table else loaded),
+        Fact(_("Read only up to each run's date"), _filtered(runs)),
+        Fact(
+            _("Read as they are now, since no job loads them"), list(map(FactEntry, proposal.plan.constants))
+        ),
+    ]
+    return [fact for fact in found if fact.entries]
+
+
+def exports(tables: Iterable[str]) -> Fact:
+    transfers = Transfer.objects.filter(source__name__in=_with_views(tables), target__kind=Table.Kind.EXPORT)
+    rows = transfers.values_list("source__name", "target__name", "file", "line").distinct()
+    entries = [FactEntry(source, f"→ {target} ({file}:{line})") for source, target, file, line in rows]
+    return Fact(_("Exports that someone must repeat afterwards"), entries, warns=True)
+
+
+def _with_views(tables: Iterable[str]) -> set[str]:
+    """The tables, and the views that show them, through other views too."""
+    edges = Edge.objects.filter(target_table__kind=Table.Kind.VIEW).values_list(
+        "target_table__name", flat=True
+    )
+    return set(distances(tables, lambda names: edges.filter(source_table__name__in=names).distinct()))
+
+
+def time_needed(found: WarehouseState, drafts: Sequence[DraftRun]) -> str:
+    cap = found.warehouse.max_queries
+    estimate = estimate_time(found.warehouse, drafts, cap)
+    if not estimate:
+        return _("There is no estimate, as nothing has run here yet.")
+    text = _("About {span}, going by past runs, with {cap} at a time.")
+    text = text.format(span=duration(estimate.span), cap=cap)
+    if estimate.guessed:
+        guess = ngettext("{count} step has never run.", "{count} steps have never run.", estimate.guessed)
+        return f"{text} {guess.format(count=estimate.guessed)}"
+    return text
+
+
+def _rewound(runs: Sequence[Run]) -> list[FactEntry]:
+    dates = defaultdict(list)
+    for run in runs:
+        if run.action == Run.Action.RESTORE:
+            dates[run.table.name].append(run.date)
+    return [
+        FactEntry(name, _("to {date}").format(date=min(filter(None, some))) if all(some) else _("to empty"))
+        for name, some in dates.items()
+    ]
+
+
+def _filtered(runs: Sequence[Run]) -> list[FactEntry]:
+    pairs = dict.fromkeys((name, run.table.name) for run in runs for name in run.future_filters)
+    return [FactEntry(name, _("by the job of {table}").format(table=reader)) for name, reader in pairs]
+
+
+def _scheduled_elsewhere(runs: Sequence[Run]) -> list[FactEntry]:
+    jobs = {run.table.name: run.job for run in runs if run.job}
+    return [
+        FactEntry(name, "{flow} · {name} ({file}:{line})".format_map(step))
+        for name, job in jobs.items()
+        for step in job.scheduled_by
+    ]
+
+
+def _loaded_elsewhere(found: WarehouseState, tables: set[str]) -> list[FactEntry]:
+    """The tables with a recent partition that no run made, unless Tierline has loaded a later date since."""
+    recent = {}
+    for name in sorted(tables):
+        if dates := found.partitions.get(name):
+            newest = max(dates)
+            recent[name] = dates & {newest - back for back in LATELY}
+    if not recent:
+        return []
+    begun = Run.objects.filter(tries__gt=0, date__in=set().union(*recent.values()))
+    for name, date, kind in begun.order_by().values_list("job__writes__name", "date", "plan__kind"):
+        if date and name in recent:  # a rerun does not show that Tierline now loads the table
+            earlier = {each for each in recent[name] if each < date and kind == Plan.Kind.LOAD}
+            recent[name] -= {date, *earlier}
+    text = _("its partition {date} appeared without Tierline")
+    return [FactEntry(name, text.format(date=max(dates))) for name, dates in recent.items() if dates]
+
+
+HISTORY = 20_000  # how many recent runs are read
+SAMPLES = 7  # how many durations are used for each step
+
+
+class Estimate(NamedTuple):
+    span: dt.timedelta
+    guessed: int  # how many steps never ran, and are given the median duration
+
+
+def estimate_time(warehouse: Warehouse, drafts: Sequence[DraftRun], cap: int) -> Estimate | None:
+    """None if nothing has run on the warehouse yet."""
+    past = _past_seconds(warehouse)
+    if not past or not drafts:
+        return None
+    typical = median(past.values())
+    steps = [(each.run.action, each.run.table_id) for each in drafts]
+    position = {id(each.run): index for index, each in enumerate(drafts)}  # an unsaved run has no hash
+    dependencies = [
+        {position[id(run)] for run in (*each.needs, *each.after) if not run.pk} for each in drafts
+    ]
+    seconds = finish_time([past.get(step, typical) for step in steps], dependencies, cap)
+    return Estimate(dt.timedelta(seconds=seconds), sum(step not in past for step in steps))
+
+
+def finish_time(seconds: Sequence[float], dependencies: Sequence[set[int]], cap: int) -> float:
+    """The plan's length, if each step starts after its dependencies and at most `cap` run at once."""
+    dependents = defaultdict(list)
+    for step, earlier in enumerate(dependencies):
+        for each in earlier:
+            dependents[each].append(step)
+    left = [len(earlier) for earlier in dependencies]
+    ready = [step for step, count in enumerate(left) if not count]
+    running: list[tuple[float, int]] = []
+    clock = 0.0
+    while ready or running:
+        while ready and len(running) < cap:
+            step = heapq.heappop(ready)
+            heapq.heappush(running, (clock + seconds[step], step))
+        clock, ended = heapq.heappop(running)
+        for step in dependents[ended]:
+            left[step] -= 1
+            if not left[step]:
+                heapq.heappush(ready, step)
+    return clock
+
+
+def _past_seconds(warehouse: Warehouse) -> dict[tuple[str, int], float]:
+    runs = Run.objects.filter(plan__warehouse=warehouse, state=Run.State.SUCCEEDED).order_by("-pk")
+    samples = defaultdict(list)
+    for action, table, start, end in runs.values_list("action", "table", "started_at", "ended_at")[:HISTORY]:
+        if start and end:
+            samples[action, table].append((end - start).total_seconds())
+    return {step: median(seconds[:SAMPLES]) for step, seconds in samples.items()}

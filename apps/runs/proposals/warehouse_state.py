@@ -1,0 +1,281 @@
+"""The planner's input: what the warehouse holds now, combined with what Tierline has recorded."""
+
+import datetime as dt
+import functools
+from collections import defaultdict
+from collections.abc import Set
+from dataclasses import dataclass, field, replace
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from apps.catalog.models import Table
+from apps.etl.models import Job
+from apps.runs import planner, specs, storage
+from apps.runs.external import commands
+from apps.runs.models import Checkpoint, Run, Takeover, Version, table_in
+from apps.runs.proposals import conversions, history, prerequisites
+from apps.runs.proposals.catalog import LazyCatalog
+from apps.runs.versions import rewound, takeover, write_counts
+from apps.warehouses.connections import connect
+from apps.warehouses.models import Warehouse
+from apps.warehouses.session import Session
+from lineage import limits, model
+from lineage.messages import Message
+
+
+@dataclass
+class WarehouseState:
+    """A warehouse's active jobs and what it holds. Reading it is slow, so that is done before any lock."""
+
+    warehouse: Warehouse
+    taken_at: dt.datetime
+    jobs: dict[str, Job]  # by a unique name, which the planner uses
+    specs: dict[str, model.Job]
+    tables: dict[str, Table]
+    partitions: dict[str, set[dt.date]] = field(default_factory=dict)  # of each dated table
+    holds: dict[str, Message] = field(default_factory=dict)  # tables that await a steward's date
+    unaccepted: dict[str, Message] = field(default_factory=dict)  # jobs whose commands await a steward
+    foreign: set[str] = field(default_factory=set)  # undated tables with rows of an unknown date
+    unready: dict[str, Message] = field(default_factory=dict)  # jobs that would fail for any date
+    # For each table, the dates that have no files, with their paths.
+    no_files: dict[str, dict[dt.date, str]] = field(default_factory=dict)
+    delivered: dict[str, set[dt.date]] = field(default_factory=dict)  # the dates whose files are there
+    # Dates before a table's first whose files cannot be known to be there, with their paths.
+    unseen: dict[str, dict[dt.date, str]] = field(default_factory=dict)
+    converted: set[str] = field(default_factory=set)  # tables that changed between dated and undated
+
+    @functools.cached_property
+    def written(self) -> set[str]:
+        """The tables that a job can load here."""
+        return {write.table for spec in self.specs.values() if spec.runnable for write in spec.writes}
+
+
+def active_jobs(warehouse: Warehouse) -> QuerySet[Job]:
+    """A job is on the warehouse of the first table that it writes."""
+    writes = Job.writes.through.objects
+    before = writes.filter(job=OuterRef("job"), table__name__lt=OuterRef("table__name"))
+    return Job.objects.filter(
+        pk__in=writes.filter(table_in(warehouse), ~Exists(before)).values("job"), active=True
+    )
+
+
+def gather(
+    warehouse: Warehouse, dates: Set[dt.date], table: Table | None, now: dt.datetime
+) -> WarehouseState:
+    """Read the warehouse's state for a load of the dates or, with a table, for a rerun of them."""
+    jobs: dict[str, Job] = {}
+    for job in active_jobs(warehouse):  # two repositories may each have a job of one name
+        jobs[f"{job.name} #{job.pk}" if job.name in jobs else job.name] = job
+    named = {name: replace(job.spec, name=name) for name, job in jobs.items()}
+    undated = specs.undated(*named.values())
+    # Only the job's own static partitions show that it has run: something else may load the others.
+    parts = {write.table: write.parts for spec in named.values() for write in spec.writes}
+    with connect(warehouse) as session:
+        write_counts.catch_up(session, warehouse, now)
+        abandoned = {each.name for each in rewound.abandoned() if each.find_warehouse() == warehouse}
+        used = abandoned.union(*(spec.tables for spec in named.values()))
+        tables = {each.name: each for each in Table.objects.filter(name__in=used).select_related("layer")}
+        found = WarehouseState(warehouse, now, jobs, named, tables)
+        for name, each in found.tables.items():
+            if each.date_keys and each.kind != Table.Kind.VIEW and name not in undated | abandoned:
+                found.partitions[name] = storage.dates_of(session, name, each.date_keys, parts.get(name, ()))
+        unknown = _not_ours(undated) | _find_converted(found)
+        found.foreign = {name for name in unknown if storage.has_own_rows(session, name, parts[name])}
+        found.unready = prerequisites.unready(session, warehouse, named)
+        _look_for_files(session, found, dates, table)
+    found.holds = takeover.holds(named.values(), found.foreign)
+    found.holds |= {name: rewound.unreadable(name) for name in abandoned}
+    found.unaccepted = commands.unaccepted(jobs, named)
+    return found
+
+
+def _find_converted(found: WarehouseState) -> set[str]:
+    """Set `converted`. Returns the cumulative tables that only something else loaded, while dated."""
+    kept = Checkpoint.objects.filter(table=OuterRef("pk"))
+    dated = {write.table for spec in found.specs.values() for write in spec.writes if write.mode.dated}
+    were_undated = Table.objects.filter(Q(stands_at__isnull=False) | Exists(kept))
+    found.converted = dated.intersection(were_undated.values_list("name", flat=True), found.partitions)
+    versions = Version.objects.filter(table=OuterRef("pk"))
+    suspects = Table.objects.filter(
+        Exists(versions.loaded()),
+        ~Exists(versions.filter(interrupted=True)),
+        name__in=specs.carried(found.specs.values()),
+        loaded_through=None,
+    )
+    were_dated = [table for table in suspects if conversions.was_dated(table)]
+    ours = {table.name for table in were_dated if hasattr(table, "takeover") or table.runs.exists()}
+    found.converted |= ours
+    return {table.name for table in were_dated} - ours
+
+
+def _look_for_files(
+    session: Session, found: WarehouseState, dates: Set[dt.date], table: Table | None
+) -> None:
+    """Look for the files of each date that a plan may load. An interrupted load may have moved its own."""
+    pending = history.dates_of(Version.objects.filter(Q(stale_in__gt=0) | Q(given_up=True)))
+    interrupted = history.dates_of(Version.objects.filter(interrupted=True))
+    for spec in (spec for spec in found.specs.values() if spec.runnable and specs.moves(spec)):
+        names = {write.table for write in spec.writes}
+        loaded = found.partitions.get(min(names), set())
+        asked = (dates if table.name in names else set()) if table else dates - loaded
+        keys = [found.tables[name].pk for name in names]
+        wanted = set(asked).union(*(pending[pk] for pk in keys)).difference(*(interrupted[pk] for pk in keys))
+        missing, unknown = prerequisites.look_for_files(session, spec, wanted)
+        found.delivered |= dict.fromkeys(names, wanted - missing.keys() - unknown.keys())
+        between = _dates_between(asked - missing.keys() - unknown.keys(), loaded) - wanted
+        missing |= prerequisites.look_for_files(session, spec, between).missing
+        found.no_files |= dict.fromkeys(names, missing)
+        if loaded and not table:  # by rerunning, a person vouches that the files are there
+            early = {date: path for date, path in unknown.items() if date in asked and date < min(loaded)}
+            found.unseen |= dict.fromkeys(names, early)
+
+
+def _dates_between(early: Set[dt.date], loaded: Set[dt.date]) -> set[dt.date]:
+    """Loading a date before a table's first may call for every date up to that."""
+    days = (min(loaded) - min(early)).days if early and loaded else 0
+    return {min(early) + dt.timedelta(each) for each in range(min(days, planner.MOST_DATES))}
+
+
+def _not_ours(undated: set[str]) -> set[str]:
+    """The undated tables that Tierline has neither taken over nor begun to write."""
+    taken_over = Takeover.objects.filter(table=OuterRef("pk"), first=None)
+    written = Version.objects.filter(table=OuterRef("pk")).touched()
+    tables = Table.objects.filter(
+        ~Exists(taken_over), ~Exists(written), name__in=undated, loaded_through=None
+    )
+    return set(tables.values_list("name", flat=True))
+
+
+def planner_state(found: WarehouseState) -> planner.PlannerState:
+    """The planner's input. A run under way counts as done: the plan waits for it, and stops if it fails."""
+    tables = _table_states(found)
+    stale = Version.objects.stale().values_list("table__name", "date", "stale_in")
+    marks = {planner.VersionKey(name, date): plan for name, date, plan in stale if name in tables}
+    marked = set()
+    for name in found.converted:
+        if tables[name].dated:
+            marked |= {planner.VersionKey(name, date) for date in conversions.rewound_dates(tables[name])}
+            tables[name] = conversions.as_dated(tables[name])
+        else:
+            tables[name] = replace(tables[name], loaded_through=max(tables[name].loaded))
+    for run in under_way(found.warehouse):
+        _assume_success(run, tables, marks)
+    jobs = list(found.specs.values())
+    catalog = functools.cache(lambda: LazyCatalog(job for job in jobs if _may_see_later(job, found)))
+    return planner.PlannerState(
+        jobs,
+        tables,
+        marked | marks.keys(),
+        found.unready,
+        cannot_limit=lambda job, table: limits.cannot_limit(job, table, catalog()),
+    )
+
+
+def under_way(warehouse: Warehouse) -> list[Run]:
+    return list(Run.objects.under_way().filter(plan__warehouse=warehouse).shown())
+
+
+def _may_see_later(job: model.Job, found: WarehouseState) -> bool:
+    return any(read.last is None and read.table in found.partitions for read in job.reads)
+
+
+def _table_states(found: WarehouseState) -> dict[str, planner.TableState]:
+    recorded = history.loaded()
+    interrupted = history.dates_of(Version.objects.filter(interrupted=True))
+    marked = history.dates_of(Version.objects.stale())
+    empty = history.dates_of(Version.objects.filter(empty=True))
+    loaded_since = history.dates_of(Version.objects.filter(loaded_at__gte=found.taken_at))
+    checkpoints = history.dates_of(found.warehouse.checkpoints.filter(state=Checkpoint.State.KEPT))
+    discarded = history.dates_of(found.warehouse.checkpoints.filter(state=Checkpoint.State.DISCARDED))
+    skipped = history.dates_of(Version.objects.filter(skipped=True))
+    failed, held = history.failed(), history.held()
+    loaded_through = dict(
+        Table.objects.exclude(loaded_through=None).order_by().values_list("pk", "loaded_through")
+    )
+    takeovers = {each.table_id: each for each in Takeover.objects.all()}
+    reported = Job.objects.filter(Exists(Run.objects.external_loads().filter(job=OuterRef("pk"))))
+    shared = set(reported.values_list("writes", flat=True))
+    holds = {w.table: why for job, why in found.unaccepted.items() for w in found.specs[job].writes}
+    holds |= found.holds
+    new = {
+        name: listed - recorded[pk] - interrupted[pk]
+        for name, listed in found.partitions.items()
+        if recorded[pk := found.tables[name].pk] and pk not in loaded_through and name not in found.converted
+    }
+    late = history.late_partitions(new, {job.pk: found.specs[name] for name, job in found.jobs.items()})
+    tables = {}
+    for name, table in found.tables.items():
+        pk, listed = table.pk, found.partitions.get(name)
+        began = takeovers.get(pk) or Takeover()
+        if listed and not (recorded[pk] or interrupted[pk] or marked[pk]):  # seen for the first time
+            began.date = max(listed)
+        there = None if listed is None else listed | empty[pk] | loaded_since[pk]
+        dates = _dates(there, recorded[pk], interrupted[pk])
+        tables[name] = replace(
+            dates,
+            first=began.first,
+            takeover=began.date if name in found.written else None,
+            loaded_through=loaded_through.get(pk),
+            checkpoints=checkpoints[pk],
+            stale_copy=bool(discarded[pk]) and max(recorded[pk], default=None) in discarded[pk] & marked[pk],
+            skipped=skipped[pk],
+            late=late[name],
+            failed=failed[pk],
+            held=held[pk],
+            no_files=_no_files(found, name),
+            hold=holds.get(name),
+            shared=pk in shared,
+        )
+    return tables | {
+        name: replace(tables[name], given_up=some) for name, some in _given_up(found, tables).items()
+    }
+
+
+def _given_up(found: WarehouseState, tables: dict[str, planner.TableState]) -> dict[str, set[dt.date]]:
+    """The dates that a person skipped, unless their partition, files or missing inputs have come since."""
+    dates = defaultdict(set)
+    skips = Version.objects.filter(skipped=True, given_up=True).values_list("table__name", "date", "lacked")
+    for name, date, lacked in (each for each in skips if each[0] in tables):
+        fed = lacked and all(each in tables and tables[each].offers(date) for each in lacked)
+        if not (fed or date in tables[name].loaded or date in found.delivered.get(name, ())):
+            dates[name].add(date)
+    return dates
+
+
+def _no_files(found: WarehouseState, name: str) -> dict[dt.date, Message]:
+    unseen = {
+        date: Message(
+            "{path} cannot be listed. If its files are there, rerun {table}.", path=path, table=name
+        )
+        for date, path in found.unseen.get(name, {}).items()
+    }
+    missing = found.no_files.get(name, {})
+    return unseen | {
+        date: Message("There are no files at {path}.", path=path) for date, path in missing.items()
+    }
+
+
+def _dates(
+    there: Set[dt.date] | None, recorded: Set[dt.date], interrupted: Set[dt.date]
+) -> planner.TableState:
+    """`there` is a dated table's partitions."""
+    if there is None:
+        return planner.TableState(loaded=recorded, interrupted=interrupted)
+    loaded = there - (interrupted - recorded)  # a failed first load leaves a partition, which does not count
+    return planner.TableState(True, loaded, dropped=recorded - loaded - interrupted, interrupted=interrupted)
+
+
+def _assume_success(
+    run: Run, tables: dict[str, planner.TableState], marks: dict[planner.VersionKey, int]
+) -> None:
+    dates = {run.date} if run.date else set()
+    for name in tables.keys() & run.changes:
+        table = tables[name]
+        if run.job and run.date:
+            table = replace(table, loaded=table.loaded | dates, interrupted=table.interrupted - dates)
+            if marks.get(planner.VersionKey(name, run.date)) == run.plan_id:
+                del marks[planner.VersionKey(name, run.date)]
+        if not table.dated:
+            saved = set() if run.action == Run.Action.RESTORE else dates
+            table = replace(table, loaded_through=run.date, checkpoints=table.checkpoints | saved)
+        tables[name] = table

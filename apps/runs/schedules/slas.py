@@ -1,0 +1,174 @@
+"""SLAs: the record of whether each date was on time, and the incident for one that is late."""
+
+import contextlib
+import datetime as dt
+
+from django.db.models import Exists, OuterRef, Q, Subquery
+
+from apps.alerts.incidents import open_incident, resolve_incident
+from apps.alerts.models import Incident
+from apps.catalog.models import Table
+from apps.checks.models import Result, Rule
+from apps.runs import storage
+from apps.runs.dependencies import DependencyGraph
+from apps.runs.external import late_inputs
+from apps.runs.locks import locked
+from apps.runs.models import Readiness, Run, RunQuerySet, Schedule, Timing, Version, table_in
+from apps.runs.schedules import scheduled_runs
+from apps.runs.schedules.clock import DAY
+from apps.runs.versions.stale_marks import MISSED_SLA
+from apps.warehouses.connections import connect
+from apps.warehouses.models import Warehouse
+from apps.warehouses.session import WarehouseError
+from lineage.messages import Message
+
+# A partition does not say when it came. One seen this soon after its time is taken to have been on time.
+GRACE = dt.timedelta(minutes=2)
+
+
+def watch(warehouse: Warehouse, now: dt.datetime) -> None:
+    schedule, here = Schedule.of(warehouse), table_in(warehouse)
+    for timing in Timing.objects.exclude(sla_time=None).filter(here, table__retired=False):
+        _record_due(timing, schedule, now)
+    unready = Readiness.objects.filter(here, ready_at=None).select_related("table", "incident")
+    watcher = SlaCheck(schedule, now)
+    loaded_at = Version.objects.filter(table=OuterRef("table"), date=OuterRef("date")).values("loaded_at")
+    late: list[Readiness] = [
+        record
+        for record in unready.annotate(loaded_at=Subquery(loaded_at), kept_back=_kept_back())
+        if record.kept_back or not watcher.settle(record, record.loaded_at)
+    ]
+    if not all(map(_explained, late)):
+        _explain(late, schedule, now)
+
+
+def stop_expecting(timing: Timing, now: dt.datetime) -> None:
+    """Call when a table's SLA is removed, so that it no longer counts as late."""
+    unready = timing.table.readiness.filter(ready_at=None)
+    for record in unready:
+        resolve_incident(_cause(record), now)
+    unready.delete()
+
+
+def _record_due(timing: Timing, schedule: Schedule, now: dt.datetime) -> None:
+    clock = schedule.clock
+    date = timing.judged_until.astimezone(clock.zone).date() - timing.days_after * DAY
+    while (due_at := timing.due_at(date, clock)) <= now:
+        if due_at > timing.judged_until:
+            skipped = Version.objects.skips().filter(table=timing.table_id, date=date)
+            if (not schedule.on or clock.runs_for(date)) and not skipped.exists():
+                Readiness.objects.get_or_create(
+                    table_id=timing.table_id, date=date, defaults={"due_at": due_at}
+                )
+            Timing.objects.filter(pk=timing.pk, judged_until__lt=due_at).update(judged_until=due_at)
+        date += DAY
+
+
+class SlaCheck:
+    """One check of a warehouse's SLAs, which lists each table's partitions at most once."""
+
+    def __init__(self, schedule: Schedule, now: dt.datetime) -> None:
+        self.warehouse, self.now = schedule.warehouse, now
+        self.partitions: dict[int, set[dt.date]] = {}
+        self.reachable = True
+
+    def settle(self, record: Readiness, loaded_at: dt.datetime | None) -> bool:
+        """If the table is loaded for the date, record it as ready. Returns whether it is."""
+        if not (loaded_at or record.date in self._dates(record)):
+            return False
+        results = Result.objects.current().filter(
+            rule__table=record.table, rule__blocking=True, date=record.date
+        )
+        ready_at = max([loaded_at or self.now, *results.values_list("checked_at", flat=True)])
+        if loaded_at and _runs(record.table, record.date).filter(written=True).exists():
+            on_time: bool | None = ready_at <= record.due_at
+        else:
+            on_time = True if ready_at <= record.due_at + GRACE else None
+        with locked(self.warehouse):
+            unready = Readiness.objects.filter(pk=record.pk, ready_at=None)
+            unready.filter(on_time=None).update(on_time=on_time)
+            unready.update(ready_at=ready_at)
+            resolve_incident(_cause(record), self.now)
+        return True
+
+    def _dates(self, record: Readiness) -> set[dt.date]:
+        table = record.table
+        if table.pk not in self.partitions and table.date_keys and self.reachable:
+            self.reachable = False  # after one failure, the warehouse is not tried again
+            with contextlib.suppress(WarehouseError), connect(self.warehouse) as session:
+                self.partitions[table.pk] = storage.dates_of(session, table.name, table.date_keys)
+                self.reachable = True
+        return self.partitions.get(table.pk, set())
+
+
+def _kept_back() -> Q:
+    """Whether a record's version is stale or half written, or a blocking rule has yet to pass on it."""
+    version = Version.objects.filter(table=OuterRef("table"), date=OuterRef("date"))
+    results = Result.objects.current().filter(rule=OuterRef("pk"), date=OuterRef(OuterRef("date")))
+    passed = results.exclude(outcome__in=Result.FAILING)
+    unpassed = Rule.objects.filter(~Exists(passed), table=OuterRef("table"), blocking=True)
+    return Exists(version.exclude(interrupted=False, stale_in=None)) | Exists(unpassed)
+
+
+def _explained(record: Readiness) -> bool:
+    return bool(record.incident and (record.incident.dismissed or not record.incident.resolved_at))
+
+
+def _recovering(record: Readiness, run: Run | None, dependencies: DependencyGraph) -> bool:
+    """Whether the cause was fixed and the runs are moving again, in which case no new alert is needed."""
+    if not (record.incident_id and run and run.unfinished):
+        return False
+    return dependencies.states.get([run.pk, *dependencies.chain(run.pk)][-1]) != Run.State.HELD
+
+
+def _explain(late: list[Readiness], schedule: Schedule, now: dt.datetime) -> None:
+    """Give each late table an incident. Going in run order lets a table share that of a late input."""
+    dependencies = DependencyGraph()
+    latest = _runs(OuterRef("table"), OuterRef("date")).order_by("-pk").values("pk")[:1]
+    numbers = dict(Readiness.objects.filter(ready_at=None).values_list("pk", Subquery(latest)))
+    found = Run.objects.in_bulk(filter(None, numbers.values()))
+    runs = {record: found.get(numbers.get(record.pk)) for record in late}
+    behind: dict[int, int] = {}
+    for record in sorted(late, key=lambda record: getattr(runs[record], "pk", 0)):
+        run = runs[record]
+        if not (_explained(record) or _recovering(record, run, dependencies)):
+            known = _own_incident(record, schedule, run) or (
+                run and dependencies.incident_behind(run.pk, behind)
+            )
+            with locked(schedule.warehouse):
+                unready = Readiness.objects.filter(pk=record.pk, ready_at=None)
+                if unready.exists():  # or another server has just seen it ready
+                    record.incident_id = known or _open(record, now)
+                    unready.update(on_time=False, incident=record.incident_id)
+        if run and record.incident_id:
+            behind[run.pk] = record.incident_id
+
+
+def _own_incident(record: Readiness, schedule: Schedule, run: Run | None) -> int | None:
+    """An open incident that explains the delay: of its rule, run, input, another date, or the schedule."""
+    failing = Result.objects.failing().filter(rule__table=record.table, rule__blocking=True, date=record.date)
+    found = [*(result.incident for result in failing), late_inputs.incident_of(record.table.name)]
+    found += record.table.incidents.filter(cause__startswith=MISSED_SLA, resolved_at=None)
+    if run:
+        found.append(run.incident)
+    elif schedule.plan and record.table.name in schedule.plan.left_wrong:
+        found += scheduled_runs.incidents(schedule)
+    else:
+        found.append(scheduled_runs.stuck_incident(schedule))
+    return next((incident.pk for incident in found if incident and not incident.resolved_at), None)
+
+
+def _open(record: Readiness, now: dt.datetime) -> int:
+    title = Message("{table} missed its SLA for {date}", table=record.table, date=record.date)
+    return open_incident(
+        _cause(record), record.table, record.date, title, "", now, kind=Incident.Kind.UNREADY
+    ).pk
+
+
+def _runs(table: Table | OuterRef, date: dt.date | OuterRef) -> RunQuerySet:
+    of_table = Q(job__writes=table) | Q(table=table, action=Run.Action.CHECK)
+    return Run.objects.filter(of_table, date=date).exclude(state=Run.State.REPLACED)
+
+
+def _cause(record: Readiness) -> str:
+    return f"{MISSED_SLA}{record.table_id}:{record.date}"
