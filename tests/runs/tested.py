@@ -1,9 +1,9 @@
-"""Spares each test's first plan the test of its warehouse."""
+"""A ready-made result of the warehouse test, so that each test's first plan need not run it."""
 
 import pytest
 
 from apps.runs.capabilities import results
-from apps.runs.capabilities.operations import OperationOutcome, TestedOperation
+from apps.runs.capabilities.operations import Operation, OperationOutcome
 from apps.runs.capabilities.trials import try_all
 from apps.runs.storage import Kind
 
@@ -11,7 +11,7 @@ from apps.runs.storage import Kind
 def known_outcomes(warehouse, *_rest):
     """What `try_all` finds on the embedded warehouse, Hive 2.3 and Spark, as far as runs ask."""
     return [
-        OperationOutcome(TestedOperation.EMPTY_OVERWRITE, kind, client)
+        OperationOutcome(Operation.EMPTY_OVERWRITE, kind, client)
         for kind in (Kind.MANAGED, Kind.EXTERNAL)
         for client in warehouse.urls
     ]

@@ -1,7 +1,7 @@
 """The warehouse test. Servers differ, so Tierline tries each operation, and relies only on what passed."""
 
 from apps.runs import storage
-from apps.runs.capabilities.operations import TestedOperation
+from apps.runs.capabilities.operations import Operation
 from apps.runs.capabilities.results import ensure_tested, result_of
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import Session
@@ -12,12 +12,12 @@ __all__ = ["ensure_tested", "overwrite_empties", "require_restore"]
 
 def overwrite_empties(session: Session, warehouse: Warehouse, table: str, client: str) -> bool:
     """Whether this client's static overwrite is known to leave no rows when its query gives none."""
-    return _passed(session, warehouse, table, TestedOperation.EMPTY_OVERWRITE, client) is True
+    return _passed(session, warehouse, table, Operation.EMPTY_OVERWRITE, client) is True
 
 
 def require_restore(session: Session, warehouse: Warehouse, table: str) -> None:
     """Raise if restoring a backup failed its test. Call before emptying rows that may be needed again."""
-    if _passed(session, warehouse, table, TestedOperation.PUT_BACK) is False:
+    if _passed(session, warehouse, table, Operation.PUT_BACK) is False:
         raise InputError(
             Message(
                 "The rows of {table} were left alone, because putting back a backup failed its test on "
@@ -29,7 +29,7 @@ def require_restore(session: Session, warehouse: Warehouse, table: str) -> None:
 
 
 def _passed(
-    session: Session, warehouse: Warehouse, table: str, operation: TestedOperation, client: str = ""
+    session: Session, warehouse: Warehouse, table: str, operation: Operation, client: str = ""
 ) -> bool | None:
     result = result_of(warehouse)
     if not result or session.columns(table) is None:

@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from apps.runs.storage import Kind
 
 
-class TestedOperation(enum.StrEnum):
+class Operation(enum.StrEnum):
     QUERY = "query"
     CREATE = "create"
     READ_ALL = "read_all"
@@ -25,8 +25,8 @@ class TestedOperation(enum.StrEnum):
 
 
 ESSENTIAL = {
-    *(TestedOperation.QUERY, TestedOperation.CREATE, TestedOperation.READ_ALL),
-    *(TestedOperation.CHECKPOINT, TestedOperation.EMPTY, TestedOperation.PUT_BACK),
+    *(Operation.QUERY, Operation.CREATE, Operation.READ_ALL),
+    *(Operation.CHECKPOINT, Operation.EMPTY, Operation.PUT_BACK),
 }
 KINDS = {
     Kind.MANAGED: _("managed tables"),
@@ -35,61 +35,61 @@ KINDS = {
 }
 # Each operation's title, and what it means for users if the operation does not work.
 TEXTS = {
-    TestedOperation.QUERY: (
+    Operation.QUERY: (
         _("Run a query and read its rows"),
         _("Jobs and rules cannot run at this address."),
     ),
-    TestedOperation.CREATE: (
+    Operation.CREATE: (
         _("Create and fill a table in tierline_checkpoints"),
         _(
             "Nothing more could be tried, and a run that needs a backup or a checkpoint fails. "
             "Let this login create that database, or make it the owner."
         ),
     ),
-    TestedOperation.READ_ALL: (
+    Operation.READ_ALL: (
         _("Read all partitions of a table at once"),
         _("Checkpoints and some rules fail. Let this login set hive.mapred.mode."),
     ),
-    TestedOperation.CHECKPOINT: (
+    Operation.CHECKPOINT: (
         _("Make a checkpoint and restore it"),
         _("Loads and reruns of undated tables may fail. Tierline checks each copy and each restore."),
     ),
-    TestedOperation.CREATE_KIND: (
+    Operation.CREATE_KIND: (
         _("Create a table to test"),
         _("Nothing is known of such tables here, so Tierline backs up and empties them first."),
     ),
-    TestedOperation.EMPTY: (
+    Operation.EMPTY: (
         _("Empty a partition"),
         _(
             "A run that must empty such a table fails before it writes anything. "
             "Let this login set hive.merge.tezfiles, and use load data."
         ),
     ),
-    TestedOperation.PUT_BACK: (
+    Operation.PUT_BACK: (
         _("Back up a date and put it back"),
         _("Tierline refuses to empty such a table while it has rows."),
     ),
-    TestedOperation.EMPTY_OVERWRITE: (
+    Operation.EMPTY_OVERWRITE: (
         _("Overwrite with no rows, leaving none"),
         _("Tierline backs up and empties such a table before a job overwrites it. Reruns take longer."),
     ),
-    TestedOperation.LIST: (
+    Operation.LIST: (
         _("List a folder"),
         _("Tierline cannot see whether files are complete. It tries the load, and waits if there are none."),
     ),
-    TestedOperation.LOAD: (
+    Operation.LOAD: (
         _("Load a file into a table"),
         _("A job with load data fails too, unless this login may move that job's files."),
     ),
-    TestedOperation.VIEW: (
+    Operation.VIEW: (
         _("Create a view and read its query"),
         _("Sync may not find the lineage of views."),
     ),
-    TestedOperation.STOP: (
+    Operation.STOP: (
         _("End one session from another"),
         _("If a worker dies during a query, its table is held until that query is known to have ended."),
     ),
-    TestedOperation.DROP: (
+    Operation.DROP: (
         _("Drop the test's own tables"),
         _("Old checkpoints and backups may stay too. The next test tries again."),
     ),
@@ -97,14 +97,14 @@ TEXTS = {
 
 
 class OperationOutcome(NamedTuple):
-    operation: TestedOperation
+    operation: Operation
     kind: Kind | None = None
     client: str = ""
     passed: bool = True
     reason: str = ""  # the warehouse's error, which can quote only the test's own rows
 
     @property
-    def subject(self) -> tuple[TestedOperation, Kind | None, str]:
+    def subject(self) -> tuple[Operation, Kind | None, str]:
         return self.operation, self.kind, self.client
 
     @property

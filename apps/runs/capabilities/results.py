@@ -12,7 +12,7 @@ from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 
 from apps.base import shutdown, work
-from apps.runs.capabilities.operations import OperationOutcome, TestedOperation
+from apps.runs.capabilities.operations import Operation, OperationOutcome
 from apps.runs.capabilities.trials import try_all
 from apps.runs.locks import locked
 from apps.runs.models import WarehouseTest
@@ -57,8 +57,7 @@ def result_of(warehouse: Warehouse) -> Capabilities | None:
     if not (test and test.finished_at):
         return None
     outcomes = [
-        OperationOutcome(TestedOperation(name), kind and Kind(kind), *rest)
-        for name, kind, *rest in test.outcomes
+        OperationOutcome(Operation(name), kind and Kind(kind), *rest) for name, kind, *rest in test.outcomes
     ]
     return Capabilities(outcomes, test.finished_at)
 

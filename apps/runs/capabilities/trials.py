@@ -9,7 +9,7 @@ from typing import Any, cast
 from django.utils.translation import gettext as _
 
 from apps.runs import storage
-from apps.runs.capabilities.operations import KINDS, OperationOutcome, TestedOperation
+from apps.runs.capabilities.operations import KINDS, Operation, OperationOutcome
 from apps.runs.storage import DATABASE, Kind, layout
 from apps.warehouses.address import SPARK
 from apps.warehouses.connections import connect
@@ -17,7 +17,7 @@ from apps.warehouses.embedded.files import put_file
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import ExecutionError, Session, SqlError, WarehouseError, Watch, data_files
 from lineage.sql.literals import literal
-from lineage.sql.names import quoted_name
+from lineage.sql.names import quoted_name, short_name
 
 DATE, DATE_KEYS = dt.date(2000, 1, 1), {"dt": "%Y-%m-%d"}
 PARTITION = f"partition (dt = '{DATE}')"
@@ -32,7 +32,7 @@ def try_all(warehouse: Warehouse, owner: str, number: int, watch: Watch) -> list
         trials = Trials(warehouse, session, f"{DATABASE}.test_{owner}_{number}_", watch)
         try:
             trials.run()
-            trials.attempt(OperationOutcome(TestedOperation.DROP), _drop_tables, session, owner, number)
+            trials.attempt(OperationOutcome(Operation.DROP), _drop_tables, session, owner, number)
         except BaseException:
             # Clean up in a new session, which `watch` cannot stop. The next test drops whatever is missed.
             with contextlib.suppress(WarehouseError), connect(warehouse) as other:
@@ -49,31 +49,31 @@ class Trials:
 
     def run(self) -> None:
         for client in self.warehouse.urls:
-            self.attempt(OperationOutcome(TestedOperation.QUERY, client=client), self.query, client)
-        if not self.attempt(OperationOutcome(TestedOperation.CREATE), self.create_source):
+            self.attempt(OperationOutcome(Operation.QUERY, client=client), self.query, client)
+        if not self.attempt(OperationOutcome(Operation.CREATE), self.create_source):
             return
-        self.attempt(OperationOutcome(TestedOperation.READ_ALL), self.expect, self.source, "ann")
+        self.attempt(OperationOutcome(Operation.READ_ALL), self.expect, self.source, "ann")
         for kind in KINDS:
             self.try_kind(kind)
-        self.attempt(OperationOutcome(TestedOperation.CHECKPOINT), self.checkpoint)
-        self.attempt(OperationOutcome(TestedOperation.LIST), self.list_folder)
-        self.attempt(OperationOutcome(TestedOperation.LOAD), self.load_file)
-        self.attempt(OperationOutcome(TestedOperation.VIEW), self.read_view)
+        self.attempt(OperationOutcome(Operation.CHECKPOINT), self.checkpoint)
+        self.attempt(OperationOutcome(Operation.LIST), self.list_folder)
+        self.attempt(OperationOutcome(Operation.LOAD), self.load_file)
+        self.attempt(OperationOutcome(Operation.VIEW), self.read_view)
         if not self.warehouse.embedded:  # its queries end with their process
-            self.attempt(OperationOutcome(TestedOperation.STOP), self.stop_session)
+            self.attempt(OperationOutcome(Operation.STOP), self.stop_session)
 
     def try_kind(self, kind: Kind) -> None:
         dated, whole = f"{self.prefix}{kind}_dated", f"{self.prefix}{kind}_whole"
         if not self.attempt(
-            OperationOutcome(TestedOperation.CREATE_KIND, kind), self.create_pair, kind, dated, whole
+            OperationOutcome(Operation.CREATE_KIND, kind), self.create_pair, kind, dated, whole
         ):
             return
         self.outcomes.pop()  # creating the tables is reported only if it fails
-        self.attempt(OperationOutcome(TestedOperation.PUT_BACK, kind), self.put_back, dated)
+        self.attempt(OperationOutcome(Operation.PUT_BACK, kind), self.put_back, dated)
         for client in self.warehouse.urls:
-            outcome = OperationOutcome(TestedOperation.EMPTY_OVERWRITE, kind, client)
+            outcome = OperationOutcome(Operation.EMPTY_OVERWRITE, kind, client)
             self.attempt(outcome, self.overwrite_with_nothing, client, dated, whole)
-        self.attempt(OperationOutcome(TestedOperation.EMPTY, kind), self.empty, dated)
+        self.attempt(OperationOutcome(Operation.EMPTY, kind), self.empty, dated)
 
     def attempt(self, outcome: OperationOutcome, trial: Callable[..., None], *arguments: Any) -> bool:
         try:
@@ -144,7 +144,7 @@ class Trials:
         view = f"{self.prefix}view"
         self.session.execute(f"create view {view} as select who from {self.source}")
         found = self.session.describe(view)
-        if not found or self.source.partition(".")[2] not in found.view:
+        if not found or short_name(self.source) not in found.view:
             raise SqlError(_("Hive did not give the view's query."))
 
     def stop_session(self) -> None:
@@ -172,7 +172,7 @@ class Trials:
         external = "external " * (kind is Kind.EXTERNAL)
         # Spark requires a location. This one is inside `source`, so it is dropped with that table.
         if external and self.warehouse.own_client == SPARK:
-            folder = f"{layout.location_of(self.session, self.source)}/{table.partition('.')[2]}"
+            folder = f"{layout.location_of(self.session, self.source)}/{short_name(table)}"
             stored += f" location {literal(folder)}"
         self.session.execute(f"create {external}table {table} (who string) {keys} {stored}")
         if storage.kind_of(self.session, table) is not kind:

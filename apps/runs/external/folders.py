@@ -16,6 +16,7 @@ from apps.runs.statements import Move
 from apps.warehouses.session import ListingRefused, NoFiles, Session, SqlError, data_files
 from lineage import partitions
 from lineage.messages import Message
+from lineage.sql.names import quoted
 
 SUFFIXES = ("._COPYING_", ".tmp")  # of `hadoop fs -put` and of Flume, while they write
 TEMPORARY = "_temporary/"  # where MapReduce, and so Sqoop, writes
@@ -65,7 +66,7 @@ def listing(session: Session, move: Move) -> list[str] | None:
 def may_have_files(session: Session, job: Job, move: Move) -> bool:
     """Hive looks for a load's files while compiling it, so `explain` tells without moving any."""
     try:
-        session.execute(f"use `{job.spec.database}`")
+        session.execute(f"use {quoted(job.spec.database)}")
         session.execute(f"explain {move.sql}")
     except SqlError as error:
         return not isinstance(error, NoFiles)

@@ -32,13 +32,13 @@ class PlanCommand(Command):
         """Run the plan. Returns whether everything requested was loaded and passed its rules."""
         audit.record(None, audit.Verb.RAN, plan.audit_message, plan.get_absolute_url())
         try:
-            last = foreground.drive(plan, self.tell)
+            last = foreground.drive(plan, self.print_run)
         finally:
             rewound.review(plan.warehouse, timezone.now())
             self.send_alerts()
         runs = Run.objects.filter(plan__warehouse=plan.warehouse, plan__gte=plan.pk, plan__lte=last.pk)
         for run in runs.unfinished().shown():
-            self.tell(run)
+            self.print_run(run)
         if runs.filter(state=Run.State.HELD).exists():
             text = _("Plan {number} goes on when its data comes. To give up, use skip or discard_plan.")
             self.stdout.write(text.format(number=last.pk))
@@ -59,7 +59,7 @@ class PlanCommand(Command):
         incidents.review(timezone.now(), patience=dt.timedelta(0))
         send_due(timezone.now())
 
-    def tell(self, run: Run) -> None:
+    def print_run(self, run: Run) -> None:
         if run.state != Run.State.REPLACED:
             self.stdout.write(f"{run.get_state_display():<10} {run}  {self.outcome(run)}".rstrip())
             self.stdout.flush()
@@ -75,7 +75,7 @@ class PlanCommand(Command):
         lines = [f"\n{label:<10} {each.rule}: {say(each.message)}" for each in failing]
         return duration(run.duration) + "".join(lines)
 
-    def tell_refusal(self, refusal: planner.Refusal) -> None:
+    def print_refusal(self, refusal: planner.Refusal) -> None:
         for reason in refusal.reasons:
             self.stdout.write(_("Refused: {reason}").format(reason=say(reason)))
         if refusal.wrong:

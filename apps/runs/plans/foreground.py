@@ -43,65 +43,65 @@ def _carry_out(warehouse: Warehouse, request: PlanRequest, safe_part: bool) -> P
     return drive(plan)
 
 
-def drive(plan: Plan, tell: Listener = lambda run: None) -> Plan:
-    """Run steps until none can start, calling `tell` as each run ends.
+def drive(plan: Plan, on_end: Listener = lambda run: None) -> Plan:
+    """Run steps until none can start, calling `on_end` as each run ends.
 
     Returns the plan, or the newest plan that has replaced it.
     """
     unfinished = Run.objects.unfinished().filter(plan__warehouse=plan.warehouse)
-    untold = set(plan.runs.values_list("pk", flat=True))
-    looked_at: set[int] = set()  # a held run is tried again only after another run has ended
+    unannounced = set(plan.runs.values_list("pk", flat=True))
+    tried: set[int] = set()  # a held run is tried again only after another run has ended
     has_news = True
     while True:
-        untold |= set(unfinished.values_list("pk", flat=True))
-        before = len(untold)
+        unannounced |= set(unfinished.values_list("pk", flat=True))
+        before = len(unannounced)
         if has_news:
             with shutdown.deferred():
                 worker.roll_back(Run.objects.filter(plan__warehouse=plan.warehouse))
-        for run in _work(plan.warehouse, looked_at):
+        for run in _work(plan.warehouse, tried):
             if not run.unfinished:
-                untold.discard(run.pk)
+                unannounced.discard(run.pk)
             if not run.unfinished or (run.retry_at and run.retry_at > timezone.now()):
-                tell(run)
+                on_end(run)
         # Read this before `ended`, so that a run which another process ends in between is not missed.
         goes_on = unfinished.moving()
-        ended = untold - set(unfinished.values_list("pk", flat=True))
-        untold -= ended
+        ended = unannounced - set(unfinished.values_list("pk", flat=True))
+        unannounced -= ended
         for run in Run.objects.shown().filter(pk__in=among(ended)):  # a later plan may have deleted some
-            tell(run)
-        if has_news := len(untold) != before:
-            looked_at.clear()
+            on_end(run)
+        if has_news := len(unannounced) != before:
+            tried.clear()
         elif goes_on:  # a run is under way in another process, or waits for a retry
             time.sleep(PAUSE_SECONDS)
         else:
             return _successor(plan)
 
 
-def _work(warehouse: Warehouse, looked_at: set[int]) -> Iterator[Run]:
+def _work(warehouse: Warehouse, tried: set[int]) -> Iterator[Run]:
     """Try runs for as long as any can start, and yield each one after it was tried."""
-    numbers = _in_turn(warehouse, looked_at) if warehouse.embedded else _overlapping(warehouse, looked_at)
+    numbers = _in_turn(warehouse, tried) if warehouse.embedded else _overlapping(warehouse, tried)
     with contextlib.closing(numbers):
         for number in numbers:
-            looked_at.add(number)
+            tried.add(number)
             yield from Run.objects.shown().filter(pk=number)
 
 
-def _in_turn(warehouse: Warehouse, looked_at: set[int]) -> Generator[int, None, None]:
+def _in_turn(warehouse: Warehouse, tried: set[int]) -> Generator[int, None, None]:
     """The embedded warehouse writes one table at a time, and only in the one process that has it open."""
     running = Run.objects.filter(plan__warehouse=warehouse, state=Run.State.RUNNING)
-    while (number := _ready(warehouse, looked_at).first()) and not running.exists():
+    while (number := _ready(warehouse, tried).first()) and not running.exists():
         with shutdown.deferred():
             worker.look_at(number)
         yield number
 
 
-def _overlapping(warehouse: Warehouse, looked_at: set[int]) -> Generator[int, None, None]:
+def _overlapping(warehouse: Warehouse, tried: set[int]) -> Generator[int, None, None]:
     busy: dict[Future[None], int] = {}
     pool = ThreadPoolExecutor(warehouse.max_queries)
     try:
         while True:
             room = min(slots.free(warehouse), warehouse.max_queries - len(busy))
-            for number in _ready(warehouse, looked_at).exclude(pk__in=busy.values())[:room]:
+            for number in _ready(warehouse, tried).exclude(pk__in=busy.values())[:room]:
                 busy[pool.submit(_look_at, number)] = number
             if not busy:
                 return
@@ -116,14 +116,14 @@ def _overlapping(warehouse: Warehouse, looked_at: set[int]) -> Generator[int, No
         pool.shutdown()
 
 
-def _ready(warehouse: Warehouse, looked_at: set[int]) -> "QuerySet[Run, int]":
+def _ready(warehouse: Warehouse, tried: set[int]) -> "QuerySet[Run, int]":
     now = timezone.now()
     while queue.recover_next(now):
         pass
     due = Run.objects.due().filter(plan__warehouse=warehouse).exclude(retry_at__gt=now)
     due = due.exclude(job__in=slots.excluded_jobs(warehouse))
     held = due.filter(state=Run.State.HELD).values_list("pk", flat=True)
-    return due.exclude(pk__in=looked_at.intersection(held)).values_list("pk", flat=True)
+    return due.exclude(pk__in=tried.intersection(held)).values_list("pk", flat=True)
 
 
 def _look_at(number: int) -> None:

@@ -11,7 +11,7 @@ from apps.warehouses.models import Warehouse
 from apps.warehouses.session import ListingRefused, NoFiles, Session, SqlError, data_files
 from lineage import model
 from lineage.messages import Message
-from lineage.sql.names import quoted
+from lineage.sql.names import database_of, quoted, short_name
 
 CREATE = re.compile(r"\bcreate\s+(?:\w+\s+)?table\s+(?:if\s+not\s+exists\s+)?(?:\S+\.)?`?(\w+)", re.I)
 
@@ -64,9 +64,9 @@ def unready(session: Session, warehouse: Warehouse, jobs: dict[str, model.Job]) 
 def _absent_tables(session: Session, jobs: list[model.Job]) -> set[str]:
     """The tables that the jobs use and the warehouse lacks, but for those that a job creates itself."""
     used = {name for job in jobs for name in job.tables}
-    databases = {name.partition(".")[0] for name in used}.intersection(session.databases())
+    databases = {database_of(name) for name in used}.intersection(session.databases())
     if not (absent := used.difference(*map(session.tables, databases))):
         return absent
     made = {name.lower() for job in jobs for each in job.statements for name in CREATE.findall(each.sql)}
     # Under authorization, a list may leave out what the user can still read.
-    return {name for name in absent if name.partition(".")[2] not in made and session.columns(name) is None}
+    return {name for name in absent if short_name(name) not in made and session.columns(name) is None}

@@ -47,7 +47,7 @@ class Warehouse:
         self.contents = {name: None for name, dated in self.dated.items() if not dated}
         self.faults = set()  # the versions that come out wrong whenever they are made
         self.missing = set()  # the source partitions and files that have not come
-        self.skipped = set()  # the versions that a person gave up on
+        self.skipped = set()  # the versions that a person skipped
 
     def arrive(self, when, names=SOURCES):
         for name in (name for name in names if (name, when) not in self.missing):
@@ -77,7 +77,7 @@ class Warehouse:
         return False
 
     def see(self, job, when, limits=()):
-        """What the job's SQL reads. Nothing but a limit keeps it from later partitions."""
+        """What the job's SQL reads. Only a future-partition filter hides later partitions."""
         seen = [self.contents[write.table] for write in job.writes if write.mode == Mode.CUMULATIVE]
         own = {write.table for write in job.writes}
         for read in job.reads:

@@ -141,7 +141,7 @@ def test_an_old_gap_does_not_stop_the_daily_load():
 
 def test_reads_are_limited_only_where_later_partitions_may_exist():
     state = PlannerState([job("all", Read("ods"))], {"ods": dated(1, 3), "all": dated(1, 3)})
-    # The next partition of an outside table may come while the run waits.
+    # The next partition of an external input may come while the run waits.
     assert [step.future_filters for step in plan(state, wrong("ods", 2)).steps] == [("ods",), ("ods",)]
     own = replace(state, jobs=[*state.jobs, job("ods")])
     assert [step.future_filters for step in plan(own, wrong("ods", 2)).steps] == [(), ("ods",), ()]

@@ -13,7 +13,7 @@ DAYS = 12
 
 
 def settle(executor, request, failures):
-    """Carries the request out, planning anew from the stored marks after each interruption."""
+    """Runs the request, and plans the unfinished work again after each interruption."""
     for tries_left in (2, 1, 0):
         made = plan(executor.state(), request)
         assert made.refusal is None, [str(reason) for reason in made.refusal.reasons]

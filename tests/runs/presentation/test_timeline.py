@@ -11,7 +11,7 @@ DAY = 24 * 60
 
 
 def draw(*minutes):
-    """Takes each run's start and end."""
+    """Draws a timeline from each run's start and end."""
     times = [[NIGHT + dt.timedelta(minutes=each) for each in pair] for pair in minutes]
     return timeline.draw([DayRow(None, "succeeded", "t", 1, 1, *pair) for pair in times])
 

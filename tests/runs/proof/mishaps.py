@@ -1,4 +1,4 @@
-"""What goes wrong while a plan runs, and a witness that no failed run leaves its table with less."""
+"""What goes wrong while a plan runs, and a check that no failed run loses its table's rows."""
 
 import contextlib
 import datetime as dt
@@ -14,7 +14,7 @@ from apps.runs.models import Run
 from apps.warehouses.embedded.session import EmbeddedSession
 from apps.warehouses.session import ExecutionError, SqlError
 
-# Their one statement replaces the date's rows, and is not undone once it has gone through.
+# The shapes whose one statement replaces the date's rows, and is not undone once it has succeeded.
 IN_ONE_STEP = ("overwrite", "carried", "own_past", "with", "load", "load_into")
 JOBS_WRITE = re.compile(r"\b(?:overwrite|into) table (\w+)")  # Tierline's own SQL quotes its names
 
@@ -24,7 +24,7 @@ class Exited(BaseException):
 
 
 class Mishaps:
-    """One strikes just before or after a statement, whether the job's or Tierline's own."""
+    """A fault is injected just before or after a statement, whether the job's or Tierline's own."""
 
     def __init__(self, site, rng, monkeypatch):
         self._site, self._rng, self._countdown = site, rng, None

@@ -64,7 +64,7 @@ class Site:
                 self.deliver(table, date, shape in SOURCES and (table, date) in wrong)
 
     def deliver(self, table, date, wrong=False):
-        """What comes from outside for the table, if anything does."""
+        """The table's external input, if it has one."""
         shape, rng = self.repository.shapes[table], Random(f"{table} {date} {wrong}")
         people = rng.sample(["ann", "bo", "cy", "eve" if wrong else "dee"], rng.randint(2, 3))
         content = "".join(f"{who}\x01{rng.randrange(1000)}\n" for who in people).encode()
@@ -103,7 +103,7 @@ class Site:
 
 
 def clean_rows(repository, dates):
-    """Each table after a clean run, which owes nothing to the importer, the planner or the executor."""
+    """Each table after a clean run, made without the importer, the planner or the executor."""
     with Site(repository, "clean") as site:
         for date in dates:
             site.deliver_all(date)

@@ -15,7 +15,7 @@ D1, D2 = dt.date(2024, 12, 31), dt.date(2025, 1, 1)
 
 
 def every_shape(database, inbox):
-    """The repository and its faults. One on the first date needs limits, and one on the second restores."""
+    """The repository and its faults: the first needs future-partition filters, the second restores."""
     repository = Repository(database, inbox)
     add, read = repository.add, repository.read
     outside, files, attached = add("outside"), add("load"), add("attach_once")

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture
 def watch(shop, schedule, monkeypatch):
-    """Moves the clock, and looks as the beat would."""
+    """Moves the clock, and checks late inputs and SLAs as the periodic task would."""
 
     def watch(now):
         monkeypatch.setattr(timezone, "now", lambda: now)

@@ -60,7 +60,7 @@ def _finish(run: Run) -> Iterator[Message]:
         queue.recover_next(timezone.now())
         if not any(map(worker.look_at, unfinished.values_list("pk", flat=True))):
             time.sleep(PAUSE_SECONDS)
-        told = run.note
+        printed = run.note
         run.refresh_from_db()
-        if run.unfinished and run.note and run.note != told:
+        if run.unfinished and run.note and run.note != printed:
             yield run.note

@@ -31,7 +31,7 @@ class Command(DatesCommand):
             proposal = proposals.propose(found, request)
             drafts = draft(proposal, request)
             shown = plans.fingerprint(proposal, drafts)
-            self.tell_plan(proposal, drafts, request)
+            self.print_plan(proposal, drafts, request)
         try:
             if proposal.plan.refusal:
                 raise plans.PlanRefused(proposal.plan.refusal)
@@ -42,14 +42,14 @@ class Command(DatesCommand):
         except plans.PlanChanged:
             raise CommandError(_("The plan changed while it was printed. Nothing was run.")) from None
         except plans.PlanRefused as refused:
-            self.tell_refusal(refused.refusal)
+            self.print_refusal(refused.refusal)
             raise CommandError(
                 _("The plan was refused. Its safe part can be run from the console.")
             ) from None
         if not self.carry_out(plan):
             raise CommandError(_("Not everything was repaired and passed its rules."))
 
-    def tell_plan(
+    def print_plan(
         self, proposal: proposals.Proposal, drafts: list[DraftRun], request: proposals.PlanRequest
     ) -> None:
         for number, each in enumerate(drafts, 1):

@@ -25,6 +25,6 @@ class Command(DatesCommand):
                 )
             all_well &= self.carry_out(plan) and not refusal
             if refusal:
-                self.tell_refusal(refusal)
+                self.print_refusal(refusal)
         if not all_well:
             raise CommandError(_("Not everything was loaded and passed its rules."))
