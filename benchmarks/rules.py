@@ -77,14 +77,14 @@ def timed(check: Callable[[Any], list[Any]], cpu_clock: Callable[[], float]) -> 
 
 def together(session: Any) -> list[Any]:
     from apps.catalog.names import find_table
-    from apps.checks.running import check_table
+    from apps.checks.measurements.table_checks import check_table
 
     return check_table(find_table("rules_benchmark.orders"), DATE, session)
 
 
 def one_by_one(session: Any) -> list[Any]:
     from apps.checks.models import Rule
-    from apps.checks.trying import trial
+    from apps.checks.rules.trials import trial
 
     return [result for rule in Rule.objects.all() for result in trial(rule, [DATE], session)]
 

@@ -8,7 +8,7 @@ import random
 from collections import Counter
 from collections.abc import Callable
 
-from quality import learning, verdicts
+from quality import learned_bounds, verdicts
 
 WEEKS = 52
 SHAPES: dict[str, Callable[[random.Random, int], float]] = {
@@ -31,13 +31,16 @@ def alarm_rates(shape: str, seeds: int) -> dict[str, float]:
         for week in range(WEEKS):
             fault = dice.choice(list(FAULTS)) if dice.random() < 0.1 else "sound"
             count = round(SHAPES[shape](dice, week) * FAULTS.get(fault, 1))
-            earlier = {name: history[week - n] for name, n in learning.WEEKS.items() if week - n in history}
+            earlier = {
+                name: history[week - n] for name, n in learned_bounds.WEEKS.items() if week - n in history
+            }
             failed = (
-                verdicts.compare({"learned": learning.USUAL}, count, count, earlier)[0].outcome == "failed"
+                verdicts.compare({"learned": learned_bounds.USUAL}, count, count, earlier)[0].outcome
+                == "failed"
             )
             if not failed:
                 history[week] = count
-            if week >= learning.ENOUGH:
+            if week >= learned_bounds.ENOUGH:
                 days[fault] += 1
                 alarms[fault] += failed
     return {fault: alarms[fault] / days[fault] for fault in ("sound", *FAULTS)}

@@ -15,7 +15,7 @@ from django.core.wsgi import get_wsgi_application
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from apps.alerts import site
+from apps.alerts.delivery import site
 from apps.base import shutdown
 from console.celery import app
 from lineage.messages import InputError, Message

@@ -193,7 +193,7 @@ CELERY_BEAT_SCHEDULE: dict[str, dict] = {
         "options": {"expires": 120},
     },
     "queries": {"task": "apps.queries.tasks.sweep", "schedule": 5, "options": {"expires": 10}},
-    "errands": {"task": "apps.checks.tasks.sweep", "schedule": 5, "options": {"expires": 10}},
+    "background_queries": {"task": "apps.checks.tasks.sweep", "schedule": 5, "options": {"expires": 10}},
 }
 
 LOGGING = {

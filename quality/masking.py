@@ -6,7 +6,7 @@ from typing import Any
 
 from lineage.messages import HIDDEN
 from lineage.sql.relation import Ref
-from quality.conditions import TOKEN
+from quality.expressions.conditions import TOKEN
 
 TEXTS = ("where", "must", "other_where", "value", "query")
 SHOW_VALUES = ("metric", "cross_sum")  # the other kinds only count rows

@@ -9,7 +9,8 @@ from decimal import Decimal
 from typing import Any
 
 from lineage.messages import InputError, Message
-from quality import aggregates, conditions, learning
+from quality import learned_bounds
+from quality.expressions import aggregates, conditions
 
 MAX_NAME = 200
 MAX_DESCRIPTION = 2000
@@ -53,7 +54,7 @@ class RuleError(InputError):
 
 
 @dataclass(frozen=True)
-class Rule:
+class RuleDefinition:
     name: str
     kind: str
     columns: list[str] = field(default_factory=list)
@@ -90,7 +91,9 @@ class Rule:
     def days_back(self) -> dict[str, int]:
         """How long before a date each of its baselines is."""
         days = {name: days for name, days in DAYS_BACK.items() if name in self.bounds}
-        return days | {name: 7 * back for name, back in learning.WEEKS.items() if "learned" in self.bounds}
+        return days | {
+            name: 7 * back for name, back in learned_bounds.WEEKS.items() if "learned" in self.bounds
+        }
 
     def baselines(self, date: dt.date) -> dict[str, dt.date]:
         """The earlier dates that this date is compared with."""
@@ -108,7 +111,7 @@ def keys_of(kind: str) -> tuple[str, ...]:
     return ("name", "description", "kind", *KINDS[kind], *where, *BOUNDS, "blocking")
 
 
-def define(written: Mapping[str, Any]) -> Rule:
+def define(written: Mapping[str, Any]) -> RuleDefinition:
     """Read a rule's keys and values. `check_against` then holds it against its tables."""
     with under("kind"):
         kind = _kind(written.get("kind") or "")
@@ -124,7 +127,7 @@ def define(written: Mapping[str, Any]) -> Rule:
     bounds = {name: bound for name in BOUNDS if (bound := values.pop(name, None))}
     if not bounds:
         raise RuleError("count", Message("A rule needs at least one bound: {keys}.", keys=", ".join(BOUNDS)))
-    rule = Rule(**{**values, "kind": kind, "bounds": bounds})
+    rule = RuleDefinition(**{**values, "kind": kind, "bounds": bounds})
     if kind == "cross_sum" and len(rule.columns) > 1:
         raise RuleError("columns", Message("A sum is of one column."))
     if kind == "references" and rule.other_is_outside:
@@ -134,7 +137,7 @@ def define(written: Mapping[str, Any]) -> Rule:
     return rule
 
 
-def check_against(rule: Rule, types: Types, other_types: Types = None) -> None:
+def check_against(rule: RuleDefinition, types: Types, other_types: Types = None) -> None:
     check = conditions.check_summable if rule.kind == "cross_sum" else conditions.check_column
     with under("columns"):
         for column in rule.columns:
@@ -240,7 +243,7 @@ def _bound(value: Any) -> dict[str, float]:
 def _learned(value: Any) -> dict[str, float]:
     if isinstance(value, Mapping):
         return _bound(value)
-    return dict(learning.USUAL) if _flag(value) else {}
+    return dict(learned_bounds.USUAL) if _flag(value) else {}
 
 
 def _number(value: Any) -> float:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from lineage.messages import Message
-from quality import learning
+from quality import learned_bounds
 from quality.numbers import WIDE, Number
 from quality.rules import BOUNDS, DAYS_BACK
 
 
 @dataclass(frozen=True)
-class Comparison:
+class BoundComparison:
     """One bound, and the value held against it. A rise from 0 is infinite."""
 
     name: str
@@ -101,10 +101,10 @@ def compare(
     other_sum: Number | None = None,
     least_spread: int = 1,
     kind: str = "",
-) -> list[Comparison]:
+) -> list[BoundComparison]:
     """`earlier` has the baselines' known counts. A difference of sums is a percentage of `other_sum`."""
     if count is None:
-        return [Comparison(name, bounds[name], None) for name in BOUNDS if name in bounds]
+        return [BoundComparison(name, bounds[name], None) for name in BOUNDS if name in bounds]
     scales = {"count": (Fraction(0), Fraction(1))}
     # Of no rows, any count but 0 is an infinite share. It breaks the end that is on its side.
     endless = count and ("min" if count < 0 else "max") in bounds.get("percent", {})
@@ -114,18 +114,20 @@ def compare(
         origin = Fraction(earlier[name])
         # From -100 to -200, a profit has fallen, but a difference between two tables has grown.
         scales[name] = origin, (abs(origin) if kind == "metric" else origin) / 100
-    if forecast := learning.forecast(earlier, least_spread):
+    if forecast := learned_bounds.forecast(earlier, least_spread):
         scales["learned"] = forecast.expected, forecast.spread
     return [
-        Comparison(name, bounds[name], count, _steps(count, *scales[name]), earlier.get(name), *scales[name])
+        BoundComparison(
+            name, bounds[name], count, _steps(count, *scales[name]), earlier.get(name), *scales[name]
+        )
         if name in scales
-        else Comparison(name, bounds[name], count)
+        else BoundComparison(name, bounds[name], count)
         for name in BOUNDS
         if name in bounds
     ]
 
 
-def limits(comparisons: list[Comparison]) -> tuple[Fraction | None, Fraction | None]:
+def limits(comparisons: list[BoundComparison]) -> tuple[Fraction | None, Fraction | None]:
     """The least and the greatest count that all the bounds accept."""
     pairs = [each.limits for each in comparisons]
     lows, highs = (
@@ -135,7 +137,7 @@ def limits(comparisons: list[Comparison]) -> tuple[Fraction | None, Fraction | N
     return max(lows, default=None), min(highs, default=None)
 
 
-def judge(comparisons: list[Comparison], kind: str = "") -> tuple[str, Message]:
+def judge(comparisons: list[BoundComparison], kind: str = "") -> tuple[str, Message]:
     """The outcome, and a sentence on the bound that decided it."""
     deciding = min(comparisons, key=lambda each: ["failed", "not_evaluated", "passed"].index(each.outcome))
     return deciding.outcome, (_explain_metric if kind == "metric" else _explain)(deciding, kind)
@@ -152,7 +154,7 @@ def _decimal(number: Fraction) -> str:
     return f"{WIDE.divide(number.numerator, number.denominator):f}"
 
 
-def _explain_metric(comparison: Comparison, kind: str) -> Message:
+def _explain_metric(comparison: BoundComparison, kind: str) -> Message:
     facts = {"value": comparison.shown, "bound": comparison.acceptable}
     if comparison.count is None:
         return Message("The value is NULL, as when there are no rows.")
@@ -168,7 +170,7 @@ def _explain_metric(comparison: Comparison, kind: str) -> Message:
     return _explain(comparison, kind)
 
 
-def _explain(comparison: Comparison, kind: str) -> Message:
+def _explain(comparison: BoundComparison, kind: str) -> Message:
     facts = {"value": comparison.shown, "bound": comparison.acceptable}
     match comparison.name, comparison.value:
         case "count", _ if kind == "cross_sum":
@@ -180,7 +182,7 @@ def _explain(comparison: Comparison, kind: str) -> Message:
                 "There are no rows here, and {count} in the other table.", count=-(comparison.count or 0)
             )
         case "learned", None:
-            return Message("Fewer than {weeks} earlier weeks to learn from.", weeks=learning.ENOUGH)
+            return Message("Fewer than {weeks} earlier weeks to learn from.", weeks=learned_bounds.ENOUGH)
         case "learned", _:
             return Message("The count is {value}; usual for this weekday: {bound}.", **facts)
         case "count", _:

@@ -14,7 +14,7 @@ from django.utils import timezone
 from apps.accounts.models import User
 from apps.alerts.models import Channel, Incident
 from apps.catalog.models import Layer, Table
-from apps.checks.models import Errand, Result, Rule
+from apps.checks.models import BackgroundQuery, Result, Rule
 from apps.etl.models import Finding, Import
 from apps.queries.models import Query
 from apps.runs.models import Run
@@ -59,7 +59,9 @@ def subjects(now):
         "channel": Channel.objects.get().pk,
         "user": User.objects.get(username="steward0").pk,
         "import": Import.objects.create(origin="files", created_at=now, seen_at=now).pk,
-        "errand": Errand.objects.create(kind="check", table=result.rule.table, asked_at=now, seen_at=now).pk,
+        "background_query": BackgroundQuery.objects.create(
+            kind="check", table=result.rule.table, asked_at=now, seen_at=now
+        ).pk,
         "query": Query.objects.create(
             user=User.objects.get(username=filling.USER),
             warehouse=Warehouse.objects.earliest("pk"),

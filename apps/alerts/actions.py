@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from django.utils import timezone
 
 from apps.accounts.models import User
-from apps.alerts import deliveries
+from apps.alerts.delivery import outbox
 from apps.alerts.incidents import close, in_turn, note
 from apps.alerts.models import Incident
 from lineage.messages import InputError, Message
@@ -53,13 +53,17 @@ def silence(incident: Incident, user: User, now: dt.datetime, until: dt.datetime
     return True
 
 
-def resolve(incident: Incident, user: User, now: dt.datetime, reason: str, followers: bool = False) -> bool:
+def resolve(
+    incident: Incident, user: User, now: dt.datetime, reason: str, with_related: bool = False
+) -> bool:
     """For a cause that can no longer be measured. Lifting a hold is a decision of its own."""
     with _changing(incident, now):
-        behind = incident.followers.filter(resolved_at=None)
-        if not followers:  # but a warehouse's incident is nothing without the late tables that it stands for
-            behind = behind.filter(explained_by=incident) if incident.warehouse_id else behind.none()
-        chosen = [incident, *behind]
+        related = incident.related_incidents.filter(resolved_at=None)
+        if (
+            not with_related
+        ):  # but a warehouse's incident is nothing without the late tables that it stands for
+            related = related.filter(explained_by=incident) if incident.warehouse_id else related.none()
+        chosen = [incident, *related]
         for each in chosen:
             if refusal := each.why_unresolvable:
                 raise InputError(refusal)
@@ -76,4 +80,4 @@ def _changing(incident: Incident, now: dt.datetime) -> Iterator[None]:
             raise InputError(Message("This incident is resolved already."))
         yield
         incident.save()
-        deliveries.review(incident, now)
+        outbox.review(incident, now)

@@ -7,7 +7,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.permissions import Permission, changes_need
-from apps.alerts import inputs
+from apps.alerts import forms
 from apps.alerts.models import Entry, Incident
 from apps.base.api import IdFilter, refuse_unknown
 from apps.base.template_tags import say
@@ -87,30 +87,30 @@ class Incidents(viewsets.ReadOnlyModelViewSet):
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def acknowledge(self, request: Request, pk: str) -> Response:
-        return self._act(inputs.Acknowledge)
+        return self._act(forms.Acknowledge)
 
-    @extend_schema(request=inputs.Assign)
+    @extend_schema(request=forms.Assign)
     @action(detail=True, methods=["post"])
     def assign(self, request: Request, pk: str) -> Response:
-        return self._act(inputs.Assign)
+        return self._act(forms.Assign)
 
-    @extend_schema(request=inputs.Comment)
+    @extend_schema(request=forms.Comment)
     @action(detail=True, methods=["post"])
     def comment(self, request: Request, pk: str) -> Response:
-        return self._act(inputs.Comment)
+        return self._act(forms.Comment)
 
-    @extend_schema(request=inputs.Silence)
+    @extend_schema(request=forms.Silence)
     @action(detail=True, methods=["post"])
     def silence(self, request: Request, pk: str) -> Response:
-        return self._act(inputs.Silence)
+        return self._act(forms.Silence)
 
-    @extend_schema(request=inputs.Resolve)
+    @extend_schema(request=forms.Resolve)
     @action(detail=True, methods=["post"])
     def resolve(self, request: Request, pk: str) -> Response:
-        return self._act(inputs.Resolve)
+        return self._act(forms.Resolve)
 
-    def _act(self, kind: type[inputs.Action]) -> Response:
-        if kind is not inputs.Acknowledge:  # which takes nothing
+    def _act(self, kind: type[forms.IncidentAction]) -> Response:
+        if kind is not forms.Acknowledge:  # which takes nothing
             refuse_unknown(kind, self.request.data)
         kind(data=self.request.data).carry_out(self.get_object(), self.request)
         return self.retrieve(self.request)

@@ -12,8 +12,8 @@ def expire(cutoff: dt.datetime) -> None:
     """One that was resolved by hand stays: it is what keeps a cause that has not passed from alerting."""
     unsent = Delivery.objects.pending().values("incident")
     old = Incident.objects.filter(resolved_at__lt=cutoff, dismissed=False).exclude(pk__in=unsent)
-    followers = old.filter(root__resolved_at__lt=cutoff)
+    related = old.filter(root__resolved_at__lt=cutoff)
     roots = old.roots().exclude(Exists(Incident.objects.filter(root=OuterRef("pk"))))
-    for rows in followers, roots:
+    for rows in related, roots:
         for batch in batches(rows):
             batch.delete()

@@ -1,20 +1,28 @@
+from collections.abc import Callable
 from typing import Any, cast
 from urllib.parse import urlsplit
 
 from django import forms
 from django.conf import settings
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.utils import timezone
 from django.utils.translation import get_language, gettext
 from django.utils.translation import gettext_lazy as _
+from rest_framework import serializers
 
+from apps.accounts import audit
+from apps.accounts.models import User
+from apps.alerts import actions
 from apps.alerts.models import Channel, Incident
 from apps.alerts.senders import SENDERS
-from apps.alerts.senders.others import service_at
-from apps.base.changes import Fields
+from apps.alerts.senders.apprise_services import service_at
+from apps.base.changes import Fields, compare
 from apps.base.fields import Unreadable
 from apps.base.forms import EditForm, ModelEditForm
 from apps.base.template_tags import say
-from lineage.messages import InputError
+from lineage.messages import InputError, Message
 
 Kind = Channel.Kind
 EXAMPLES: dict[str, str] = {
@@ -29,6 +37,8 @@ SECRETS: dict[str, Any] = {
     Kind.FEISHU: _("From the bot's security settings, if it checks signatures."),
     Kind.WEBHOOK: _("Any long random text. With it, the receiver can check who sent a message."),
 }
+
+MAX_TEXT = 2000
 
 
 def _hidden(label: Any) -> forms.CharField:
@@ -119,6 +129,99 @@ class HandlingForm(EditForm):
     @property
     def audit_fields(self) -> Fields:
         return {self.label_of(name): self.initial[name] for name in self.fields}
+
+
+def reason_field() -> serializers.CharField:
+    missing = _("Give a reason.")
+    return serializers.CharField(max_length=MAX_TEXT, error_messages={"blank": missing, "required": missing})
+
+
+class IncidentAction(serializers.Serializer):
+    perform: Callable[..., bool]
+    verb = audit.Verb.CHANGED
+
+    def carry_out(self, incident: Incident, request: Any) -> bool:
+        """Says whether it changed anything."""
+        self.is_valid(raise_exception=True)
+        before = HandlingForm(None, incident).audit_fields
+        try:
+            changed = type(self).perform(incident, request.user, timezone.now(), **self.validated_data)
+        except InputError as error:
+            raise serializers.ValidationError({"detail": [say(error.message)]}) from error
+        if changed:
+            what = self.audit_message(number=incident.pk, table=incident.subject)
+            changes = compare(before, HandlingForm(None, incident).audit_fields)
+            audit.record(request, self.verb, what, incident.get_absolute_url(), changes)
+        return changed
+
+    def audit_message(self, **incident: object) -> Message:
+        """For the audit log, which leaves out comments and reasons: people paste rows into them."""
+        raise NotImplementedError
+
+    @classmethod
+    def from_page(cls, request: HttpRequest, incident: Incident) -> HttpResponse:
+        form = HandlingForm(request.POST, incident)
+        if not form.is_valid() and form.conflicts:
+            label, value = form.conflict_list[0]
+            text = _("Someone else has just changed this. {field}: {value}. Do it again to replace that.")
+            messages.warning(request, text.format(field=label, value=say(value)))
+            return redirect(incident)
+        try:
+            if not cls(data=request.POST).carry_out(incident, request):
+                messages.info(request, _("That was already so, and nothing has changed."))
+        except serializers.ValidationError as error:
+            messages.error(
+                request, " ".join(str(text) for texts in cast(dict, error.detail).values() for text in texts)
+            )
+        return redirect(incident)
+
+
+class Acknowledge(IncidentAction):
+    perform = actions.acknowledge
+
+    def audit_message(self, **incident: object) -> Message:
+        return Message("Acknowledged incident {number} on {table}", **incident)
+
+
+class Assign(IncidentAction):
+    perform = actions.assign
+    assignee = serializers.SlugRelatedField(
+        slug_field="username", queryset=User.objects.filter(is_active=True), allow_null=True
+    )
+
+    def audit_message(self, **incident: object) -> Message:
+        if assignee := self.validated_data.get("assignee"):
+            return Message("Assigned incident {number} on {table} to {name}", name=assignee, **incident)
+        return Message("Assigned incident {number} on {table} to nobody", **incident)
+
+
+class Comment(IncidentAction):
+    perform = actions.comment
+    text = serializers.CharField(max_length=MAX_TEXT, error_messages={"blank": _("Write a comment.")})
+
+    def audit_message(self, **incident: object) -> Message:
+        return Message("Commented on incident {number} on {table}", **incident)
+
+
+class Silence(IncidentAction):
+    perform = actions.silence
+    until = serializers.DateTimeField(allow_null=True)
+    verb = audit.Verb.SILENCED
+
+    def audit_message(self, **incident: object) -> Message:
+        if until := self.validated_data.get("until"):
+            time = f"{timezone.localtime(until):%Y-%m-%d %H:%M %Z}"
+            return Message("Silenced incident {number} on {table} until {time}", time=time, **incident)
+        return Message("Ended the silence of incident {number} on {table}", **incident)
+
+
+class Resolve(IncidentAction):
+    perform = actions.resolve
+    reason = reason_field()
+    followers = serializers.BooleanField(source="with_related", default=False)
+
+    def audit_message(self, **incident: object) -> Message:
+        return Message("Resolved incident {number} on {table} by hand", **incident)
 
 
 def _is_web_address(url: str) -> bool:

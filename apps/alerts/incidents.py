@@ -9,8 +9,8 @@ from django.db.models import Exists, F, OuterRef, Q
 from django.db.models.functions import Coalesce
 
 from apps.accounts.models import User
-from apps.alerts import grouping
-from apps.alerts.deliveries import announce, announced_since, tell_the_rest
+from apps.alerts import root_causes
+from apps.alerts.delivery.outbox import announce, announced_since, tell_the_rest
 from apps.alerts.models import Delivery, Entry, Incident
 from apps.catalog.models import Table
 from apps.etl.models import Job
@@ -21,7 +21,7 @@ LOCK = 0x7469_6572  # any number that nothing else in the database uses
 PATIENCE = dt.timedelta(minutes=1)  # after a cause has passed, for what follows it to be checked too
 SAME_STORM = dt.timedelta(hours=1)  # for this long, an unanswered alert also stands for new holds
 PASSED = Message("Resolved: the cause has passed")
-UNHEARD = {"acknowledged_at": None, "acknowledged_by": None, "silenced_until": None}
+UNANSWERED = {"acknowledged_at": None, "acknowledged_by": None, "silenced_until": None}
 
 
 @contextlib.contextmanager
@@ -83,12 +83,12 @@ def open_incident(
         news = not known or known.repairing or known.outage_id != nature["outage_id"]
         new_hold = holds and not outage and not (known and known.holds)
         if known:
-            row.update(**facts, **({"since": now, **UNHEARD} if news else {}))
+            row.update(**facts, **({"since": now, **UNANSWERED} if news else {}))
         if news or any(getattr(known, name) != value for name, value in nature.items()):
             incident.refresh_from_db()
             alone = {incident.pk: incident.pk} if news and not incident.root_id else {}
             urgent = new_hold or (known and known.explained_by_id != explained_by)
-            _regroup(alone | grouping.around(incident, free=[incident.pk] if urgent else []), now)
+            _regroup(alone | root_causes.moves_around(incident, free=[incident.pk] if urgent else []), now)
         incident.refresh_from_db()
         if new_hold and incident.root:
             report_hold(incident, now)
@@ -164,13 +164,13 @@ def note(
     Entry.objects.create(incident=incident, what=what, at=now, user=user, text=text)
 
 
-def _moves(settled_by: dt.datetime) -> grouping.Moves:
-    followers = Incident.objects.failing().exclude(root=None)
-    if not followers.exists():
+def _moves(settled_by: dt.datetime) -> root_causes.Moves:
+    related = Incident.objects.failing().exclude(root=None)
+    if not related.exists():
         return {}
     just_passed = Q(resolved_at__gt=settled_by) | Q(resolved_at=None, passed_at__gt=settled_by)
     changing = Incident.objects.filter(just_passed).values(top=Coalesce("root", "pk"))
-    settled = followers.exclude(root__in=changing).values_list("pk", "kind", "table", "date")
+    settled = related.exclude(root__in=changing).values_list("pk", "kind", "table", "date")
     unfinished = Q(runs__state__in=["waiting", "held", "running"])
     coming = {
         *Table.objects.filter(unfinished).order_by().values_list("pk", "runs__date"),
@@ -182,10 +182,10 @@ def _moves(settled_by: dt.datetime) -> grouping.Moves:
         for pk, kind, table, date in settled
         if not (table in busy if kind == Incident.Kind.REWOUND else (table, date) in coming)
     }
-    return grouping.of_all(free)
+    return root_causes.moves_of_all(free)
 
 
-def _regroup(moves: grouping.Moves, now: dt.datetime) -> None:
+def _regroup(moves: root_causes.Moves, now: dt.datetime) -> None:
     """Put each incident under its root. One that is given itself alerts."""
     incidents = Incident.objects.in_bulk({*moves, *moves.values()})
     for pk, root in sorted(moves.items()):
@@ -207,7 +207,7 @@ def _move(incident: Incident, root: Incident, now: dt.datetime) -> None:
         incident.root = None
     else:
         note(incident, Message("It follows from incident {number}", number=root.pk), now)
-        incident.followers.exclude(resolved_at=None).update(root=root)
+        incident.related_incidents.exclude(resolved_at=None).update(root=root)
         incident.root = root
     incident.save(update_fields=["root"])
 
@@ -216,7 +216,7 @@ def _raise(incident: Incident, now: dt.datetime, quietly: bool = False) -> None:
     """Whoever acknowledged or silenced a warning has not yet heard of this."""
     if incident.severity == Incident.Severity.CRITICAL or incident.resolved_at:
         return
-    Incident.objects.filter(pk=incident.pk).update(severity=Incident.Severity.CRITICAL, **UNHEARD)
+    Incident.objects.filter(pk=incident.pk).update(severity=Incident.Severity.CRITICAL, **UNANSWERED)
     incident.refresh_from_db()
     note(incident, Message("Raised to critical"), now)
     if not (quietly or incident.root_id):
@@ -225,7 +225,7 @@ def _raise(incident: Incident, now: dt.datetime, quietly: bool = False) -> None:
 
 def _alert_again(root: Incident, holding: Incident, now: dt.datetime) -> None:
     """Whoever acknowledged or silenced it did not know of these jobs."""
-    Incident.objects.filter(pk=root.pk).update(**UNHEARD)
+    Incident.objects.filter(pk=root.pk).update(**UNANSWERED)
     root.refresh_from_db()
     note(root, Message("More jobs are held by {table}", table=holding.table), now)
     announce(root, Delivery.Event.HOLDING, now)

@@ -1,19 +1,17 @@
 from django.urls import path
 
-from apps.alerts import inputs
+from apps.alerts import forms
 from apps.alerts.views import channels, incidents
 
 urlpatterns = [
     path("incidents/", incidents.incidents, name="incidents"),
     path("incidents/<int:pk>/", incidents.incident, name="incident"),
     path("incidents/<int:pk>/changed/", incidents.incident_changed, name="incident_changed"),
-    path(
-        "incidents/<int:pk>/acknowledge/", incidents.act, {"action": inputs.Acknowledge}, name="acknowledge"
-    ),
-    path("incidents/<int:pk>/assign/", incidents.act, {"action": inputs.Assign}, name="assign"),
-    path("incidents/<int:pk>/comment/", incidents.act, {"action": inputs.Comment}, name="comment"),
-    path("incidents/<int:pk>/silence/", incidents.act, {"action": inputs.Silence}, name="silence"),
-    path("incidents/<int:pk>/resolve/", incidents.act, {"action": inputs.Resolve}, name="resolve"),
+    path("incidents/<int:pk>/acknowledge/", incidents.act, {"action": forms.Acknowledge}, name="acknowledge"),
+    path("incidents/<int:pk>/assign/", incidents.act, {"action": forms.Assign}, name="assign"),
+    path("incidents/<int:pk>/comment/", incidents.act, {"action": forms.Comment}, name="comment"),
+    path("incidents/<int:pk>/silence/", incidents.act, {"action": forms.Silence}, name="silence"),
+    path("incidents/<int:pk>/resolve/", incidents.act, {"action": forms.Resolve}, name="resolve"),
     path("incidents/of/<path:name>/", incidents.table_incidents, name="table_incidents"),
     # Channels
     path("channels/", channels.channels, name="channels"),

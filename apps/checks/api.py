@@ -4,24 +4,28 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
 from django.urls import path
 from django.utils import timezone
 from django.utils.translation import gettext
 from django_filters import BooleanFilter, CharFilter, FilterSet
 from drf_spectacular.utils import extend_schema
 from rest_framework import routers, serializers, viewsets
+from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts import audit
-from apps.accounts.permissions import Permission, changes_need
+from apps.accounts.permissions import Permission, changes_need, needs
+from apps.alerts.models import Incident
 from apps.base.api import IdFilter, read_exactly
 from apps.catalog.names import find_table
-from apps.checks import editing, visibility
+from apps.checks import visibility
+from apps.checks.forms import LetThrough
 from apps.checks.models import Result, Rule
-from apps.checks.naming import Tables
-from apps.checks.recording import lock
-from apps.checks.views.incidents import let_through_api
+from apps.checks.results.store import lock_rules
+from apps.checks.rules import edits
+from apps.checks.rules.tables import TableFinder
 from apps.sensitivity.policy import DataPolicy
 from lineage.messages import Message
 from quality import rules
@@ -138,20 +142,20 @@ class Rules(Redacted):
     def destroy(self, request: Request, pk: str) -> Response:
         rule = self.get_object()
         what = Message("Deleted the rule “{name}” of {table}", name=rule.quoted_name, table=rule.table)
-        editing.delete_rule(rule, timezone.now())
+        edits.delete_rule(rule, timezone.now())
         audit.record(request, audit.Verb.CHANGED, what, rule.table.get_absolute_url())
         return Response(status=204)
 
     def _save(self, rule: Rule, written: dict[str, Any]) -> dict[str, Any]:
-        tables = Tables()
+        tables = TableFinder()
         try:
             visibility.check_editable(rule, DataPolicy.of(self.request))
-            definition = editing.validate(rule.table, rules.define(written), tables, self.request.user)
+            definition = edits.validate(rule.table, rules.define(written), tables, self.request.user)
             with transaction.atomic():
-                lock(rule.table)
-                editing.check_name(rule, definition.name)
+                lock_rules(rule.table)
+                edits.check_name(rule, definition.name)
                 tables.save()
-                changes = editing.save_rule(rule, definition, timezone.now())
+                changes = edits.save_rule(rule, definition, timezone.now())
         except rules.RuleError as error:
             raise serializers.ValidationError({error.key: error.message.say(gettext)}) from error
         what = Message("Saved the rule “{name}” of {table}", name=rule.quoted_name, table=rule.table)
@@ -164,6 +168,14 @@ class Results(Redacted):
     queryset = Result.objects.select_related("rule__table")
     serializer_class = ResultSerializer
     filterset_class = ResultFilter
+
+
+@needs(Permission.RESPOND)
+@extend_schema(request=LetThrough, responses={204: None})
+@api_view(["POST"])
+def let_through_api(request: Request, pk: int) -> Response:
+    LetThrough(data=request.data).carry_out(get_object_or_404(Incident, pk=pk), request)
+    return Response(status=204)
 
 
 router = routers.SimpleRouter()

@@ -6,16 +6,22 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
+from rest_framework import serializers
 
+from apps.accounts import audit
+from apps.alerts.forms import IncidentAction, reason_field
 from apps.base.forms import EditForm
 from apps.catalog.models import Table
 from apps.catalog.names import find_table
-from apps.checks import dates, editing
-from apps.checks.models import BOUNDS, KINDS, LABELS_BY_KIND, Rule, date_column_of
-from apps.checks.naming import Tables, types_of
-from apps.checks.recording import lock
+from apps.checks.measurements import readiness
+from apps.checks.models import BOUNDS, KINDS, LABELS_BY_KIND, Result, Rule, date_column_of
+from apps.checks.results import waivers
+from apps.checks.results.store import lock_rules
+from apps.checks.rules import edits
+from apps.checks.rules.tables import TableFinder, types_of
 from lineage.messages import InputError, Message
-from quality import files, plain, rules
+from quality import rule_files, rules
+from quality.expressions import value_ranges
 
 ENDS = {"min": _("at least"), "max": _("at most")}
 TYPED_BOUNDS = [name for name in BOUNDS if name != "learned"]
@@ -30,7 +36,7 @@ CONDITION = ["low", "high", "values", "pattern", "must"]
 BOUND_ENDS = [f"{name}_{end}" for name in BOUNDS for end in ENDS]
 
 
-class CatalogTables(Tables):
+class CatalogTableFinder(TableFinder):
     """Never asks a warehouse."""
 
     def find(self, name: str) -> Table:
@@ -46,7 +52,7 @@ class RuleForm(EditForm):
     """Gathers what a file would say, and leaves the judging of it to `quality.rules`."""
 
     saves = True
-    tables_class = Tables
+    tables_class = TableFinder
     governs = {
         "kind": [
             *{key for keys in rules.KINDS.values() for key in keys},
@@ -155,12 +161,12 @@ class RuleForm(EditForm):
             return
         table, data = self.rule.table, self.cleaned_data
         try:
-            self.definition = editing.validate(table, rules.define(self._written()), self.tables, self.user)
+            self.definition = edits.validate(table, rules.define(self._written()), self.tables, self.user)
             if self.saves:
-                editing.check_name(self.rule, self.definition.name)
+                edits.check_name(self.rule, self.definition.name)
             with rules.under("date_column"):
                 data["date_column"] = data["date_column"] and rules.column_name(data["date_column"])
-            editing.validate_date_column(table, data["date_column"], self.user)
+            edits.validate_date_column(table, data["date_column"], self.user)
         except rules.RuleError as error:
             self.add_error(self._field_of(error.key), error.message.say(gettext))
 
@@ -168,14 +174,14 @@ class RuleForm(EditForm):
     def save(self) -> list[Message]:
         """Returns what changed."""
         table, column = self.rule.table, self.cleaned_data["date_column"]
-        lock(table)  # only now, as validating may wait for the warehouse
+        lock_rules(table)  # only now, as validating may wait for the warehouse
         table.refresh_from_db()
         read = self.rule.written or {}, self.initial["date_column"]
-        if (editing.stored_text(self.rule), date_column_of(table)) != read:
+        if (edits.stored_text(self.rule), date_column_of(table)) != read:
             raise InputError(Message("Someone else saved at the same moment. Save again."))
         self.tables.save()
-        changes = editing.set_date_column(table, column)
-        return editing.save_rule(self.rule, self.definition, timezone.now()) + changes
+        changes = edits.set_date_column(table, column)
+        return edits.save_rule(self.rule, self.definition, timezone.now()) + changes
 
     def _written(self) -> dict[str, Any]:
         data = self.cleaned_data
@@ -196,10 +202,12 @@ class RuleForm(EditForm):
         type_ = (types_of(self.rule.table) or {}).get(columns[0], "")
         with rules.under("must"):
             if data["shape"] == "range":
-                return plain.in_range(data["low"], data["high"], type_)
+                return value_ranges.in_range(data["low"], data["high"], type_)
             if data["shape"] == "list":
-                return plain.in_list(list(filter(None, map(str.strip, data["values"].splitlines()))), type_)
-            return plain.matching(data["pattern"])
+                return value_ranges.in_list(
+                    list(filter(None, map(str.strip, data["values"].splitlines()))), type_
+                )
+            return value_ranges.matching(data["pattern"])
 
     def _field_of(self, key: str) -> str:
         if key == "must":
@@ -218,13 +226,13 @@ class TrialForm(RuleForm):
 class PreviewForm(TrialForm):
     """Its SQL can be shown before it has a bound."""
 
-    tables_class = CatalogTables
+    tables_class = CatalogTableFinder
 
     def _written(self) -> dict[str, Any]:
         return {"count": {"min": 0}, **super()._written()}
 
     def draft(self) -> Rule:
-        return editing.draft(self.rule.table, self.definition, self.tables, self.cleaned_data["date_column"])
+        return edits.draft(self.rule.table, self.definition, self.tables, self.cleaned_data["date_column"])
 
     @property
     def other_table(self) -> Table | None:
@@ -253,11 +261,11 @@ def _shape(rule: Rule) -> dict[str, Any]:
     must, columns = (rule.definition.must, rule.definition.columns) if rule.pk else ("", [])
     if not must:
         return {"shape": "range"}
-    found = len(columns) == 1 and plain.read(must, (types_of(rule.table) or {}).get(columns[0], ""))
+    found = len(columns) == 1 and value_ranges.read(must, (types_of(rule.table) or {}).get(columns[0], ""))
     return found or {"shape": "condition"}
 
 
-class ImportForm(forms.Form):
+class RuleImportForm(forms.Form):
     file = forms.FileField(label=_("A YAML file"), required=False)
     text = forms.CharField(
         label=_("Or paste it"),
@@ -268,7 +276,7 @@ class ImportForm(forms.Form):
 
     def contents(self) -> dict[str, bytes]:
         file, text = self.cleaned_data["file"], self.cleaned_data["text"]
-        contents = {file.name: file.read(files.MAX_BYTES + 1)} if file else {}
+        contents = {file.name: file.read(rule_files.MAX_BYTES + 1)} if file else {}
         return contents | ({gettext("Pasted text"): text.encode()} if text.strip() else {})
 
     def clean(self) -> None:
@@ -276,7 +284,7 @@ class ImportForm(forms.Form):
             raise forms.ValidationError(_("Choose a file, or paste some rules."))
 
 
-class DateForm(forms.Form):
+class CheckDateForm(forms.Form):
     date = forms.DateField(
         input_formats=["%Y-%m-%d"],
         error_messages=dict.fromkeys(["required", "invalid"], _("Give a date such as 2024-03-01.")),
@@ -284,7 +292,19 @@ class DateForm(forms.Form):
 
     def clean_date(self) -> dt.date:
         try:
-            dates.check_date(self.cleaned_data["date"])
+            readiness.check_date(self.cleaned_data["date"])
         except InputError as error:
             raise forms.ValidationError(error.message.say(gettext)) from None
         return self.cleaned_data["date"]
+
+
+class LetThrough(IncidentAction):
+    perform = waivers.let_through
+    results = serializers.PrimaryKeyRelatedField(
+        queryset=Result.objects.all(), pk_field=serializers.IntegerField(), many=True, allow_empty=False
+    )
+    reason = reason_field()
+    verb = audit.Verb.SILENCED
+
+    def audit_message(self, **incident: object) -> Message:
+        return Message("Let the load of {table} through, despite incident {number}", **incident)

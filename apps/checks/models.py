@@ -14,7 +14,8 @@ from apps.base.work import Work
 from apps.catalog.models import Column, Table
 from apps.checks.fields import CountField, CountsDecoder
 from lineage.messages import Message, Quote
-from quality import aggregates, conditions, masking, numbers, rules, verdicts
+from quality import masking, numbers, rules, verdicts
+from quality.expressions import aggregates, conditions
 
 KINDS = {
     "row_count": _("Row count"),
@@ -84,7 +85,7 @@ class Rule(models.Model):
         return Quote(self.name, found, masked)
 
     @property
-    def definition(self) -> rules.Rule:
+    def definition(self) -> rules.RuleDefinition:
         return rules.define(self.written)
 
     @property
@@ -176,9 +177,9 @@ class Result(models.Model):
         return self.rows is not None
 
     @property
-    def definition(self) -> rules.Rule:
+    def definition(self) -> rules.RuleDefinition:
         """What it counted, though the rule may have been edited since."""
-        return rules.Rule(
+        return rules.RuleDefinition(
             self.rule.name, **{key: self.counted[key] for key in self.counted.keys() - {"date_column"}}
         )
 
@@ -223,7 +224,7 @@ class Result(models.Model):
         return (self.counted, self.bounds) != (self.rule.counted, self.rule.definition.bounds)
 
     @property
-    def comparisons(self) -> list[verdicts.Comparison]:
+    def comparisons(self) -> list[verdicts.BoundComparison]:
         if self.rows is None:
             return []
         other_sum = self.other_count if self.of_sums else None
@@ -239,13 +240,13 @@ class Result(models.Model):
         return verdicts.limits(self.comparisons)
 
     @property
-    def labelled_comparisons(self) -> list[tuple[str, verdicts.Comparison]]:
+    def labelled_comparisons(self) -> list[tuple[str, verdicts.BoundComparison]]:
         labels = BOUNDS | LABELS_BY_KIND.get(self.counted.get("kind"), {})
         return [(str(labels[comparison.name]), comparison) for comparison in self.comparisons]
 
 
-class Errand(Work):
-    """Something that a page has asked of the warehouse, and a worker will fetch. See `errands`."""
+class BackgroundQuery(Work):
+    """Something that a page has asked of the warehouse, and a worker will fetch. See `background_queries`."""
 
     class Kind(models.TextChoices):
         CHECK = "check", _("Check")
@@ -262,7 +263,7 @@ class Errand(Work):
     FINISHED = (State.DONE, State.FAILED)
 
     kind = models.CharField(max_length=10, choices=Kind)
-    table = models.ForeignKey(Table, models.CASCADE, related_name="errands")
+    table = models.ForeignKey(Table, models.CASCADE, related_name="background_queries")
     question = models.JSONField(default=dict)
     answer = models.JSONField(default=dict)
     reads = models.JSONField(default=list)  # as a result's
@@ -274,7 +275,7 @@ class Errand(Work):
         ordering = ["pk"]
 
     def get_absolute_url(self) -> str:
-        return reverse("checks:errand", args=[self.pk])
+        return reverse("checks:background_query", args=[self.pk])
 
     @property
     def unfinished(self) -> bool:

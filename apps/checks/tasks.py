@@ -2,20 +2,21 @@ from celery import shared_task
 from django.utils import timezone
 
 from apps.base import work
-from apps.checks import errands, expiry, exports
-from apps.checks.fetching import FETCHERS
+from apps.checks import background_queries
+from apps.checks.background_queries import FETCHERS
+from apps.checks.results import expiry
 
 
 @shared_task
-def run_errands() -> None:
-    while errands.run_next(FETCHERS):
+def run_background_queries() -> None:
+    while background_queries.run_next(FETCHERS):
         pass
 
 
 @shared_task
 def sweep() -> None:
-    exports.ask_for_comparisons(timezone.now())
-    if errands.recover(timezone.now()):
+    background_queries.enqueue_export_comparisons(timezone.now())
+    if background_queries.recover(timezone.now()):
         wake()
 
 
@@ -25,4 +26,4 @@ def expire() -> None:
 
 
 def wake() -> None:
-    work.wake(run_errands)
+    work.wake(run_background_queries)

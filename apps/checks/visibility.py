@@ -11,7 +11,7 @@ from django.db.models import Q
 
 from apps.catalog.models import Table
 from apps.catalog.search import Metric
-from apps.checks.models import Errand, Result, Rule
+from apps.checks.models import BackgroundQuery, Result, Rule
 from apps.sensitivity import redaction
 from apps.sensitivity.policy import DataPolicy
 from apps.sensitivity.rules import first_barred
@@ -61,22 +61,24 @@ def check_shown(stored: Result, policy: DataPolicy) -> None:
         raise InputError(hidden)
 
 
-def hidden_trial(errand: Errand, policy: DataPolicy) -> Message | None:
+def hidden_trial(background_query: BackgroundQuery, policy: DataPolicy) -> Message | None:
     """Why the reader may not see a trial, which someone with more grants may have made."""
-    if errand.kind != Errand.Kind.TRIAL:
+    if background_query.kind != BackgroundQuery.Kind.TRIAL:
         return None
-    written, table = errand.question["rule"], errand.table.name
-    reads = errand.reads or _tables([table, written.get("other", "")])
-    uses = [Ref(*each) for each in errand.uses]
-    if date_column := errand.question["date_column"]:  # the trial's dates end at its latest value
+    written, table = background_query.question["rule"], background_query.table.name
+    reads = background_query.reads or _tables([table, written.get("other", "")])
+    uses = [Ref(*each) for each in background_query.uses]
+    if date_column := background_query.question["date_column"]:  # the trial's dates end at its latest value
         uses.append(Ref(table, date_column))
     return _why(first_barred(written, table, reads, policy, uses))
 
 
 @register.filter
-def error_for(errand: Errand, request: Any) -> str:
+def error_for(background_query: BackgroundQuery, request: Any) -> str:
     policy = DataPolicy.of(request)
-    return redaction.say(hidden_trial(errand, policy) or errand.error, policy, needs_grant=True)
+    return redaction.say(
+        hidden_trial(background_query, policy) or background_query.error, policy, needs_grant=True
+    )
 
 
 def find_metrics(words: list[str]) -> Iterator[Metric]:

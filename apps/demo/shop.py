@@ -10,7 +10,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from apps.catalog.models import Table
-from apps.checks.editing import import_rules
+from apps.checks.rules.files import import_rules
 from apps.demo import old_scheduler, stewardship, stories
 from apps.demo.sources import deliveries
 from apps.demo.sources.assortment import Tables

@@ -5,7 +5,7 @@ import datetime as dt
 from django import forms
 from django.utils import timezone
 
-from apps.checks.dates import FIRST
+from apps.checks.measurements.readiness import FIRST_DATE
 
 
 class HealthFilterForm(forms.Form):
@@ -14,4 +14,4 @@ class HealthFilterForm(forms.Form):
 
     def clean_date(self) -> dt.date | None:
         date = self.cleaned_data["date"]
-        return date if date and FIRST <= date <= timezone.localdate() else None
+        return date if date and FIRST_DATE <= date <= timezone.localdate() else None

@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.base.charts import Chart, Point
 from apps.catalog.models import Table
-from apps.checks.dates import not_future
+from apps.checks.measurements.readiness import not_future
 from apps.checks.models import Result, Rule
 from apps.runs.models import Readiness
 from quality import health

@@ -10,7 +10,7 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from apps.alerts.models import Delivery, Incident
-from apps.checks.dates import not_future
+from apps.checks.measurements.readiness import not_future
 from apps.checks.models import Result, Rule
 from apps.runs.models import Heartbeat, Run, Version
 from apps.warehouses.models import Warehouse

@@ -8,15 +8,15 @@ from dataclasses import dataclass, field, replace
 from django.utils.translation import gettext_lazy as _
 
 from apps.catalog.models import Layer, Table
-from apps.checks import samples
-from apps.checks.scanning import Scanner
+from apps.checks.measurements.scans import TableScanner
+from apps.checks.results import samples
 from apps.sensitivity.policy import DataPolicy
 from apps.warehouses.session import Session, Watch
 from lineage import partitions
 from lineage.partitions import OPEN_YEAR
 from lineage.sql.names import quoted
-from quality.plain import NUMERIC
-from quality.sources import Source
+from quality.expressions.value_ranges import NUMERIC
+from quality.sql.sources import ScanSource
 
 ROWS = 20
 DATES = 30
@@ -27,7 +27,7 @@ NO_METRIC = re.compile(r"(.*_)?(id|key|no|code|type|rank|place|year|month|day|ho
 
 @dataclass
 class Preview:
-    columns: samples.Columns
+    columns: samples.SampleColumns
     rows: list[list[str | None]] = field(default_factory=list)
     date: dt.date | None = None  # the partition that the rows are from
     metrics: list[str] = field(default_factory=list)
@@ -43,13 +43,13 @@ def fetch(
     table: Table, policy: DataPolicy, metric: str, total: str, session: Session, watch: Watch
 ) -> Preview:
     """At most two queries. Only a report is sorted and charted, because other tables may be huge."""
-    scanner, charted = Scanner(session), is_report(table)
+    scanner, charted = TableScanner(session), is_report(table)
     source = scanner.source(table)
     types = scanner.types(source)
     if charted and not source.dated:
         source = replace(source, date_column=next((name for name in DATE_NAMES if name in types), ""))
     dates = sorted(source.listed)[-DATES:]
-    preview = Preview(samples.Columns.of(table, list(types), policy))
+    preview = Preview(samples.SampleColumns.of(table, list(types), policy))
     if source.date_keys and not dates:
         return preview
     ordered = charted and source.date_column in preview.columns.shown
@@ -65,20 +65,20 @@ def fetch(
     return preview
 
 
-def _metrics(names: list[str], types: dict[str, str], source: Source) -> list[str]:
+def _metrics(names: list[str], types: dict[str, str], source: ScanSource) -> list[str]:
     """The numeric columns that can be charted. Those named like keys or dates come last."""
     dating = {*source.date_keys, source.date_column}
     numbers = [name for name in names if NUMERIC.fullmatch(types[name]) and name not in dating]
     return sorted(numbers, key=lambda name: bool(NO_METRIC.fullmatch(name)))
 
 
-def _rows(source: Source, columns: list[str], dates: list[dt.date], ordered: bool) -> str:
+def _rows(source: ScanSource, columns: list[str], dates: list[dt.date], ordered: bool) -> str:
     where = f" where {source.picks(dates[-1])}" if dates else ""
     order = f" order by {quoted(source.date_column)} desc" if ordered else ""
     return f"select {', '.join(map(quoted, columns))} from {source.sql}{where}{order} limit {ROWS}"
 
 
-def _series(source: Source, metric: str, total: str, dates: list[dt.date]) -> str:
+def _series(source: ScanSource, metric: str, total: str, dates: list[dt.date]) -> str:
     digits = f"regexp_replace({source.day(dates)}, '-', '')" if dates else source.digits
     where = f" where {source.picks_any(dates)}" if dates else ""
     return f"""select digits, cast({total}(metric) as double) as total

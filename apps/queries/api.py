@@ -14,7 +14,7 @@ from rest_framework.response import Response
 from apps.accounts.permissions import Permission, needs
 from apps.base.api import Unavailable, read_exactly
 from apps.base.template_tags import say
-from apps.queries import full_scans, queries, results, tasks
+from apps.queries import full_scans, lifecycle, results, tasks
 from apps.queries.engines import database_named_in, find_engine, find_warehouse, warehouse_named_in
 from apps.queries.models import Query
 from apps.sensitivity.policy import DataPolicy
@@ -96,8 +96,8 @@ class Queries(viewsets.ReadOnlyModelViewSet):
         given = read_exactly(NewQuerySerializer, request.data)
         warehouse = find_warehouse(given["warehouse"] or warehouse_named_in(given["sql"]))
         database = given["database"].lower() or database_named_in(given["sql"], warehouse)
-        query = queries.prepare(request, find_engine(warehouse, given["dialect"]), database, given["sql"])
-        queries.start(request, query, timezone.now())
+        query = lifecycle.prepare(request, find_engine(warehouse, given["dialect"]), database, given["sql"])
+        lifecycle.start(request, query, timezone.now())
         tasks.wake()
         return Response(QuerySerializer(query).data, status=201)
 
@@ -105,13 +105,13 @@ class Queries(viewsets.ReadOnlyModelViewSet):
     @action(detail=True, methods=["post"])
     def cancel(self, request: Request, pk: str) -> Response:
         """Stop it in the warehouse. Its state becomes `failed`, unless it has already ended."""
-        queries.cancel(Query.objects.filter(pk=self.get_object().pk))
+        lifecycle.cancel(Query.objects.filter(pk=self.get_object().pk))
         return Response(QuerySummarySerializer(self.get_object()).data)
 
     def handle_exception(self, error: Exception) -> Any:
         if isinstance(error, Forbidden):
             error = exceptions.PermissionDenied(say(error.message))
-        elif isinstance(error, queries.TooMany):
+        elif isinstance(error, lifecycle.TooMany):
             error = exceptions.Throttled(detail=say(error.message))
         elif isinstance(error, WarehouseError):
             error = Unavailable(_("The warehouse failed: {reason}").format(reason=error))

@@ -14,13 +14,13 @@ from apps.warehouses.hive import REPLY_SECONDS
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import Reader
 from lineage.messages import InputError, Message
-from quality.guard.queries import Query as Checked
+from quality.guard.queries import CheckedQuery
 
 HIVEQL = "hive"
 
 
 @dataclass(frozen=True)
-class Engine:
+class QueryEngine:
     warehouse: Warehouse
     dialect: str = HIVEQL
 
@@ -36,18 +36,20 @@ class Engine:
     def connect(self, reply_seconds: float = REPLY_SECONDS) -> Reader:
         return connections.connect_for_queries(self.warehouse, self.dialect, reply_seconds)
 
-    def check(self, sql: str, database: str, policy: DataPolicy, session: Reader | None = None) -> Checked:
+    def check(
+        self, sql: str, database: str, policy: DataPolicy, session: Reader | None = None
+    ) -> CheckedQuery:
         return guard.check_query(
             sql, database, self.warehouse, session, guard.visible_to(policy), self.dialect
         )
 
 
-def engines_of(warehouse: Warehouse) -> list[Engine]:
+def engines_of(warehouse: Warehouse) -> list[QueryEngine]:
     """The fastest first."""
-    return [Engine(warehouse, dialect) for dialect in warehouse.dialects]
+    return [QueryEngine(warehouse, dialect) for dialect in warehouse.dialects]
 
 
-def find_engine(warehouse: Warehouse, dialect: str = "") -> Engine:
+def find_engine(warehouse: Warehouse, dialect: str = "") -> QueryEngine:
     engines = engines_of(warehouse)
     if found := next((each for each in engines if dialect in ("", each.dialect)), None):
         return found

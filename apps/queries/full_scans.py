@@ -7,13 +7,13 @@ from sqlglot import exp
 
 from apps.catalog.models import Column
 from lineage.messages import Message
-from quality.guard.queries import Query as Checked
+from quality.guard.queries import CheckedQuery
 
 Keys = dict[str, list[str]]  # each partitioned table's keys
 NARROWING = (exp.EQ, exp.NullSafeEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.In, exp.Between, exp.Like)
 
 
-def full_scans(checked: Checked) -> Keys:
+def full_scans(checked: CheckedQuery) -> Keys:
     keys: Keys = defaultdict(list)
     found = Column.objects.filter(table__name__in=checked.tables, is_partition=True)
     for table, key in found.values_list("table__name", "name"):

@@ -27,7 +27,7 @@ class _Digits(Decimal):
 
 
 @dataclass(frozen=True)
-class Result:
+class QueryResult:
     rows: list[list[Cell]]
     numeric: list[int]  # the places of the columns of numbers, since JSON holds a decimal as text
 
@@ -48,7 +48,7 @@ class Result:
         return names if width == len(names) else [f"_c{place}" for place in range(width)]
 
 
-def collect(found: Iterable[Sequence[Any]], max_rows: int) -> tuple[Result, str]:
+def collect(found: Iterable[Sequence[Any]], max_rows: int) -> tuple[QueryResult, str]:
     """The first rows, and the limit that kept the others out, if one did."""
     rows: list[list[Cell]] = []
     numeric: set[int] = set()
@@ -61,7 +61,7 @@ def collect(found: Iterable[Sequence[Any]], max_rows: int) -> tuple[Result, str]
             break
         rows.append(row)
         numeric.update(place for place, value in enumerate(values) if type(value) in (int, float, Decimal))
-    return Result(rows, sorted(numeric)), cut_by
+    return QueryResult(rows, sorted(numeric)), cut_by
 
 
 def cell(value: Any) -> Cell:
@@ -87,7 +87,7 @@ def has_expired(query: Query, now: dt.datetime) -> bool:
     return query.expired or bool(query.finished_at and query.finished_at < now - KEPT)
 
 
-def read(query: Query, policy: DataPolicy, now: dt.datetime) -> Result | None:
+def read(query: Query, policy: DataPolicy, now: dt.datetime) -> QueryResult | None:
     """None if there are no rows to read, or no longer. Raises `Forbidden` if they are withheld."""
     if (
         query.state != Query.State.SUCCEEDED
@@ -99,7 +99,7 @@ def read(query: Query, policy: DataPolicy, now: dt.datetime) -> Result | None:
         _check(query, policy)
     except Forbidden as error:
         raise Forbidden(Message("These rows are now withheld. {reason}", reason=error.message)) from None
-    return Result(*json.loads(query.result))
+    return QueryResult(*json.loads(query.result))
 
 
 def evidence(query: Query, policy: DataPolicy, now: dt.datetime) -> str:

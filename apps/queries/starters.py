@@ -9,11 +9,12 @@ from sqlglot import exp
 from sqlglot.dialects import Dialect
 
 from apps.catalog.models import Table
-from apps.checks import samples, trying, visibility
+from apps.checks import visibility
+from apps.checks.measurements.scans import TableScanner
 from apps.checks.models import Result, date_column_of
-from apps.checks.scanning import Scanner
-from apps.queries.engines import Engine, find_engine
-from apps.queries.queries import PAGE_SECONDS
+from apps.checks.results import samples
+from apps.queries.engines import QueryEngine, find_engine
+from apps.queries.lifecycle import PAGE_SECONDS
 from apps.sensitivity.policy import DataPolicy
 from apps.warehouses.connections import connect
 from apps.warehouses.models import Warehouse
@@ -21,9 +22,9 @@ from apps.warehouses.session import Session
 from lineage import dates
 from lineage.messages import InputError, Message
 from lineage.model import Column
+from quality.expressions.value_ranges import NUMERIC
 from quality.guard import Forbidden
-from quality.plain import NUMERIC
-from quality.sources import partitioned
+from quality.sql.sources import partitioned
 
 ROWS = 100
 LINE = 80
@@ -31,7 +32,7 @@ LINE = 80
 
 @dataclass(frozen=True)
 class Starter:
-    engine: Engine
+    engine: QueryEngine
     database: str
     sql: str
 
@@ -40,10 +41,10 @@ def of_table(table: Table, policy: DataPolicy) -> Starter:
     """Some rows of its newest partition."""
     warehouse = _warehouse_of(table, policy)
     with connect(warehouse, reply_seconds=PAGE_SECONDS) as session:
-        columns = _runnable(table, Engine(warehouse), policy, session)
+        columns = _runnable(table, QueryEngine(warehouse), policy, session)
         newest = _newest_partition(table, session) if any(each.is_partition for each in columns) else {}
     # A view is written in HiveQL, which Trino may be unable to read.
-    engine = Engine(warehouse) if table.kind == Table.Kind.VIEW else find_engine(warehouse)
+    engine = QueryEngine(warehouse) if table.kind == Table.Kind.VIEW else find_engine(warehouse)
     lines = [_select(table, columns, engine.dialect)]
     keys = [each for each in columns if each.name in newest]
     if picks := [_equality(key, newest[key.name], engine.dialect) for key in keys]:
@@ -57,13 +58,13 @@ def of_result(result: Result, policy: DataPolicy) -> Starter:
     """The rows that broke the rule on that date or, if it blames no particular rows, the date's rows."""
     visibility.check_shown(result, policy)
     table = result.rule.table
-    engine = Engine(_warehouse_of(table, policy))  # in Trino's SQL, the rule might pick other rows
+    engine = QueryEngine(_warehouse_of(table, policy))  # in Trino's SQL, the rule might pick other rows
     with connect(engine.warehouse, reply_seconds=PAGE_SECONDS) as session:
         if result.has_rows_to_show and result.definition.query:
             sql = dates.render(result.definition.query, result.date)
         elif result.has_rows_to_show:
             names = [each.name for each in _runnable(table, engine, policy, session)]
-            sql = trying.failing_sql(result, session, names, ROWS)
+            sql = samples.failing_sql(result, session, names, ROWS)
         else:
             sql = _rows_of_date(result, _runnable(table, engine, policy, session), session)
         engine.check(sql, _database_of(table), policy, session)
@@ -96,7 +97,7 @@ def _database_of(table: Table) -> str:
     return table.name.partition(".")[0]
 
 
-def _runnable(table: Table, engine: Engine, policy: DataPolicy, session: Session) -> list[Column]:
+def _runnable(table: Table, engine: QueryEngine, policy: DataPolicy, session: Session) -> list[Column]:
     """The columns that the guard lets this user select. For a view, that depends on what is behind it."""
     if not (found := session.describe(table.name)):
         raise InputError(Message("The warehouse has no table {table}.", table=table.name))
@@ -156,7 +157,7 @@ def _equality(key: Column, value: str, dialect: str) -> str:
 
 def _rows_of_date(result: Result, columns: list[Column], session: Session) -> str:
     table = result.rule.table
-    picks = Scanner(session).source(table, result.counted.get("date_column")).picks(result.date)
+    picks = TableScanner(session).source(table, result.counted.get("date_column")).picks(result.date)
     return "\n".join(
         filter(None, [_select(table, columns, "hive"), picks and f"where {picks}", f"limit {ROWS}"])
     )

@@ -2,18 +2,18 @@ from celery import shared_task
 from django.utils import timezone
 
 from apps.base import work
-from apps.queries import queries
+from apps.queries import lifecycle
 
 
 @shared_task
 def run_queries() -> None:
-    while queries.run_next():
+    while lifecycle.run_next():
         pass
 
 
 @shared_task
 def sweep() -> None:
-    if queries.recover(timezone.now()):
+    if lifecycle.recover(timezone.now()):
         wake()
 
 

@@ -1,14 +1,14 @@
 from django.urls import path
 
-from apps.queries import views
+from apps.queries.views import editor
 
 urlpatterns = [
-    path("queries/", views.editor, name="editor"),
-    path("queries/history/", views.history, name="history"),
-    path("queries/names/", views.completions, name="names"),
-    path("queries/of-table/<path:name>/", views.of_table, name="of_table"),
-    path("queries/of-result/<int:pk>/", views.of_result, name="of_result"),
-    path("queries/<int:pk>/", views.query, name="query"),
-    path("queries/<int:pk>/cancel/", views.cancel, name="cancel"),
-    path("queries/<int:pk>/csv/", views.download, name="download"),
+    path("queries/", editor.editor, name="editor"),
+    path("queries/history/", editor.history, name="history"),
+    path("queries/names/", editor.names, name="names"),
+    path("queries/of-table/<path:name>/", editor.of_table, name="of_table"),
+    path("queries/of-result/<int:pk>/", editor.of_result, name="of_result"),
+    path("queries/<int:pk>/", editor.query, name="query"),
+    path("queries/<int:pk>/cancel/", editor.cancel, name="cancel"),
+    path("queries/<int:pk>/csv/", editor.download, name="download"),
 ]

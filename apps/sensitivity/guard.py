@@ -23,7 +23,7 @@ from lineage.sensitivity.suggesting import suggest
 from lineage.sql.columns import no_ddl
 from lineage.sql.names import quoted_name
 from lineage.sql.relation import Ref
-from quality import aggregates, conditions
+from quality.expressions import aggregates, conditions
 from quality.guard import Forbidden, Refused, queries
 from quality.guard.filters import source_filter
 
@@ -65,7 +65,7 @@ def check_query(
     session: Reader | None = None,
     authorize: Authorizer | None = None,
     dialect: str = "hive",
-) -> queries.Query:
+) -> queries.CheckedQuery:
     """A session has a dialect of its own."""
     catalog = _Catalog(warehouse, session, authorize or nothing_sensitive())
     dialect = session.dialect if session else dialect
@@ -155,7 +155,7 @@ class _Catalog:
     authorize: Authorizer
     tables: dict[str, Table] = field(default_factory=dict)
 
-    def definition(self, name: str) -> queries.Definition:
+    def definition(self, name: str) -> queries.TableOrView:
         table = Table.objects.filter(name=name).exclude(kind__in=Table.OUTSIDE).first()
         if not table or name.startswith(f"{OWN_DATABASE}.") or table.find_warehouse() != self.warehouse:
             raise Refused(Message("The catalog has no table {table} in this warehouse.", table=name))
@@ -163,10 +163,10 @@ class _Catalog:
         if not self.session:
             if not table.defined:
                 raise Refused(no_ddl(name))
-            return queries.Definition(table.spec.columns)
+            return queries.TableOrView(table.spec.columns)
         if not (found := self.session.describe(name)):
             raise Refused(Message("The warehouse has no table {table}.", table=name))
-        return queries.Definition(found.columns, found.view, found.reads)
+        return queries.TableOrView(found.columns, found.view, found.reads)
 
     def allow(self, ref: Ref) -> None:
         self.authorize(self.tables[ref.table], ref.column)

@@ -38,11 +38,11 @@ def _view(name: str, policy: DataPolicy, session: Session) -> View:
         return View()
     found = {name: own}
 
-    def definition(table: str) -> queries.Definition:
+    def definition(table: str) -> queries.TableOrView:
         if not (described := found.get(table) or session.describe(table)):
             raise Refused(Message("The warehouse has no table {table}.", table=table))
         found[table] = described
-        return queries.Definition(described.columns, described.view)
+        return queries.TableOrView(described.columns, described.view)
 
     fields = queries.relation_of(name, definition).fields
     views = {table: each.view for table, each in found.items() if each.view}
@@ -83,8 +83,10 @@ class _Traced:
     def _fields(self, view: str) -> dict[str, Field]:
         """As an edge has them: made from the columns of what the view names, be that a view too."""
 
-        def definition(name: str) -> queries.Definition:
-            return queries.Definition(self.found[name].columns, self.found[name].view if name == view else "")
+        def definition(name: str) -> queries.TableOrView:
+            return queries.TableOrView(
+                self.found[name].columns, self.found[name].view if name == view else ""
+            )
 
         if view not in self.fields:
             self.fields[view] = queries.relation_of(view, definition).by_name

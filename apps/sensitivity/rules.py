@@ -12,12 +12,17 @@ from lineage.messages import Message, Reads
 from lineage.model import Column
 from lineage.sensitivity.suggesting import suggest
 from lineage.sql.relation import Ref
-from quality import conditions, masking, rules
+from quality import masking, rules
+from quality.expressions import conditions
 from quality.guard import Forbidden
 
 
 def check_rule(
-    rule: rules.Rule, table: Table, other: Table | None, policy: DataPolicy, dating: Iterable[Ref] = ()
+    rule: rules.RuleDefinition,
+    table: Table,
+    other: Table | None,
+    policy: DataPolicy,
+    dating: Iterable[Ref] = (),
 ) -> None:
     """Refuse one that this user may not write or sample. `dating` has its tables' date columns."""
     for key, owner, name in probed(rule, table, other, policy, dating):
@@ -36,7 +41,11 @@ def check_column(key: str, table: Table, name: str, policy: DataPolicy) -> None:
 
 
 def check_views(
-    rule: rules.Rule, table: Table, other: Table | None, policy: DataPolicy, dating: Iterable[Ref] = ()
+    rule: rules.RuleDefinition,
+    table: Table,
+    other: Table | None,
+    policy: DataPolicy,
+    dating: Iterable[Ref] = (),
 ) -> set[Ref]:
     """Refuse a rule whose column only the warehouse shows to be sensitive, since anyone could have saved it.
 
@@ -64,7 +73,11 @@ def check_view_column(view: Table, name: str, policy: DataPolicy) -> None:
 
 
 def probed(
-    rule: rules.Rule, table: Table, other: Table | None, policy: DataPolicy, dating: Iterable[Ref] = ()
+    rule: rules.RuleDefinition,
+    table: Table,
+    other: Table | None,
+    policy: DataPolicy,
+    dating: Iterable[Ref] = (),
 ) -> Iterator[tuple[str, Table, str]]:
     """Each column whose values decide the count, with its table and the rule's key that names it."""
     if other and other.outside:  # its filter is not HiveQL, and the guard allows it no sensitive column
@@ -118,7 +131,7 @@ def _barred_in_source(rule: masking.Written, source: Table, policy: DataPolicy) 
 
 
 def _compares_values(
-    rule: rules.Rule, policy: DataPolicy, table: Table, here: str, other: Table, there: str
+    rule: rules.RuleDefinition, policy: DataPolicy, table: Table, here: str, other: Table, there: str
 ) -> bool:
     """Matching two whole sensitive columns tells no value. A filter, or a side that is seen, is a guess."""
     return bool(rule.where or rule.other_where) or policy.barred(table, here) != policy.barred(other, there)

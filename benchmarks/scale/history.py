@@ -44,7 +44,7 @@ class History:
             name="值班群", url="https://alerts.invalid/", hears=Channel.Hears.ESCALATIONS
         )
 
-    def rule(self, table: str, rule: rules.Rule) -> int:
+    def rule(self, table: str, rule: rules.RuleDefinition) -> int:
         fields = {"name": rule.name, "kind": rule.kind, "blocking": rule.blocking, "written": rule.written()}
         return self.rows.add(Rule, table=self.tables[table], **fields)
 

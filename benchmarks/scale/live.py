@@ -4,7 +4,7 @@ import datetime as dt
 import tempfile
 from pathlib import Path
 
-from apps.checks.editing import import_rules
+from apps.checks.rules.files import import_rules
 from apps.etl.importing import store
 from apps.warehouses.embedded.files import put_file
 from apps.warehouses.models import Warehouse

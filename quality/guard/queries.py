@@ -17,7 +17,7 @@ from lineage.sql.relation import Field, Ref, Relation, Sources
 from lineage.sql.split import split
 from lineage.sql.trino import TrinoUsage
 from lineage.sql.usage import STARRED, Usage
-from quality.aggregates import AGGREGATES
+from quality.expressions.aggregates import AGGREGATES
 from quality.guard import Refused, statements
 from quality.guard.writer import write
 
@@ -28,19 +28,19 @@ _TRINO_VIEW = re.compile(r"""CREATE VIEW (?:[^'"]|'[^']*'|"[^"]*")*? AS\s""")  #
 _USAGES = {"hive": Usage, "trino": TrinoUsage}
 
 
-class Definition(NamedTuple):
+class TableOrView(NamedTuple):
     columns: list[Column]
     view: str = ""  # the script that would create it, if it is a view
     # The catalog, schema and name of each table that Trino reads for the view.
     reads: tuple[tuple[str, str, str], ...] = ()
 
 
-Lookup = Callable[[str], Definition]  # by `database.table`; raises `Refused` for one that may not be read
+Lookup = Callable[[str], TableOrView]  # by `database.table`; raises `Refused` for one that may not be read
 Policy = Callable[[Ref], None]  # raises `Forbidden`; a `Ref` with no column asks about the table itself
 
 
 @dataclass(frozen=True)
-class Query:
+class CheckedQuery:
     sql: str  # what to send
     names: list[str]  # of its outputs
     tables: set[str]  # views, and what is behind them, too
@@ -109,7 +109,7 @@ class Query:
 
 def check(
     sql: str, database: str, lookup: Lookup, policy: Policy, dialect: str = "hive", catalog: str = ""
-) -> Query:
+) -> CheckedQuery:
     """`database` has the tables that are named without one. `catalog` is Trino's name for the warehouse."""
     tree = statements.select(sql, dialect)
     write(tree, dialect)  # the resolver then meets only allowed syntax
@@ -123,7 +123,7 @@ def check(
     for ref in sorted(used):
         policy(ref)
     columns = {ref for ref in used if ref.column}
-    return Query(write(tree, dialect), names, {ref.table for ref in used}, columns, tree, dialect)
+    return CheckedQuery(write(tree, dialect), names, {ref.table for ref in used}, columns, tree, dialect)
 
 
 def relation_of(name: str, lookup: Lookup) -> Relation:
@@ -167,7 +167,7 @@ class _Tables:
             )
         return self._known[name]
 
-    def _behind(self, view: str, found: Definition, node: exp.Table) -> Relation:
+    def _behind(self, view: str, found: TableOrView, node: exp.Table) -> Relation:
         """Trino completes a name in a view with its author's catalog and schema, not with the view's."""
         typed = tuple(part.name.lower() for part in node.parts)
         others = set(found.reads) - {(self._catalog, *view.split("."))}
@@ -180,7 +180,7 @@ class _Tables:
         catalog, database, name = map(exp.to_identifier, matches[0])
         return self.relation("", exp.Table(this=name, db=database, catalog=catalog))
 
-    def _view(self, name: str, found: Definition) -> Relation:
+    def _view(self, name: str, found: TableOrView) -> Relation:
         if self._depth == MAX_VIEW_DEPTH:
             raise Refused(Message("The SQL is nested too deeply to read."))
         self._depth += 1

@@ -16,7 +16,7 @@ from lineage.messages import Message
 from lineage.sql.arguments import BUILDER_ERRORS
 from lineage.sql.parse import SqlError, parse_tokens, unparsed
 from lineage.sql.respelling import kinds
-from quality.functions import QUERY_FUNCTIONS, SOURCE_FUNCTIONS, TRINO_FUNCTIONS
+from quality.expressions.functions import QUERY_FUNCTIONS, SOURCE_FUNCTIONS, TRINO_FUNCTIONS
 from quality.guard import Refused
 from quality.guard.tokens import MARK, tokenize
 from quality.guard.writer import TYPED, cannot_hold, write

@@ -7,8 +7,8 @@ import pytest
 from django.utils import timezone
 
 from apps.alerts import incidents
+from apps.alerts.delivery.dispatcher import send_due
 from apps.alerts.models import Channel
-from apps.alerts.sending import send_due
 
 
 class Hook(BaseHTTPRequestHandler):

@@ -7,8 +7,8 @@ from django.utils import timezone
 
 from apps.alerts import actions, incidents
 from apps.alerts.models import Incident
-from apps.checks import waivers
 from apps.checks.models import Result
+from apps.checks.results import waivers
 from apps.runs import plans, proposals
 from apps.runs.executor import orphans, rollbacks, worker
 from apps.runs.plans import foreground
@@ -104,7 +104,7 @@ def test_a_table_that_a_cancel_left_rewound_is_its_own_cause(shop, heard, admin_
     assert heard() == [("opened", "dwt_total")]
 
     incident = Incident.objects.roots().get(kind="rewound")
-    actions.resolve(incident, admin_user, timezone.now(), "known", followers=True)
+    actions.resolve(incident, admin_user, timezone.now(), "known", with_related=True)
     rewound.review(shop.warehouse, timezone.now())
     assert not Incident.objects.unresolved().filter(kind="rewound")
 

@@ -90,9 +90,9 @@ def test_the_api_acts_and_refuses_bad_input(fail, admin_client):
 
 
 def test_lists_show_roots_and_filter_them(fail, admin_client, admin_user):
-    root, follower = fail("dwd_order"), fail("ads_top")
+    root, related = fail("dwd_order"), fail("ads_top")
     warning = fail("dws_so_far", D2, kind="rule", severity="warning")
-    Incident.objects.filter(pk=follower.pk).update(assignee=admin_user)
+    Incident.objects.filter(pk=related.pk).update(assignee=admin_user)
     for query, expected in {
         "": [warning, root],
         "severity=warning": [warning],
@@ -102,7 +102,7 @@ def test_lists_show_roots_and_filter_them(fail, admin_client, admin_user):
         assert list(admin_client.get(f"/incidents/?{query}").context["page"]) == expected
         rows = admin_client.get(f"/api/v1/incidents/?{query}").json()["results"]
         assert [row["id"] for row in rows] == [each.pk for each in expected]
-    assert admin_client.get(f"/api/v1/incidents/?root={root.pk}").json()["results"][0]["id"] == follower.pk
+    assert admin_client.get(f"/api/v1/incidents/?root={root.pk}").json()["results"][0]["id"] == related.pk
 
 
 def test_an_action_that_changes_nothing_is_not_recorded(fail, admin_client, admin_user):

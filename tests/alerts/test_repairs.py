@@ -3,10 +3,11 @@
 import pytest
 from django.utils import timezone
 
+from apps.alerts.delivery.dispatcher import send_due
 from apps.alerts.models import Incident
-from apps.alerts.sending import send_due
-from apps.checks import editing, running
+from apps.checks.measurements import table_checks
 from apps.checks.models import Rule
+from apps.checks.rules import edits
 from apps.runs import plans, proposals
 from apps.runs.executor import worker
 from apps.runs.models import Plan
@@ -57,7 +58,7 @@ def test_it_is_repairing_until_the_totals_are_right(shop, incident, heard, admin
 
 
 def test_a_table_that_is_mended_outside_still_needs_its_rerun(shop, incident, heard):
-    running.connect_and_check(shop.table("ods_order"), D1)
+    table_checks.connect_and_check(shop.table("ods_order"), D1)
     repairs.review(timezone.now())
     assert (heard(), Incident.objects.get().repairing) == ([], True)
     foreground.rerun(shop.table("ods_order"), D1)
@@ -65,7 +66,7 @@ def test_a_table_that_is_mended_outside_still_needs_its_rerun(shop, incident, he
 
 
 def test_deleting_the_rule_is_announced_as_that(incident, hook):
-    editing.delete_rule(Rule.objects.get(), timezone.now())
+    edits.delete_rule(Rule.objects.get(), timezone.now())
     send_due(timezone.now().replace(year=timezone.now().year + 4))
     assert "the failing rule was deleted" in hook.received[0]["text"]
     assert "the failing rule was deleted" in str(incident.entries.get().what)
@@ -100,7 +101,7 @@ def test_the_next_load_ends_a_repair_that_was_discarded(shop, incident):
 
 
 def test_rerunning_the_readers_of_a_mended_table_ends_its_repair(shop, incident, admin_client):
-    running.connect_and_check(shop.table("ods_order"), D1)
+    table_checks.connect_and_check(shop.table("ods_order"), D1)
     shop.deliver_days(D3)
     foreground.load(D3)
     assert is_open(incident)
@@ -125,7 +126,7 @@ def test_a_share_that_passes_with_the_same_count_still_needs_its_repair(shop):
     shop.deliver(D1, ("ann", 1), ("ann", 1))
     foreground.load(D1)
     shop.deliver(D1, *((who, 1) for who in ["ann", "ann", "bo", "cy", "di"]))
-    running.connect_and_check(shop.table("ods_order"), D1)
+    table_checks.connect_and_check(shop.table("ods_order"), D1)
     assert Incident.objects.get().repairing
 
 

@@ -18,9 +18,9 @@ from apps.accounts.models import AuditEntry, User
 from apps.alerts.models import Channel, Incident
 from apps.base.forms import EditForm
 from apps.catalog.models import Column, Layer, Table
-from apps.checks import editing
 from apps.checks.forms import RuleForm
 from apps.checks.models import DateColumn, Rule
+from apps.checks.rules import files
 from apps.etl import writing
 from apps.etl.importing import store
 from apps.etl.models import Job
@@ -85,7 +85,7 @@ def tab(db):
     Channel.objects.create(pk=1, name="ops", url="http://127.0.0.1:1/s3cret", secret="s3cret", language="en")
     person("viewer", username="mei", pk=900)
     store(shop(), "shop")
-    editing.import_rules({"rules.yaml": RULES})
+    files.import_rules({"rules.yaml": RULES})
     Rule.objects.update(id=1)
     client = Client()
     client.force_login(person("admin"))

@@ -26,5 +26,5 @@ def either(request, db, database_name):
 
 @pytest.fixture
 def lost_messages(monkeypatch):
-    """No worker hears of an errand, so a test runs them when it likes."""
-    monkeypatch.setattr(tasks.run_errands, "delay", lambda: None)
+    """No worker hears of a background query, so a test runs them when it likes."""
+    monkeypatch.setattr(tasks.run_background_queries, "delay", lambda: None)

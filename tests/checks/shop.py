@@ -4,8 +4,8 @@ import datetime as dt
 
 from apps.catalog.definitions import define
 from apps.catalog.models import Table
-from apps.checks.editing import import_rules
-from apps.checks.running import check_table
+from apps.checks.measurements.table_checks import check_table
+from apps.checks.rules.files import import_rules
 from lineage import model
 
 

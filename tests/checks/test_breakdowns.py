@@ -7,8 +7,8 @@ import pytest
 from apps.accounts.models import AuditEntry
 from apps.base.charts import figure
 from apps.catalog.models import Grant
-from apps.checks import breakdowns
-from apps.checks.models import Errand, Result
+from apps.checks.models import BackgroundQuery, Result
+from apps.checks.results import breakdowns
 from tests.accounts.people import person
 from tests.checks.shop import day
 
@@ -75,7 +75,7 @@ def test_a_sums_change_is_shared_out_largest_first(either, admin_client):
     assert "<b>" not in page.text
     assert "have changed" not in page.text
     assert "no-store" in page["Cache-Control"]
-    assert not Errand.objects.exists()
+    assert not BackgroundQuery.objects.exists()
     assert "by city" in str(AuditEntry.objects.get(verb="sampled").what)
 
 

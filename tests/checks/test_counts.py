@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 
 from apps.checks.models import Result
-from apps.checks.trying import failing_rows
+from apps.checks.results.samples import failing_rows
 from tests.checks.shop import day
 
 ZERO = "count: {min: 0, max: 0}"

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from apps.catalog.models import Table
 from apps.checks.models import Result
-from quality import date_columns
+from quality.sql import date_columns
 from tests.checks.shop import day, literal
 
 ROWS = "name: rows, kind: row_count, count: {min: 1}"

@@ -6,8 +6,8 @@ from django.utils import timezone
 from apps.alerts import actions, incidents
 from apps.alerts.models import Channel, Delivery, Entry, Incident
 from apps.checks import tasks
-from apps.checks.expiry import expire
 from apps.checks.models import Result
+from apps.checks.results.expiry import expire
 from lineage.messages import Message
 from tests.checks.shop import day
 
@@ -87,7 +87,7 @@ def test_a_mended_failure_goes_with_its_incident_once_its_alerts_have_left(shop)
 
 
 @pytest.mark.parametrize(("passed", "left"), [("a", "ab"), ("b", "ab"), ("ab", "")])
-def test_a_root_and_its_follower_stay_while_either_is_open(shop, passed, left):
+def test_a_root_and_its_related_incident_stay_while_either_is_open(shop, passed, left):
     for number, cause in enumerate("ab", 1):
         incidents.open_incident(cause, shop.table("t"), day(number), Message("x"), "", timezone.now())
     for cause in passed:

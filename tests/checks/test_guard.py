@@ -9,7 +9,7 @@ from apps.etl.models import Edge
 from apps.sensitivity import decisions, guard
 from apps.warehouses.models import Warehouse
 from lineage import model
-from quality.functions import QUERY_FUNCTIONS
+from quality.expressions.functions import QUERY_FUNCTIONS
 from quality.guard import Forbidden, Refused
 
 

@@ -6,9 +6,9 @@ import pytest
 from django.utils import timezone
 
 from apps.alerts.models import Entry
-from apps.checks.editing import export_rules, import_rules
 from apps.checks.models import Result, Rule
-from apps.checks.recording import record
+from apps.checks.results.store import record
+from apps.checks.rules.files import export_rules, import_rules
 from apps.governance.health import last_checked
 from lineage.messages import InputError
 from tests.checks.shop import day
@@ -165,7 +165,7 @@ def test_a_future_date_is_refused_and_a_stored_one_is_not_the_latest(shop, admin
     rule, future = Rule.objects.get(), timezone.localdate().replace(year=9999, day=1)
     page = admin_client.post(f"{rule.get_absolute_url()}check/", {"date": future}, follow=True)
     assert "is in the future" in page.text
-    assert not table.errands.exists()
+    assert not table.background_queries.exists()
     shop.check("t", 1)
     Result.objects.create(rule=rule, date=future, outcome="failed", message=latest("r").message)
     assert last_checked([table]) == day(1)

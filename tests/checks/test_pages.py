@@ -80,7 +80,7 @@ def test_check_now_leads_to_the_new_result(failed, shop, admin_client, lost_mess
     address = admin_client.post(f"{failed.rule.get_absolute_url()}check/", {"date": "2024-03-01"}).url
     assert address in admin_client.get(failed.rule.get_absolute_url()).text
     shop.load("t", 1, 5)
-    tasks.run_errands()
+    tasks.run_background_queries()
     assert admin_client.get(address, follow=True).context["result"].count == 5
     assert "Checked again" in admin_client.get(f"/rules/of-incident/{failed.incident_id}/").text
 

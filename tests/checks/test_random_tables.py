@@ -6,8 +6,8 @@ from decimal import Decimal
 from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
-from apps.checks.running import current_results
-from apps.checks.trying import failing_rows
+from apps.checks.measurements.table_checks import current_results
+from apps.checks.results.samples import failing_rows
 from tests.checks.shop import day
 
 TEXT = st.sampled_from([None, "", "a", "A", "b"])

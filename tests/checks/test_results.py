@@ -6,8 +6,8 @@ from django.utils import timezone
 from apps.alerts import actions, incidents
 from apps.alerts.models import Incident
 from apps.catalog.models import Table
-from apps.checks.editing import delete_rule
 from apps.checks.models import Result, Rule
+from apps.checks.rules.edits import delete_rule
 from tests.checks.shop import day
 
 STEADY = "name: r, kind: row_count, day_over_day: {min: -10, max: 10}"

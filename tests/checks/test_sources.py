@@ -11,8 +11,8 @@ import pytest
 from django.core.management import call_command
 
 from apps.catalog.models import Table
+from apps.checks.measurements.table_checks import connect_and_check
 from apps.checks.models import Result
-from apps.checks.running import connect_and_check
 from apps.warehouses.models import SourceDatabase
 from apps.warehouses.session import ExecutionError, SqlError, WarehouseError
 from apps.warehouses.sources import queries

@@ -4,8 +4,9 @@ import pytest
 from django.utils import timezone
 
 from apps.catalog.models import Table
-from apps.checks import errands, suggesting, tasks
-from apps.checks.models import Errand, Rule
+from apps.checks import background_queries, tasks
+from apps.checks.models import BackgroundQuery, Rule
+from apps.checks.suggestions import offers
 from apps.etl.importing import store
 from apps.sensitivity.policy import DataPolicy
 from lineage import repository
@@ -29,8 +30,8 @@ def accept_all(client, address):
 def profile(client, table):
     address = f"/rules/suggestions/table/{table.name}/"
     client.post(address, {"profile": ""})
-    tasks.run_errands()
-    assert Errand.objects.last().error is None
+    tasks.run_background_queries()
+    assert BackgroundQuery.objects.last().error is None
     return address
 
 
@@ -106,7 +107,7 @@ def test_what_an_earlier_date_rules_out(shop, admin_client, monkeypatch, earlier
     table = shop.create("t", ORDER)
     shop.load("t", 1, earlier)
     shop.load("t", 2, orders(40))
-    monkeypatch.setattr(errands, "session_for", lambda table: contextlib.nullcontext(shop))
+    monkeypatch.setattr(background_queries, "session_for", lambda table: contextlib.nullcontext(shop))
     assert accepted(admin_client, table).keys() == USUAL - dropped
     assert len(shop.sent) == scans
 
@@ -165,7 +166,7 @@ def test_a_layer_gets_rules_from_lineage_with_no_warehouse(db, tmp_path, admin_c
     ]
     left = [
         offer.table.name
-        for offer in suggesting.offers(Table.objects.all(), DataPolicy(person("viewer")))
+        for offer in offers.offers(Table.objects.all(), DataPolicy(person("viewer")))
         if offer.suggestions
     ]
     assert left == ["shop.ads_copy"]

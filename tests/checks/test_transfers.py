@@ -4,8 +4,8 @@ import pytest
 from django.core.management import call_command
 
 from apps.catalog.models import Table
-from apps.checks import transfers
 from apps.checks.models import DateColumn
+from apps.checks.suggestions import transfers
 from apps.etl.importing import store
 from tests.lineage.systems.test_comparisons import CONNECT, INTO, REPLACE, UPSERT, read
 

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from apps.accounts.models import User
-from apps.checks.editing import import_rules
+from apps.checks.rules.files import import_rules
 from apps.demo import shop
 from apps.demo.sources import deliveries
 from apps.etl.importing import store

@@ -5,8 +5,10 @@ from collections import Counter
 from django.utils import timezone
 
 from apps.accounts.models import User
-from apps.checks import errands, suggesting, tasks, trying
-from apps.checks.models import Errand, Rule
+from apps.checks import background_queries, tasks
+from apps.checks.models import BackgroundQuery, Rule
+from apps.checks.rules import trials
+from apps.checks.suggestions import offers
 from apps.checks.views.suggestions import TABLES
 from apps.demo.startup import USER, Demo
 from apps.sensitivity.policy import DataPolicy
@@ -19,13 +21,13 @@ def check():
     assert set(Rule.objects.values_list("table__layer")) == set(TABLES.values_list("layer"))
     with connect(demo.warehouse()) as session:
         for table in TABLES.all():
-            errands.ask(Errand.Kind.PROFILE, table, {}, timezone.now())
-        tasks.run_errands()
-        assert not [(each.table, each.error) for each in Errand.objects.all() if each.error]
-        keys = {key for offer in suggesting.offers(TABLES.all(), policy) for key in offer.suggestions}
-        suggesting.accept(TABLES.all(), keys, policy, timezone.now())
+            background_queries.enqueue(BackgroundQuery.Kind.PROFILE, table, {}, timezone.now())
+        tasks.run_background_queries()
+        assert not [(each.table, each.error) for each in BackgroundQuery.objects.all() if each.error]
+        keys = {key for offer in offers.offers(TABLES.all(), policy) for key in offer.suggestions}
+        offers.accept(TABLES.all(), keys, policy, timezone.now())
         dates, new = list(demo.rows()), Rule.objects.exclude(pk__in=own)
-        results = [result for rule in new for result in trying.trial(rule, dates, session)]
+        results = [result for rule in new for result in trials.trial(rule, dates, session)]
     assert not [(each.rule.table, each.rule.name, each.date) for each in results if each.failing]
     # Offering nothing would pass too.
     passed = Counter(each.rule.kind for each in results if each.outcome == "passed")

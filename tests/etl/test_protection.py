@@ -10,7 +10,8 @@ import pytest
 from django.apps import apps
 from django.utils import timezone
 
-from apps.alerts import actions, sending
+from apps.alerts import actions
+from apps.alerts.delivery import dispatcher
 from apps.alerts.models import Incident
 from apps.catalog.models import Table
 from apps.etl import active, faults
@@ -83,9 +84,9 @@ def test_on_call_hears_of_it_once_and_can_resolve_it(hook, admin_client, admin_u
     assert [line.split()[0] for line in incident.evidence.split("\n")] == sorted(INACTIVE | STOPPED)
     page = admin_client.get(incident.get_absolute_url()).text
     assert all(name in page for name in [*INACTIVE, *STOPPED])
-    sending.send_due(timezone.now())
+    dispatcher.send_due(timezone.now())
     actions.resolve(incident, admin_user, timezone.now(), "Decided")
-    sending.send_due(timezone.now())
+    dispatcher.send_due(timezone.now())
     assert [each["event"] for each in hook.received] == ["opened", "resolved"]
 
 

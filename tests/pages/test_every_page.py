@@ -13,10 +13,10 @@ from playwright.sync_api import expect
 from apps.accounts.models import User
 from apps.alerts.models import Channel
 from apps.catalog.models import Table
-from apps.checks.models import Errand
+from apps.checks.models import BackgroundQuery
 from apps.etl import uploads
 from apps.etl.models import Import
-from apps.queries import queries
+from apps.queries import lifecycle
 from apps.queries.models import Query
 from apps.runs.models import Plan
 from apps.setup.models import Setup
@@ -73,7 +73,7 @@ def add_what_the_corner_lacks():
     pasted = Import(origin="pasted", database=corner.DATABASE)
     uploads.receive(pasted, b"create table ads_new as select id from ods_order_line", {}, now)
     uploads.read(pasted.pk)
-    errand = Errand.objects.create(
+    background_query = BackgroundQuery.objects.create(
         kind="check", table=Table.objects.get(name=TABLE), asked_at=now, seen_at=now
     )
     query = Query.objects.create(
@@ -84,9 +84,9 @@ def add_what_the_corner_lacks():
         created_at=now,
         seen_at=now,
     )
-    queries.run_next()
+    lifecycle.run_next()
     return [
-        errand.get_absolute_url(),
+        background_query.get_absolute_url(),
         query.get_absolute_url(),
         reverse("runs:discard_plan", args=[Plan.objects.earliest("pk").pk]),
     ]

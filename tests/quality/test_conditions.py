@@ -1,7 +1,7 @@
 import pytest
 
 from lineage.messages import InputError
-from quality import conditions
+from quality.expressions import conditions
 
 TYPES = {
     "fee": "int",

@@ -1,7 +1,7 @@
 import pytest
 
 from lineage import repository
-from quality import guarantees
+from quality.suggestions import guarantees
 
 DDL = """
 create table s (a string, b int, c bigint) partitioned by (dt string);

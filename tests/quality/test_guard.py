@@ -23,7 +23,7 @@ TABLES = {
 def lookup(name):
     if name not in TABLES:
         raise Refused(Message("no {name}", name=name))
-    return queries.Definition([Column(each) for each in TABLES[name][0].split()], TABLES[name][1])
+    return queries.TableOrView([Column(each) for each in TABLES[name][0].split()], TABLES[name][1])
 
 
 def policy(ref):

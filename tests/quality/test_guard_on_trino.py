@@ -81,7 +81,7 @@ def lookup(name):
     if name not in TABLES:
         raise Refused(Message("no {name}", name=name))
     columns, view, reads = TABLES[name]
-    return queries.Definition([Column(each) for each in columns.split()], view, reads)
+    return queries.TableOrView([Column(each) for each in columns.split()], view, reads)
 
 
 def check(sql):

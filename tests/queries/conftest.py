@@ -1,7 +1,7 @@
 import pytest
 
 from apps.catalog.models import Grant
-from apps.queries import queries, tasks
+from apps.queries import lifecycle, tasks
 from tests.accounts.people import person
 from tests.checks.conftest import either, shop  # noqa: F401
 
@@ -40,5 +40,5 @@ def fetch(client, started):
 
 def run(client, sql, **more):
     started = post(client, sql, **more)
-    queries.run_next()
+    lifecycle.run_next()
     return fetch(client, started).json()

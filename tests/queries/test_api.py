@@ -7,7 +7,7 @@ from django.utils import timezone
 from apps.accounts import tokens
 from apps.accounts.models import AuditEntry, User
 from apps.catalog.models import Grant, Table
-from apps.queries import queries, results
+from apps.queries import lifecycle, results
 from apps.queries.models import Query
 from apps.sensitivity.decisions import decide
 from apps.warehouses.embedded.session import EmbeddedSession
@@ -28,7 +28,7 @@ def test_a_viewers_token_runs_a_query_and_the_audit_log_has_only_its_tables(ada,
     client = Client(headers={"Authorization": f"Bearer {tokens.issue(ada, 'ci', [])}"})
     started = post(client, f"select id, amount {DAY} and id <> 987 order by id;")
     assert (started.json()["state"], started.json()["rows"]) == ("waiting", None)
-    assert queries.run_next()
+    assert lifecycle.run_next()
     found = fetch(client, started).json()
     assert (found["state"], found["columns"]) == ("succeeded", ["id", "amount"])
     assert (found["rows"], found["warnings"], found["cut_by"]) == ([[2, "-1.5"], [3, "7"]], [], "")
@@ -84,7 +84,7 @@ def test_rows_are_withheld_once_their_user_may_not_see_them(client, ada, orders,
     for address in (f"/queries/{pk}/", f"/queries/{pk}/csv/"):
         text = client.get(address, follow=True).text
         assert ("33333" in text, "withheld" in text) == (False, True)
-    queries.run_next()
+    lifecycle.run_next()
     assert fetch(client, waiting).json()["state"] == "failed"
     assert audited()[-1][0] == "refused"
 
@@ -100,7 +100,7 @@ def test_a_view_is_checked_as_it_is_when_asked_and_again_when_run(client, ada, s
     started = post(client, "select x from latest")
     define("phone")
     assert post(client, "select x from latest").status_code == 403
-    queries.run_next()
+    lifecycle.run_next()
     found = fetch(client, started).json()
     assert (found["state"], found["rows"], "phone is sensitive" in found["error"]) == ("failed", None, True)
 
@@ -190,31 +190,31 @@ def test_rows_are_kept_for_an_hour_and_sql_for_a_month(client, ada, orders):
     Query.objects.update(finished_at=timezone.now() - dt.timedelta(minutes=61))
     assert client.get(f"/api/v1/queries/{pk}/").json()["rows"] is None
     assert "Run the query again" in client.get(f"/queries/{pk}/").text
-    queries.recover(timezone.now())
+    lifecycle.recover(timezone.now())
     assert Query.objects.get().result == ""
-    queries.recover(timezone.now() + dt.timedelta(31))
+    lifecycle.recover(timezone.now() + dt.timedelta(31))
     assert not Query.objects.exists()
 
 
 def test_queries_take_turns_by_user_and_by_warehouse(client, ada, shop, settings, monkeypatch):
     settings.QUERIES_AT_ONCE = 3
-    monkeypatch.setattr(queries, "UNFINISHED_PER_USER", 3)
+    monkeypatch.setattr(lifecycle, "UNFINISHED_PER_USER", 3)
     for user in (ada, person("viewer", username="bo")):
         client.force_login(user)
         assert [post(client, "select 1").status_code for _ in range(4)] == [201, 201, 201, 429]
-    claims = [queries._claim(timezone.now()) for _ in range(4)]
+    claims = [lifecycle._claim(timezone.now()) for _ in range(4)]
     assert [claim and claim.row.user.username for claim in claims] == ["ada", "ada", "bo", None]
-    queries.recover(timezone.now() + dt.timedelta(minutes=1))  # their worker is gone
+    lifecycle.recover(timezone.now() + dt.timedelta(minutes=1))  # their worker is gone
     assert sorted(Query.objects.values_list("state", flat=True)) == ["failed"] * 3 + ["waiting"] * 3
 
 
 def test_a_query_does_not_run_once_cancelled_or_its_user_is_turned_off(client, ada, shop):
     pk = post(client, "select 1").json()["id"]
     assert client.post(f"/api/v1/queries/{pk}/cancel/").json()["error"] == "It was cancelled."
-    assert not queries.run_next()
+    assert not lifecycle.run_next()
     post(client, "select 1")
     User.objects.update(is_active=False)
-    queries.run_next()
+    lifecycle.run_next()
     assert [(each.state, each.started_at) for each in Query.objects.all()] == [("failed", None)] * 2
 
 

@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from apps.accounts.models import User
-from apps.queries import queries
+from apps.queries import lifecycle
 from tests.processes import log_in
 
 pytestmark = pytest.mark.services
@@ -34,7 +34,7 @@ def test_a_query_is_completed_confirmed_run_and_found_again(page, live_server, o
     page.keyboard.press("Control+Enter")
     page.get_by_role("button", name="Run anyway").click()
     expect(page.get_by_role("button", name="Cancel")).to_be_visible()
-    queries.run_next()
+    lifecycle.run_next()
     expect(page.get_by_role("cell", name="-1.5")).to_be_visible()
 
     editor.click()

@@ -27,7 +27,7 @@ CASES = {
 
 
 def test_which_tables_are_read_in_every_partition(client, ada, shop, monkeypatch):
-    monkeypatch.setattr("apps.queries.queries.UNFINISHED_PER_USER", len(CASES))
+    monkeypatch.setattr("apps.queries.lifecycle.UNFINISHED_PER_USER", len(CASES))
     shop.create("orders")
     shop.create("refunds")
     shop.session.execute("create view every_day as select id, dt from orders")

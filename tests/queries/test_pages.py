@@ -1,6 +1,6 @@
 from apps.catalog.models import Grant, Table
 from apps.checks.models import Result
-from apps.queries import queries
+from apps.queries import lifecycle
 from apps.queries.models import Query
 from tests.queries.conftest import run
 
@@ -17,7 +17,7 @@ def test_without_javascript_a_full_scan_is_confirmed_and_then_shown(client, ada,
     assert (warned.context["form"]["sql"].value(), Query.objects.count()) == (sql, 0)
     waiting = client.post("/queries/", {"sql": sql, "confirmed": "shop.orders"}, follow=True)
     assert 'http-equiv="refresh"' in waiting.text
-    queries.run_next()
+    lifecycle.run_next()
     done = client.get(Query.objects.get().get_absolute_url())
     assert ("3 rows" in done.text, "<td>&lt;b&gt;</td>" in done.text, "<b>" in done.text) == (
         True,

@@ -13,7 +13,7 @@ from django.db import connection
 from django.utils import timezone
 
 from apps.base import work
-from apps.queries import queries
+from apps.queries import lifecycle
 from apps.queries.models import Query
 from apps.warehouses.embedded.files import folder_of
 from apps.warehouses.models import Warehouse
@@ -30,12 +30,12 @@ ENDLESS = f"select a from seed {CUBE} where a * b * c < 0"
 @pytest.fixture
 def worker():
     def run_next():
-        queries.run_next()
+        lifecycle.run_next()
         connection.close()
 
     with ThreadPoolExecutor(1) as pool:
         yield lambda: pool.submit(run_next)
-        queries.cancel(Query.objects.all())
+        lifecycle.cancel(Query.objects.all())
 
 
 def begin(client, shop, worker):

@@ -4,7 +4,7 @@ import datetime as dt
 from collections import Counter
 
 from apps.catalog.models import Table as StoredTable
-from apps.checks.editing import import_rules
+from apps.checks.rules.files import import_rules
 from apps.etl.importing import store
 from apps.runs.models import Run
 from apps.warehouses.connections import connect

@@ -9,15 +9,15 @@ from django.apps import apps
 from django.test import Client
 from django.utils import timezone
 
-from apps.alerts import notices
+from apps.alerts.delivery import notices
 from apps.alerts.models import Channel, Delivery
 from apps.catalog.models import Column, Grant, Table
-from apps.checks import errands
-from apps.checks.fetching import FETCHERS
-from apps.checks.models import Errand, Result
-from apps.checks.running import connect_and_check
+from apps.checks import background_queries
+from apps.checks.background_queries import FETCHERS
+from apps.checks.measurements.table_checks import connect_and_check
+from apps.checks.models import BackgroundQuery, Result
 from apps.etl.importing import store
-from apps.queries import queries, tasks
+from apps.queries import lifecycle, tasks
 from apps.runs.executor import worker
 from apps.runs.external import loads
 from apps.runs.models import Run, Schedule
@@ -70,7 +70,7 @@ SELECTS = ["* from shop.ods_user", "line from shop.ods_log", "place, score from 
 # What `*` stands for after each of these words. After any other, it is each table and each of their keys.
 MODELS = {
     "checks.Result": "results of-result",
-    "checks.Errand": "errands",
+    "checks.BackgroundQuery": "errands",
     "checks.Rule": "rules",
     "alerts.Incident": "incidents of-incident",
     "alerts.Channel": "channels",
@@ -153,11 +153,11 @@ class Shop:
         for name in ("ods_user", "ads_people"):
             table = Table.objects.get(name=f"shop.{name}")
             connect_and_check(table, date)
-            errands.ask(Errand.Kind.PROFILE, table, {}, timezone.now())
+            background_queries.enqueue(BackgroundQuery.Kind.PROFILE, table, {}, timezone.now())
             for rule in table.rules.filter(kind="metric"):
                 question = {"rule": rule.written, "date_column": "dt"}
-                errands.ask(Errand.Kind.TRIAL, table, question, timezone.now())
-        while errands.run_next(FETCHERS):
+                background_queries.enqueue(BackgroundQuery.Kind.TRIAL, table, question, timezone.now())
+        while background_queries.run_next(FETCHERS):
             pass
 
     def fail(self, date):
@@ -228,7 +228,7 @@ class Reader:
             self.client.post("/api/v1/queries/", each, content_type="application/json") for each in sqls
         ]
         answers += [self.client.post("/queries/", each) for each in sqls[-1:]]
-        while queries.run_next():
+        while lifecycle.run_next():
             pass
         return answers
 

@@ -8,7 +8,7 @@ from apps.accounts import tokens
 from apps.accounts.models import AuditEntry
 from apps.catalog.definitions import define
 from apps.catalog.models import Grant, Layer, Table
-from apps.checks.naming import Tables
+from apps.checks.rules.tables import TableFinder
 from apps.etl.importing import store
 from apps.sensitivity.policy import DataPolicy
 from apps.sync import syncs
@@ -242,7 +242,7 @@ def by_sync(client, user):
 
 
 def by_rule(client, user):
-    named = Tables()
+    named = TableFinder()
     named.find("hr.dwd_pay")
     named.save()
 

@@ -12,7 +12,7 @@ from apps.alerts.incidents import open_incident
 from apps.base.template_tags import say
 from apps.catalog.changes import outdate
 from apps.catalog.models import Column, Grant
-from apps.checks import errands, tasks
+from apps.checks import background_queries, tasks
 from apps.runs.models import Attempt, Run, Schedule
 from apps.runs.plans import foreground
 from apps.sensitivity import reads, redaction
@@ -183,6 +183,8 @@ def test_the_upgrade_opens_only_the_logs_whose_inputs_are_certain(new_shop, admi
 def test_a_trial_says_that_a_sensitive_table_is_missing(steward, shop, client):  # noqa: F811
     shop.session.execute("drop table ods_user")
     question = {"rule": {"name": "n", "kind": "row_count", "count": {"min": 1}}, "date_column": ""}
-    address = errands.ask("trial", shop.table("ods_user"), question, timezone.now()).get_absolute_url()
-    tasks.run_errands()
+    address = background_queries.enqueue(
+        "trial", shop.table("ods_user"), question, timezone.now()
+    ).get_absolute_url()
+    tasks.run_background_queries()
     assert "The warehouse has no table shop.ods_user." in client.get(address).text

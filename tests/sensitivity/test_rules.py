@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from apps.catalog.models import Column, Grant, Table
-from apps.checks.models import Errand, Result, Rule
+from apps.checks.models import BackgroundQuery, Result, Rule
 from apps.etl.importing import store
 from apps.sensitivity import reads
 from apps.sensitivity.decisions import decide
@@ -64,7 +64,7 @@ def test_a_probe_is_refused_by_api_by_trial_and_by_a_date_column(steward, shop, 
     confirm("born")
     assert "is sensitive" in imported(client, "name: n, kind: row_count, where: id = 7", "staff")
     assert "is sensitive" in imported(client, "name: n, kind: cross_table, other: staff, other_where: id = 7")
-    assert (Rule.objects.count(), Errand.objects.count()) == (1, 0)
+    assert (Rule.objects.count(), BackgroundQuery.objects.count()) == (1, 0)
 
 
 def test_hidden_text_survives_every_way_of_editing(steward, shop, client):  # noqa: F811

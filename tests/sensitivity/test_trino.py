@@ -8,7 +8,7 @@ from trino.dbapi import connect
 from apps.sensitivity import guard
 from apps.warehouses.connections import connect_for_queries
 from apps.warehouses.models import Warehouse
-from quality.functions import TRINO_FUNCTIONS
+from quality.expressions.functions import TRINO_FUNCTIONS
 from quality.guard import Forbidden, Refused
 from tests.checks.test_guard import register
 from tests.quality.test_guard_on_trino import EVERYDAY

@@ -57,7 +57,7 @@ def test_just_the_queries_that_use_a_sensitive_column_are_seen_to(dialect):
     def lookup(name):
         columns = [Column(each) for each in " ".join(TABLES[name.removeprefix("s.")]).split()]
         view = "CREATE VIEW v AS select id, city, phone extra from users" * (name == "s.v")
-        return queries.Definition(columns, view, (("hive", "s", "users"),))
+        return queries.TableOrView(columns, view, (("hive", "s", "users"),))
 
     for query in (Writer(seed, dialect) for seed in range(100, 300)):
         used = queries.check(query.sql, "s", lookup, lambda ref: None, dialect, "hive").columns

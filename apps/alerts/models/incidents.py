@@ -39,10 +39,12 @@ class IncidentQuerySet(models.QuerySet["Incident"]):
 
     def listed(self) -> "IncidentQuerySet":
         """Each with how many open incidents are `following` it."""
-        followers = Incident.objects.unresolved().filter(root=models.OuterRef("pk")).values("root")
-        following = Coalesce(models.Subquery(followers.annotate(count=models.Count("pk")).values("count")), 0)
+        related = Incident.objects.unresolved().filter(root=models.OuterRef("pk")).values("root")
+        related_count = Coalesce(
+            models.Subquery(related.annotate(count=models.Count("pk")).values("count")), 0
+        )
         rows = self.select_related("table__layer", "assignee", "warehouse")
-        return rows.defer("table__ddl").annotate(following=following)
+        return rows.defer("table__ddl").annotate(related_count=related_count)
 
 
 class Incident(models.Model):
@@ -78,7 +80,7 @@ class Incident(models.Model):
     title = MessageField()
     evidence = models.TextField(blank=True)  # may quote rows, as Hive's errors do, so it is never sent
     reads = models.JSONField(default=unknown_reads)  # what the evidence may quote; see `sensitivity.reads`
-    root = models.ForeignKey("self", models.SET_NULL, null=True, related_name="followers")
+    root = models.ForeignKey("self", models.SET_NULL, null=True, related_name="related_incidents")
     # Its cause, where whoever opened it knows that better than lineage does.
     explained_by = models.ForeignKey("self", models.SET_NULL, null=True, related_name="explains")
     severity = models.CharField(_("severity"), max_length=20, choices=Severity, default=Severity.CRITICAL)

@@ -1,6 +1,6 @@
 """A module for each kind of channel. None of them knows about the database."""
 
-from apps.alerts.senders import dingtalk, feishu, others, webhook, wecom
+from apps.alerts.senders import apprise_services, dingtalk, feishu, webhook, wecom
 from apps.alerts.senders.base import Sender
 
 SENDERS = {
@@ -8,5 +8,5 @@ SENDERS = {
     "wecom": Sender(wecom.send, gap=wecom.GAP),
     "feishu": Sender(feishu.send, gap=feishu.GAP),
     "webhook": Sender(webhook.send, digests=False),
-    "apprise": Sender(others.send),
+    "apprise": Sender(apprise_services.send),
 }

@@ -3,7 +3,7 @@
 import datetime as dt
 
 from apps.alerts.senders.base import Notice
-from apps.alerts.senders.web import MINUTE, signature, tell_bot
+from apps.alerts.senders.http import MINUTE, signature, tell_bot
 
 SIZE = 9_900  # the body may have 20,000 bytes, and JSON's escapes can double the text
 GAP = dt.timedelta(seconds=3.1)  # 20 a minute

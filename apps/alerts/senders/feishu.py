@@ -3,7 +3,7 @@
 import datetime as dt
 
 from apps.alerts.senders.base import Notice
-from apps.alerts.senders.web import MINUTE, signature, tell_bot
+from apps.alerts.senders.http import MINUTE, signature, tell_bot
 
 SIZE = 9_900  # the body may have 20 KB, and JSON's escapes can double the text
 GAP = dt.timedelta(seconds=0.65)  # 100 a minute, and 5 a second

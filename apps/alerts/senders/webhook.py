@@ -4,7 +4,7 @@ import datetime as dt
 import hmac
 
 from apps.alerts.senders.base import Notice
-from apps.alerts.senders.web import check_status, encode, post
+from apps.alerts.senders.http import check_status, encode, post
 
 
 def send(url: str, secret: str, notice: Notice, now: dt.datetime) -> None:

@@ -3,7 +3,7 @@
 import datetime as dt
 
 from apps.alerts.senders.base import Notice
-from apps.alerts.senders.web import MINUTE, tell_bot
+from apps.alerts.senders.http import MINUTE, tell_bot
 
 SIZE = 2048  # of the text
 GAP = dt.timedelta(seconds=3.1)  # 20 a minute

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 
 from apps.accounts import audit
 from apps.accounts.permissions import Permission, needs
-from apps.alerts import deliveries, sending
+from apps.alerts.delivery import dispatcher, outbox
 from apps.alerts.forms import ChannelForm
 from apps.alerts.models import Channel, Delivery
 from apps.base.forms import post_locks
@@ -68,7 +68,7 @@ def send_test(request: HttpRequest, pk: int) -> HttpResponse:
     channel = get_object_or_404(Channel, pk=pk)
     what = Message("Tested the alert channel {name}", name=channel)
     audit.record(request, audit.Verb.RAN, what, channel.get_absolute_url())
-    if error := sending.send_test(pk, timezone.now):
+    if error := dispatcher.send_test(pk, timezone.now):
         messages.error(request, _("The test was not sent. {error}").format(error=say(error)))
     else:
         messages.success(request, _("The test was sent."))
@@ -79,7 +79,7 @@ def send_test(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def retry(request: HttpRequest, pk: int) -> HttpResponse:
     channel = get_object_or_404(Channel, pk=pk)
-    count = deliveries.retry(channel, timezone.now())
+    count = outbox.retry(channel, timezone.now())
     what = Message("Retried the failed alerts of {name}", name=channel)
     audit.record(request, audit.Verb.RAN, what, channel.get_absolute_url())
     said = ngettext("{count} message will be tried again.", "{count} messages will be tried again.", count)
@@ -91,7 +91,7 @@ def retry(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def discard(request: HttpRequest, pk: int) -> HttpResponse:
     channel = get_object_or_404(Channel, pk=pk)
-    if deliveries.discard(channel):
+    if outbox.discard(channel):
         what = Message("Discarded the failed alerts of {name}", name=channel)
         audit.record(request, audit.Verb.SILENCED, what, channel.get_absolute_url())
     return redirect(channel)

@@ -10,9 +10,8 @@ from django.views.decorators.http import require_POST
 from apps.accounts.models import User
 from apps.accounts.permissions import Permission, needs
 from apps.alerts import reach
-from apps.alerts.forms import HandlingForm
+from apps.alerts.forms import HandlingForm, IncidentAction
 from apps.alerts.incidents import in_turn
-from apps.alerts.inputs import Action
 from apps.alerts.models import Entry, Incident
 from apps.alerts.models.incidents import IncidentQuerySet
 from apps.base.pagination import page_of
@@ -45,7 +44,7 @@ def incident(request: HttpRequest, pk: int) -> HttpResponse:
     related = ("table__owner", "root", "acknowledged_by", "outage")
     incident = get_object_or_404(_watched().select_related(*related), pk=pk)
     tables = sorted(reach.reached(incident), key=lambda table: -table.layer.position if table.layer else 1)
-    followers = incident.followers.select_related("table__layer", "assignee", "warehouse")
+    related = incident.related_incidents.select_related("table__layer", "assignee", "warehouse")
     context = {
         "incident": incident,
         "shown": _shown(incident),
@@ -55,7 +54,7 @@ def incident(request: HttpRequest, pk: int) -> HttpResponse:
         "inside": reach.inside(tables),
         "exports": sum(table.kind == table.Kind.EXPORT for table in tables),
         "owners": sorted(reach.owners(incident, tables)),
-        "page": page_of(request, followers.order_by("state", "severity", "pk"), SHOWN),
+        "page": page_of(request, related.order_by("state", "severity", "pk"), SHOWN),
         "upstream": [] if incident.warehouse else _upstream(incident).listed()[:SHOWN],
         "changes": [] if incident.warehouse else _changes(incident),
         "entries": incident.entries.select_related("user"),
@@ -67,7 +66,7 @@ def incident(request: HttpRequest, pk: int) -> HttpResponse:
 
 @needs(Permission.RESPOND)
 @require_POST
-def act(request: HttpRequest, pk: int, action: type[Action]) -> HttpResponse:
+def act(request: HttpRequest, pk: int, action: type[IncidentAction]) -> HttpResponse:
     with in_turn():  # or a colleague could save between the check for a conflict and the action
         return action.from_page(request, get_object_or_404(Incident, pk=pk))
 
@@ -94,7 +93,7 @@ def _watched() -> IncidentQuerySet:
 def _shown(incident: Any) -> dict[str, str]:
     """What a page that shows one of `_watched` sends with each poll."""
     state = "repairing" if incident.repairing else "holding" if incident.holds else incident.state
-    news = incident.last_entry, incident.following, incident.severity, incident.silenced()
+    news = incident.last_entry, incident.related_count, incident.severity, incident.silenced()
     return {"state": state, "news": "-".join(map(str, news))}
 
 

@@ -16,12 +16,13 @@ from apps.accounts.permissions import Permission, needs
 from apps.base.charts import Chart, figure
 from apps.base.template_tags import say
 from apps.catalog.parts import table_of
-from apps.checks import breakdowns, history, samples, visibility
+from apps.checks import visibility
 from apps.checks.models import Result, Rule
+from apps.checks.results import breakdowns, charts, samples
 from apps.checks.views.rules import RESULTS
 from apps.sensitivity.policy import DataPolicy
 from lineage.messages import HIDDEN, InputError, Message
-from quality.breakdowns import Breakdown, Part
+from quality.sql.breakdowns import Breakdown, Part
 
 METRICS = RESULTS.filter(counted__kind="metric")
 
@@ -31,7 +32,7 @@ def table_metrics(request: HttpRequest, name: str) -> HttpResponse:
     rules = {rule.pk: rule for rule in table.rules.filter(kind="metric")}
     counted = {pk: rule.counted for pk, rule in rules.items()}
     age = Window(RowNumber(), partition_by=F("rule"), order_by="-date")
-    recent = Result.objects.current().filter(rule__in=rules).annotate(age=age).filter(age__lte=history.DAYS)
+    recent = Result.objects.current().filter(rule__in=rules).annotate(age=age).filter(age__lte=charts.DAYS)
     results: dict[int, list[Result]] = defaultdict(list)
     for result in recent.defer("sql", "evidence").order_by("date"):
         if result.counted == counted[result.rule_id]:  # or it is the figure of an earlier definition
@@ -59,7 +60,9 @@ def breakdown(request: HttpRequest, pk: int) -> HttpResponse:
         if column not in breakdowns.columns_for(result, policy):
             raise InputError(Message("Choose a column that you have a grant to see."))
         visibility.check_shown(result, policy)
-        found = samples.ask(rule.table, policy, partial(breakdowns.fetch, result, column, baseline, policy))
+        found = samples.fetch_now(
+            rule.table, policy, partial(breakdowns.fetch, result, column, baseline, policy)
+        )
     except InputError as error:
         return render(request, "checks/sample.html", {"problem": say(error.message)})
     names = {"name": rule.quoted_name, "table": rule.table, "column": column, "date": result.date}
@@ -79,13 +82,13 @@ def breakdown(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _metric(rule: Rule, results: list[Result]) -> dict[str, object]:
-    entries = ({**history.entry(each), "url": each.get_absolute_url()} for each in results)
+    entries = ({**charts.entry(each), "url": each.get_absolute_url()} for each in results)
     latest = results[-1] if results else None
     return {
         "rule": rule,
         "latest": latest,
         "figure": HIDDEN if latest and latest.hidden else figure(latest.count if latest else None),
-        "chart": Chart(_("Value by date"), history.chart(entries).points),
+        "chart": Chart(_("Value by date"), charts.chart(entries).points),
     }
 
 

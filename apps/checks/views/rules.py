@@ -18,11 +18,12 @@ from apps.base.bulk import among
 from apps.base.pagination import page_of
 from apps.base.template_tags import say
 from apps.catalog.parts import table_of
-from apps.checks import editing, history, visibility
-from apps.checks.dates import not_future
-from apps.checks.fetching import likely_date
-from apps.checks.forms import ImportForm
-from apps.checks.models import Errand, Result, Rule
+from apps.checks import visibility
+from apps.checks.forms import RuleImportForm
+from apps.checks.measurements.readiness import likely_date, not_future
+from apps.checks.models import BackgroundQuery, Result, Rule
+from apps.checks.results import charts
+from apps.checks.rules import edits, files
 from apps.sensitivity.policy import DataPolicy
 from lineage.messages import InputError, Message
 
@@ -55,12 +56,14 @@ def rule(request: HttpRequest, pk: int) -> HttpResponse:
     page.object_list = visibility.results(page.object_list, policy)
     context = {
         "rule": rule,
-        "yaml": "" if rule.hidden else editing.export_rules(Rule.objects.filter(pk=pk)),
+        "yaml": "" if rule.hidden else files.export_rules(Rule.objects.filter(pk=pk)),
         "result": latest and visibility.result(latest, policy),
         "page": page,
         "date": latest.date if latest else likely_date(rule.table),
-        "chart": history.around(latest, policy) if latest else None,
-        "checking": rule.table.errands.filter(kind=Errand.Kind.CHECK, state__in=Errand.UNFINISHED).last(),
+        "chart": charts.around(latest, policy) if latest else None,
+        "checking": rule.table.background_queries.filter(
+            kind=BackgroundQuery.Kind.CHECK, state__in=BackgroundQuery.UNFINISHED
+        ).last(),
     }
     return render(request, "checks/rule.html", context)
 
@@ -68,7 +71,7 @@ def rule(request: HttpRequest, pk: int) -> HttpResponse:
 def result(request: HttpRequest, pk: int) -> HttpResponse:
     stored, policy = get_object_or_404(RESULTS, pk=pk), DataPolicy.of(request)
     result = visibility.result(stored, policy)
-    context = {"result": result, "rule": result.rule, "chart": history.around(stored, policy)}
+    context = {"result": result, "rule": result.rule, "chart": charts.around(stored, policy)}
     return render(request, "checks/result.html", context)
 
 
@@ -81,7 +84,7 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
             request, "checks/delete.html", {"rule": shown, "failing": rule.results.failing().exists()}
         )
     what = Message("Deleted the rule “{name}” of {table}", name=rule.quoted_name, table=rule.table)
-    editing.delete_rule(rule, timezone.now())
+    edits.delete_rule(rule, timezone.now())
     audit.record(request, audit.Verb.CHANGED, what, rule.table.get_absolute_url())
     messages.success(request, _("The rule “{name}” is deleted.").format(name=shown.name))
     return redirect("checks:rules")
@@ -89,11 +92,11 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
 
 @needs(Permission.EDIT_RULES)
 def import_rules(request: HttpRequest) -> HttpResponse:
-    form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
+    form = RuleImportForm(request.POST, request.FILES) if request.method == "POST" else RuleImportForm()
     if form.is_valid():
         try:
             report = partial(audit.record_changes, request, Message("Imported rules"))
-            count = editing.import_rules(form.contents(), request.user, report)
+            count = files.import_rules(form.contents(), request.user, report)
         except InputError as error:
             form.add_error(None, say(error.message))
         else:
@@ -105,7 +108,7 @@ def import_rules(request: HttpRequest) -> HttpResponse:
 
 def export_rules(request: HttpRequest) -> HttpResponse:
     headers = {"Content-Disposition": 'attachment; filename="rules.yaml"'}
-    text = editing.export_rules(Rule.objects.all(), DataPolicy.of(request))
+    text = files.export_rules(Rule.objects.all(), DataPolicy.of(request))
     return HttpResponse(text, content_type="application/yaml; charset=utf-8", headers=headers)
 
 

@@ -12,8 +12,9 @@ from apps.accounts import audit
 from apps.accounts.permissions import Permission, changes_need
 from apps.base.pagination import page_of
 from apps.catalog.models import Layer, Table
-from apps.checks import errands, suggesting, tasks, transfers
-from apps.checks.models import Errand
+from apps.checks import background_queries, tasks
+from apps.checks.models import BackgroundQuery
+from apps.checks.suggestions import offers, transfers
 from apps.sensitivity.policy import DataPolicy
 from lineage.messages import Message
 
@@ -26,7 +27,7 @@ def of_table(request: HttpRequest, name: str) -> HttpResponse:
     tables = TABLES.filter(pk=get_object_or_404(TABLES, name=name).pk)
     if request.method == "POST":
         return _act(request, tables, tables, name)
-    (offer,) = suggesting.offers(tables, DataPolicy(request.user))
+    (offer,) = offers.offers(tables, DataPolicy(request.user))
     context = {
         "offer": offer,
         "table": offer.table,
@@ -51,15 +52,15 @@ def of_layer(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         headers = {} if unfinished else {"HX-Refresh": "true"}
         progress = render(request, "checks/profiling.html", {"unfinished": unfinished})
         return HttpResponse(progress.content, headers=headers)
-    offers = suggesting.offers(shown, DataPolicy(request.user))
+    found = offers.offers(shown, DataPolicy(request.user))
     context = {
         "layer": layer,
         "layers": layers,
         "unfinished": unfinished,
         "page": page,
-        "offers": [offer for offer in offers if offer.has_news],
-        "others": [offer.table for offer in offers if not offer.has_news],
-        "everything": _keys(offers),
+        "offers": [offer for offer in found if offer.has_news],
+        "others": [offer.table for offer in found if not offer.has_news],
+        "everything": _keys(found),
         "missing_sources": transfers.missing_sources(shown),
     }
     return render(request, "checks/layer_suggestions.html", context)
@@ -67,15 +68,15 @@ def of_layer(request: HttpRequest, pk: int | None = None) -> HttpResponse:
 
 def _act(request: HttpRequest, tables: QuerySet[Table], shown: QuerySet[Table], name: str) -> HttpResponse:
     if "profile" in request.POST:
-        for table in tables.exclude(errands__in=_profiling(tables)):
-            errands.ask(Errand.Kind.PROFILE, table, {}, timezone.now())
+        for table in tables.exclude(background_queries__in=_profiling(tables)):
+            background_queries.enqueue(BackgroundQuery.Kind.PROFILE, table, {}, timezone.now())
         tasks.wake()
         audit.record(request, audit.Verb.SAMPLED, Message("Profiled {name}", name=name))
     elif "cancel" in request.POST:
-        errands.cancel(_profiling(tables))
+        background_queries.cancel(_profiling(tables))
         what = Message("Cancelled the profiling of {name}", name=name)
         audit.record(request, audit.Verb.RAN, what)
-    elif count := suggesting.accept(
+    elif count := offers.accept(
         shown, set(request.POST.get("accept", "").split()), DataPolicy(request.user), timezone.now()
     ):
         added = ngettext("Added {count} rule.", "Added {count} rules.", count)
@@ -87,9 +88,11 @@ def _act(request: HttpRequest, tables: QuerySet[Table], shown: QuerySet[Table], 
     return redirect(request.get_full_path())
 
 
-def _profiling(tables: QuerySet[Table]) -> QuerySet[Errand]:
-    return Errand.objects.filter(table__in=tables, kind=Errand.Kind.PROFILE, state__in=Errand.UNFINISHED)
+def _profiling(tables: QuerySet[Table]) -> QuerySet[BackgroundQuery]:
+    return BackgroundQuery.objects.filter(
+        table__in=tables, kind=BackgroundQuery.Kind.PROFILE, state__in=BackgroundQuery.UNFINISHED
+    )
 
 
-def _keys(offers: list[suggesting.Offer]) -> list[str]:
-    return [key for offer in offers for key in offer.suggestions]
+def _keys(found: list[offers.Offer]) -> list[str]:
+    return [key for offer in found for key in offer.suggestions]

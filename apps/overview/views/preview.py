@@ -16,8 +16,9 @@ from apps.base.charts import Chart, Point
 from apps.base.template_tags import say
 from apps.catalog.models import Table
 from apps.catalog.parts import table_of
-from apps.checks import samples, visibility
+from apps.checks import visibility
 from apps.checks.models import Result, ResultQuerySet
+from apps.checks.results import samples
 from apps.etl import graph
 from apps.governance.health import last_checked
 from apps.overview.previews import TOTALS, Preview, fetch, is_report
@@ -44,7 +45,7 @@ def preview(request: HttpRequest, name: str) -> HttpResponse:
     if request.method == "POST":
         total = chosen if (chosen := request.POST.get("total", "")) in TOTALS else "sum"
         try:
-            preview = samples.ask(
+            preview = samples.fetch_now(
                 table, policy, partial(fetch, table, policy, request.POST.get("metric", ""), total)
             )
         except InputError as error:

@@ -5,7 +5,7 @@ import datetime as dt
 from django.utils import timezone
 
 from apps.catalog.models import Table
-from apps.checks.running import check_table, tables_read
+from apps.checks.measurements.table_checks import check_table, tables_read
 from apps.runs import capabilities
 from apps.runs.executor import file_loads, intake, orphans, queue
 from apps.runs.executor.holds import Held

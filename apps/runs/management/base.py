@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from apps.accounts import audit
 from apps.alerts import incidents
-from apps.alerts.sending import send_due
+from apps.alerts.delivery.dispatcher import send_due
 from apps.base.commands import Command, date_argument
 from apps.base.template_tags import duration, say, say_all
 from apps.runs import planner

@@ -5,7 +5,7 @@ import pytest
 from django.utils import timezone
 
 from apps.accounts.models import User
-from apps.alerts import sending
+from apps.alerts.delivery import dispatcher
 from apps.alerts.incidents import open_incident
 from apps.alerts.models import Channel
 from apps.catalog.models import Table
@@ -28,8 +28,8 @@ class Clock:
         """Let the time pass, with senders that take every turn they can get."""
         for _ in range(round(seconds / step)):
             self.now += dt.timedelta(seconds=step)
-            for channel in sending.ready(self.now):
-                while sending.send_next(channel.pk, self):
+            for channel in dispatcher.ready(self.now):
+                while dispatcher.send_next(channel.pk, self):
                     pass
 
 

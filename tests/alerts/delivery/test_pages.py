@@ -1,9 +1,9 @@
 import pytest
 from django.db import connection
 
+from apps.alerts.delivery.dispatcher import ATTEMPTS
 from apps.alerts.incidents import resolve_incident
 from apps.alerts.models import Channel, Delivery
-from apps.alerts.sending import ATTEMPTS
 
 FORM = {"name": "x", "language": "en", "hears": "all", "escalate_after": 15}
 

@@ -4,9 +4,9 @@ import pytest
 
 from apps.accounts.models import User
 from apps.alerts import actions
+from apps.alerts.delivery.routing import should_send
 from apps.alerts.incidents import resolve_incident
 from apps.alerts.models import Delivery, Incident
-from apps.alerts.routing import should_send
 from apps.catalog.models import Layer
 
 NOW = dt.datetime(2024, 3, 2, 3, tzinfo=dt.UTC)

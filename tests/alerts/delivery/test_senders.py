@@ -6,7 +6,7 @@ import pytest
 from django.utils import translation
 
 from apps.accounts.models import User
-from apps.alerts import notices, sending
+from apps.alerts.delivery import dispatcher, notices
 from apps.alerts.models import Delivery, Incident
 from apps.alerts.senders import SENDERS
 from apps.alerts.senders.base import Notice
@@ -126,7 +126,7 @@ def test_every_name_in_a_message_is_made_plain(kind, add, fail, clock):
     server = add(kind, name=odd)
     fail(title=odd)
     clock.run()
-    assert sending.send_test(server.channel.pk, clock) is None
+    assert dispatcher.send_test(server.channel.pk, clock) is None
     assert len(server.texts) == 2
     assert not any(mark in text for text in server.texts for mark in ["<", "@", "\nBcc"])
     if kind == "apprise":
@@ -138,7 +138,7 @@ def test_an_error_in_the_body_is_a_failure(kind, code, add, clock):
     server = add(kind, secret="wrong")
     server.channel.url += "-old"
     server.channel.save()
-    error = str(sending.send_test(server.channel.pk, clock))
+    error = str(dispatcher.send_test(server.channel.pk, clock))
     assert code in error
     assert "hush" not in error
 
@@ -147,7 +147,7 @@ def test_an_error_in_the_body_is_a_failure(kind, code, add, clock):
 def test_a_bot_must_say_that_it_took_the_message(answer, add, clock):
     server = add("dingtalk")
     server.broken = 200, answer
-    assert "did not answer as" in str(sending.send_test(server.channel.pk, clock))
+    assert "did not answer as" in str(dispatcher.send_test(server.channel.pk, clock))
 
 
 @pytest.mark.parametrize("kind", BOTS)
@@ -155,7 +155,7 @@ def test_eager_senders_keep_to_the_rate_limit(kind, add, clock):
     server = add(kind)
     for _ in range(260):
         clock.now += dt.timedelta(seconds=0.25)
-        sending.send_test(server.channel.pk, clock)
+        dispatcher.send_test(server.channel.pk, clock)
     assert server.refusals == []
     assert len(server.texts) >= 20
 
@@ -184,6 +184,6 @@ def test_a_blocked_robot_is_left_alone_for_ten_minutes(code, add, fail, clock):
 def test_a_failure_says_why_and_tells_no_secret(kind, url, add, clock, caplog):
     caplog.set_level(logging.INFO)
     server = add(kind, url=url.format(free_port()))
-    error = str(sending.send_test(server.channel.pk, clock))
+    error = str(dispatcher.send_test(server.channel.pk, clock))
     assert "connection" in error.lower()
     assert "hush" not in error + caplog.text

@@ -8,7 +8,7 @@ from django.utils import timezone
 from apps.accounts.models import AuditEntry
 from apps.alerts.models import Incident
 from apps.catalog.models import Table
-from apps.checks.running import check_table
+from apps.checks.measurements.table_checks import check_table
 from apps.runs import plans
 from apps.runs.executor import worker
 from apps.runs.external import late_inputs, loads

@@ -3,8 +3,8 @@ from typing import Any
 from django.utils.translation import gettext
 
 from apps.base import commands
-from apps.checks.editing import export_rules
 from apps.checks.models import Rule
+from apps.checks.rules.files import export_rules
 
 
 class Command(commands.Command):

@@ -7,11 +7,11 @@ from django.utils import timezone
 from django.utils.translation import gettext, ngettext
 
 from apps.accounts import audit
-from apps.alerts.sending import send_due
+from apps.alerts.delivery.dispatcher import send_due
 from apps.base import commands
-from apps.checks.editing import import_rules
+from apps.checks.rules.files import import_rules
 from lineage.messages import InputError, Message
-from quality.files import MAX_BYTES
+from quality.rule_files import MAX_BYTES
 
 
 class Command(commands.Command):

@@ -9,14 +9,14 @@ from django.utils.translation import gettext as _
 
 from apps.accounts import audit
 from apps.alerts import incidents
-from apps.alerts.sending import send_due
+from apps.alerts.delivery.dispatcher import send_due
 from apps.base import commands
 from apps.catalog.models import Table
 from apps.catalog.names import find_table
 from apps.checks.api import VerdictSerializer
-from apps.checks.dates import check_date
+from apps.checks.measurements.readiness import check_date
+from apps.checks.measurements.table_checks import connect_and_check, current_results
 from apps.checks.models import Result
-from apps.checks.running import connect_and_check, current_results
 from lineage.messages import InputError, Message
 
 

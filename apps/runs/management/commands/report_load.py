@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from apps.accounts import audit
 from apps.alerts import incidents
-from apps.alerts.sending import send_due
+from apps.alerts.delivery.dispatcher import send_due
 from apps.base import commands
 from apps.catalog.names import find_table
 from apps.runs.api.loads import LoadSerializer

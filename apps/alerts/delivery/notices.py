@@ -1,0 +1,128 @@
+"""What messages say. They are made of titles and names: evidence may quote rows, and is never read here."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+from django.db.models import Q
+from django.urls import reverse
+from django.utils.translation import gettext as _
+
+from apps.alerts import reach
+from apps.alerts.delivery import site
+from apps.alerts.models import Channel, Delivery, Incident
+from apps.alerts.senders.base import Notice
+from apps.base.template_tags import say
+from apps.catalog.models import Layer, Table
+from apps.sensitivity import redaction
+from apps.sensitivity.policy import DataPolicy
+
+NAMES = 8  # of a list, so that all the lists fit the smallest bot
+DIGEST_LINES = 50
+MARKUP = re.compile(
+    r"""[@<>\[\]*`~|\\#&]
+    | (?<![^\W_])_ | _(?![^\W_])  # but not inside a name, where it is no emphasis
+    | (?<=[A-Za-z]):(?=\S)  # a scheme
+    | /(?=/)""",
+    re.VERBOSE,
+)
+# Chat and mail programs make a link of what looks like a domain or an IP address.
+HOST_DOT = re.compile(r"(?<=\w)\.(?=[^\W\d_]{2,}\b|(?a:[A-Za-z]{2,}\b)|\d+\.\d+\.\d)")
+
+
+def plain(text: str, longest: int = 100) -> str:
+    """One line that no service takes for a mention, link or markup. Look-alikes keep it readable."""
+    visible = (char for char in text if char.isspace() or unicodedata.category(char)[0] != "C")
+    line = " ".join("".join(visible).split())
+    line = line if len(line) <= longest else line[: longest - 1] + "…"
+    return HOST_DOT.sub("\N{ONE DOT LEADER}", MARKUP.sub(_full_width, line))
+
+
+def _full_width(match: re.Match[str]) -> str:
+    return chr(ord(match[0]) - ord("!") + ord("！"))
+
+
+def of_delivery(delivery: Delivery) -> Notice:
+    incident = delivery.incident
+    tables = reach.reached(incident)
+    exports = [table.name for table in tables if table.kind == Table.Kind.EXPORT]
+    downstream = [table.name for table in reach.inside(tables)]
+    layers = list(Layer.of_reports())
+    reports = [table.name for table in tables if table.layer in layers]
+    owners = reach.owners(incident, tables)
+    facts = {
+        "delivery": delivery.pk,
+        "event": delivery.event,
+        "incident": incident.pk,
+        "severity": incident.severity,
+        "title": _title(incident),
+        "table": incident.table.name,
+        "warehouse": incident.warehouse and incident.warehouse.name,
+        "resolution": say(incident.resolution) or None,
+        "date": incident.date.isoformat(),
+        "downstream": downstream,
+        "reports": reports,
+        "exports": exports,
+        "owners": owners,
+    }
+    root = (incident.outage or incident.subject).name
+    lines = [_("Root: {name}, {date}").format(name=plain(root), date=incident.date.isoformat())]
+    if delivery.event == Delivery.Event.RESOLVED:
+        lines += [say(incident.resolution)] if incident.resolution else []
+    else:
+        if delivery.event == Delivery.Event.HOLDING and (holding := _holding(incident)):
+            lines.append(_("Jobs are held by: {names}").format(names=_some(holding)))
+        if tables or not incident.warehouse:
+            lines.append(_("Tables reached: {count}").format(count=len(downstream)))
+        lists = {_("Reports: {names}"): reports, _("Exports: {names}"): exports, _("Owners: {names}"): owners}
+        lines += [line.format(names=_some(names)) for line, names in lists.items() if names]
+    return Notice(_heading(delivery), lines, site.link(incident.get_absolute_url()), facts)
+
+
+def digest(deliveries: Sequence[Delivery]) -> Notice:
+    """Many messages as one. What is still broken comes first, because the end may be cut."""
+    ordered = sorted(deliveries, key=lambda each: _urgency(each.incident))
+    counts = Counter(each.get_event_display() for each in ordered)
+    lines = [
+        " · ".join(f"{event} {count}" for event, count in counts.items()),
+        *map(_heading, ordered[:DIGEST_LINES]),
+        *(["…"] if ordered[DIGEST_LINES:] else []),
+    ]
+    heading = _("Tierline: {count} alerts at once").format(count=len(ordered))
+    return Notice(heading, lines, site.link(reverse("alerts:incidents")))
+
+
+def of_test(channel: Channel) -> Notice:
+    heading = _("Tierline: a test of the channel {name}").format(name=plain(channel.name))
+    link = site.link(channel.get_absolute_url())
+    return Notice(heading, [_("Nothing is wrong.")], link, {"event": "test"})
+
+
+def _heading(delivery: Delivery) -> str:
+    incident = delivery.incident
+    opened = delivery.event == Delivery.Event.OPENED
+    news = incident.get_severity_display() if opened else delivery.get_event_display()
+    return _("Tierline · {news}: {title}").format(news=news, title=plain(_title(incident), 200))
+
+
+def _title(incident: Incident) -> str:
+    """Anyone may read a channel, so it gets what a reader with no grant would."""
+    return redaction.say(incident.title, DataPolicy(None))
+
+
+def _holding(root: Incident) -> list[str]:
+    """The tables and dates of what holds or stops jobs, newest first."""
+    stops = Q(holds=True) | Q(kind__in=[Incident.Kind.RUN, Incident.Kind.LATE])
+    group = Incident.objects.failing().of_tables().filter(Q(pk=root.pk) | Q(root=root), stops)
+    return [f"{table} {date}" for table, date in group.values_list("table__name", "date")]
+
+
+def _urgency(incident: Incident) -> tuple[bool, bool]:
+    return bool(incident.resolved_at), incident.severity != Incident.Severity.CRITICAL
+
+
+def _some(names: Sequence[str]) -> str:
+    shown = ", ".join(map(plain, names[:NAMES]))
+    more = len(names) - NAMES
+    return _("{names} and {count} more").format(names=shown, count=more) if more > 0 else shown

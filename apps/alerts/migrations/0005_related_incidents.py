@@ -1,0 +1,19 @@
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    dependencies = [("alerts", "0004_record_reads")]
+
+    operations = [
+        migrations.SeparateDatabaseAndState(
+            state_operations=[
+                migrations.AlterField(
+                    "incident",
+                    "root",
+                    models.ForeignKey(
+                        "alerts.incident", models.SET_NULL, null=True, related_name="related_incidents"
+                    ),
+                )
+            ]
+        )
+    ]

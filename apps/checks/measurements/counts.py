@@ -1,0 +1,235 @@
+"""Measuring rules for a date: what each needs of the warehouse, and the unsaved result that it gets."""
+
+import contextlib
+import datetime as dt
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from apps.catalog.models import Table
+from apps.checks.measurements.readiness import why_not_at_date, why_other_is_past, why_postponed
+from apps.checks.measurements.scans import ALL_ROWS, Answer, TableScanner
+from apps.checks.models import Result, Rule, date_column_of
+from apps.checks.results.store import stored_baselines
+from apps.checks.rules import user_sql
+from apps.sensitivity import reads
+from apps.sensitivity import rules as sensitive_rules
+from apps.warehouses.session import ExecutionError, Unreachable, WarehouseError
+from lineage.messages import InputError, Message, Reads
+from lineage.sql.relation import Ref
+from quality.numbers import Number, minus
+from quality.sql import measures
+from quality.sql.measures import Measure
+from quality.sql.sources import ScanSource
+
+Answers = dict[str | dt.date, Answer]
+
+
+@dataclass
+class CountRequest:
+    """What one rule has asked the scanner for."""
+
+    rule: Rule
+    date: dt.date
+    source: ScanSource
+    other: ScanSource  # the same as `source` for a rule that names no other table of the warehouse
+    rows: Measure
+    own: Measure
+    theirs: Measure | None
+    baselines: dict[str, dt.date] = field(default_factory=dict)
+    other_count: Number | None = None  # as counted before, where the other table has since moved on
+    reads: Reads = ()
+    uses: set[Ref] = field(default_factory=set)
+
+    @property
+    def by_month(self) -> bool:
+        """An earlier date of the month has the same rows by now, so only its stored count is a baseline."""
+        return self.source.monthly or self.other.monthly
+
+
+def request(
+    rule: Rule, date: dt.date, scanner: TableScanner, awaited: Collection[str] = ()
+) -> CountRequest | Result:
+    """Ask for the rule's numbers or, where it cannot be measured, give its result at once."""
+    if awaited and (reason := why_postponed(rule, date, awaited)):
+        return unmeasured(rule, date, reason)
+    try:
+        asked = _prepare(rule, date, scanner)
+        if not asked.source.dated and (reason := why_not_at_date(rule.table, date)):
+            return _as_measured_then(rule, date) or unmeasured(rule, date, reason)
+        return _request_query(asked, scanner) if rule.kind == "sql" else _request_scan(asked, scanner)
+    except (WarehouseError, InputError) as error:
+        return errored(rule, date, Answer("", error=error))
+
+
+def result_of(asked: CountRequest | Result, scanner: TableScanner) -> Result:
+    if isinstance(asked, Result):
+        return asked
+    result = _answered(asked, scanner)
+    result.reads, result.uses = asked.reads, sorted(asked.uses)
+    return result
+
+
+def dating(*tables: Table | None) -> list[Ref]:
+    return [Ref(table.name, date_column_of(table)) for table in tables if table]
+
+
+def errored(rule: Rule, date: dt.date, answer: Answer) -> Result:
+    result = Result(rule=rule, date=date, outcome="error", sql=answer.sql)
+    result.unreachable = isinstance(answer.error, Unreachable)
+    if answer.may_quote_rows or isinstance(answer.error, ExecutionError):
+        result.message = Message("The query failed while it was reading the rows.")
+        result.evidence = str(answer.error)
+    else:
+        result.message = Message("The query could not run: {reason}", reason=answer.error)
+    return result
+
+
+def unmeasured(rule: Rule, date: dt.date, reason: Message) -> Result:
+    return Result(rule=rule, date=date, outcome="not_evaluated", message=reason)
+
+
+def _answered(asked: CountRequest, scanner: TableScanner) -> Result:
+    rule, date, answers = asked.rule, asked.date, scanner.answers[asked.rule.pk]
+    if broken := next((answer for answer in answers.values() if answer.error), None):
+        return errored(rule, date, broken)
+    result = Result(rule=rule, date=date, sql=";\n\n".join(answer.sql for answer in answers.values()))
+    try:
+        _check_date_columns(asked, scanner)
+        count, other_count = _count(asked, date, answers)
+        result.earlier = _earlier(asked, answers)
+    except WarehouseError as error:
+        return errored(rule, date, Answer(result.sql, error=error, may_quote_rows=True))
+    except InputError as error:
+        result.outcome, result.message = Result.Outcome.ERROR, error.message
+    else:
+        result.count, result.other_count = count, other_count
+        result.rows = int(answers[asked.source.table].number(asked.rows, date))
+    return result
+
+
+def _prepare(rule: Rule, date: dt.date, scanner: TableScanner) -> CountRequest:
+    definition = rule.definition
+    if definition.value:
+        user_sql.check_metric(definition, rule.table, scanner.session)
+    policy, dated_by = scanner.policy, dating(rule.table, rule.other)
+    read = reads.record(filter(None, [rule.table.name, definition.other]), policy, scanner.session)
+    uses = sensitive_rules.check_views(definition, rule.table, rule.other, policy, dated_by)
+    source = scanner.source(rule.table)
+    other = scanner.source(rule.other) if rule.other and not rule.other.outside else source
+    rows, own = measures.rows_measure(definition), scanner.own_measure(definition, source, other)
+    return CountRequest(
+        rule, date, source, other, rows, own, measures.other_measure(definition), reads=read, uses=uses
+    )
+
+
+def _request_scan(asked: CountRequest, scanner: TableScanner) -> CountRequest | Result:
+    rule, date, other = asked.rule, asked.date, asked.rule.other
+    if reason := why_other_is_past(rule, date, asked.source, asked.other):
+        then = _as_measured_then(rule, date)
+        if not then or then.other_count is None:
+            return unmeasured(rule, date, reason)
+        asked.theirs, asked.other_count = None, then.other_count
+    elif other and other.outside:  # it changes its old rows, so only stored counts are its baselines
+        definition = rule.definition
+        where = user_sql.source_filter(definition, other, date)
+        scanner.want_outside(rule.pk, date, other.name, where, "".join(definition.columns_there))
+    elif asked.other.dated and not asked.by_month:
+        asked.baselines = _baselines(asked, [asked.source])
+    _want(asked, scanner)
+    return asked
+
+
+def _request_query(asked: CountRequest, scanner: TableScanner) -> CountRequest | Result:
+    rule, date, definition = asked.rule, asked.date, asked.rule.definition
+    query = user_sql.query(definition, rule.table, date, scanner.session)
+    tables = user_sql.tables_of(query)
+    asked.reads = reads.record({*query.tables, *(name for name, _ in asked.reads)}, scanner.policy)
+    asked.uses |= query.columns
+    if rule.pk:
+        rule.reads.set(tables)  # a view may have changed since the rule was saved
+    sources = {table: scanner.source(table) for table in tables if table.kind != Table.Kind.VIEW}
+    for table, source in sources.items():
+        user_sql.check_spelling(query, source)
+        if not source.dated and (reason := why_not_at_date(table, date)):
+            return _as_measured_then(rule, date) or unmeasured(rule, date, reason)
+    if user_sql.takes_date(definition.query) and not any(
+        each.monthly for each in [asked.source, *sources.values()]
+    ):
+        asked.baselines = _baselines(asked, [asked.source, *sources.values()])
+    earlier = {
+        day: user_sql.query(definition, rule.table, day, scanner.session) for day in asked.baselines.values()
+    }
+    for day, each in {date: query, **earlier}.items():
+        scanner.want_query(rule.pk, day, each)
+    _want(asked, scanner)
+    return asked
+
+
+def _baselines(asked: CountRequest, sources: list[ScanSource]) -> dict[str, dt.date]:
+    """Even those with a stored count: something else may have loaded them again since."""
+    days = asked.rule.definition.baselines(asked.date)
+    return {name: day for name, day in days.items() if all(source.may_have(day) for source in sources)}
+
+
+def _want(asked: CountRequest, scanner: TableScanner) -> None:
+    earlier, theirs = asked.baselines.values(), asked.theirs
+    if asked.own.missing_from and asked.other.date_column:
+        theirs = ALL_ROWS  # with none, its dates may be unreadable, and every key would seem to be missing
+    for source, measure in [(asked.source, asked.rows), (asked.source, asked.own), (asked.other, theirs)]:
+        if measure:
+            scanner.want(asked.rule.pk, source, measure, [asked.date, *earlier])
+        if measure and not source.listed:
+            scanner.want(
+                asked.rule.pk, source, ALL_ROWS, [asked.date, *earlier] if source.date_column else earlier
+            )
+
+
+def _check_date_columns(asked: CountRequest, scanner: TableScanner) -> None:
+    for source in (asked.source, asked.other):
+        answer = scanner.answers[asked.rule.pk].get(source.table)
+        if source.date_column and answer and answer.numbers.get((ALL_ROWS, asked.date)) == 0:
+            scanner.check_date_column(source)
+
+
+def _count(asked: CountRequest, date: dt.date, answers: Answers) -> tuple[Number | None, Number | None]:
+    """The count, and the other table's part in it."""
+    here = answers[asked.source.table]
+    if asked.own.value:
+        return here.value(asked.own, date), None
+    if asked.rule.kind == "sql":
+        return answers[date].number(ALL_ROWS, date), None
+    own = here.number(asked.own, date)
+    if asked.own.key:
+        return here.number(asked.rows, date) - own, None
+    theirs = answers[date].number(ALL_ROWS, date) if date in answers else asked.other_count
+    if asked.theirs:
+        theirs = answers[asked.other.table].number(asked.theirs, date)
+    return minus(own, theirs or 0), theirs
+
+
+def _earlier(asked: CountRequest, answers: Answers) -> dict[str, Number]:
+    """The baselines' counts, where their rows are still there. For the others, a stored count will do."""
+
+    def has(source: ScanSource, day: dt.date) -> bool:
+        if source.listed:
+            return day in source.listed
+        return source.table not in answers or answers[source.table].numbers.get((ALL_ROWS, day)) != 0
+
+    days = {name: day for name, day in asked.baselines.items() if has(asked.source, day)}
+    if expired := {name for name, day in days.items() if not has(asked.other, day)}:
+        expired &= stored_baselines(asked.rule, asked.date).keys()
+    counts = {}
+    for name, day in days.items():
+        with contextlib.suppress(InputError):  # a value that is no number is the error of its own date
+            if name not in expired and (count := _count(asked, day, answers)[0]) is not None:
+                counts[name] = count
+    return counts
+
+
+def _as_measured_then(rule: Rule, date: dt.date) -> Result | None:
+    """What was counted while the table stood at the date. It cannot be counted again."""
+    result = Result.objects.current().filter(rule_id=rule.pk, date=date).first()
+    if not result or result.counted != rule.counted:
+        return None
+    result.rule = rule
+    return result

@@ -1,0 +1,56 @@
+"""A failed metric by the values of one column. Like a sample, it goes to one reader and is never stored."""
+
+import datetime as dt
+import re
+
+from apps.checks.measurements.scans import TableScanner
+from apps.checks.models import Result
+from apps.sensitivity import guard
+from apps.sensitivity.policy import DataPolicy
+from apps.sensitivity.rules import check_rule
+from apps.warehouses.session import Session, Watch
+from lineage.messages import InputError, Message
+from quality.learned_bounds import WEEKS
+from quality.rules import DAYS_BACK
+from quality.sql.breakdowns import Breakdown, break_down
+
+_NO_TEXT = re.compile(r"array|map|struct|uniontype|binary", re.I)
+
+
+def columns_for(result: Result, policy: DataPolicy) -> list[str]:
+    """Those that this reader may pick."""
+    table = result.rule.table
+    dating = {*table.date_keys, result.counted["date_column"]}
+    names = (each.name for each in table.columns.all() if not _NO_TEXT.match(each.type))
+    return [name for name in names if name not in dating and policy.sees(table, name)]
+
+
+def baseline_of(result: Result) -> dt.date:
+    """That of the bound that broke: for a learned one, the latest week that it learned from.
+
+    A fixed bound has none, so it takes the last date that passed, or else the day before.
+    """
+    days_back = DAYS_BACK | {name: 7 * weeks for name, weeks in WEEKS.items()}
+    for comparison in result.comparisons:
+        used = [days_back[name] for name in result.earlier if name.startswith(comparison.name)]
+        if comparison.outcome == "failed" and used:
+            return result.date - dt.timedelta(min(used))
+    passed = result.rule.results.current().filter(date__lt=result.date, outcome=Result.Outcome.PASSED)
+    return passed.order_by("-date").values_list("date", flat=True).first() or result.date - dt.timedelta(1)
+
+
+def fetch(
+    result: Result, column: str, baseline: dt.date, policy: DataPolicy, session: Session, watch: Watch
+) -> Breakdown:
+    """The reader must be allowed every column that it uses: a sum by `id` shows each row's amount."""
+    table, rule = result.rule.table, result.definition
+    check_rule(rule, table, None, policy)
+    source = TableScanner(session).source(table, result.counted["date_column"])
+    if not source.dated or source.picks(baseline) == source.picks(result.date):  # as in a month's partition
+        raise InputError(Message("{table} keeps no rows of earlier dates to compare with.", table=table.name))
+    warehouse, authorize = table.find_warehouse(), guard.visible_to(policy)
+
+    def execute(sql: str) -> list[tuple]:
+        return session.execute(guard.check_query(sql, "", warehouse, session, authorize).sql, watch)
+
+    return break_down(rule, source, column, (baseline, result.date), execute)

@@ -1,0 +1,105 @@
+"""The SQL that people write in rules, passed through the guard. Without a session it goes by the catalog."""
+
+import datetime as dt
+
+from apps.catalog.models import Table
+from apps.sensitivity import guard
+from apps.warehouses.session import Session
+from apps.warehouses.sources.queries import Name, dialect_of
+from lineage import dates, partitions
+from lineage.messages import InputError, Message
+from lineage.sql.relation import Ref
+from quality import rules
+from quality.expressions import conditions
+from quality.guard.queries import CheckedQuery
+from quality.sql.sources import ScanSource
+
+
+def check(rule: rules.RuleDefinition, table: Table, other: Table | None, date: dt.date) -> list[Table]:
+    """Refuse a rule that is being saved, under the key that is wrong. Gives the tables of its query."""
+    if rule.value:
+        with rules.under("where"):
+            if rule.where:
+                guard.check_aggregate("count(1)", table, None, conditions.to_sql(rule.where))
+        with rules.under("value"):
+            check_metric(rule, table)
+    if other and other.outside:
+        with rules.under("other"):
+            dialect_of(other.name)
+        with rules.under("other_columns"):
+            guard.check_source_columns(rule.columns_there, other)
+        with rules.under("other_where"):
+            source_filter(rule, other, date)
+    with rules.under("query"):
+        if not rule.query:
+            return []
+        checked = query(rule, table, date)
+        checked.wrapped("count(1)")  # it refuses a query whose rows cannot be counted
+        if checked.is_one_total:
+            raise InputError(
+                Message(
+                    "This query always returns one row, and the rule counts rows. "
+                    "Select the offending rows, or use a metric."
+                )
+            )
+    return tables_of(checked)
+
+
+def check_metric(rule: rules.RuleDefinition, table: Table, session: Session | None = None) -> None:
+    guard.check_aggregate(rule.value, table, session, conditions.to_sql(rule.where) if rule.where else "")
+
+
+def query(
+    rule: rules.RuleDefinition,
+    table: Table,
+    date: dt.date,
+    session: Session | None = None,
+    authorize: guard.Authorizer | None = None,
+) -> CheckedQuery:
+    database = table.name.partition(".")[0]
+    return guard.check_query(_on(rule.query, date), database, table.find_warehouse(), session, authorize)
+
+
+def check_spelling(checked: CheckedQuery, source: ScanSource) -> None:
+    """A date that is spelled unlike the partitions picks no rows, so the rule would pass for ever."""
+    for key, spelling in partitions.find_date_keys([each[0] for each in source.listed.values()]).items():
+        for text in sorted(checked.literals_compared_with(Ref(source.table, key))):
+            if partitions.find_date_keys([{key: text}]).get(key, spelling) != spelling:
+                message = Message(
+                    "{table}.{column} does not spell its dates as {text}. Write {variable} for the date.",
+                    table=source.table,
+                    column=key,
+                    text=text,
+                    variable=str(dates.OpenDate(format=spelling)),
+                )
+                raise InputError(message)
+
+
+def source_filter(rule: rules.RuleDefinition, other: Table, date: dt.date) -> str:
+    guard.check_source_columns(rule.columns_there, other)
+    if not rule.other_where:
+        return ""
+    return guard.check_source_filter(_on(rule.other_where, date), other, Name.of(other.name).system)
+
+
+def tables_of(checked: CheckedQuery) -> list[Table]:
+    return list(Table.objects.filter(name__in=checked.tables).select_related("date_column"))
+
+
+def takes_date(text: str) -> bool:
+    return bool(dates.PATTERN.search(text))
+
+
+def dates_in(text: str, date: dt.date) -> set[dt.date]:
+    """The dates that the text names when it is run for this one."""
+    return {dates.parse(each).day(date) for each in dates.PATTERN.findall(text)}
+
+
+def _on(text: str, date: dt.date) -> str:
+    if "${" in dates.PATTERN.sub("", text):
+        examples = "${date}, ${date-1d}, ${date:%Y%m%d}"
+        raise InputError(Message("The only variable is the date, as in: {examples}", examples=examples))
+    try:
+        return dates.render(text, date)
+    except (ValueError, OverflowError):
+        raise InputError(Message("A date in this text is out of range.")) from None

@@ -1,0 +1,96 @@
+"""How each suggested rule would have fared on a table's earlier dates."""
+
+import datetime as dt
+from collections.abc import Sequence
+
+from django.db.models import Max
+
+from apps.catalog.models import Table
+from apps.checks.measurements.scans import ALL_ROWS, Answer, TableScanner
+from apps.checks.suggestions.offers import from_lineage
+from apps.warehouses.session import Session, Watch
+from lineage.model import Column
+from quality import rules
+from quality.sql import measures
+from quality.sql.sources import ScanSource
+from quality.suggestions import profiles, suggested_rules
+from quality.suggestions.profiles import Profile
+from quality.suggestions.suggested_rules import Suggestion
+
+DAYS = 35  # so that each weekday and a month's end are among them
+ROWS = -1  # stands for a rule, to ask the scanner how many rows each date has
+
+
+def backtest(table: Table, profile: Profile, scanner: TableScanner) -> None:
+    """Fill in `profile.sizes` and `profile.worst`, from one scan of the table and one of what it copies."""
+    source = scanner.source(table)
+    loaded = table.versions.filter(loaded_at__isnull=False).aggregate(last=Max("date"))["last"]
+    dates = _dates(source, profile.date, loaded)
+    found = [
+        *from_lineage(Table.objects.filter(pk=table.pk))[table.name],
+        *suggested_rules.candidates(profile),
+    ]
+    defined = {each.subject: _defined(each) for each in found}
+    scanner.want(ROWS, source, ALL_ROWS, dates)
+    shared = {}
+    for number, rule in enumerate(defined.values()):
+        scanner.want(number, source, measures.own_measure(rule), dates)
+        if rule.other:
+            other = scanner.source(Table.objects.get(name=rule.other))
+            # The other table may keep fewer dates, or only the latest.
+            shared[number] = [date for date in dates if date == profile.date or date in other.listed]
+            scanner.want(number, other, ALL_ROWS, shared[number])
+    scanner.run()
+    if error := scanner.answers[ROWS][table.name].error:
+        raise error
+    sizes = {date: int(scanner.answers[ROWS][table.name].number(ALL_ROWS, date)) for date in dates}
+    first = min(source.listed or (date for date in dates if sizes[date]), default=profile.date)
+    profile.sizes = {date: size for date, size in sizes.items() if date >= first}
+    for number, (subject, rule) in enumerate(defined.items()):
+        answers = scanner.answers[number]
+        if not any(answer.error for answer in answers.values()):
+            tried = [date for date in shared.get(number, dates) if date in profile.sizes]
+            shares = (
+                _offending(rule, table, answers, date, sizes[date]) / (sizes[date] or 1) for date in tried
+            )
+            profile.worst[subject] = 100 * max(shares, default=0)
+
+
+def compared(table: Table) -> set[str]:
+    """The other tables that `try_all` scans."""
+    found = from_lineage(Table.objects.filter(pk=table.pk))[table.name]
+    return {each.written["other"] for each in found if "other" in each.written}
+
+
+def widen_lists(
+    profile: Profile, source: ScanSource, columns: Sequence[Column], session: Session, watch: Watch
+) -> None:
+    """Read the earlier dates' values, of only those columns whose list they would break."""
+    listed = {each.name: each for each in profile.columns if suggested_rules.needs_wider_list(each, profile)}
+    if chosen := [column for column in columns if column.name in listed]:
+        answer = session.execute(profiles.statement(source, profile.sizes, chosen), watch)
+        for column in profiles.read(profile.date, chosen, answer).columns:
+            listed[column.name].all_values = column.values
+
+
+def _dates(source: ScanSource, latest: dt.date, loaded_through: dt.date | None) -> list[dt.date]:
+    """A date that has no partition is among them, since a rule would count 0 rows for it."""
+    if not source.dated:
+        return [latest]
+    last = max(latest, loaded_through or latest)
+    days = {latest, *(last - dt.timedelta(back) for back in range(DAYS))}
+    first = min(source.listed, default=dt.date.min)
+    return sorted(day for day in days if day >= first and (day in source.listed or not source.monthly))
+
+
+def _defined(suggestion: Suggestion) -> rules.RuleDefinition:
+    return rules.define({**suggestion.written, "name": "trial"})
+
+
+def _offending(
+    rule: rules.RuleDefinition, table: Table, answers: dict[str | dt.date, Answer], date: dt.date, rows: int
+) -> int:
+    if rule.other:
+        return abs(rows - int(answers[rule.other].number(ALL_ROWS, date)))
+    count = int(answers[table.name].number(measures.own_measure(rule), date))
+    return rows - count if rule.kind == "duplicates" else count
