@@ -8,6 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from apps.base.fields import MessageField
 from apps.warehouses.models import Warehouse
 from lineage import model
+from lineage.sql.names import short_name
 
 
 class Layer(models.Model):
@@ -91,7 +92,7 @@ class Table(models.Model):
 
     @property
     def short_name(self) -> str:
-        return self.name.rpartition(".")[2]
+        return short_name(self.name)
 
     @property
     def outside(self) -> bool:

@@ -4,10 +4,11 @@ from difflib import get_close_matches
 
 from apps.catalog.models import Table
 from lineage.messages import InputError, Message
+from lineage.sql.names import short_name, unquoted
 
 
 def normalise(typed: str) -> str:
-    return typed.replace("`", "").strip().lower()
+    return unquoted(typed).strip()
 
 
 def find_any_table(typed: str) -> Table:
@@ -40,10 +41,6 @@ def find_table(typed: str) -> Table:
 def near_name(name: str) -> str | None:
     # Names are first compared without their database: a long one would make all its tables look alike.
     names = list(Table.objects.values_list("name", flat=True))
-    for near in get_close_matches(_short(name), {_short(each) for each in names}, n=1):
-        return get_close_matches(name, [each for each in names if _short(each) == near], n=1, cutoff=0)[0]
+    for near in get_close_matches(short_name(name), {short_name(each) for each in names}, n=1):
+        return get_close_matches(name, [each for each in names if short_name(each) == near], n=1, cutoff=0)[0]
     return None
-
-
-def _short(name: str) -> str:
-    return name.rpartition(".")[2]

@@ -11,6 +11,7 @@ from django.db.models import Q
 from apps.catalog.models import Column, Table
 from apps.etl.models import Edge
 from lineage import keys
+from lineage.sql.names import database_of
 
 Link = tuple[int, int, str]  # a fact, a dimension, and the fact's column
 Keys = dict[int, Column]  # each dimension's first column
@@ -99,7 +100,7 @@ def _named(facts: Sequence[Table], dimensions: list[Table], key_of: Keys) -> Ite
 
 def _nearest(fact: Table, dimensions: list[Table]) -> list[Table]:
     """Of several dimensions with one key, prefer those in the fact's database, and tables to views."""
-    database = fact.name.partition(".")[0]
+    database = database_of(fact.name)
     near = [each for each in dimensions if each.name.startswith(f"{database}.")] or dimensions
     return [each for each in near if each.kind != Table.Kind.VIEW] or near
 

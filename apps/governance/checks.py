@@ -21,6 +21,7 @@ from apps.checks.models import Rule
 from apps.etl.models import Edge, Job, Transfer
 from lineage.layers import layer_of
 from lineage.shapes import HELPER
+from lineage.sql.names import database_of
 
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
@@ -143,7 +144,7 @@ def _misnamed(tables: Tables) -> Tables:
     wrong = [
         key
         for key, name, layer, chosen in placed
-        if layer_of_database(name.partition(".")[0]) not in (None, layer)
+        if layer_of_database(database_of(name)) not in (None, layer)
         or (chosen and layer_of(name, patterns) != layer)
     ]
     return tables.filter(Q(pk__in=wrong) | Q(layer=None) & ~Q(name__regex=HELPER))

@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 from lineage.messages import Message
 from lineage.model import Column
+from lineage.sql.literals import STRING
+from lineage.sql.names import unquoted
 
 SYNONYMS = {
     **{"integer": "int", "long": "bigint", "short": "smallint", "byte": "tinyint"},
     **{"real": "float", "numeric": "decimal", "dec": "decimal"},
 }
-_FIELD_COMMENT = re.compile(r"""\scomment\s*(?:'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")""")
+_FIELD_COMMENT = re.compile(rf"\scomment\s*(?:{STRING})", re.DOTALL)
 
 
 class Difference(NamedTuple):
@@ -58,7 +60,7 @@ def compare(expected: Sequence[Column], found: Sequence[Column], spark: bool = F
 
 def canonical(type_: str, spark: bool = False) -> str:
     """One spelling for each type. Spark before 3.1 calls `char` and `varchar` `string`."""
-    text = _FIELD_COMMENT.sub("", type_.lower()).replace("`", "")
+    text = _FIELD_COMMENT.sub("", unquoted(type_))
     text = re.sub(r"\bdouble\s+precision\b", "double", text)
     text = re.sub(r"(?<=[<,])\s*(\w+)\s+(?=[a-z])", r"\1:", text)  # Spark needs no colon after a field
     text = re.sub(r"\s", "", text)

@@ -19,6 +19,7 @@ from apps.sync.models import SchemaVersion, SyncedTable
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import Session, SqlError, Usage, WarehouseError
 from lineage import partitions
+from lineage.sql.names import database_of
 
 COUNTING_SECONDS = 120  # for one table's files
 
@@ -45,7 +46,7 @@ def take(
     found = Snapshot()
     with contextlib.ExitStack() as sessions:
         session = sessions.enter_context(connect())
-        names = {name for name in expected if is_chosen(name.partition(".")[0], patterns)}
+        names = {name for name in expected if is_chosen(database_of(name), patterns)}
         names.update(_listed(session, patterns, found.unread))
         found.total = len(names)
         for done, name in enumerate(sorted(names)):

@@ -18,6 +18,7 @@ from apps.warehouses.connections import connect
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import WarehouseError
 from lineage.messages import InputError, Message
+from lineage.sql.names import database_of
 
 LEASE = dt.timedelta(minutes=10)  # longer than reading one table takes
 LONGEST_WAIT = dt.timedelta(hours=1)
@@ -36,7 +37,7 @@ def patterns_in(text: str) -> list[str]:
 def chosen_databases(warehouse: Warehouse) -> list[str]:
     setting = SyncSetting.objects.filter(warehouse=warehouse).first()
     names = snapshots.tables_of(warehouse).filter(retired=False).values_list("name", flat=True)
-    return (setting and setting.databases) or sorted({name.partition(".")[0] for name in names})
+    return (setting and setting.databases) or sorted({database_of(name) for name in names})
 
 
 def request(

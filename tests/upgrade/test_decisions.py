@@ -59,7 +59,8 @@ marks.current()
 """
 AFTER = """
 from apps.sensitivity import tags
-from apps.sensitivity.models import Decision, Grant
+from apps.catalog.models import Grant
+from apps.sensitivity.models import Decision
 print(*(f"{each.user.username} {each.scope} {each.sensitive}" for each in Grant.objects.all()))
 print(Decision.objects.filter(user__username="ann").count())
 for text in ("", sql, sql.replace("sha1(phone)", "phone")):

@@ -28,6 +28,7 @@ from apps.warehouses.models import Warehouse
 from lineage import model
 from lineage.messages import InputError, Message
 from lineage.sql.ddl import read_column
+from lineage.sql.names import database_of
 
 MAX_COLUMNS = 2000
 MAX_DDL = 500_000
@@ -211,7 +212,7 @@ class DdlForm(EditForm):
     database = DatabaseField()
 
     def __init__(self, data: Any, table: Table | None) -> None:
-        initial = {"ddl": table.ddl, "database": table.name.partition(".")[0]} if table else {}
+        initial = {"ddl": table.ddl, "database": database_of(table.name)} if table else {}
         super().__init__(data, initial=initial)
         self.table = table
 
