@@ -17,7 +17,7 @@ from apps.demo.sources.assortment import Tables
 from apps.etl.importing import store
 from apps.etl.models import Job
 from apps.runs import plans, proposals
-from apps.runs.executor import embedded
+from apps.runs.executor import embedded_tables
 from apps.runs.external import late_inputs
 from apps.runs.models import Plan, Run
 from apps.runs.plans import foreground
@@ -63,7 +63,7 @@ def load_history(warehouse: Warehouse, rows: Rows, progress: Progress) -> None:
     with contextlib.closing(EmbeddedSession(folder_of(warehouse))) as session:
         with session.store.transaction():
             for job in jobs:
-                embedded.create_missing(session, job)
+                embedded_tables.create_missing(session, job)
         for done, date in enumerate(rows):
             progress(done / len(rows))
             if not old_scheduler.is_loaded(session, date):

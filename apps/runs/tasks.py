@@ -9,7 +9,7 @@ from apps.alerts import incidents
 from apps.base import shutdown, work
 from apps.runs import expiry
 from apps.runs.capabilities import results
-from apps.runs.executor import orphans, queue, worker
+from apps.runs.executor import orphaned_queries, queue, worker
 from apps.runs.external import late_inputs
 from apps.runs.models import Heartbeat, Run, RunQuerySet, Schedule
 from apps.runs.schedules import scheduled_runs, slas
@@ -30,7 +30,7 @@ def sweep() -> None:
     while queue.recover_next(timezone.now()):
         pass
     wake(Run.objects.all())
-    orphans.stop_next(timezone.now())
+    orphaned_queries.stop_next(timezone.now())
 
 
 @shared_task

@@ -10,7 +10,7 @@ from apps.alerts.models import Incident
 from apps.checks.models import Result
 from apps.checks.results import waivers
 from apps.runs import plans, proposals
-from apps.runs.executor import orphans, rollbacks, worker
+from apps.runs.executor import orphaned_queries, rollbacks, worker
 from apps.runs.plans import foreground
 from apps.runs.proposals import PlanRequest
 from apps.runs.versions import backups, rewound
@@ -127,7 +127,7 @@ def test_an_orphaned_query_or_a_backup_is_not_resolved_by_hand(shop, admin_clien
     foreground.load(D1)
     run, now = shop.latest("dwd_order", D1), timezone.now()
     orphan = run.attempts.get().sessions.create(client="", handle="", look_at=now)
-    orphans._ask(orphan, Unconfirmed("No answer."), now)
+    orphaned_queries._ask(orphan, Unconfirmed("No answer."), now)
     backup = run.backups.create(
         warehouse=shop.warehouse, table=run.table, date=D1, made_at=now, state="needed"
     )
@@ -136,7 +136,7 @@ def test_an_orphaned_query_or_a_backup_is_not_resolved_by_hand(shop, admin_clien
         page = admin_client.post(f"{incident.get_absolute_url()}resolve/", {"reason": "x"}, follow=True)
         assert "so this would open again" in page.text
     assert Incident.objects.unresolved().count() == 2
-    orphans.forget(orphan, now)
+    orphaned_queries.forget(orphan, now)
     backups.abandon(backup)
     rollbacks._alert(backup, OSError("a try that was under way"))
     assert not Incident.objects.unresolved()

@@ -7,7 +7,7 @@ import pytest
 import sqlglot
 from sqlglot import exp
 
-from apps.runs.storage.emptying import EMPTY_FILE
+from apps.runs.storage.deletion import EMPTY_FILE
 from apps.warehouses.embedded.session import EmbeddedSession
 from apps.warehouses.hive import HiveSession
 from apps.warehouses.session import Denied

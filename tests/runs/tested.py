@@ -5,14 +5,14 @@ import pytest
 from apps.runs.capabilities import results
 from apps.runs.capabilities.operations import Operation, OperationOutcome
 from apps.runs.capabilities.trials import try_all
-from apps.runs.storage import Kind
+from apps.runs.storage import TableKind
 
 
 def known_outcomes(warehouse, *_rest):
     """What `try_all` finds on the embedded warehouse, Hive 2.3 and Spark, as far as runs ask."""
     return [
         OperationOutcome(Operation.EMPTY_OVERWRITE, kind, client)
-        for kind in (Kind.MANAGED, Kind.EXTERNAL)
+        for kind in (TableKind.MANAGED, TableKind.EXTERNAL)
         for client in warehouse.urls
     ]
 

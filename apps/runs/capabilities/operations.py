@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from django.utils.translation import gettext_lazy as _
 
-from apps.runs.storage import Kind
+from apps.runs.storage import TableKind
 
 
 class Operation(enum.StrEnum):
@@ -29,9 +29,9 @@ ESSENTIAL = {
     *(Operation.CHECKPOINT, Operation.EMPTY, Operation.PUT_BACK),
 }
 KINDS = {
-    Kind.MANAGED: _("managed tables"),
-    Kind.EXTERNAL: _("external tables"),
-    Kind.TRANSACTIONAL: _("transactional tables"),
+    TableKind.MANAGED: _("managed tables"),
+    TableKind.EXTERNAL: _("external tables"),
+    TableKind.TRANSACTIONAL: _("transactional tables"),
 }
 # Each operation's title, and what it means for users if the operation does not work.
 TEXTS = {
@@ -98,13 +98,13 @@ TEXTS = {
 
 class OperationOutcome(NamedTuple):
     operation: Operation
-    kind: Kind | None = None
+    kind: TableKind | None = None
     client: str = ""
     passed: bool = True
     reason: str = ""  # the warehouse's error, which can quote only the test's own rows
 
     @property
-    def subject(self) -> tuple[Operation, Kind | None, str]:
+    def subject(self) -> tuple[Operation, TableKind | None, str]:
         return self.operation, self.kind, self.client
 
     @property

@@ -16,7 +16,7 @@ from apps.runs.capabilities.operations import Operation, OperationOutcome
 from apps.runs.capabilities.trials import try_all
 from apps.runs.locks import locked
 from apps.runs.models import WarehouseTest
-from apps.runs.storage import Kind
+from apps.runs.storage import TableKind
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import WarehouseError, Watch
 from lineage.messages import Message
@@ -57,7 +57,8 @@ def result_of(warehouse: Warehouse) -> Capabilities | None:
     if not (test and test.finished_at):
         return None
     outcomes = [
-        OperationOutcome(Operation(name), kind and Kind(kind), *rest) for name, kind, *rest in test.outcomes
+        OperationOutcome(Operation(name), kind and TableKind(kind), *rest)
+        for name, kind, *rest in test.outcomes
     ]
     return Capabilities(outcomes, test.finished_at)
 

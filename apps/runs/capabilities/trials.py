@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from apps.runs import storage
 from apps.runs.capabilities.operations import KINDS, Operation, OperationOutcome
-from apps.runs.storage import DATABASE, Kind, layout
+from apps.runs.storage import DATABASE, TableKind, layout
 from apps.warehouses.address import SPARK
 from apps.warehouses.connections import connect
 from apps.warehouses.embedded.files import put_file
@@ -62,7 +62,7 @@ class Trials:
         if not self.warehouse.embedded:  # its queries end with their process
             self.attempt(OperationOutcome(Operation.STOP), self.stop_session)
 
-    def try_kind(self, kind: Kind) -> None:
+    def try_kind(self, kind: TableKind) -> None:
         dated, whole = f"{self.prefix}{kind}_dated", f"{self.prefix}{kind}_whole"
         if not self.attempt(
             OperationOutcome(Operation.CREATE_KIND, kind), self.create_pair, kind, dated, whole
@@ -92,7 +92,7 @@ class Trials:
         self.session.execute(f"create table {self.source} (who string) {PARTITIONED} stored as textfile")
         self.session.execute(f"insert into table {self.source} {PARTITION} select 'ann'")
 
-    def create_pair(self, kind: Kind, dated: str, whole: str) -> None:
+    def create_pair(self, kind: TableKind, dated: str, whole: str) -> None:
         self.create(kind, dated, PARTITIONED)
         self.create(kind, whole)
         self.fill(dated, PARTITION)
@@ -135,7 +135,7 @@ class Trials:
 
     def load_file(self) -> None:
         table = f"{self.prefix}external_loaded"
-        self.create(Kind.EXTERNAL, table)
+        self.create(TableKind.EXTERNAL, table)
         with _watched(self.warehouse, self.warehouse.own_client, self.watch) as job:
             job.execute(f"load data inpath {literal(self.inbox())} into table {table}")
         _compare(self.session.execute(f"select count(*) from {quoted_name(table)}"), [(1,)])
@@ -160,16 +160,16 @@ class Trials:
         """A folder with a file of one line."""
         table = f"{self.prefix}external_inbox"
         if self.session.columns(table) is None:
-            self.create(Kind.EXTERNAL, table)
+            self.create(TableKind.EXTERNAL, table)
         folder = layout.location_of(self.session, table)
         if self.warehouse.embedded:  # its inserts write no files
             put_file(self.warehouse, f"{folder}/part-0", b"ann\n")
         self.fill(table)
         return folder
 
-    def create(self, kind: Kind, table: str, keys: str = "") -> None:
-        stored = TRANSACTIONAL if kind is Kind.TRANSACTIONAL else "stored as textfile"
-        external = "external " * (kind is Kind.EXTERNAL)
+    def create(self, kind: TableKind, table: str, keys: str = "") -> None:
+        stored = TRANSACTIONAL if kind is TableKind.TRANSACTIONAL else "stored as textfile"
+        external = "external " * (kind is TableKind.EXTERNAL)
         # Spark requires a location. This one is inside `source`, so it is dropped with that table.
         if external and self.warehouse.own_client == SPARK:
             folder = f"{layout.location_of(self.session, self.source)}/{short_name(table)}"

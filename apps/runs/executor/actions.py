@@ -7,11 +7,11 @@ from django.utils import timezone
 from apps.catalog.models import Table
 from apps.checks.measurements.table_checks import check_table, tables_read
 from apps.runs import capabilities
-from apps.runs.executor import file_loads, intake, orphans, queue
-from apps.runs.executor.holds import Held
+from apps.runs.executor import external_loads, file_loads, orphaned_queries, queue
 from apps.runs.executor.leases import Interrupted, Lease
-from apps.runs.executor.loads import Load
-from apps.runs.executor.sessions import Watched
+from apps.runs.executor.loads import JobLoad
+from apps.runs.executor.queue import Held
+from apps.runs.executor.sessions import AttemptSession
 from apps.runs.models import Run
 from apps.runs.versions import backups, checkpoints, write_counts
 from apps.warehouses.session import Session, WarehouseError
@@ -21,11 +21,11 @@ from lineage.messages import UNKNOWN
 def perform(lease: Lease) -> int:
     """Carry out the run, and give the number of its rules that did not pass."""
     run = lease.run
-    if hold := orphans.hold_on(run):  # one may have been left since the gate looked
+    if hold := orphaned_queries.hold_on(run):  # one may have been left since the gate looked
         raise Held(hold)
     if run.action in (Run.Action.LOAD, Run.Action.RESTORE) and not run.written:
         capabilities.ensure_tested(run.plan.warehouse, lease.watch)
-    with Watched(lease) as session:
+    with AttemptSession(lease) as session:
         write_counts.catch_up(session, run.plan.warehouse, timezone.now())
         if queue.owned(lease.attempt).cancelling().exists():
             raise Interrupted
@@ -39,10 +39,10 @@ def perform(lease: Lease) -> int:
                 checkpoints.keep(checkpoint)
             return 0
         if run.action == Run.Action.EXTERNAL_LOAD:
-            intake.take_in(lease, session, run.date)
+            external_loads.take_in(lease, session, run.date)
         elif run.job and not run.written:
             lease.will_read((read.table for read in run.job.spec.reads), session)
-            Load(lease, session, run.job, run.date).carry_out()
+            JobLoad(lease, session, run.job, run.date).carry_out()
         tables = Table.objects.filter(name__in=run.changes or [run.table.name])
         return sum(_check(lease, session, table, run.date) for table in tables)
 

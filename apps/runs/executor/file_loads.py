@@ -10,12 +10,12 @@ from django.utils.translation import gettext as _
 
 from apps.catalog.models import Table
 from apps.etl.models import Job
-from apps.runs import specs, statements, storage
-from apps.runs.executor.holds import Held, Hold
+from apps.runs import job_effects, storage
 from apps.runs.executor.leases import Lease
+from apps.runs.executor.queue import Held, Hold
 from apps.runs.external import folders, late_inputs
+from apps.runs.job_effects import FileLoad
 from apps.runs.models import FileMove, Run, Version
-from apps.runs.statements import Move
 from apps.warehouses.connections import connect
 from apps.warehouses.session import ExecutionError, NoFiles, Session, SqlError
 from lineage import partitions
@@ -30,17 +30,17 @@ class Moved(enum.Enum):
 
 
 @dataclass
-class Progress:
+class FileLoadProgress:
     """How far earlier attempts, of any run, got with a job's files for a date."""
 
-    moved: dict[Move, Moved] = field(default_factory=dict)
+    moved: dict[FileLoad, Moved] = field(default_factory=dict)
     done: set[int] = field(default_factory=set)  # the positions of statements that must not be sent again
     holders: set[str] = field(default_factory=set)  # tables that must be neither emptied nor restored
     staged: bool = False  # the job's scratch tables have files that it has yet to write to its own
     redelivered: bool = False  # the files are back at their path, so the job starts again
 
     @property
-    def to_come(self) -> list[Move]:
+    def to_come(self) -> list[FileLoad]:
         return [move for move, moved in self.moved.items() if moved is Moved.NONE]
 
 
@@ -49,7 +49,7 @@ def hold_on(run: Run, date: dt.date) -> Hold | None:
         return None
     if hold := _behind_unfinished(run.job, date):
         return hold
-    if not (specs.moves(run.job.spec) or specs.attached(run.job.spec)):
+    if not (job_effects.moves(run.job.spec) or job_effects.attached(run.job.spec)):
         return None
     with connect(run.plan.warehouse) as session:
         moves = look(session, run.job, date, run).to_come
@@ -58,31 +58,33 @@ def hold_on(run: Run, date: dt.date) -> Hold | None:
     return Hold(note, late_inputs.incident_of(run.table.name)) if note else None
 
 
-def look(session: Session, job: Job, date: dt.date, run: Run | None = None) -> Progress:
+def look(session: Session, job: Job, date: dt.date, run: Run | None = None) -> FileLoadProgress:
     """Find where the files are. Only a `run` that is about to load them can start again."""
-    moves = statements.moves(job.spec, date)
+    moves = job_effects.file_loads(job.spec, date)
     records = {each.path: each for each in job.file_moves.filter(date=date)} if moves else {}
     moved = {move: _moved(session, job, move, records.get(move.path)) for move in moves}
     begun = [move for move in moves if moved[move] is not Moved.NONE]
     if not begun:
-        return Progress(moved)
+        return FileLoadProgress(moved)
     if run and all(_is_back(session, run, each, records[each.path], moved[each]) for each in begun):
-        return Progress(dict.fromkeys(moves, Moved.NONE), redelivered=True)
+        return FileLoadProgress(dict.fromkeys(moves, Moved.NONE), redelivered=True)
     if any(record.applied for record in records.values()):
-        return Progress(moved, set(range(_last_write(job) + 1)), {write.table for write in job.spec.writes})
+        return FileLoadProgress(
+            moved, set(range(_last_write(job) + 1)), {write.table for write in job.spec.writes}
+        )
     last = begun[-1]
     reached = (at for at, sql in _reworking(job, begun).items() if sql == records[last.path].reached)
     start = min(reached, default=last.position + (moved[last] is Moved.ALL))
     # A table that was filled after a move may have rows of a staging table that is gone.
     tables, since = {write.table for write in job.spec.writes}, set(range(begun[0].position, start))
-    holders = {each for each in tables if since.intersection(statements.filling(job.spec, each))}
+    holders = {each for each in tables if since.intersection(job_effects.filling(job.spec, each))}
     holders |= {move.table for move in begun if move.table}
     # The others are restored, and so need all of their statements again.
     done = set(range(start)) - (_changing(job, tables - holders) - _changing(job, holders))
-    return Progress(moved, done, holders, staged=any(not move.table for move in begun))
+    return FileLoadProgress(moved, done, holders, staged=any(not move.table for move in begun))
 
 
-def take_up(lease: Lease, session: Session, job: Job, date: dt.date) -> Progress:
+def take_up(lease: Lease, session: Session, job: Job, date: dt.date) -> FileLoadProgress:
     """Where this attempt begins."""
     progress = look(session, job, date, lease.run)
     for move, moved in progress.moved.items():
@@ -105,12 +107,12 @@ def take_up(lease: Lease, session: Session, job: Job, date: dt.date) -> Progress
     return progress
 
 
-def forget_unmoved(job: Job, date: dt.date, progress: Progress) -> None:
+def forget_unmoved(job: Job, date: dt.date, progress: FileLoadProgress) -> None:
     """Or files that someone later takes away would count as moved."""
     job.file_moves.filter(date=date, path__in=[move.path for move in progress.to_come]).delete()
 
 
-def send(lease: Lease, session: Session, own: Session, move: Move, moved: Moved) -> None:
+def send(lease: Lease, session: Session, own: Session, move: FileLoad, moved: Moved) -> None:
     """Send the statement through the job's `own` session. From here on, the attempt runs to its end."""
     run = lease.run
     assert run.job
@@ -140,7 +142,7 @@ def send(lease: Lease, session: Session, own: Session, move: Move, moved: Moved)
 def note_sent(job: Job, date: dt.date, position: int) -> None:
     """Once a staging table is dropped or changed, the statements that read it cannot be repeated."""
     records = job.file_moves.filter(date=date)
-    sent = [move for move in statements.moves(job.spec, date) if move.position <= position]
+    sent = [move for move in job_effects.file_loads(job.spec, date) if move.position <= position]
     if position == _last_write(job):
         records.update(applied=True)
     elif sent and (following := _reworking(job, sent).get(position + 1)):
@@ -157,7 +159,7 @@ def awaits_its_load(session: Session, restore: Run) -> bool:
     return False
 
 
-def _moved(session: Session, job: Job, move: Move, record: FileMove | None) -> Moved:
+def _moved(session: Session, job: Job, move: FileLoad, record: FileMove | None) -> Moved:
     if not record:
         return Moved.NONE
     if record.done:
@@ -172,13 +174,13 @@ def _moved(session: Session, job: Job, move: Move, record: FileMove | None) -> M
     return Moved.ALL if not move.table or _has_rows(session, move, record) else Moved.NONE
 
 
-def _has_rows(session: Session, move: Move, record: FileMove) -> bool:
-    dated = move.table and move.table not in specs.undated(record.job.spec)
+def _has_rows(session: Session, move: FileLoad, record: FileMove) -> bool:
+    dated = move.table and move.table not in job_effects.undated(record.job.spec)
     keys = Table.objects.get(name=move.table).date_keys if dated else {}
     return storage.has_rows(session, move.table or move.target, partitions.values_for(keys, record.date))
 
 
-def _is_back(session: Session, run: Run, move: Move, record: FileMove, moved: Moved) -> bool:
+def _is_back(session: Session, run: Run, move: FileLoad, record: FileMove, moved: Moved) -> bool:
     """Whether the files were delivered again. One that merely came late must not replace the others."""
     if moved is Moved.SOME:
         return False
@@ -194,25 +196,25 @@ def _by_hand(run: Run) -> bool:
 
 def _last_write(job: Job) -> int:
     return max(
-        (at for each in job.spec.writes for at in statements.changing(job.spec, each.table)), default=0
+        (at for each in job.spec.writes for at in job_effects.changing(job.spec, each.table)), default=0
     )
 
 
 def _changing(job: Job, tables: set[str]) -> set[int]:
-    return {at for table in tables for at in statements.changing(job.spec, table)}
+    return {at for table in tables for at in job_effects.changing(job.spec, table)}
 
 
-def _reworking(job: Job, moves: list[Move]) -> dict[int, str]:
+def _reworking(job: Job, moves: list[FileLoad]) -> dict[int, str]:
     """The statements after these moves that change their tables, by position."""
     positions = _changing(job, {move.target for move in moves})
     return {at: job.spec.statements[at].sql for at in positions if at > moves[-1].position}
 
 
-def _check_repeatable(job: Job, progress: Progress) -> None:
+def _check_repeatable(job: Job, progress: FileLoadProgress) -> None:
     """An `insert into` after the move may have been applied, and its table cannot be emptied."""
     for table in progress.holders:
-        later = (sql for at, sql in statements.changing(job.spec, table).items() if at not in progress.done)
-        if any(map(statements.APPENDS.search, later)):
+        later = (sql for at, sql in job_effects.changing(job.spec, table).items() if at not in progress.done)
+        if any(map(job_effects.APPENDS.search, later)):
             raise InputError(
                 Message(
                     "{job} stopped after moving its files, and going on could add rows twice. Put the files "
@@ -225,7 +227,7 @@ def _check_repeatable(job: Job, progress: Progress) -> None:
 
 def _shared(job: Job) -> set[str]:
     """The tables that it writes for every date."""
-    return {*job.spec.scratch, *specs.undated(job.spec)}
+    return {*job.spec.scratch, *job_effects.undated(job.spec)}
 
 
 def _behind_unfinished(job: Job, date: dt.date) -> Hold | None:

@@ -1,21 +1,115 @@
-"""Why a run whose turn has come may not start yet."""
+"""What holds a run whose turn has come. A retry is asked too, since much can change in its pause."""
 
 import datetime as dt
-from typing import NamedTuple
 
-from apps.alerts.models import Incident
+from django.db.models import Exists, OuterRef, Q
+
+from apps.catalog.models import Table
+from apps.checks.models import Result
+from apps.runs import job_effects, storage
+from apps.runs.executor import file_loads, orphaned_queries, rollbacks
+from apps.runs.executor.queue import Hold
+from apps.runs.external import late_inputs
+from apps.runs.models import Run
+from apps.runs.proposals.drafts import shape_of
+from apps.runs.versions import rewound
+from apps.warehouses.connections import connect
+from lineage import model
 from lineage.messages import Message
 
 
-class Hold(NamedTuple):
-    note: Message
-    incident: Incident | None = None
-    patience: dt.timedelta = dt.timedelta(seconds=20)  # before the warehouse is asked again
+def hold_on(run: Run) -> Hold | None:
+    if run.written:  # only its rules are left
+        return None
+    if hold := orphaned_queries.hold_on(run) or rollbacks.hold_on(run) or _inputs_not_ready(run):
+        return hold
+    return file_loads.hold_on(run, run.date) if run.date else None
 
 
-class Held(Exception):
-    """An attempt found that it must wait after all."""
+def _inputs_not_ready(run: Run) -> Hold | None:
+    if run.action == Run.Action.RESTORE:
+        return _replay_not_ready(run)
+    if run.job and run.date and (hold := _rewound_input(run) or _blocking_rule(run, run.job.spec, run.date)):
+        return hold
+    return _missing_partition(run)
 
-    def __init__(self, hold: Hold) -> None:
-        super().__init__(hold.note)
-        self.hold = hold
+
+def _replay_not_ready(restore: Run) -> Hold | None:
+    """A table is not rewound while something from outside would keep it so."""
+    table = Table.objects.get(pk=restore.table_id)
+    if not table.loaded_through or (restore.date and restore.date >= table.loaded_through):
+        return None
+    loads = restore.plan.runs.unfinished().filter(action=Run.Action.LOAD).select_related("job", "plan")
+    readers = loads.filter(dependencies__earlier=restore, dependencies__needed=True)
+    replay = (
+        loads.filter(job__writes=table, date__lte=table.loaded_through)
+        if readers.filter(job__writes=table)
+        else ()
+    )
+    for run in (*readers, *replay):
+        assert run.job
+        assert run.date
+        spec = run.job.spec
+        if not (spec.active and spec.runnable and shape_of(spec) == run.shape):
+            return Hold(Message("The job changed after this plan was made. Make a new plan."))
+        if hold := _blocking_rule(run, spec, run.date, final=True) or _missing_partition(run):
+            return hold
+    return None
+
+
+def _rewound_input(run: Run) -> Hold | None:
+    """An import may have removed the job that was to bring an input forward."""
+    assert run.job
+    inputs = run.job.reads.exclude(name__in=run.changes)
+    planned = inputs.filter(name__in=[name for name, date in run.loaded_through.items() if date])
+    astray = [table for table in planned if str(table.loaded_through) != run.loaded_through[table.name]]
+    others = inputs.exclude(name__in=run.loaded_through)
+    astray += rewound.behind().filter(pk__in=others) | rewound.abandoned().filter(pk__in=others)
+    if not astray:
+        return None
+    note = Message("{table} does not hold the date that this run needs. Make a new plan.", table=astray[0])
+    return Hold(note, astray[0].incidents.filter(cause__startswith=rewound.CAUSE, resolved_at=None).first())
+
+
+def _blocking_rule(run: Run, spec: model.Job, date: dt.date, final: bool = False) -> Hold | None:
+    """With `final`, only a result counts that no unfinished run is going to replace."""
+    reads = {read.table: read for read in spec.reads}
+    own = {write.table for write in spec.writes}
+    results = Result.objects.holding().filter(
+        rule__table__name__in={*reads, *run.loaded_through}, date__lte=date
+    )
+    if final:
+        again = Q(table=OuterRef("rule__table")) | Q(job__writes=OuterRef("rule__table"))
+        runs = Run.objects.unfinished().exclude(action=Run.Action.RESTORE)
+        results = results.filter(~Exists(runs.filter(again, date=OuterRef("date"))))
+    for result in results.select_related("rule__table", "incident").order_by("date"):
+        table = result.rule.table
+        if table.name in run.loaded_through:
+            is_input = run.loaded_through[table.name] == str(result.date)
+        elif result.date == date and table.name in own:
+            is_input = False  # this run is about to replace it
+        elif table.date_keys:
+            is_input = job_effects.in_window(reads[table.name], date, result.date)
+        else:
+            is_input = result.date == date
+        if is_input:
+            note = Message(
+                "The blocking rule “{rule}” has not passed on {table} for {date}.",
+                rule=result.rule.quoted_name,
+                table=table,
+                date=result.date,
+            )
+            return Hold(note, result.incident, dt.timedelta(0))
+    return None
+
+
+def _missing_partition(run: Run) -> Hold | None:
+    if not run.awaits:
+        return None
+    with connect(run.plan.warehouse) as session:
+        for name, awaited in run.awaits:
+            dates = storage.dates_of(session, name, Table.objects.get(name=name).date_keys)
+            if dt.date.fromisoformat(awaited) not in dates:
+                note = Message("It waits for the partition {date} of {table}.", table=name, date=awaited)
+                return Hold(note, late_inputs.incident_of(name))
+    return None

@@ -11,10 +11,10 @@ from django.utils.translation import gettext as _
 from apps.catalog.models import Table
 from apps.etl import column_order
 from apps.etl.models import Job
-from apps.runs import capabilities, specs, statements, storage
-from apps.runs.executor import embedded, file_loads, overwrites, queue
+from apps.runs import capabilities, job_effects, storage
+from apps.runs.executor import embedded_tables, empty_overwrites, file_loads, queue
 from apps.runs.executor.leases import Lease
-from apps.runs.executor.sessions import Watched
+from apps.runs.executor.sessions import AttemptSession
 from apps.runs.models import Backup, Takeover, Version
 from apps.runs.proposals.catalog import LazyCatalog
 from apps.runs.proposals.drafts import shape_of
@@ -30,23 +30,23 @@ from lineage.sql import names
 AFTER_THE_QUERY = re.compile(r"MoveTask|Stats\w*Task")
 
 
-class Load:
+class JobLoad:
     """One attempt. It can be repeated from any point at which it stops."""
 
     def __init__(self, lease: Lease, session: Session, job: Job, date: dt.date) -> None:
         self.lease, self.session, self.job, self.date = lease, session, job, date
         self.run, self.spec, self.warehouse = lease.run, job.spec, lease.run.plan.warehouse
         self.tables = list(Table.objects.filter(name__in=self.run.changes))
-        self.undated = specs.undated(self.spec)
+        self.undated = job_effects.undated(self.spec)
 
     def carry_out(self) -> None:
         script = self._script()
         # Its own session, so that its `SET` and `USE` reach neither the checkpoints nor the rules.
-        own = Watched(self.lease, self.spec.client)
+        own = AttemptSession(self.lease, self.spec.client)
         with own:
             own.check_settings(render(each.sql, self.date) for each in script)
             if self.warehouse.embedded:
-                embedded.create_missing(self.session, self.job)
+                embedded_tables.create_missing(self.session, self.job)
             column_order.check(self.session, self.job)
             own.execute(f"use {names.quoted(self.spec.database)}")
             progress = file_loads.take_up(self.lease, self.session, self.job, self.date)
@@ -66,7 +66,7 @@ class Load:
             else spec.statements
         )
 
-    def _prepare(self, progress: file_loads.Progress) -> list[Table]:
+    def _prepare(self, progress: file_loads.FileLoadProgress) -> list[Table]:
         """Back up and empty the tables. Gives those that need neither."""
         tables = [each for each in self.tables if each.name not in progress.holders]
         for table in tables:
@@ -113,14 +113,14 @@ class Load:
         """Whether the job gives the same rows if what it replaces is not emptied first."""
         own_reads = [read for read in self.spec.reads if read.table == table.name]
         if not (
-            statements.only_overwrites(self.spec, table.name)
+            job_effects.only_overwrites(self.spec, table.name)
             and not any(write.dynamic or write.mode is model.Mode.CUMULATIVE for write in self._writes(table))
             and all(read.last is not None and read.last < 0 for read in own_reads)
         ):
             return False
         if all(sql.lower().startswith("load") for sql in self._changing(table).values()):
             return True  # with no files it fails, so it has no empty result
-        return overwrites.known_to_empty(self.session, self.warehouse, self.spec, table.name)
+        return empty_overwrites.known_to_empty(self.session, self.warehouse, self.spec, table.name)
 
     def _needs_none(self, table: Table, plain: bool) -> bool:
         """Whether a backup is needless, because the job ends by replacing one partition in one step.
@@ -141,11 +141,11 @@ class Load:
 
     def _can_empty(self, table: Table) -> bool:
         """A cumulative job reads its table, and a job that drops or truncates its own empties it."""
-        snapshot = table.name not in specs.cumulative(self.spec)
+        snapshot = table.name not in job_effects.cumulative(self.spec)
         return table.name not in self.undated or (snapshot and self._begins_by_overwriting(table))
 
     def _begins_by_overwriting(self, table: Table) -> bool:
-        return bool(statements.OVERWRITES.match(next(iter(self._changing(table).values()), "")))
+        return bool(job_effects.OVERWRITES.match(next(iter(self._changing(table).values()), "")))
 
     def _back_up(self, table: Table, redelivered: bool) -> Backup:
         date = None if table.name in self.undated else self.date
@@ -170,18 +170,22 @@ class Load:
     def _empty_date(self, table: Table, overwritten: bool) -> None:
         parts, unregister = (
             self.spec.parts_of(table.name),
-            statements.needs_no_partition(self.spec, table.name),
+            job_effects.needs_no_partition(self.spec, table.name),
         )
         storage.empty_date(
             self.session, table.name, table.date_keys, self.date, parts, overwritten, unregister
         )
 
     def _send(
-        self, own: Session, script: list[model.Statement], progress: file_loads.Progress, unsaved: list[Table]
+        self,
+        own: Session,
+        script: list[model.Statement],
+        progress: file_loads.FileLoadProgress,
+        unsaved: list[Table],
     ) -> None:
         moves = {move.position: move for move in progress.moved}
         for position, statement in enumerate(script):
-            if position in progress.done and not statements.is_setting(statement.sql):
+            if position in progress.done and not job_effects.is_setting(statement.sql):
                 continue
             self.lease.write(f"{statement.file}:{statement.line}")
             with self._marking([each for each in unsaved if position in self._changing(each)]):
@@ -189,7 +193,7 @@ class Load:
                     file_loads.send(self.lease, self.session, own, move, progress.moved[move])
                 else:
                     sql = render(repeatable(self.spec, statement.sql), self.date)
-                    overwrites.send(self.session, own, self.warehouse, self.spec, position, sql)
+                    empty_overwrites.send(self.session, own, self.warehouse, self.spec, position, sql)
             if moves and position > max(progress.done, default=-1):
                 file_loads.note_sent(self.job, self.date, position)
 
@@ -247,10 +251,10 @@ class Load:
         )
 
     def _attaches(self, table: Table) -> bool:
-        return table.name in specs.attached(self.spec)
+        return table.name in job_effects.attached(self.spec)
 
     def _writes(self, table: Table) -> list[model.Write]:
         return [write for write in self.spec.writes if write.table == table.name]
 
     def _changing(self, table: Table) -> dict[int, str]:
-        return statements.changing(self.spec, table.name)
+        return job_effects.changing(self.spec, table.name)

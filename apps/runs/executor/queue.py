@@ -3,6 +3,7 @@
 import datetime as dt
 import os
 import socket
+from typing import NamedTuple
 
 from django.conf import settings
 from django.db.models import F, Q, QuerySet
@@ -24,6 +25,20 @@ MOST_INTERRUPTIONS = 3  # a run that keeps killing its worker must not do so for
 PAUSES = [dt.timedelta(seconds=each) for each in (5, 10, 20, 40, 80, 160, 300)]  # after each outage
 FAILURE_PAUSES = [dt.timedelta(seconds=each) for each in (5, 15, 60)]  # the last repeats
 ROLLBACK_PAUSE = dt.timedelta(minutes=5)  # after a backup could not be restored
+
+
+class Hold(NamedTuple):
+    note: Message
+    incident: Incident | None = None
+    patience: dt.timedelta = dt.timedelta(seconds=20)  # before the warehouse is asked again
+
+
+class Held(Exception):
+    """An attempt found that it must wait after all."""
+
+    def __init__(self, hold: Hold) -> None:
+        super().__init__(hold.note)
+        self.hold = hold
 
 
 def cause_of(action: str, table: Table, date: dt.date | None) -> str:

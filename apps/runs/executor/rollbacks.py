@@ -9,11 +9,11 @@ from django.utils.translation import gettext as _
 
 from apps.alerts.incidents import open_incident, resolve_incident
 from apps.alerts.models import Incident
-from apps.runs import specs, storage
-from apps.runs.executor import file_loads, orphans, queue
-from apps.runs.executor.holds import Hold
+from apps.runs import job_effects, storage
+from apps.runs.executor import file_loads, orphaned_queries, queue
 from apps.runs.executor.leases import Interrupted, Lease, Outage
-from apps.runs.executor.sessions import Watched
+from apps.runs.executor.queue import Hold
+from apps.runs.executor.sessions import AttemptSession
 from apps.runs.models import Backup, Run
 from apps.runs.versions import backups, write_counts
 from apps.sensitivity import reads
@@ -46,12 +46,12 @@ def roll_back(lease: Lease, for_retry: bool = False) -> None:
     `for_retry` keeps the backups too, so that the next attempt need not copy the rows again.
     """
     run = lease.run
-    if not (run.backups.needed().exists() and orphans.all_ended(run)):
+    if not (run.backups.needed().exists() and orphaned_queries.all_ended(run)):
         return
     lease.finish_regardless()
     for backup in run.backups.needed():
         try:
-            with Watched(lease) as session:
+            with AttemptSession(lease) as session:
                 _restore(lease, session, backup, for_retry)
         except Interrupted:
             return
@@ -76,7 +76,7 @@ def roll_back_later(run: Run) -> bool:
         for backup in waiting:
             _alert(backup, error)
         return False
-    if not (orphans.all_ended(run) and (attempt := queue.claim_rollback(run, timezone.now()))):
+    if not (orphaned_queries.all_ended(run) and (attempt := queue.claim_rollback(run, timezone.now()))):
         return False
     try:
         with Lease(attempt) as lease:
@@ -88,7 +88,7 @@ def roll_back_later(run: Run) -> bool:
 
 def _restore(lease: Lease, session: Session, backup: Backup, for_retry: bool) -> None:
     run, table = lease.run, backup.table
-    progress = file_loads.Progress()
+    progress = file_loads.FileLoadProgress()
     if run.job and run.date:
         progress = file_loads.look(session, run.job, run.date)
         with lease.recording():
@@ -119,7 +119,7 @@ def _uses(run: Run, backup: Backup) -> bool:
     if not (backup.date and run.date) or backup.date == run.date:
         return True
     reads = (read for read in run.job.spec.reads if read.table == backup.table.name) if run.job else ()
-    return any(specs.in_window(read, run.date, backup.date) for read in reads)
+    return any(job_effects.in_window(read, run.date, backup.date) for read in reads)
 
 
 def _alert(backup: Backup, error: Exception) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from apps.runs.executor import orphans, queue
+from apps.runs.executor import orphaned_queries, queue
 from apps.runs.executor.leases import Interrupted, Lease, Outage
 from apps.runs.models import OpenSession
 from apps.warehouses import statements
@@ -25,7 +25,7 @@ from lineage.messages import InputError, Message
 from lineage.model import Column
 
 
-class Watched(Session):
+class AttemptSession(Session):
     """A session whose statements go into the attempt's log, and stop with it. It connects at first use."""
 
     def __init__(self, lease: Lease, client: str | None = None) -> None:
@@ -101,9 +101,9 @@ class Watched(Session):
             return
         self._record, stored = None, OpenSession.objects.filter(pk=record.pk)
         if not (self._broken or self._session.in_doubt):
-            orphans.forget(record, timezone.now())
-        elif stored.update(look_at=timezone.now() + orphans.ASK_AGAIN):
-            orphans.try_to_stop(record)
+            orphaned_queries.forget(record, timezone.now())
+        elif stored.update(look_at=timezone.now() + orphaned_queries.ASK_AGAIN):
+            orphaned_queries.try_to_stop(record)
 
     def _store(self, handle: str, before_write: bool) -> None:
         """A write is sent only once that is recorded, and that only while the run is this attempt's.

@@ -7,9 +7,9 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.base import shutdown
-from apps.runs.executor import actions, gates, queue, rollbacks, slots
-from apps.runs.executor.holds import Held
+from apps.runs.executor import actions, holds, queue, rollbacks, slots
 from apps.runs.executor.leases import Interrupted, Lease, Outage, TimedOut
+from apps.runs.executor.queue import Held
 from apps.runs.models import Attempt, Backup, Run
 from apps.runs.versions import backups, checkpoints
 from apps.sensitivity import reads
@@ -52,7 +52,7 @@ def _advance(run: Run) -> bool:
     if slots.must_wait(run):
         return False
     try:
-        hold = gates.hold_on(run)
+        hold = holds.hold_on(run)
     except WarehouseError as error:
         if isinstance(error, Unreachable) and queue.may_retry(run):
             queue.put_off(run, error, timezone.now())

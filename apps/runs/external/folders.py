@@ -9,10 +9,10 @@ from django.utils import timezone
 
 from apps.catalog.models import Table
 from apps.etl.models import Job
-from apps.runs import specs, statements
+from apps.runs import job_effects
+from apps.runs.job_effects import FileLoad
 from apps.runs.models import Run, Schedule, Timing
 from apps.runs.schedules.clock import DAY
-from apps.runs.statements import Move
 from apps.warehouses.session import ListingRefused, NoFiles, Session, SqlError, data_files
 from lineage import partitions
 from lineage.messages import Message
@@ -25,7 +25,9 @@ NO_SUCH_NAME = "/*.tierline-probe"
 GLOB = re.compile(r"[*?\[{]")
 
 
-def wait_for(session: Session, job: Job, date: dt.date, move: Move, by_hand: bool = False) -> Message | None:
+def wait_for(
+    session: Session, job: Job, date: dt.date, move: FileLoad, by_hand: bool = False
+) -> Message | None:
     """Why the load must wait. Files put back `by_hand` need no `_SUCCESS` and no external load."""
     try:
         names = _names(session, move.path)
@@ -43,19 +45,19 @@ def wait_for(session: Session, job: Job, date: dt.date, move: Move, by_hand: boo
 
 def wait_to_attach(session: Session, job: Job, date: dt.date) -> Message | None:
     """Why a job that only adds partitions must wait: readers would see files that are still being written."""
-    for table in job.writes.filter(name__in=specs.attached(job.spec)):
-        for path in statements.locations(job.spec, table.name, date) or _usual_folder(session, table, date):
+    for table in job.writes.filter(name__in=job_effects.attached(job.spec)):
+        for path in job_effects.locations(job.spec, table.name, date) or _usual_folder(session, table, date):
             with contextlib.suppress(ListingRefused):
                 if note := _being_written(session.files(path), path):
                     return note
     return None
 
 
-def no_files(move: Move) -> Message:
+def no_files(move: FileLoad) -> Message:
     return Message("It waits for files at {path}.", path=move.path)
 
 
-def listing(session: Session, move: Move) -> list[str] | None:
+def listing(session: Session, move: FileLoad) -> list[str] | None:
     """The files that the statement would move now, or None if folders cannot be listed."""
     try:
         return data_files(session.files(move.path))
@@ -63,7 +65,7 @@ def listing(session: Session, move: Move) -> list[str] | None:
         return None
 
 
-def may_have_files(session: Session, job: Job, move: Move) -> bool:
+def may_have_files(session: Session, job: Job, move: FileLoad) -> bool:
     """Hive looks for a load's files while compiling it, so `explain` tells without moving any."""
     try:
         session.execute(f"use {quoted(job.spec.database)}")
@@ -97,7 +99,7 @@ def _wait_unseen(job: Job, date: dt.date) -> Message | None:
     return None
 
 
-def _partial_unseen(session: Session, job: Job, move: Move) -> Message | None:
+def _partial_unseen(session: Session, job: Job, move: FileLoad) -> Message | None:
     """Look for half-written files without listing: `explain` of a load fails if no file matches a pattern."""
 
     def matches(ending: str) -> bool:

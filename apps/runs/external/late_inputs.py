@@ -10,7 +10,7 @@ from apps.alerts.incidents import PASSED, in_turn, open_incident, report_hold, r
 from apps.alerts.models import Incident
 from apps.catalog.models import Table
 from apps.etl.models import Job
-from apps.runs import specs, statements, storage
+from apps.runs import job_effects, storage
 from apps.runs.external import folders
 from apps.runs.locks import locked
 from apps.runs.models import Run, Schedule, Timing, table_in
@@ -154,7 +154,7 @@ def _awaited(run: Run) -> Iterator[tuple[str, dt.date]]:
 
 
 def _from_files(job: Job) -> set[str]:
-    return specs.attached(job.spec) | {write.table for write in specs.moves(job.spec)}
+    return job_effects.attached(job.spec) | {write.table for write in job_effects.moves(job.spec)}
 
 
 def _missing(session: Session, table: Table, dates: list[dt.date]) -> list[dt.date]:
@@ -167,6 +167,6 @@ def _missing(session: Session, table: Table, dates: list[dt.date]) -> list[dt.da
 
 def _lacks_files(session: Session, job: Job, date: dt.date) -> bool:
     moved = set(job.file_moves.filter(date=date, done=True).values_list("path", flat=True))
-    moves = (move for move in statements.moves(job.spec, date) if move.path not in moved)
+    moves = (move for move in job_effects.file_loads(job.spec, date) if move.path not in moved)
     waits = any(folders.wait_for(session, job, date, move) for move in moves)
     return waits or bool(folders.wait_to_attach(session, job, date))

@@ -13,7 +13,7 @@ from apps.accounts.models import User
 from apps.catalog.models import Table
 from apps.checks.models import Result
 from apps.etl.models import Job
-from apps.runs import specs
+from apps.runs import job_effects
 from apps.runs.executor import queue
 from apps.runs.locks import locked
 from apps.runs.models import Dependency, Plan, Run, Takeover, Version
@@ -65,7 +65,7 @@ def audit_message(run: Run) -> Message:
 
 def is_undated(table: Table, job: Job | None) -> bool:
     if job:
-        return table.name in specs.undated(job.spec)
+        return table.name in job_effects.undated(job.spec)
     return not table.date_keys
 
 
@@ -151,11 +151,11 @@ def _inherit_mark(job: Job, tables: list[Table], date: dt.date) -> None:
     """Mark the load stale if it read a stale version, since the repairing plan does not know of it."""
     reads = {read.table: read for read in job.spec.reads}
     marks = Version.objects.stale().filter(
-        table__name__in={*reads, *specs.cumulative(job.spec)}, date__lte=date
+        table__name__in={*reads, *job_effects.cumulative(job.spec)}, date__lte=date
     )
     for mark in marks.select_related("table") if job.runnable else ():
         read = reads.get(mark.table.name)
-        if not (read and mark.table.date_keys) or specs.in_window(read, date, mark.date):
+        if not (read and mark.table.date_keys) or job_effects.in_window(read, date, mark.date):
             for table in tables:
                 version, _new = Version.objects.get_or_create(table=table, date=date)
                 table.versions.filter(pk=version.pk, stale_in=None).update(stale_in=mark.stale_in_id)

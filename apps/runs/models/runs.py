@@ -13,7 +13,7 @@ from apps.base.fields import MessageField, SecretField, unknown_reads
 from apps.catalog.models import Table
 from apps.checks.models import Result
 from apps.etl.models import Job
-from apps.runs import specs
+from apps.runs import job_effects
 from apps.runs.models.plans import Plan
 
 
@@ -142,7 +142,7 @@ class Run(models.Model):
 
     @property
     def moves_files(self) -> bool:
-        return bool(self.job and not self.written and specs.moves(self.job.spec))
+        return bool(self.job and not self.written and job_effects.moves(self.job.spec))
 
     @property
     def duration(self) -> dt.timedelta | None:

@@ -8,7 +8,7 @@ from itertools import chain
 
 import networkx as nx
 
-from apps.runs import specs
+from apps.runs import job_effects
 from apps.runs.planner.model import PlannerRequest, PlannerState, TableState, VersionKey
 from lineage.messages import Message
 from lineage.model import Job, Mode, Read
@@ -137,7 +137,7 @@ class JobNode:
 
     @property
     def moves_files(self) -> bool:
-        return bool(specs.moves(self.job))
+        return bool(job_effects.moves(self.job))
 
     @property
     def no_files(self) -> set[int]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from functools import cache
 
-from apps.runs import specs
+from apps.runs import job_effects
 from apps.runs.planner.delays import Delays, Turn
 from apps.runs.planner.graph import NEVER, JobInput, JobNode, TableNode
 from apps.runs.planner.model import PlanAction, PlanStep, VersionKey
@@ -115,7 +115,7 @@ class StepOrder:
 
     def _sort_inputs(self, node: JobNode, obstacles: Obstacles) -> None:
         track = self._tracks[node]
-        track.in_order = any("${" not in write.path for write in specs.moves(node.job))
+        track.in_order = any("${" not in write.path for write in job_effects.moves(node.job))
         for link in node.inputs:
             table = link.table
             if table.dated and table.loader in self._tracks:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from apps.accounts.models import User
 from apps.catalog.models import Table
-from apps.runs import planner, proposals, specs, storage
+from apps.runs import job_effects, planner, proposals, storage
 from apps.runs.locks import locked
 from apps.runs.models import FileMove, Plan, Run, Version
 from apps.runs.plans import lifecycle
@@ -68,7 +68,7 @@ def _lacking(
         for job in found.specs.values()
         if job.runnable and table.name in (own := {write.table for write in job.writes})
         for read in job.reads
-        if read.table not in own and specs.in_window(read, dates[0], dates[0])
+        if read.table not in own and job_effects.in_window(read, dates[0], dates[0])
     }
     inputs &= found.written | found.partitions.keys()
     return {date: sorted(name for name in inputs if not known[name].offers(date)) for date in dates}

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from apps.alerts.models import Incident
 from apps.runs import plans
-from apps.runs.executor import orphans
+from apps.runs.executor import orphaned_queries
 from apps.runs.models import Plan, Run, Version
 from apps.runs.schedules import scheduled_runs
 from apps.runs.versions import repairs
@@ -57,7 +57,7 @@ def next_steps(incident: Incident, running: bool) -> NextSteps:
 
 def _for_orphan(incident: Incident) -> NextSteps:
     advice = _("Nothing writes to the table until the query is known to have ended.")
-    if orphan := orphans.of_incident(incident):
+    if orphan := orphaned_queries.of_incident(incident):
         return NextSteps(advice, Button(_("Check the query…"), orphan.attempt.run.get_absolute_url()))
     return NextSteps(advice)
 

@@ -11,7 +11,7 @@ from django.db.models import Exists, OuterRef
 
 from apps.catalog.models import Table
 from apps.checks.models import Result, Rule
-from apps.runs import planner, specs
+from apps.runs import job_effects, planner
 from apps.runs.external import commands
 from apps.runs.models import Plan, Run
 from apps.runs.proposals import warehouse_state
@@ -117,7 +117,7 @@ def _with_checks(steps: list[DraftRun], proposal: Proposal, request: PlanRequest
 def _reads(run: Run, read: model.Read, date: dt.date, dated: bool) -> bool:
     assert run.date
     if dated:
-        return specs.in_window(read, run.date, date)
+        return job_effects.in_window(read, run.date, date)
     return run.loaded_through.get(read.table, str(run.date)) == str(date)
 
 
@@ -180,7 +180,7 @@ def _uses_date(each: DraftRun, name: str, older: Run) -> bool:
     if not (each.spec and each.run.date and older.date) or each.run.date == older.date:
         return each.run.date == older.date
     reads = (read for read in each.spec.reads if read.table == name)
-    return any(specs.in_window(read, each.run.date, older.date) for read in reads)
+    return any(job_effects.in_window(read, each.run.date, older.date) for read in reads)
 
 
 def _uses(run: Run, spec: model.Job | None) -> dict[str, bool]:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Set
 from django.db.models import Count, Exists, Max, Min, OuterRef, Q, QuerySet
 
 from apps.checks.models import Result
-from apps.runs import specs
+from apps.runs import job_effects
 from apps.runs.models import Checkpoint, Run, Version
 from lineage import model
 
@@ -74,6 +74,6 @@ def late_partitions(
             late[read.table].update(
                 each
                 for each in new.get(read.table, ())
-                if specs.in_window(read, date, each) and [read.table, str(each)] not in awaits
+                if job_effects.in_window(read, date, each) and [read.table, str(each)] not in awaits
             )
     return late

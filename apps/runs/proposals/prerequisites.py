@@ -6,7 +6,7 @@ import re
 from collections.abc import Set
 from typing import NamedTuple
 
-from apps.runs import statements
+from apps.runs import job_effects
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import ListingRefused, NoFiles, Session, SqlError, data_files
 from lineage import model
@@ -26,13 +26,13 @@ class MissingFiles(NamedTuple):
 def look_for_files(session: Session, job: model.Job, dates: Set[dt.date]) -> MissingFiles:
     found = MissingFiles({}, {})
     for date in sorted(dates):
-        for move in statements.moves(job, date):
+        for move in job_effects.file_loads(job, date):
             if not (there := _has_files(session, job, move)):
                 (found.unknown if there is None else found.missing)[date] = move.path
     return found
 
 
-def _has_files(session: Session, job: model.Job, move: statements.Move) -> bool | None:
+def _has_files(session: Session, job: model.Job, move: job_effects.FileLoad) -> bool | None:
     """Where folders cannot be listed, Hive still looks for a load's files while it explains the load."""
     with contextlib.suppress(ListingRefused):
         return bool(data_files(session.files(move.path)))

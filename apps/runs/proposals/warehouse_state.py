@@ -10,7 +10,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from apps.catalog.models import Table
 from apps.etl.models import Job
-from apps.runs import planner, specs, storage
+from apps.runs import job_effects, planner, storage
 from apps.runs.external import commands
 from apps.runs.models import Checkpoint, Run, Takeover, Version, table_in
 from apps.runs.proposals import conversions, history, prerequisites
@@ -67,7 +67,7 @@ def gather(
     for job in active_jobs(warehouse):  # two repositories may each have a job of one name
         jobs[f"{job.name} #{job.pk}" if job.name in jobs else job.name] = job
     named = {name: replace(job.spec, name=name) for name, job in jobs.items()}
-    undated = specs.undated(*named.values())
+    undated = job_effects.undated(*named.values())
     # Only the job's own static partitions show that it has run: something else may load the others.
     parts = {write.table: write.parts for spec in named.values() for write in spec.writes}
     with connect(warehouse) as session:
@@ -99,7 +99,7 @@ def _find_converted(found: WarehouseState) -> set[str]:
     suspects = Table.objects.filter(
         Exists(versions.loaded()),
         ~Exists(versions.filter(interrupted=True)),
-        name__in=specs.carried(found.specs.values()),
+        name__in=job_effects.carried(found.specs.values()),
         loaded_through=None,
     )
     were_dated = [table for table in suspects if conversions.was_dated(table)]
@@ -114,7 +114,7 @@ def _look_for_files(
     """Look for the files of each date that a plan may load. An interrupted load may have moved its own."""
     pending = history.dates_of(Version.objects.filter(Q(stale_in__gt=0) | Q(given_up=True)))
     interrupted = history.dates_of(Version.objects.filter(interrupted=True))
-    for spec in (spec for spec in found.specs.values() if spec.runnable and specs.moves(spec)):
+    for spec in (spec for spec in found.specs.values() if spec.runnable and job_effects.moves(spec)):
         names = {write.table for write in spec.writes}
         loaded = found.partitions.get(min(names), set())
         asked = (dates if table.name in names else set()) if table else dates - loaded

@@ -4,17 +4,17 @@ A server can report success and leave the rows as they were. So each of these lo
 and raises `SqlError` if they are wrong. Each can be repeated from any point at which it stops.
 """
 
-from apps.runs.storage.backups import Contents, back_up, back_up_table, put_back
+from apps.runs.storage.backups import BackupContents, back_up, back_up_table, put_back
 from apps.runs.storage.copies import copy, drop_copy, restore
-from apps.runs.storage.emptying import clear, empty, empty_date, has_own_rows, has_rows
-from apps.runs.storage.layout import DATABASE, Kind, Partition, kind_of
+from apps.runs.storage.deletion import clear, empty, empty_date, has_own_rows, has_rows
+from apps.runs.storage.layout import DATABASE, Partition, TableKind, kind_of
 from apps.runs.storage.partitions import add_partitions, dates_of, drop_partition, partitions_of
 
 __all__ = [
     "DATABASE",
-    "Contents",
-    "Kind",
+    "BackupContents",
     "Partition",
+    "TableKind",
     "add_partitions",
     "back_up",
     "back_up_table",

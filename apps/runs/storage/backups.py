@@ -6,8 +6,8 @@ from typing import NotRequired, TypedDict
 
 from django.utils.translation import gettext as _
 
-from apps.runs.storage import copies, emptying, layout
-from apps.runs.storage.layout import Kind, Partition, clause, keys_of
+from apps.runs.storage import copies, deletion, layout
+from apps.runs.storage.layout import Partition, TableKind, clause, keys_of
 from apps.runs.storage.partitions import (
     add_partitions,
     drop_partition,
@@ -28,19 +28,21 @@ class SavedPartition(TypedDict):
     registered: bool  # false for files that a dropped partition had left
 
 
-class Definition(TypedDict):
+class SavedDefinition(TypedDict):
     like: str  # an empty table with the same columns, keys and format
     external: bool
     location: str
 
 
-class Contents(TypedDict):
+class BackupContents(TypedDict):
     """What a backup found, and all that `put_back` needs. It can be stored as JSON."""
 
     copy: str  # empty if there were no rows
     parts: list[dict[str, str]]
     partitions: list[SavedPartition]
-    definition: NotRequired[Definition | None]  # of a table that its job may remake; None if it was missing
+    definition: NotRequired[
+        SavedDefinition | None
+    ]  # of a table that its job may remake; None if it was missing
 
 
 def back_up(
@@ -50,17 +52,17 @@ def back_up(
     date_keys: Mapping[str, str],
     date: dt.date,
     parts: Sequence[Partition],
-) -> Contents:
+) -> BackupContents:
     """Copy all that `empty_date` would remove to the table `to`, in place of any earlier try at it."""
     own = parts_on(session, table, date_keys, date, parts)
-    contents = Contents(copy="", parts=own, partitions=[])
+    contents = BackupContents(copy="", parts=own, partitions=[])
     columns = session.columns(table)
     if columns is None:
         return contents
     absent = unregistered(session, table, columns, own)
     add_partitions(session, table, absent)
     for partition in absent:
-        if not emptying.any_rows(session, table, [partition]):
+        if not deletion.any_rows(session, table, [partition]):
             drop_partition(session, table, partition)
     contents["partitions"] = [
         SavedPartition(
@@ -70,7 +72,7 @@ def back_up(
         )
         for each in present(session, table, columns, own)
     ]
-    if contents["partitions"] and emptying.any_rows(session, table, own):
+    if contents["partitions"] and deletion.any_rows(session, table, own):
         copies.drop_copy(session, to)
         copies.copy(session, table, to, own)
         contents["copy"] = to
@@ -84,27 +86,29 @@ def back_up_table(
     parts: Sequence[Partition],
     checkpoint: str = "",
     redefined: bool = True,
-) -> Contents:
+) -> BackupContents:
     """The same for an undated table. A `checkpoint` with the same rows serves as the copy.
 
     If the job may leave the table `redefined`, by `drop`, `create` or `alter`, its definition and each
     partition's location are saved too.
     """
-    contents = Contents(copy="", parts=[dict(part) for part in parts], partitions=[])
+    contents = BackupContents(copy="", parts=[dict(part) for part in parts], partitions=[])
     columns = session.columns(table)
     if columns is None:
         return {**contents, "definition": None} if redefined else contents
     copies.drop_copy(session, to)
-    if redefined and (kind := layout.kind_of(session, table)) is not Kind.OTHER:
+    if redefined and (kind := layout.kind_of(session, table)) is not TableKind.OTHER:
         like = to + copies.DEFINITION
         session.execute(f"create database if not exists {quoted_name(to.partition('.')[0])}")
         session.execute(f"create table {quoted_name(like)} like {quoted_name(table)}")
         location = layout.location_of(session, table)
-        contents["definition"] = Definition(like=like, external=kind is Kind.EXTERNAL, location=location)
+        contents["definition"] = SavedDefinition(
+            like=like, external=kind is TableKind.EXTERNAL, location=location
+        )
     for each in present(session, table, columns, parts):
         own_location = layout.own_location(session, table, each) if redefined else None
         contents["partitions"].append(SavedPartition(values=each, location=own_location, registered=True))
-    if not emptying.any_rows(session, table, parts):
+    if not deletion.any_rows(session, table, parts):
         return contents
     if checkpoint and copies.equals_copy(session, table, checkpoint, parts):
         return {**contents, "copy": checkpoint}
@@ -112,7 +116,7 @@ def back_up_table(
     return {**contents, "copy": to}
 
 
-def put_back(session: Session, table: str, contents: Contents) -> None:
+def put_back(session: Session, table: str, contents: BackupContents) -> None:
     """Leave the rows, partitions and locations that were backed up. Rows that are right are not rewritten."""
     source, parts = contents["copy"], contents["parts"]
     if source:
@@ -130,16 +134,16 @@ def put_back(session: Session, table: str, contents: Contents) -> None:
         _relocate(session, table, columns, contents)
         copies.restore_partitions(session, table, columns, had, [] if source else had, parts)
     elif not source:
-        emptying.empty(session, table, columns, {})
+        deletion.empty(session, table, columns, {})
     if source and not copies.equals_copy(session, table, source, parts):
         copies.restore(session, table, source, had, parts)
     for each in contents["partitions"]:
         # Dropping a managed table's partition would delete the files.
-        if not each["registered"] and layout.kind_of(session, table) is Kind.EXTERNAL:
+        if not each["registered"] and layout.kind_of(session, table) is TableKind.EXTERNAL:
             drop_partition(session, table, each["values"])
 
 
-def _relocate(session: Session, table: str, columns: list[Column], contents: Contents) -> None:
+def _relocate(session: Session, table: str, columns: list[Column], contents: BackupContents) -> None:
     """Drop the partitions that are new or have moved, and add those that had a location of their own."""
     saved = {tuple(each["values"].items()): each["location"] for each in contents["partitions"]}
     for partition in present(session, table, columns, contents["parts"]):
@@ -148,7 +152,7 @@ def _relocate(session: Session, table: str, columns: list[Column], contents: Con
             continue
         # A job that redefines a table may have pointed it at someone else's files.
         if not (location and "definition" in contents):
-            emptying.empty(session, table, columns, partition)
+            deletion.empty(session, table, columns, partition)
         drop_partition(session, table, partition)
     for each in contents["partitions"]:
         if each["location"]:
@@ -156,11 +160,11 @@ def _relocate(session: Session, table: str, columns: list[Column], contents: Con
             session.execute(f"alter table {quoted_name(table)} add if not exists{place}")
 
 
-def _redefine(session: Session, table: str, saved: Definition | None) -> None:
+def _redefine(session: Session, table: str, saved: SavedDefinition | None) -> None:
     """Undo a job's `drop`, `create` or `alter`."""
     name, like = quoted_name(table), saved and copies.columns_of_copy(session, saved["like"])
     if columns := session.columns(table):
-        external = layout.kind_of(session, table) is Kind.EXTERNAL
+        external = layout.kind_of(session, table) is TableKind.EXTERNAL
         moved = saved and layout.location_of(session, table) != saved["location"]
         if saved and like and not moved and (external, _shape(columns)) == (saved["external"], _shape(like)):
             return

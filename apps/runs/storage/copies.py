@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from django.utils.translation import gettext as _
 
-from apps.runs.storage import emptying, layout
-from apps.runs.storage.layout import NULL_PARTITION, Kind, Partition, clause, is_null, keys_of, where
+from apps.runs.storage import deletion, layout
+from apps.runs.storage.layout import NULL_PARTITION, Partition, TableKind, clause, is_null, keys_of, where
 from apps.runs.storage.partitions import add_partitions, is_among, present
 from apps.warehouses.session import Session, SqlError
 from lineage.model import Column
@@ -40,7 +40,7 @@ def restore(
         copy(session, source, table)
         return
     # Hive 2 cannot overwrite a transactional table.
-    append = layout.kind_of(session, table) is Kind.TRANSACTIONAL
+    append = layout.kind_of(session, table) is TableKind.TRANSACTIONAL
     filled = _filled(session, source, keys_of(columns), parts)
     if keys_of(columns):
         had = [each for each in had if is_among(each, parts, columns)]
@@ -48,7 +48,7 @@ def restore(
         to_empty = [each for each in had if append or each not in filled]
         restore_partitions(session, table, columns, had, to_empty, parts)
     elif append or not filled:
-        emptying.empty(session, table, columns, {})
+        deletion.empty(session, table, columns, {})
     if filled:
         target, values = _target(session, columns, saved, filled)
         session.execute(
@@ -85,17 +85,17 @@ def restore_partitions(
     there = present(session, table, columns, parts)
     for partition in there:
         if partition not in had:
-            emptying.remove(session, table, columns, partition)
+            deletion.remove(session, table, columns, partition)
     # Overwriting a partition that is not registered would add to an external table's leftover files.
     add_partitions(session, table, [each for each in had if each not in there and not is_null(each)])
     for each in to_empty:
-        emptying.empty(session, table, columns, each)
+        deletion.empty(session, table, columns, each)
 
 
 def _filled(session: Session, source: str, keys: list[str], parts: Sequence[Partition]) -> list[Partition]:
     """The partitions that a copy has rows for. A table without keys is one partition."""
     if not keys:
-        return [{}] if emptying.any_rows(session, source, []) else []
+        return [{}] if deletion.any_rows(session, source, []) else []
     texts = ", ".join(f"cast({quoted(key)} as string)" for key in keys)
     rows = session.execute(f"select distinct {texts} from {quoted_name(source)}{where(parts)}")
     return [{key: value or NULL_PARTITION for key, value in zip(keys, row, strict=True)} for row in rows]

@@ -17,7 +17,7 @@ DATABASE = "tierline_checkpoints"
 NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
-class Kind(enum.StrEnum):
+class TableKind(enum.StrEnum):
     """Servers empty and overwrite each of these in a different way."""
 
     MANAGED = "managed"
@@ -37,13 +37,17 @@ def details(session: Session, table: str, partition: Partition | None = None) ->
     return describing.details(session.execute(sql))
 
 
-def kind_of(session: Session, table: str) -> Kind:
+def kind_of(session: Session, table: str) -> TableKind:
     facts = details(session, table)
     if "storage_handler" in facts or facts.get("Provider", "hive") != "hive":
-        return Kind.OTHER
+        return TableKind.OTHER
     if facts.get("transactional", "").lower() == "true":
-        return Kind.TRANSACTIONAL
-    return Kind.EXTERNAL if "EXTERNAL" in facts.get("Table Type", facts.get("Type", "")) else Kind.MANAGED
+        return TableKind.TRANSACTIONAL
+    return (
+        TableKind.EXTERNAL
+        if "EXTERNAL" in facts.get("Table Type", facts.get("Type", ""))
+        else TableKind.MANAGED
+    )
 
 
 def location_of(session: Session, table: str, partition: Partition | None = None) -> str:

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from apps.alerts.incidents import resolve_incident
 from apps.catalog.models import Table
-from apps.runs import specs, statements, storage
+from apps.runs import job_effects, storage
 from apps.runs.locks import locked
 from apps.runs.models import Backup, Checkpoint, Run, Version
 from apps.runs.versions import checkpoints
@@ -38,7 +38,7 @@ def make(
     if date:
         backup.contents = storage.back_up(session, table.name, name, table.date_keys, date, parts)
     else:
-        redefined = bool(run.job and statements.redefines(run.job.spec, table.name))
+        redefined = bool(run.job and job_effects.redefines(run.job.spec, table.name))
         backup.contents = storage.back_up_table(session, table.name, name, parts, at_hand, redefined)
     if not (backup.has_own_rows or backup.contents.get("definition")):
         backup.copy = ""
@@ -108,7 +108,7 @@ def _has_rows_from_elsewhere(table: Table) -> bool:
     """Whether another scheduler filled this undated table, or an unfinished load moved files into it."""
     if not table.versions.loaded().exists():
         return True
-    return not table.loaded_through and any(specs.moves(job.spec) for job in table.writers.all())
+    return not table.loaded_through and any(job_effects.moves(job.spec) for job in table.writers.all())
 
 
 def _version(run: Run, table: Table) -> QuerySet[Version]:

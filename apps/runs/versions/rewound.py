@@ -8,7 +8,7 @@ from apps.alerts.incidents import open_incident, resolve_incident
 from apps.alerts.models import Incident
 from apps.catalog.models import Table
 from apps.etl.models import Job
-from apps.runs import specs
+from apps.runs import job_effects
 from apps.runs.dependencies import DependencyGraph
 from apps.runs.locks import locked
 from apps.runs.models import Checkpoint, Run, RunQuerySet, Takeover, Version
@@ -81,7 +81,7 @@ def _away(warehouse: Warehouse) -> list[Table]:
 
 def _is_undated(table: Table) -> bool:
     jobs = [job.spec for job in table.writers.all() if job.active]
-    return table.name in specs.undated(*jobs) if jobs else abandoned().filter(pk=table.pk).exists()
+    return table.name in job_effects.undated(*jobs) if jobs else abandoned().filter(pk=table.pk).exists()
 
 
 def _runs(table: Table) -> RunQuerySet:

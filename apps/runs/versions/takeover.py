@@ -10,7 +10,7 @@ from apps.accounts.models import User
 from apps.base.changes import Fields
 from apps.catalog.models import Table
 from apps.etl.models import Job
-from apps.runs import specs
+from apps.runs import job_effects
 from apps.runs.locks import locked
 from apps.runs.models import Checkpoint, Run, Takeover
 from apps.runs.versions import rewound, stale_marks
@@ -21,11 +21,11 @@ from lineage.messages import InputError, Message
 def is_cumulative(table: Table) -> bool:
     """Whether the next date needs the rows that the table holds now."""
     writers = [job.spec for job in table.writers.filter(active=True)]
-    if table.name not in specs.undated(*writers):
+    if table.name not in job_effects.undated(*writers):
         return False
     # Parsing every reader of a much-read table would be slow, and few read it before it is written.
     reads = table.readers.filter(active=True).order_by().values_list("definition__reads", flat=True)
-    return table.name in specs.carried(writers) or any(
+    return table.name in job_effects.carried(writers) or any(
         read["table"] == table.name and read["before_write"] for some in reads for read in some
     )
 
@@ -36,7 +36,7 @@ def holds(jobs: Collection[model.Job], with_rows: set[str]) -> dict[str, Message
     first_loads = Job.objects.filter(active=False, retired=False, definition__first_load=True)
     first_loaded = set(first_loads.values_list("writes__name", flat=True))
     found = {}
-    carried = specs.carried(jobs)
+    carried = job_effects.carried(jobs)
     for spec in (spec for spec in jobs if spec.runnable):
         for name in (write.table for write in spec.writes):
             if name not in carried:

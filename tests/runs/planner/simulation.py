@@ -3,8 +3,8 @@
 from collections import defaultdict
 from datetime import date, timedelta
 
+from apps.runs.job_effects import in_window
 from apps.runs.planner import PlanAction, PlannerState, TableState, VersionKey
-from apps.runs.specs import in_window
 from lineage.messages import Message
 from lineage.model import Job, Mode, Read, Write
 

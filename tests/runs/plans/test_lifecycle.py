@@ -18,8 +18,8 @@ from apps.runs.proposals import summary
 from apps.runs.versions import checkpoints
 from apps.warehouses.connections import connect
 from lineage.model import OutsideStep
+from tests.runs.executor.test_faults import start
 from tests.runs.shop import D1, D2, D3
-from tests.runs.test_faults import start
 from tests.runs.test_pages import confirm, get  # noqa: F401
 
 pytestmark = pytest.mark.slow

@@ -18,8 +18,8 @@ from apps.runs.presentation.day_rows import Day
 from apps.warehouses.connections import connect
 from apps.warehouses.embedded.files import put_file
 from lineage.model import Mode, Read
+from tests.runs.executor.test_faults import start
 from tests.runs.shop import D1, D2, D3, D4, JOBS
-from tests.runs.test_faults import start
 from tests.runs.test_pages import get  # noqa: F401
 
 pytestmark = pytest.mark.slow

@@ -8,7 +8,7 @@ from collections import Counter
 from django.utils import timezone
 
 from apps.base import shutdown
-from apps.runs import plans, proposals, specs
+from apps.runs import job_effects, plans, proposals
 from apps.runs.executor import queue, worker
 from apps.runs.models import Run
 from apps.warehouses.embedded.session import EmbeddedSession
@@ -114,7 +114,7 @@ class Mishaps:
 
     def _rows_of(self, run):
         """What the run may change: its date of a dated table, and all of any other."""
-        whole = specs.undated(run.job.spec) if run.job else run.changes
+        whole = job_effects.undated(run.job.spec) if run.job else run.changes
         rows = Counter()
         with self._calm():
             for name in (name for name in run.changes if self._site.session.columns(name)):

@@ -19,9 +19,14 @@ from apps.warehouses.connections import connect
 from apps.warehouses.embedded.session import EmbeddedSession
 from apps.warehouses.session import ExecutionError, SqlError, Unreachable
 from lineage.model import Mode, Write
+from tests.runs.executor.test_faults import (
+    Killed,
+    expire_leases,
+    kill,
+    start,
+)
 from tests.runs.hive3 import empty_overwrites_do_nothing
 from tests.runs.shop import D1, D2, D3, JOBS, Shop
-from tests.runs.test_faults import Killed, after_statement, expire_leases, kill, start  # noqa: F401
 
 pytestmark = pytest.mark.slow
 
@@ -298,7 +303,7 @@ def test_a_restore_that_fails_leaves_the_latest_rows(shop, failing):
 
 @pytest.mark.parametrize("shape", ["append", "snapshot"])
 @pytest.mark.parametrize("end", ["cancelled", "failed", "waiting"])
-def test_a_cancel_a_time_out_and_a_clean_stop_are_undone(target, after_statement, monkeypatch, end):  # noqa: F811
+def test_a_cancel_a_time_out_and_a_clean_stop_are_undone(target, after_statement, monkeypatch, end):
     before = target.loaded()
     target.script(*target.statements, "select 1")
     run = start(target, D1, table="target").runs.get()
@@ -320,7 +325,7 @@ def test_a_cancel_a_time_out_and_a_clean_stop_are_undone(target, after_statement
 
 
 @pytest.mark.parametrize("shape", ["append", "recreated"])
-def test_retries_reuse_the_backup_and_the_last_death_is_undone(target, after_statement):  # noqa: F811
+def test_retries_reuse_the_backup_and_the_last_death_is_undone(target, after_statement):
     before = target.loaded()
     plan = start(target, D1, table="target")
     for _ in range(queue.MOST_INTERRUPTIONS):
@@ -403,7 +408,7 @@ def stranded(target, monkeypatch):
     """A rerun failed, and the warehouse went away before its backup was restored. Call it to mend that."""
     target.loaded()
     target.script(*target.statements, BROKEN)
-    real = sessions.Watched.execute
+    real = sessions.AttemptSession.execute
 
     def execute(self, sql, watch=None):
         if sql.startswith("insert") and "_backup" in sql:
@@ -411,7 +416,7 @@ def stranded(target, monkeypatch):
         return real(self, sql, watch)
 
     with monkeypatch.context() as patch:
-        patch.setattr(sessions.Watched, "execute", execute)
+        patch.setattr(sessions.AttemptSession, "execute", execute)
         assert target.rerun().state == "failed"
         target.script(*target.statements)
         yield patch.undo
@@ -460,7 +465,7 @@ def test_an_undated_table_is_copied_before_it_is_first_replaced(target, admin_cl
 
 
 @pytest.mark.parametrize("name", ["dwd_order", "dwt_total"])
-def test_a_run_that_was_interrupted_with_no_backup_applies_nothing_twice(shop, after_statement, name):  # noqa: F811
+def test_a_run_that_was_interrupted_with_no_backup_applies_nothing_twice(shop, after_statement, name):
     shop.deliver_days(D1, D2)
     plan = start(shop, D1, D2)
     after_statement(lambda sql: f"table {name}" in sql and str(D2) in sql, kill)

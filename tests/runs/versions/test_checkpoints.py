@@ -11,8 +11,8 @@ from apps.runs.proposals.drafts import shape_of
 from apps.runs.versions import checkpoints, takeover
 from lineage.messages import InputError
 from lineage.model import Job, Mode, Read, Write
+from tests.runs.executor.test_faults import start
 from tests.runs.shop import D1, D2, D3, D4, JOBS
-from tests.runs.test_faults import start
 
 pytestmark = pytest.mark.slow
 

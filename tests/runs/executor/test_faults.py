@@ -37,7 +37,7 @@ def expire_leases():
 @pytest.fixture
 def after_statement(monkeypatch):
     """Calls a function once, just after the next statement that passes the test."""
-    execute, hooks = sessions.Watched.execute, []
+    execute, hooks = sessions.AttemptSession.execute, []
 
     def hooked(self, sql, watch=None):
         rows = execute(self, sql, watch)
@@ -48,7 +48,7 @@ def after_statement(monkeypatch):
     def add(test, then):
         hooks[:] = [(test, then)]
 
-    monkeypatch.setattr(sessions.Watched, "execute", hooked)
+    monkeypatch.setattr(sessions.AttemptSession, "execute", hooked)
     return add
 
 

@@ -8,15 +8,18 @@ from django.utils import timezone
 
 from apps.checks.models import Result
 from apps.runs import tasks
-from apps.runs.executor import leases, orphans, queue, worker
+from apps.runs.executor import leases, orphaned_queries, queue, worker
 from apps.runs.models import OpenSession, Run, Version
 from apps.runs.plans import foreground
 from apps.warehouses.connections import connect
 from apps.warehouses.embedded.session import EmbeddedSession
 from apps.warehouses.session import Unreachable
 from lineage.model import Mode
+from tests.runs.executor.test_faults import (
+    expire_leases,
+    start,
+)
 from tests.runs.shop import D1, Shop
-from tests.runs.test_faults import after_statement, expire_leases, start  # noqa: F401
 
 pytestmark = pytest.mark.slow
 
@@ -121,7 +124,7 @@ def test_nothing_writes_until_the_old_session_is_known_to_be_gone(shop):
         expire_leases()
         foreground.drive(attempt.run.plan)
         later = foreground.load(D1)[0].runs.get()
-        orphans.stop_next(timezone.now())
+        orphaned_queries.stop_next(timezone.now())
 
         assert "It waits until a query of run" in str(later.note)
         assert not Version.objects.filter(interrupted=True).exists()
@@ -161,7 +164,7 @@ def test_a_time_out_fails_the_run_without_a_retry(shop):
     assert "time-out" in str(run.note)
 
 
-def test_a_cancelled_run_keeps_its_mark_and_is_repeated_cleanly(shop, after_statement):  # noqa: F811
+def test_a_cancelled_run_keeps_its_mark_and_is_repeated_cleanly(shop, after_statement):
     after_statement(lambda sql: "insert into" in sql, lambda: queue.cancel(Run.objects.all(), timezone.now()))
     shop.change("dwd_order", shop.jobs["dwd_order"].statements[0].sql, "select 1")
 

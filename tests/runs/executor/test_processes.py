@@ -15,9 +15,9 @@ from apps.runs.executor import queue
 from apps.runs.models import OpenSession, Run
 from apps.runs.plans import foreground
 from tests.processes import celery, serving, sharing_database
+from tests.runs.executor.test_faults import start
 from tests.runs.naps import NappingShop
 from tests.runs.shop import D1, D2, D3, D4
-from tests.runs.test_faults import start
 from tests.services import free_port, hive_server, redis_server, until
 
 pytestmark = [pytest.mark.services, pytest.mark.django_db(transaction=True)]

@@ -8,16 +8,16 @@ from django.utils import timezone
 
 from apps.alerts.models import Incident
 from apps.runs import capabilities
-from apps.runs.executor import orphans, queue
+from apps.runs.executor import orphaned_queries, queue
 from apps.runs.models import OpenSession
 from apps.runs.plans import foreground
 from apps.warehouses import operations
 from apps.warehouses.handles import Handle
 from tests.hive.cluster import IDLE_SECONDS, haproxy
 from tests.processes import MANAGE, sharing_database
+from tests.runs.executor.test_faults import expire_leases
 from tests.runs.naps import NappingShop
 from tests.runs.shop import D1, JOBS, Shop
-from tests.runs.test_faults import expire_leases
 from tests.services import until
 
 pytestmark = [pytest.mark.services, pytest.mark.django_db(transaction=True)]
@@ -89,7 +89,7 @@ def test_a_slow_last_step_is_waited_for(shop, home, monkeypatch):
     ends_by = time.monotonic() + 10
     run = shop.latest("dwd_order", D1)
 
-    assert "waits until a query" in str(orphans.hold_on(run).note)
+    assert "waits until a query" in str(orphaned_queries.hold_on(run).note)
     finish(run)
 
     time.sleep(max(0, ends_by - time.monotonic()))
@@ -101,7 +101,11 @@ def test_another_server_cannot_vouch_for_a_query_and_a_person_can(shop, home, hi
     shop.set_nap("dwd_order", 4)
     kill_a_worker(home, lambda: shop.catch("dwd_order", D1))
     run = shop.latest("dwd_order", D1)
-    [server] = [orphans.server_of(each) for each in orphans.orphans() if Handle.of(each.handle).writing]
+    [server] = [
+        orphaned_queries.server_of(each)
+        for each in orphaned_queries.orphans()
+        if Handle.of(each.handle).writing
+    ]
     other = next(port for port in (hive_ports[0], hive_ports[2]) if str(port) not in server)
     shop.warehouse.url = f"hive://tierline@127.0.0.1:{other}/default"
     shop.warehouse.save()
@@ -111,7 +115,7 @@ def test_another_server_cannot_vouch_for_a_query_and_a_person_can(shop, home, hi
     assert (run.state, run.tries) == ("held", 1)
     assert server in run.incident.evidence
     until(lambda: shop.rows("dwd_order"))  # the query went on
-    [orphan] = orphans.in_the_way_of(run)
+    [orphan] = orphaned_queries.in_the_way_of(run)
     confirm = f"/runs/{run.pk}/orphaned-queries/{orphan.pk}/ended/"
     assert confirm in admin_client.get(run.get_absolute_url()).text
     admin_client.post(confirm)

@@ -18,8 +18,13 @@ from apps.warehouses.embedded.files import Files, folder_of, put_file
 from apps.warehouses.embedded.session import EmbeddedSession
 from apps.warehouses.session import ListingRefused, SqlError
 from lineage.model import Mode
+from tests.runs.executor.test_faults import (
+    Killed,
+    expire_leases,
+    kill,
+    start,
+)
 from tests.runs.shop import D1, D2, Shop
-from tests.runs.test_faults import Killed, after_statement, expire_leases, kill, start  # noqa: F401
 
 pytestmark = [pytest.mark.slow, pytest.mark.django_db]
 
@@ -71,7 +76,7 @@ def note(shop, date=D1):
 
 
 @pytest.fixture
-def killed(after_statement):  # noqa: F811
+def killed(after_statement):
     """Drives the plan until its worker dies, just after a statement and before that is recorded."""
 
     def drive(plan, test=lambda sql: sql.startswith("load data")):
@@ -158,7 +163,7 @@ def test_a_folder_that_sqoop_fills_needs_its_marker(path):
 
 
 @pytest.mark.parametrize(("stop_after", "written"), [("use ", False), ("load data", True)])
-def test_a_clean_stop_fails_nothing_and_lets_a_move_finish(after_statement, stop_after, written):  # noqa: F811
+def test_a_clean_stop_fails_nothing_and_lets_a_move_finish(after_statement, stop_after, written):
     shop = stage(loading())
     deliver(shop, 1)
     run = start(shop, D1).runs.first()

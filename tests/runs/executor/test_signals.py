@@ -10,9 +10,9 @@ from apps.runs import capabilities, plans
 from apps.runs.models import FileMove
 from apps.runs.plans import foreground
 from tests.processes import ROOT, sharing_database
+from tests.runs.executor.test_faults import expire_leases, start
+from tests.runs.executor.test_file_loads import deliver, loading, local, stage
 from tests.runs.shop import D1
-from tests.runs.test_faults import expire_leases, start
-from tests.runs.test_files import deliver, loading, local, stage
 from tests.services import free_port
 
 pytestmark = [pytest.mark.slow, pytest.mark.django_db(transaction=True)]

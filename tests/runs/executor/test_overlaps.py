@@ -17,8 +17,8 @@ from apps.runs.proposals import PlanRequest
 from apps.runs.proposals.drafts import draft
 from apps.warehouses.connections import connect
 from lineage.model import Mode
+from tests.runs.executor.test_faults import start
 from tests.runs.shop import D1, D2, Shop
-from tests.runs.test_faults import start
 
 pytestmark = pytest.mark.django_db(transaction=True)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from apps.runs import statements
+from apps.runs import job_effects
 from lineage.model import Job, Statement
 
 
@@ -23,5 +23,5 @@ from lineage.model import Job, Statement
 )
 def test_what_a_statement_does_to_a_table(sql, changes, overwrites):
     job = Job("job", "job.sh", 1, statements=[Statement(sql, "job.sh", 1)])
-    assert bool(statements.changing(job, "shop.t")) == changes
-    assert statements.only_overwrites(job, "shop.t") == overwrites
+    assert bool(job_effects.changing(job, "shop.t")) == changes
+    assert job_effects.only_overwrites(job, "shop.t") == overwrites

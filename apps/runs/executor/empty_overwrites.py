@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from apps.runs import capabilities, statements, storage
-from apps.runs.statements import FLAGS, INSERTS, STRING
+from apps.runs import capabilities, job_effects, storage
+from apps.runs.job_effects import FLAGS, INSERTS, STRING
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import Session
 from lineage.model import Job
@@ -35,7 +35,7 @@ class Overwrite(NamedTuple):
 
 def known_to_empty(session: Session, warehouse: Warehouse, job: Job, table: str) -> bool:
     # The warehouse was tested on its default engine.
-    return not statements.sets_engine(job) and capabilities.overwrite_empties(
+    return not job_effects.sets_engine(job) and capabilities.overwrite_empties(
         session, warehouse, table, job.client
     )
 
@@ -62,7 +62,7 @@ def _overwrites(job: Job, position: int, sql: str) -> Iterator[Overwrite]:
         if found := OVERWRITE.match(code, start, end):
             values = VALUE.findall(sql[slice(*found.span("keys"))])
             yield Overwrite(
-                statements.qualified(job, position, found["table"]),
+                job_effects.qualified(job, position, found["table"]),
                 {key.lower(): value.strip("'\"") for key, value in values},
                 _first_row(sql[: starts[0]] + sql[found.end() : end]),
             )
@@ -76,13 +76,13 @@ def _first_row(query: str) -> str:
 
 def _may_keep_old_rows(session: Session, warehouse: Warehouse, job: Job, overwrite: Overwrite) -> bool:
     table = overwrite.table
-    if any(map(TEMPORARY.match, statements.changing(job, table).values())):  # only its own session has it
+    if any(map(TEMPORARY.match, job_effects.changing(job, table).values())):  # only its own session has it
         return False
     if known_to_empty(session, warehouse, job, table) or not (columns := session.columns(table)):
         return False
     # A dynamic overwrite with no rows replaces nothing on any server, and nor does one of an HBase table.
     return (
         set(overwrite.partition) == {each.name for each in columns if each.is_partition}
-        and storage.kind_of(session, table) is not storage.Kind.OTHER
+        and storage.kind_of(session, table) is not storage.TableKind.OTHER
         and storage.has_rows(session, table, overwrite.partition)
     )

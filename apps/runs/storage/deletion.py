@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from django.utils.translation import gettext as _
 
 from apps.runs.storage import layout
-from apps.runs.storage.layout import Kind, Partition, clause, condition, is_null, keys_of, where
+from apps.runs.storage.layout import Partition, TableKind, clause, condition, is_null, keys_of, where
 from apps.runs.storage.partitions import (
     add_partitions,
     drop_partition,
@@ -20,7 +20,7 @@ from lineage.model import Column
 from lineage.sql.literals import literal
 from lineage.sql.names import quoted, quoted_name
 
-Way = Callable[[Session, str, list[Column], Partition], None]
+Method = Callable[[Session, str, list[Column], Partition], None]
 
 EMPTY_FILE = f"{layout.DATABASE}.empty_file"
 READS_EMPTY_FILES = {"text", "csv", "json", "lzo", "orc", "avro"}  # Parquet's reader wants a footer
@@ -88,7 +88,7 @@ def _must_stay(session: Session, table: str, partition: Partition) -> bool:
     return (
         not is_null(partition)
         and layout.details(session, table, partition).get("numFiles", "0") != "0"
-        and layout.kind_of(session, table) is Kind.EXTERNAL
+        and layout.kind_of(session, table) is TableKind.EXTERNAL
     )
 
 
@@ -97,7 +97,7 @@ def empty(session: Session, table: str, columns: list[Column], partition: Partit
     if not any_rows(session, table, [partition]):
         return
     errors = []
-    for way in WAYS[layout.kind_of(session, table)]:
+    for way in METHODS[layout.kind_of(session, table)]:
         try:
             way(session, table, columns, partition)
         except SqlError as error:
@@ -157,9 +157,9 @@ def _load_empty_file(session: Session, table: str, columns: list[Column], partit
     session.execute(f"load data inpath {folder} overwrite into table {quoted_name(table)}{clause(partition)}")
 
 
-WAYS: dict[Kind, list[Way]] = {
-    Kind.MANAGED: [_truncate, _overwrite, _load_empty_file],
-    Kind.EXTERNAL: [_overwrite, _load_empty_file],
-    Kind.TRANSACTIONAL: [_truncate, _delete, _overwrite],
-    Kind.OTHER: [_truncate, _overwrite, _delete],
+METHODS: dict[TableKind, list[Method]] = {
+    TableKind.MANAGED: [_truncate, _overwrite, _load_empty_file],
+    TableKind.EXTERNAL: [_overwrite, _load_empty_file],
+    TableKind.TRANSACTIONAL: [_truncate, _delete, _overwrite],
+    TableKind.OTHER: [_truncate, _overwrite, _delete],
 }

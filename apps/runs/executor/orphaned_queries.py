@@ -10,7 +10,7 @@ from django.utils import timezone
 from apps.accounts.models import User
 from apps.alerts import incidents
 from apps.alerts.models import Incident
-from apps.runs.executor.holds import Hold
+from apps.runs.executor.queue import Hold
 from apps.runs.models import OpenSession, Run
 from apps.sensitivity.redaction import may_quote_rows
 from apps.warehouses.connections import connect
