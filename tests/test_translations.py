@@ -66,7 +66,7 @@ def test_chinese_has_its_own_punctuation(file):
 
 @pytest.mark.services
 def test_the_catalogues_hold_the_strings_of_the_source_and_no_others(tmp_path):
-    for name in ["apps", "console", "lineage", "quality", "static", "templates"]:
+    for name in ["apps", "console", "emulator", "lineage", "quality", "static", "templates"]:
         shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("vendor"))
     for name in ["Makefile", "manage.py"]:
         shutil.copy(ROOT / name, tmp_path)

@@ -3,7 +3,7 @@
 import datetime as dt
 from graphlib import TopologicalSorter
 
-from apps.warehouses.embedded.session import EmbeddedSession
+from apps.warehouses.embedded import EmbeddedSession
 from lineage import model
 from lineage.dates import render
 

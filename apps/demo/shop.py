@@ -22,8 +22,7 @@ from apps.runs.external import late_inputs
 from apps.runs.models import Plan, Run
 from apps.runs.plans import foreground
 from apps.runs.versions import takeover
-from apps.warehouses.embedded.files import folder_of, put_file
-from apps.warehouses.embedded.session import EmbeddedSession
+from apps.warehouses.embedded import EmbeddedSession, folder_of, put_file
 from apps.warehouses.models import Warehouse
 from lineage import repository
 

@@ -7,8 +7,7 @@ from django.utils.translation import gettext as _
 
 from apps.base.fields import Unreadable
 from apps.warehouses.address import EMBEDDED, SPARK, hive_address
-from apps.warehouses.embedded.files import folder_of
-from apps.warehouses.embedded.session import EmbeddedSession
+from apps.warehouses.embedded import EmbeddedSession, folder_of
 from apps.warehouses.hive import REPLY_SECONDS, HiveSession
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import (

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from apps.warehouses.embedded.files import put_file
+from apps.warehouses.embedded import put_file
 from apps.warehouses.models import Warehouse
 from tests.checks.test_commands import run
 

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from apps.warehouses.embedded.session import EmbeddedSession
+from apps.warehouses.embedded import EmbeddedSession
 from tests.processes import ROOT, environment, manage, serving
 
 ETL = """

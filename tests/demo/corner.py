@@ -13,7 +13,7 @@ from apps.demo.sources import deliveries
 from apps.etl.importing import store
 from apps.runs.plans import foreground
 from apps.warehouses.connections import connect
-from apps.warehouses.embedded.files import put_file
+from apps.warehouses.embedded import put_file
 from apps.warehouses.models import Warehouse
 from lineage import repository
 from tests.demo import metrics

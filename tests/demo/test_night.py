@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from apps.demo import shop
 from apps.demo.startup import WAREHOUSE, Demo
 from apps.warehouses.connections import connect
-from apps.warehouses.embedded.session import EmbeddedSession
+from apps.warehouses.embedded import EmbeddedSession
 from apps.warehouses.models import Warehouse
 from console.server import working
 from tests.demo import corner, metrics

@@ -10,7 +10,7 @@ import pytest
 from apps import demo
 from apps.demo.sources import deliveries
 from apps.warehouses.connections import connect
-from apps.warehouses.embedded.files import put_file
+from apps.warehouses.embedded import put_file
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import SqlError
 from lineage import repository

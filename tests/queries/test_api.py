@@ -10,7 +10,7 @@ from apps.catalog.models import Grant, Table
 from apps.queries import lifecycle, results
 from apps.queries.models import Query
 from apps.sensitivity.decisions import decide
-from apps.warehouses.embedded.session import EmbeddedSession
+from apps.warehouses.embedded import EmbeddedSession
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import ExecutionError
 from tests.accounts.people import person

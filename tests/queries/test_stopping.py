@@ -15,7 +15,7 @@ from django.utils import timezone
 from apps.base import work
 from apps.queries import lifecycle
 from apps.queries.models import Query
-from apps.warehouses.embedded.files import folder_of
+from apps.warehouses.embedded import folder_of
 from apps.warehouses.models import Warehouse
 from tests.queries.conftest import post
 from tests.services import until
@@ -67,7 +67,7 @@ def test_the_time_limit_stops_it(client, ada, shop, worker, settings):
 def test_it_gives_the_embedded_warehouse_up_to_another_process(client, ada, shop, worker):
     ended = begin(client, shop, worker)
     shop.session.close()
-    code = "import sys, pathlib, apps.warehouses.embedded.engine as e; e.acquire(pathlib.Path(sys.argv[1]))"
+    code = "import sys, pathlib, emulator.engine as e; e.acquire(pathlib.Path(sys.argv[1]))"
     subprocess.run([sys.executable, "-c", code, folder_of(Warehouse.objects.get())], check=True)
     ended.result(timeout=60)
     assert "a load or a command needs" in str(Query.objects.get().error)

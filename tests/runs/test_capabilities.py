@@ -7,8 +7,7 @@ from apps.runs import capabilities, tasks
 from apps.runs.capabilities import results, trials
 from apps.runs.storage import DATABASE
 from apps.warehouses.connections import connect
-from apps.warehouses.embedded.files import folder_of
-from apps.warehouses.embedded.session import EmbeddedSession
+from apps.warehouses.embedded import EmbeddedSession, folder_of
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import Denied
 from lineage.messages import InputError

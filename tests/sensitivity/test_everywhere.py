@@ -24,7 +24,7 @@ from apps.runs.models import Run, Schedule
 from apps.runs.plans import foreground
 from apps.sensitivity.decisions import decide
 from apps.warehouses.connections import connect
-from apps.warehouses.embedded.session import EmbeddedSession
+from apps.warehouses.embedded import EmbeddedSession
 from apps.warehouses.errors import error_of
 from apps.warehouses.models import SourceDatabase, Warehouse
 from lineage.repository import read

@@ -12,7 +12,7 @@ from apps.catalog.registration import register
 from apps.sensitivity import decisions, tags
 from apps.sync import definitions, reviews, snapshots, syncs, tasks
 from apps.sync.models import Sync, SyncedTable, SyncSetting
-from apps.warehouses.embedded.session import EmbeddedSession
+from apps.warehouses.embedded import EmbeddedSession
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import SqlError, Unreachable
 from lineage import model

@@ -10,7 +10,7 @@ import requests
 from django.utils import timezone
 
 from apps.warehouses.connections import connect
-from apps.warehouses.embedded.files import put_file
+from apps.warehouses.embedded import put_file
 from apps.warehouses.models import Warehouse
 from tests.alerts.delivery.standins import KINDS, SECRET
 from tests.processes import ROOT, environment, manage, serving

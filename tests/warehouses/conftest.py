@@ -1,7 +1,7 @@
 import pytest
 
 from apps.warehouses.connections import connect
-from apps.warehouses.embedded.files import put_file
+from apps.warehouses.embedded import put_file
 from apps.warehouses.models import Warehouse
 
 

@@ -13,7 +13,7 @@ from apps.runs.capabilities.operations import KINDS, Operation, OperationOutcome
 from apps.runs.storage import DATABASE, TableKind, layout
 from apps.warehouses.address import SPARK
 from apps.warehouses.connections import connect
-from apps.warehouses.embedded.files import put_file
+from apps.warehouses.embedded import put_file
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import ExecutionError, Session, SqlError, WarehouseError, Watch, data_files
 from lineage.sql.literals import literal

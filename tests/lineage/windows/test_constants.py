@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from apps.warehouses.embedded.session import EmbeddedSession
+from apps.warehouses.embedded import EmbeddedSession
 from lineage import dates
 from lineage.model import Mode
 from tests.lineage.reading import repository, sample, script

@@ -5,7 +5,7 @@ import pytest
 from apps.etl.importing import store
 from apps.runs.plans import foreground
 from apps.warehouses.connections import connect
-from apps.warehouses.embedded.files import put_file
+from apps.warehouses.embedded import put_file
 from apps.warehouses.models import Warehouse
 from lineage.repository import read
 from tests.runs.shop import D1

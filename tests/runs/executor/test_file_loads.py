@@ -13,10 +13,10 @@ from apps.runs.executor import queue, worker
 from apps.runs.external import loads
 from apps.runs.models import Backup, FileMove, Timing
 from apps.runs.plans import foreground
-from apps.warehouses.embedded import writes
-from apps.warehouses.embedded.files import Files, folder_of, put_file
-from apps.warehouses.embedded.session import EmbeddedSession
+from apps.warehouses.embedded import EmbeddedSession, folder_of, put_file
 from apps.warehouses.session import ListingRefused, SqlError
+from emulator import writes
+from emulator.files import FileSystem
 from lineage.model import Mode
 from tests.runs.executor.test_faults import (
     Killed,
@@ -68,7 +68,7 @@ def deliver(shop, *fees, date=D1):
 
 
 def local(shop, name, date=D1):
-    return Files(folder_of(shop.warehouse)).local(f"/in/{date}/{name}")
+    return FileSystem(folder_of(shop.warehouse)).local(f"/in/{date}/{name}")
 
 
 def note(shop, date=D1):

@@ -12,7 +12,7 @@ from apps.runs.executor import leases, orphaned_queries, queue, worker
 from apps.runs.models import OpenSession, Run, Version
 from apps.runs.plans import foreground
 from apps.warehouses.connections import connect
-from apps.warehouses.embedded.session import EmbeddedSession
+from apps.warehouses.embedded import EmbeddedSession
 from apps.warehouses.session import Unreachable
 from lineage.model import Mode
 from tests.runs.executor.test_faults import (

@@ -16,7 +16,7 @@ from apps.runs.models import Checkpoint, Plan, Run, Version
 from apps.runs.plans import discards, foreground, skips
 from apps.runs.presentation.day_rows import Day
 from apps.warehouses.connections import connect
-from apps.warehouses.embedded.files import put_file
+from apps.warehouses.embedded import put_file
 from lineage.model import Mode, Read
 from tests.runs.executor.test_faults import start
 from tests.runs.shop import D1, D2, D3, D4, JOBS

@@ -11,7 +11,7 @@ from apps.base import shutdown
 from apps.runs import job_effects, plans, proposals
 from apps.runs.executor import queue, worker
 from apps.runs.models import Run
-from apps.warehouses.embedded.session import EmbeddedSession
+from apps.warehouses.embedded import EmbeddedSession
 from apps.warehouses.session import ExecutionError, SqlError
 
 # The shapes whose one statement replaces the date's rows, and is not undone once it has succeeded.

@@ -13,7 +13,7 @@ from apps.etl.importing import store
 from apps.etl.models import Job
 from apps.runs.models import Version
 from apps.warehouses.connections import connect
-from apps.warehouses.embedded.files import put_file
+from apps.warehouses.embedded import put_file
 from apps.warehouses.models import Warehouse
 from lineage.files import Files
 from lineage.repository import read_files

@@ -9,7 +9,7 @@ from apps.runs.external import late_inputs
 from apps.runs.models import Readiness, Timing
 from apps.runs.plans import foreground
 from apps.runs.schedules import slas
-from apps.warehouses.embedded.files import put_file
+from apps.warehouses.embedded import put_file
 from lineage.model import Mode
 from tests.runs.schedules.conftest import at, start_due, unresolved
 from tests.runs.shop import D1

@@ -16,7 +16,7 @@ from apps.runs.models import Backup, Run, Schedule, Version
 from apps.runs.plans import foreground
 from apps.runs.versions import checkpoints
 from apps.warehouses.connections import connect
-from apps.warehouses.embedded.session import EmbeddedSession
+from apps.warehouses.embedded import EmbeddedSession
 from apps.warehouses.session import ExecutionError, SqlError, Unreachable
 from lineage.model import Mode, Write
 from tests.runs.executor.test_faults import (

@@ -1,0 +1,119 @@
+"""The embedded warehouse: a `Session` on the Hive emulator, and the folder that holds its data."""
+
+import contextlib
+import uuid
+from collections.abc import Generator, Iterator
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.utils.translation import gettext as _
+
+from apps.warehouses import describing
+from apps.warehouses.models import Warehouse
+from apps.warehouses.session import (
+    CompileError,
+    Description,
+    NoFiles,
+    Session,
+    SqlError,
+    StillRunning,
+    Unreachable,
+    Watch,
+)
+from emulator import partitions
+from emulator.connection import Connection
+from emulator.errors import CompileFailure, EmulatorError, NoFilesToLoad, StatementError, Unavailable
+from emulator.files import FileSystem
+from lineage.model import Column
+from lineage.sql.names import quoted
+
+ERRORS = {
+    StatementError: SqlError,
+    CompileFailure: CompileError,
+    NoFilesToLoad: NoFiles,
+    Unavailable: Unreachable,
+}
+
+# The handles of this process's sessions. There are no others, as one process at a time has the DuckDB file.
+_open: set[str] = set()
+
+
+def folder_of(warehouse: Warehouse) -> Path:
+    return Path(settings.HOME).resolve() / "warehouses" / warehouse.name
+
+
+def put_file(warehouse: Warehouse, path: str, content: bytes) -> None:
+    """Deliver a file, as `hdfs dfs -put -f` would."""
+    with _warehouse_errors():
+        FileSystem(folder_of(warehouse)).put(path, content)
+
+
+class EmbeddedSession(Session):
+    def __init__(self, folder: Path) -> None:
+        with _warehouse_errors():
+            self._connection = Connection(folder)
+        self.store = self._connection.store
+        self._handle = uuid.uuid4().hex
+        _open.add(self._handle)
+
+    def execute(self, sql: str, watch: Watch | None = None) -> list[tuple[Any, ...]]:
+        with _warehouse_errors():
+            return self._connection.execute(sql, watch)
+
+    def stream(self, sql: str, watch: Watch | None = None) -> Generator[tuple[Any, ...], None, None]:
+        with _warehouse_errors():
+            yield from self._connection.stream(sql, watch)
+
+    def tables(self, database: str) -> list[str]:
+        with _warehouse_errors():
+            self.store.check_database(database)
+        return sorted(name for name in self.store.entries if name.startswith(f"{database}."))
+
+    def describe(self, table: str) -> Description | None:
+        found, columns = self.store.find(table.lower()), self.columns(table)
+        if not found or columns is None:
+            return None
+        if found.view:
+            return Description(columns, view=f"use {quoted(found.view_database)};\n{found.view}")
+        return Description(columns, found.comment, found.location, describing.format_named(found.format))
+
+    def columns(self, table: str) -> list[Column] | None:
+        if not (found := self.store.find(table.lower())):
+            return None
+        return [
+            Column(name, type_, comment, name in found.key_names)
+            for name, type_, comment in found.columns + found.keys
+        ]
+
+    def partitions(self, table: str) -> list[dict[str, str]]:
+        with _warehouse_errors():
+            found = self.store.table(table.lower())
+        ordered = sorted(found.partitions, key=lambda partition: partitions.path(found, partition))
+        return [dict(zip(found.key_names, partition, strict=True)) for partition in ordered]
+
+    def files(self, path: str) -> list[str]:
+        with _warehouse_errors():
+            return self.store.files.names(path)
+
+    @property
+    def handle(self) -> str:
+        return self._handle
+
+    def stop(self, handle: str, force: bool = False) -> None:
+        if handle in _open:  # its own thread will stop it
+            raise StillRunning(_("An earlier query has not stopped yet."))
+
+    def close(self) -> None:
+        if self._handle in _open:
+            _open.remove(self._handle)
+            self._connection.close()
+
+
+@contextlib.contextmanager
+def _warehouse_errors() -> Iterator[None]:
+    """Raise the emulator's errors as any other warehouse's, in the reader's language."""
+    try:
+        yield
+    except EmulatorError as error:
+        raise ERRORS[type(error)](error.message.say(_)) from None

@@ -1,1 +1,0 @@
-"""A stand-in for Hive on DuckDB. It gives Hive's answer, or refuses."""

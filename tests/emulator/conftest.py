@@ -1,0 +1,1 @@
+from tests.warehouses.conftest import deliver, embedded, session, warehouse  # noqa: F401
