@@ -1,4 +1,7 @@
-"""What count to expect, from the same weekday of earlier weeks. Only medians, so an odd day moves little."""
+"""Learned bounds: the count to expect, from the same weekday of earlier weeks.
+
+It uses only medians, so one odd day changes the forecast little.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,8 +14,8 @@ from quality.numbers import Number
 WEEKS = {f"learned_{back}": back for back in range(1, 9)}  # the baselines, and how many weeks back each is
 ENOUGH = 4
 USUAL = {"min": -4, "max": 4}
-LEAST_SHARE = Fraction(1, 40)  # of the expected count: a series that never moved may still move a little
-MOST_SHARE = Fraction(1, 6)  # doubt alone must not let an empty day pass
+LEAST_SHARE = Fraction(1, 40)  # the least spread, as a share of the expected count; a flat series may move
+MOST_SHARE = Fraction(1, 6)  # the most that uncertainty may widen the spread, so that an empty day fails
 
 
 @dataclass(frozen=True)

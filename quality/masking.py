@@ -1,4 +1,4 @@
-"""Where a rule may hold a column's values: in its SQL, and in a name that repeats them."""
+"""Masks for the values that a rule's SQL or name may repeat from a sensitive column."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping
@@ -32,12 +32,15 @@ def columns_named(rule: Written, table: str, queried: Collection[str] = ()) -> s
 
 
 def sources(named: set[Ref], columns: Iterable[tuple[str, str]], table: str) -> list[Ref]:
-    """Those of `columns_named` that exist. If none does, any column of the rule's table may be meant."""
+    """Those of the `named` columns that exist.
+
+    If none does, the whole table, since any column may be meant.
+    """
     return sorted(named & {Ref(*each) for each in columns}) or [Ref(table)]
 
 
 def words(sql: str, positions: list[str] | None = None) -> set[str]:
-    """Those outside strings and comments, with `$1`, `$2`… replaced by the columns."""
+    """The words outside strings and comments, with `$1`, `$2`… replaced by the columns."""
     tokens = list(TOKEN.finditer(sql))
     places = {int(token["position"][1:]) for token in tokens if token["position"]}
     listed = {name for place, name in enumerate(positions or [], 1) if place in places}
@@ -45,7 +48,10 @@ def words(sql: str, positions: list[str] | None = None) -> set[str]:
 
 
 def masked_name(name: str, rule: Written) -> str:
-    """Without the strings and numbers of its SQL. A letter or a digit counts only where it stands alone."""
+    """The rule's name, with the literals of its SQL masked.
+
+    A short literal is masked only as a whole word.
+    """
     tokens = (token for key in TEXTS for token in TOKEN.finditer(rule.get(key, "")))
     literals = [each[0] for each in tokens if each["string"] or each[0][0].isdigit()]
     if rule.get("kind") in SHOW_VALUES:

@@ -26,7 +26,7 @@ class FileError(InputError):
 
 
 class Keys(dict[str, Any]):
-    """A YAML mapping that knows where it and each of its keys stand."""
+    """A YAML mapping that remembers its own line number, and that of each key."""
 
     def __init__(self, file: str, line: int) -> None:
         self.file, self.line = file, line
@@ -81,7 +81,7 @@ def write(tables: Iterable[tuple[str, str, list[RuleDefinition]]]) -> str:
 
 
 def _explain(error: yaml.MarkedYAMLError, text: str) -> tuple[int, Message]:
-    """The line and the cause. YAML stumbles only some way after a character that looks right."""
+    """The line and cause of a YAML error. The parser reports a look-alike character only some lines later."""
     line = error.problem_mark.line + 1 if error.problem_mark else 1
     if (odd := LOOKALIKE.search(text)) and (at := text.count("\n", 0, odd.start()) + 1) <= line:
         return at, Message(

@@ -1,4 +1,4 @@
-"""What a rule is, and how one is made from what someone wrote in a file or a form."""
+"""The definition of a rule, and its validation from the keys and values of a file or a form."""
 
 import contextlib
 import datetime as dt
@@ -73,7 +73,7 @@ class RuleDefinition:
 
     @property
     def counted(self) -> dict[str, Any]:
-        """All that decides the count. Counts are comparable only where this is the same."""
+        """The keys that decide what is counted. Two counts are comparable only if these are equal."""
         keys = ("kind", *KINDS[self.kind], "where")
         return {key: getattr(self, key) for key in keys if getattr(self, key)}
 
@@ -112,7 +112,7 @@ def keys_of(kind: str) -> tuple[str, ...]:
 
 
 def define(written: Mapping[str, Any]) -> RuleDefinition:
-    """Read a rule's keys and values. `check_against` then holds it against its tables."""
+    """Make a definition from a rule's keys and values. `check_against` then checks it against its tables."""
     with under("kind"):
         kind = _kind(written.get("kind") or "")
     values: dict[str, Any] = {}
@@ -149,7 +149,7 @@ def check_against(rule: RuleDefinition, types: Types, other_types: Types = None)
         with under("value"):
             aggregates.check(rule.value, types)
     texts = [("where", rule.columns, types), ("must", rule.columns, types)]
-    if not rule.other_is_outside:  # or the filter is in that system's SQL, which the guard reads
+    if not rule.other_is_outside:  # another system's filter is in its dialect, and the guard checks it
         texts.append(("other_where", [], other_types))
     for key, positions, known in texts:
         if text := getattr(rule, key):

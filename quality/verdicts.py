@@ -1,4 +1,4 @@
-"""From a measurement and a rule's bounds to an outcome, in exact arithmetic."""
+"""Verdicts: whether a count is within a rule's bounds, in exact arithmetic."""
 
 import math
 from collections.abc import Mapping
@@ -13,14 +13,14 @@ from quality.rules import BOUNDS, DAYS_BACK
 
 @dataclass(frozen=True)
 class BoundComparison:
-    """One bound, and the value held against it. A rise from 0 is infinite."""
+    """One bound, and the value that is compared with it. A rise from 0 is infinite."""
 
     name: str
     bound: Mapping[str, float]
     count: Number | None  # None is a metric's NULL
     value: Fraction | float | None = None
     earlier: Number | None = None
-    # The value is (count - origin) / step. There is no step where that does not hold.
+    # The value is (count - origin) / step. `step` is None if the value cannot be computed.
     origin: Fraction = Fraction(0)
     step: Fraction | None = None
 
@@ -106,7 +106,7 @@ def compare(
     if count is None:
         return [BoundComparison(name, bounds[name], None) for name in BOUNDS if name in bounds]
     scales = {"count": (Fraction(0), Fraction(1))}
-    # Of no rows, any count but 0 is an infinite share. It breaks the end that is on its side.
+    # With no rows, any count but 0 is an infinite percentage, which breaks the bound on that side.
     endless = count and ("min" if count < 0 else "max") in bounds.get("percent", {})
     if other_sum is not None or rows or endless:
         scales["percent"] = Fraction(0), abs(Fraction(rows if other_sum is None else other_sum)) / 100

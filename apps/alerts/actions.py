@@ -1,4 +1,7 @@
-"""What people do to an incident. An action says whether it changed anything, and notes who did it."""
+"""What people do to an incident.
+
+Each action adds to the timeline, and returns whether it changed anything.
+"""
 
 import contextlib
 import datetime as dt
@@ -40,7 +43,7 @@ def comment(incident: Incident, user: User, now: dt.datetime, text: str) -> bool
 
 
 def silence(incident: Incident, user: User, now: dt.datetime, until: dt.datetime | None = None) -> bool:
-    """With no time, it ends the silence."""
+    """Silence the incident's alerts. With no `until`, end the silence."""
     if until and not now < until <= now + LONGEST_SILENCE:
         raise InputError(Message("Choose a time within the next {days} days.", days=LONGEST_SILENCE.days))
     with _changing(incident, now):
@@ -56,12 +59,10 @@ def silence(incident: Incident, user: User, now: dt.datetime, until: dt.datetime
 def resolve(
     incident: Incident, user: User, now: dt.datetime, reason: str, with_related: bool = False
 ) -> bool:
-    """For a cause that can no longer be measured. Lifting a hold is a decision of its own."""
+    """Resolve by hand, when the cause can no longer be measured. It refuses while the incident holds jobs."""
     with _changing(incident, now):
         related = incident.related_incidents.filter(resolved_at=None)
-        if (
-            not with_related
-        ):  # but a warehouse's incident is nothing without the late tables that it stands for
+        if not with_related:  # a warehouse's incident still takes along the late tables that it explains
             related = related.filter(explained_by=incident) if incident.warehouse_id else related.none()
         chosen = [incident, *related]
         for each in chosen:

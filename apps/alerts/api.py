@@ -1,3 +1,5 @@
+"""The API for incidents."""
+
 from django.db.models import QuerySet
 from django_filters import BooleanFilter, CharFilter, FilterSet
 from drf_spectacular.utils import extend_schema
@@ -70,7 +72,7 @@ class IncidentFilter(FilterSet):
 
 @changes_need(Permission.RESPOND)
 class Incidents(viewsets.ReadOnlyModelViewSet):
-    """The list has the roots, unless it is asked for a `root`'s followers or for a `table`."""
+    """The list has only root incidents, unless it is filtered by `root` or by `table`."""
 
     queryset = Incident.objects.select_related("table", "warehouse", "assignee", "acknowledged_by")
     filterset_class = IncidentFilter

@@ -1,4 +1,4 @@
-"""Forgetting old incidents, with their timelines and deliveries."""
+"""Expiry of old incidents, with their timelines and deliveries."""
 
 import datetime as dt
 
@@ -9,7 +9,10 @@ from apps.base.expiry import batches
 
 
 def expire(cutoff: dt.datetime) -> None:
-    """One that was resolved by hand stays: it is what keeps a cause that has not passed from alerting."""
+    """An incident that was resolved by hand is kept.
+
+    Without it, a cause that has not passed would alert again.
+    """
     unsent = Delivery.objects.pending().values("incident")
     old = Incident.objects.filter(resolved_at__lt=cutoff, dismissed=False).exclude(pk__in=unsent)
     related = old.filter(root__resolved_at__lt=cutoff)

@@ -1,3 +1,5 @@
+"""The channel form, and the input of each action on an incident, which the page and the API share."""
+
 from collections.abc import Callable
 from typing import Any, cast
 from urllib.parse import urlsplit
@@ -42,12 +44,15 @@ MAX_TEXT = 2000
 
 
 def _hidden(label: Any) -> forms.CharField:
-    widget = forms.PasswordInput({"autocomplete": "new-password"})  # never drawn with its value
+    widget = forms.PasswordInput({"autocomplete": "new-password"})  # the page never shows the stored value
     return forms.CharField(label=label, max_length=2000, required=False, widget=widget)
 
 
 class ChannelForm(ModelEditForm):
-    """For an instance that has its kind. A secret that is left empty is kept."""
+    """The instance must have its `kind` set.
+
+    An address or secret that is left empty keeps its stored value.
+    """
 
     url = _hidden(_("Address"))
     secret = _hidden(_("Signing secret"))
@@ -110,7 +115,7 @@ class ChannelForm(ModelEditForm):
 
 
 class HandlingForm(EditForm):
-    """An incident's assignee and silence, of which its page sends one at a time."""
+    """Detects that a colleague has changed an incident's assignee or silence since the page was loaded."""
 
     assignee = forms.CharField(label=_("Assignee"), required=False)
     until = forms.CharField(label=_("Silenced until"), required=False)
@@ -141,7 +146,7 @@ class IncidentAction(serializers.Serializer):
     verb = audit.Verb.CHANGED
 
     def carry_out(self, incident: Incident, request: Any) -> bool:
-        """Says whether it changed anything."""
+        """Validate the input, perform the action and audit it. Returns whether it changed anything."""
         self.is_valid(raise_exception=True)
         before = HandlingForm(None, incident).audit_fields
         try:

@@ -1,4 +1,7 @@
-"""Opening, grouping and resolving incidents. Each change writes its deliveries in the same transaction."""
+"""The life cycle of incidents: opened, grouped under a root, raised and resolved.
+
+Each change queues its alerts in the same transaction.
+"""
 
 import contextlib
 import datetime as dt
@@ -18,15 +21,15 @@ from apps.warehouses.models import Warehouse
 from lineage.messages import UNKNOWN, Message, Reads
 
 LOCK = 0x7469_6572  # any number that nothing else in the database uses
-PATIENCE = dt.timedelta(minutes=1)  # after a cause has passed, for what follows it to be checked too
-SAME_STORM = dt.timedelta(hours=1)  # for this long, an unanswered alert also stands for new holds
+PATIENCE = dt.timedelta(minutes=1)  # after a root passes, the time for its related incidents to pass too
+SAME_STORM = dt.timedelta(hours=1)  # new holds do not alert again within this time of an unanswered alert
 PASSED = Message("Resolved: the cause has passed")
 UNANSWERED = {"acknowledged_at": None, "acknowledged_by": None, "silenced_until": None}
 
 
 @contextlib.contextmanager
 def in_turn() -> Iterator[None]:
-    """Two workers must each see the other's incident. On SQLite every transaction has the one write lock."""
+    """Lock all incidents, so that two workers see each other's. SQLite's one write lock does that already."""
     with transaction.atomic():
         if connection.vendor == "postgresql":
             with connection.cursor() as cursor:
@@ -51,9 +54,9 @@ def open_incident(
     warehouse: Warehouse | None = None,
     explained_by: int | None = None,
 ) -> Incident:
-    """The cause's incident. It alerts if it is news and follows from no other, or if it newly holds jobs.
+    """Open or update the cause's incident. It alerts if it is a new root, or if it has begun to hold jobs.
 
-    `reads` is what the evidence may quote. Give none, `()`, if it is all in Tierline's own words.
+    `reads` has the tables that the evidence may quote. Pass `()` if the evidence is all Tierline's own words.
     """
     nature = {
         "kind": kind,
@@ -79,7 +82,7 @@ def open_incident(
             cause=cause, table=table, severity=severity, opened_at=now, since=now, **facts
         )
         row = Incident.objects.filter(pk=incident.pk)
-        # An outage and a fault of the table's own are two causes, though the same step meets them.
+        # A change between an outage and the table's own fault is a new cause, and alerts again.
         news = not known or known.repairing or known.outage_id != nature["outage_id"]
         new_hold = holds and not outage and not (known and known.holds)
         if known:
@@ -102,11 +105,11 @@ def open_incident(
 
 
 def report_hold(incident: Incident, now: dt.datetime) -> None:
-    """It holds jobs that it did not hold before. Its root alerts, unless that is calling someone already."""
+    """The incident now holds more jobs. Its root alerts again, unless a recent alert is still unanswered."""
     with in_turn():
         root = Incident.objects.get(pk=incident.root_id or incident.pk)
         if root.resolved_at or root.passed_at or root.severity != Incident.Severity.CRITICAL:
-            return  # it is about to stand alone, or to raise its root
+            return  # an alert follows anyway, when it becomes a root or raises this one
         if root.acknowledged_at or root.silenced(now) or not announced_since(root, now - SAME_STORM):
             _alert_again(root, incident, now)
         else:
@@ -118,7 +121,10 @@ def outage_title(warehouse: Warehouse) -> Message:
 
 
 def resolve_incident(cause: str, now: dt.datetime, how: Message = PASSED) -> None:
-    """One whose cause has passed stays open, as repairing, for as long as it awaits a repair."""
+    """Resolve the cause's incident.
+
+    If tables built from its bad data await repair, it stays open until then.
+    """
     failing = Incident.objects.failing().filter(cause=cause)
     if failing.exists():
         with in_turn():
@@ -132,7 +138,7 @@ def resolve_incident(cause: str, now: dt.datetime, how: Message = PASSED) -> Non
 
 
 def end_repair(incident: Incident, now: dt.datetime) -> None:
-    """All that its bad data reached has been made again."""
+    """Resolve an incident once every table that its bad data reached has been rebuilt."""
     with in_turn():
         for repaired in Incident.objects.unresolved().filter(pk=incident.pk).exclude(passed_at=None):
             close(repaired, Message("Resolved: all that it reached is repaired"), now)
@@ -150,9 +156,9 @@ def close(
 
 
 def review(now: dt.datetime, patience: dt.timedelta = PATIENCE) -> None:
-    """Let the followers that nothing explains any more, and that no run is about to mend, stand alone."""
+    """Make a root of each related incident that nothing explains now, unless a run may soon fix it."""
     _lower()
-    # Nearly always nothing moves, and finding that out need not keep the workers waiting.
+    # Nearly always nothing moves, so look once without the lock, which would keep the workers waiting.
     if _moves(now - patience):
         with in_turn():
             _regroup(_moves(now - patience), now)
@@ -186,7 +192,7 @@ def _moves(settled_by: dt.datetime) -> root_causes.Moves:
 
 
 def _regroup(moves: root_causes.Moves, now: dt.datetime) -> None:
-    """Put each incident under its root. One that is given itself alerts."""
+    """Put each incident under its new root. One that becomes a root alerts."""
     incidents = Incident.objects.in_bulk({*moves, *moves.values()})
     for pk, root in sorted(moves.items()):
         if root != (incidents[pk].root_id or pk):
@@ -213,7 +219,7 @@ def _move(incident: Incident, root: Incident, now: dt.datetime) -> None:
 
 
 def _raise(incident: Incident, now: dt.datetime, quietly: bool = False) -> None:
-    """Whoever acknowledged or silenced a warning has not yet heard of this."""
+    """Raise a warning to critical. That ends any acknowledgement or silence, which was for the warning."""
     if incident.severity == Incident.Severity.CRITICAL or incident.resolved_at:
         return
     Incident.objects.filter(pk=incident.pk).update(severity=Incident.Severity.CRITICAL, **UNANSWERED)
@@ -224,7 +230,10 @@ def _raise(incident: Incident, now: dt.datetime, quietly: bool = False) -> None:
 
 
 def _alert_again(root: Incident, holding: Incident, now: dt.datetime) -> None:
-    """Whoever acknowledged or silenced it did not know of these jobs."""
+    """Alert of newly held jobs.
+
+    That ends any acknowledgement or silence, which was given before they were.
+    """
     Incident.objects.filter(pk=root.pk).update(**UNANSWERED)
     root.refresh_from_db()
     note(root, Message("More jobs are held by {table}", table=holding.table), now)
@@ -232,7 +241,7 @@ def _alert_again(root: Incident, holding: Incident, now: dt.datetime) -> None:
 
 
 def _lower() -> None:
-    """A warning that stays open for weeks must alert again for the next critical fault behind it."""
+    """Lower a raised warning once it has no critical related incident, so that the next one alerts."""
     critical = Incident.objects.failing().filter(severity=Incident.Severity.CRITICAL)
     raised = critical.filter(own_severity=Incident.Severity.WARNING)
     if raised.exists():

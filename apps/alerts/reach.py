@@ -1,4 +1,4 @@
-"""The tables around an incident."""
+"""The tables that an incident reaches downstream, and their owners."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable

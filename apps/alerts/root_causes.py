@@ -1,4 +1,7 @@
-"""Which faults follow from which. It is decided from all of them at once, whatever order they came in."""
+"""Root causes: which open incident explains which others. Nothing here writes to the database.
+
+The answer comes from all the faults at once, so it does not depend on the order in which they were reported.
+"""
 
 import datetime as dt
 from collections import defaultdict
@@ -11,8 +14,8 @@ from apps.alerts.models import Incident
 from apps.alerts.reach import links
 from apps.etl.graph import Direction
 
-# What a fault of each kind can bring about, on its own table or downstream. What else keeps a table
-# rewound is not guessed from lineage: the table's runs know it, and give it as `explained_by`.
+# The kinds of fault that each kind can cause, on its own table or downstream. If something else keeps a
+# table rewound, the runs app says so with `explained_by`; lineage cannot tell.
 EFFECTS = {
     "run": {"run", "rule", "check", "unready"},
     "late": {"run", "rule", "check", "unready"},
@@ -21,12 +24,12 @@ EFFECTS = {
     "check": {"unready"},  # a rule that could not run says nothing of the data, but may hold jobs
     "unready": {"unready"},
     "schedule": set(),
-    "drift": set(),  # it has no business date, so it could swallow any fault downstream
+    "drift": set(),  # it has no business date, so it would otherwise explain every fault downstream
 }
 RANK = {kind: rank for rank, kind in enumerate(EFFECTS)}  # on one table, causes come before effects
-SAME_OUTAGE = dt.timedelta(hours=1)  # after a longer quiet, a warehouse that is down is news again
+SAME_OUTAGE = dt.timedelta(hours=1)  # after a longer gap, an unreachable warehouse is a new outage
 
-Moves = dict[int, int]  # each incident's new root, which is itself if it is to stand alone
+Moves = dict[int, int]  # each incident's new root; its own id makes it a root
 
 
 class Fault(NamedTuple):
@@ -41,7 +44,7 @@ class Fault(NamedTuple):
     own_severity: str = "critical"
     holds: bool = False
     explained_by: int | None = None
-    warehouse: int | None = None  # if it is about all of one, and not about its table
+    warehouse: int | None = None  # set if the fault is about a whole warehouse instead of its table
 
     @property
     def let_through(self) -> bool:
@@ -49,16 +52,19 @@ class Fault(NamedTuple):
 
 
 def moves_of_all(free: Collection[int]) -> Moves:
-    """Only a follower that is `free` may become a root."""
+    """The incidents that belong under another root.
+
+    A related incident becomes a root only if it is `free`.
+    """
     tops = _current_roots(Incident.objects.failing())
     sources = links({fault.table for fault in tops if not fault.outage}, Direction.UPSTREAM)
     return _moves(tops, sources, free)
 
 
 def moves_around(incident: Incident, free: Collection[int] = ()) -> Moves:
-    """What one new or changed fault moves, at a cost that does not grow with the others in a storm.
+    """As `moves_of_all`, but only near one new or changed incident, so it stays cheap when many are open.
 
-    A follower that it would explain better alerts nobody where it is, and is left to `of_all`.
+    An incident that already has a root is left for `moves_of_all` to move, since it alerts nobody meanwhile.
     """
     failing = Incident.objects.failing()
     others = failing.exclude(pk=incident.pk)
@@ -76,7 +82,7 @@ def moves_around(incident: Incident, free: Collection[int] = ()) -> Moves:
                 sources.setdefault(reader, []).append(table)
     if incident.outage_id:
         near |= Q(pk__in=others.filter(outage=incident.outage_id).order_by("-seen_at").values("pk")[:1])
-    # One whose known cause is out of sight here must not be given another.
+    # Load each one's known cause too, or it would be given another.
     tops = _current_roots(failing.filter(near | Q(pk__in=failing.filter(near).values("explained_by"))))
     moves = _moves(tops, sources, free)
     carried = Incident.objects.unresolved().filter(root__in=moves).values_list("pk", "root")
@@ -86,10 +92,10 @@ def moves_around(incident: Incident, free: Collection[int] = ()) -> Moves:
 def find_roots(
     faults: Iterable[Fault], sources: Mapping[int, Sequence[int]], kept: Mapping[int, int]
 ) -> dict[int, int]:
-    """Each fault's root, which is itself if nothing explains it.
+    """The id of each fault's root cause, which is its own id if nothing explains it.
 
     `sources` has the tables that each table reads. A fault in `kept` that nothing explains stays under the
-    root given there, which may have passed.
+    root given there, even if that root has passed.
     """
     listed = sorted(faults)
     on_table = defaultdict(list)
@@ -123,7 +129,7 @@ def _outages(faults: Iterable[Fault]) -> dict[int, int]:
 def _causes(
     fault: Fault, on_table: Mapping[int, list[Fault]], sources: Mapping[int, Sequence[int]]
 ) -> Iterator[Fault]:
-    """Those that would explain it, the likeliest first."""
+    """The faults that could explain this one, the likeliest first."""
     beside = on_table[fault.table]
     yield from (each for each in beside if RANK[each.kind] < RANK[fault.kind] and _brings(each, fault))
     for table in _upstream(fault.table, sources):
@@ -132,18 +138,18 @@ def _causes(
 
 
 def _may_stand_for(cause: Fault, fault: Fault) -> bool:
-    """A failure that was let through is dealt with, so nobody would look behind it for what stops jobs."""
+    """A failure that was let through looks handled, so it must not hide a critical fault under it."""
     return not cause.let_through or fault.let_through or fault.own_severity != "critical"
 
 
 def _brings(cause: Fault, fault: Fault) -> bool:
-    """Only on its own date, or one that is left open would swallow every later fault downstream."""
+    """A cause explains only faults of its own date. Otherwise one left open would hide all later faults."""
     dated = cause.date <= fault.date if fault.kind == "rewound" else cause.date == fault.date
     return dated and fault.kind in EFFECTS[cause.kind]
 
 
 def _repeats(first: Fault, fault: Fault) -> bool:
-    """The same failure on another date."""
+    """Whether `fault` is the same failure as `first`, on another date."""
     alike = first.kind == fault.kind and bool(EFFECTS[fault.kind]) and not first.outage
     return alike and first.id < fault.id and set(fault.rules) <= set(first.rules)
 
@@ -166,14 +172,14 @@ def _tops(ids: Sequence[int], parents: Mapping[int, int]) -> dict[int, int]:
         while at not in tops and at not in path:
             path[at] = len(path)
             at = parents.get(at, at)
-        # The walk ends in a loop, usually of one. Of tables that feed each other, the first to fail leads.
+        # The walk ends in a cycle, usually of one fault. In a longer cycle, the first to fail is the root.
         top = tops[at] if at in tops else min(list(path)[path[at] :])
         tops.update(dict.fromkeys(path, top))
     return {each: tops[each] for each in ids}
 
 
 def _current_roots(incidents: QuerySet[Incident]) -> dict[Fault, int]:
-    """Each one's fault, and the root that it has now."""
+    """Each incident's fault, with the id of its present root."""
     rows = incidents.order_by().values_list("root", *Fault._fields)
     faults = ((root, Fault(*fields)) for root, *fields in rows)
     return {fault._replace(rules=tuple(fault.rules)): root or fault.id for root, fault in faults}

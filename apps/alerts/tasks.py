@@ -1,3 +1,5 @@
+"""Celery tasks that send the alerts that are due."""
+
 from celery import shared_task
 from django.utils import timezone
 

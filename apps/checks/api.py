@@ -1,3 +1,5 @@
+"""The API for rules and results, and for letting a blocked load through."""
+
 from collections.abc import Callable, Iterable
 from decimal import Decimal
 from typing import Any
@@ -54,7 +56,7 @@ class NewRuleSerializer(RuleChangeSerializer):
 
 
 class VerdictSerializer(serializers.ModelSerializer):
-    """What `run_rules` prints."""
+    """A result as `run_rules` prints it."""
 
     rule = serializers.CharField(source="rule.name")
     table = serializers.CharField(source="rule.table.name")
@@ -66,7 +68,7 @@ class VerdictSerializer(serializers.ModelSerializer):
         fields = ["rule", "table", "date", "outcome", "count", "rows", "message"]
 
     def get_count(self, result: Result) -> float | None:
-        """A JSON number. The message has every digit of a sum."""
+        """As a JSON number, which may round a long sum. The message has all its digits."""
         return _json_number(result.count)
 
     def get_message(self, result: Result) -> str:
@@ -111,7 +113,7 @@ class ResultFilter(FilterSet):
 
 
 class Redacted(viewsets.ReadOnlyModelViewSet):
-    # Each row as its reader may see it. A docstring here would describe both in the API's schema.
+    # Serializes the copies that `visibility` makes. (A docstring here would show in the API's schema.)
     redact: Callable[[Iterable[Any], DataPolicy], list[Any]]
 
     def get_serializer(self, found: Any = None, **options: Any) -> Any:

@@ -1,4 +1,7 @@
-"""Slow questions from pages. The row is the queue: a message only wakes a worker, and may be lost."""
+"""Background queries: the checks, trials and profiles that a page asks for and a worker runs.
+
+The life cycle is in `apps.base.work`. SQL that a user types on the Query page is `apps.queries`.
+"""
 
 import datetime as dt
 from collections import Counter, defaultdict
@@ -38,7 +41,7 @@ State = BackgroundQuery.State
 Fetch = Callable[[BackgroundQuery, Session, Watch], Any]
 
 AT_ONCE = 2  # of each kind, so that profiling a layer neither floods the warehouse nor delays a check
-LEASE = dt.timedelta(minutes=3)  # connecting and listing partitions give no sign of life
+LEASE = dt.timedelta(minutes=3)  # there is no heartbeat while connecting or listing partitions
 KEPT = dt.timedelta(days=1)  # an older profile would suggest rules that the data has outgrown
 
 TRIAL_DATES = 14
@@ -68,7 +71,7 @@ def cancel(rows: QuerySet[BackgroundQuery]) -> None:
 
 
 def run_next(fetchers: Mapping[str, Fetch]) -> bool:
-    """Carry out the oldest background query whose turn has come, and say whether there was one."""
+    """Run the oldest waiting one whose kind has a free slot, and say whether there was one."""
     if shutdown.event.is_set() or not (claim := _claim(timezone.now())):
         return False
     row, mine = claim.row, claim.mine
@@ -103,7 +106,7 @@ def unheard(row: BackgroundQuery, now: dt.datetime) -> bool:
 
 
 def check(row: BackgroundQuery, session: Session, watch: Watch) -> dict[str, int]:
-    """The new results, by rule."""
+    """Check the table for a date. The answer has the id of each rule's new result."""
     date = dt.date.fromisoformat(row.question["date"])
     row.reads = reads.record(tables_read([row.table]), DataPolicy(None), session)
     if only := row.question.get("rules"):
@@ -159,7 +162,7 @@ def profile(row: BackgroundQuery, session: Session, watch: Watch) -> Any:
 
 @transaction.atomic
 def _claim(now: dt.datetime) -> work.Claim[BackgroundQuery] | None:
-    # Locked, so that two workers do not both take a kind's last place.
+    # The rows are locked, so that two workers cannot both take a kind's last free slot.
     unfinished = BackgroundQuery.objects.filter(state__in=BackgroundQuery.UNFINISHED).select_for_update()
     running = Counter(
         kind for kind, state in unfinished.values_list("kind", "state") if state == State.RUNNING
@@ -174,7 +177,7 @@ def _fail(rows: QuerySet[BackgroundQuery], reason: Message) -> None:
 
 
 def _source(row: BackgroundQuery, table: Table, scanner: TableScanner) -> ScanSource:
-    """Finding the latest date reads rows, and shows a value of the date column."""
+    """Also records the read and checks the date columns, since finding the latest date reveals a value."""
     row.reads = reads.record([table.name], scanner.policy, scanner.session)
     source = scanner.source(table)
     for name in _dating(source):
@@ -187,7 +190,7 @@ def _dating(source: ScanSource) -> list[str]:
 
 
 def _columns_of(table: Table, session: Session) -> list[Column]:
-    """A missing table is told in our words, since the warehouse's may be hidden from the reader."""
+    """A missing table gets Tierline's own message, since the reader may not see the warehouse's."""
     if not (found := session.columns(table.name)):
         raise InputError(Message("The warehouse has no table {table}.", table=table.name))
     return found

@@ -19,7 +19,7 @@ class CountField(TextHoldingNumber):
 
 
 class CountsDecoder(json.JSONDecoder):
-    """Reads counts by name, as `DjangoJSONEncoder` wrote them."""
+    """Reads a dict of counts, which `DjangoJSONEncoder` wrote as strings."""
 
     def __init__(self) -> None:
         super().__init__(object_hook=lambda counts: {name: exact(count) for name, count in counts.items()})

@@ -1,3 +1,5 @@
+"""The rule form, the import form, and the inputs of checking a date and letting a load through."""
+
 import datetime as dt
 from typing import Any
 
@@ -31,13 +33,13 @@ SHAPES = {
     "pattern": _("A pattern"),
     "condition": _("A condition"),
 }
-PLAIN_FIELDS = {"range": "low", "list": "values", "pattern": "pattern"}  # where each one's mistakes are shown
+PLAIN_FIELDS = {"range": "low", "list": "values", "pattern": "pattern"}  # the field that shows its errors
 CONDITION = ["low", "high", "values", "pattern", "must"]
 BOUND_ENDS = [f"{name}_{end}" for name in BOUNDS for end in ENDS]
 
 
 class CatalogTableFinder(TableFinder):
-    """Never asks a warehouse."""
+    """Looks only in the catalog, and never connects to a warehouse."""
 
     def find(self, name: str) -> Table:
         return find_table(name)
@@ -49,7 +51,7 @@ def _condition(label: Any, help_text: Any, rows: int = 2) -> forms.CharField:
 
 
 class RuleForm(EditForm):
-    """Gathers what a file would say, and leaves the judging of it to `quality.rules`."""
+    """Collects the same keys as a rules file, and leaves their validation to `quality.rules`."""
 
     saves = True
     tables_class = TableFinder
@@ -136,7 +138,7 @@ class RuleForm(EditForm):
                 widget = forms.NumberInput({"step": "any", "aria-label": f"{label}, {words}"})
                 field = forms.CharField(label=f"{label}, {words}", required=False, widget=widget)
                 self.fields[f"{name}_{end}"] = field
-        for end in ENDS:  # a tolerance given in a file outlives an edit here
+        for end in ENDS:  # hidden fields keep a tolerance that a file gave
             self.fields[f"learned_{end}"].widget = forms.HiddenInput()
 
     @property
@@ -149,7 +151,7 @@ class RuleForm(EditForm):
         return [(name, _labels(name), self[f"{name}_min"], self[f"{name}_max"]) for name in TYPED_BOUNDS]
 
     def clean_date_column(self) -> str:
-        """It is the table's, so a script that sends only a rule leaves it alone."""
+        """The date column belongs to the table, so a request that omits the field leaves it unchanged."""
         return (
             self.initial["date_column"]
             if self["date_column"].data is None
@@ -174,7 +176,7 @@ class RuleForm(EditForm):
     def save(self) -> list[Message]:
         """Returns what changed."""
         table, column = self.rule.table, self.cleaned_data["date_column"]
-        lock_rules(table)  # only now, as validating may wait for the warehouse
+        lock_rules(table)  # not earlier, because validation may wait for the warehouse
         table.refresh_from_db()
         read = self.rule.written or {}, self.initial["date_column"]
         if (edits.stored_text(self.rule), date_column_of(table)) != read:
@@ -219,12 +221,12 @@ class TrialForm(RuleForm):
     """A rule can be tried before it has a name."""
 
     saves = False
-    opened_with = None  # it tries what was typed, whatever is stored
+    opened_with = None  # no check for a colleague's edit, since nothing is saved
     name = forms.CharField(required=False, empty_value="trial")
 
 
 class PreviewForm(TrialForm):
-    """Its SQL can be shown before it has a bound."""
+    """A rule's SQL can be previewed before the rule has a bound."""
 
     tables_class = CatalogTableFinder
 

@@ -1,3 +1,5 @@
+"""Rules, their results and waivers, and background queries."""
+
 from fractions import Fraction
 
 from django.core.serializers.json import DjangoJSONEncoder
@@ -55,13 +57,14 @@ def date_column_of(table: Table) -> str:
 class Rule(models.Model):
     table = models.ForeignKey(Table, models.CASCADE, related_name="rules")
     name = models.CharField(_("name"), max_length=rules.MAX_NAME)
-    written = models.JSONField()  # as in a file; the fields below repeat what queries need of it
+    written = models.JSONField()  # the rule as in a file; the fields below copy parts of it for filters
     kind = models.CharField(_("kind"), max_length=20, choices=KINDS)
     other = models.ForeignKey(Table, models.RESTRICT, null=True, related_name="compared_by")
-    reads = models.ManyToManyField(Table, related_name="queried_by")  # by a `sql` rule, through views too
+    # What a `sql` rule reads, through views too.
+    reads = models.ManyToManyField(Table, related_name="queried_by")
     blocking = models.BooleanField(_("blocking"), default=False)
 
-    hidden: Message | None = None  # why this copy lacks its text; see `visibility`
+    hidden: Message | None = None  # why `visibility` hid this copy's text
 
     class Meta:
         ordering = ["table__name", "pk"]
@@ -75,7 +78,7 @@ class Rule(models.Model):
 
     @property
     def quoted_name(self) -> Quote | str:
-        """For a stored sentence. A name may repeat values of a column that later becomes sensitive."""
+        """The name to put in a stored message. It can be masked later, if it repeats a sensitive value."""
         if (masked := masking.masked_name(self.name, self.written)) == self.name:
             return self.name
         queried = self.reads.values_list("name", flat=True) if self.pk else ()
@@ -94,7 +97,7 @@ class Rule(models.Model):
 
 
 class Waiver(models.Model):
-    """Someone's word that the jobs may go on in spite of one result."""
+    """A user's decision that downstream jobs may run although this result failed."""
 
     result = models.OneToOneField("Result", models.CASCADE, related_name="waiver")
     user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
@@ -130,11 +133,11 @@ class Result(models.Model):
     message = MessageField()
     count = CountField(null=True)  # None when nothing was measured, and for a metric that is NULL
     rows = models.BigIntegerField(null=True)
-    other_count = CountField(null=True)  # the other table's rows or sum, which `count` has taken away
-    # The baselines' counts, by the names in `Rule.days_back`.
+    other_count = CountField(null=True)  # the other table's rows or sum, already subtracted from `count`
+    # The baselines' counts, by the names in `RuleDefinition.days_back`.
     earlier = models.JSONField(default=dict, encoder=DjangoJSONEncoder, decoder=CountsDecoder)
-    counted = models.JSONField(default=dict)  # what the rule counted then, and
-    bounds = models.JSONField(default=dict)  # what it accepted
+    counted = models.JSONField(default=dict)  # what the rule counted when it was checked
+    bounds = models.JSONField(default=dict)  # the bounds that it had then
     stood_at = models.DateField(null=True)  # the table's `loaded_through` when it was measured
     sql = models.TextField(blank=True)
     evidence = models.TextField(blank=True)  # the warehouse's error, where it may quote rows
@@ -145,7 +148,7 @@ class Result(models.Model):
     checked_at = models.DateTimeField(default=timezone.now)  # when its check began
     replaced_at = models.DateTimeField(null=True)
 
-    hidden: Message | None = None  # why this copy lacks its text or figures; see `visibility`
+    hidden: Message | None = None  # why `visibility` hid this copy's text or figures
 
     objects = ResultQuerySet.as_manager()
 
@@ -178,7 +181,7 @@ class Result(models.Model):
 
     @property
     def definition(self) -> rules.RuleDefinition:
-        """What it counted, though the rule may have been edited since."""
+        """The rule's definition when it was checked. The rule may have been edited since."""
         return rules.RuleDefinition(
             self.rule.name, **{key: self.counted[key] for key in self.counted.keys() - {"date_column"}}
         )
@@ -246,7 +249,7 @@ class Result(models.Model):
 
 
 class BackgroundQuery(Work):
-    """Something that a page has asked of the warehouse, and a worker will fetch. See `background_queries`."""
+    """A check, trial or profile that a page has asked for, and a worker runs. See `background_queries`."""
 
     class Kind(models.TextChoices):
         CHECK = "check", _("Check")
@@ -266,7 +269,7 @@ class BackgroundQuery(Work):
     table = models.ForeignKey(Table, models.CASCADE, related_name="background_queries")
     question = models.JSONField(default=dict)
     answer = models.JSONField(default=dict)
-    reads = models.JSONField(default=list)  # as a result's
+    reads = models.JSONField(default=list)  # this and `uses` mean the same as in `Result`
     uses = models.JSONField(default=list)
     state = models.CharField(max_length=10, choices=State, default=State.WAITING, db_index=True)
     asked_at = models.DateTimeField()

@@ -1,3 +1,5 @@
+"""Celery tasks: running background queries, and deleting old results."""
+
 from celery import shared_task
 from django.utils import timezone
 

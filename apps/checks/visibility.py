@@ -1,4 +1,7 @@
-"""Rules and results as one reader gets them. Pages and the API show these copies. Never save one."""
+"""Copies of rules and results with what the reader may not see taken out.
+
+Pages and the API show these copies. Never save one.
+"""
 
 import copy
 import re
@@ -50,13 +53,13 @@ def result(one: Result, policy: DataPolicy) -> Result:
 
 
 def check_editable(stored: Rule, policy: DataPolicy) -> None:
-    """Whoever cannot see a rule's text would overwrite it unread."""
+    """Refuse an edit by someone who cannot see the rule's text, and would overwrite it unread."""
     if stored.pk and (hidden := rule(stored, policy).hidden):
         raise RuleError("name", Message("You cannot change this rule. {reason}", reason=hidden))
 
 
 def check_shown(stored: Result, policy: DataPolicy) -> None:
-    """Before SQL is made from its text."""
+    """Refuse a result whose text is hidden from the reader. Call it before making SQL from that text."""
     if hidden := result(stored, policy).hidden:
         raise InputError(hidden)
 
@@ -82,7 +85,10 @@ def error_for(background_query: BackgroundQuery, request: Any) -> str:
 
 
 def find_metrics(words: list[str]) -> Iterator[Metric]:
-    """For the search of tables. It goes by what everyone may see, or a match would confirm a guess."""
+    """Metrics for the table search.
+
+    It matches only what everyone may see, or a match would reveal the rest.
+    """
     said = (Q(name__icontains=word) | Q(written__description__icontains=word) for word in words)
     found = Rule.objects.filter(Q(*said, _connector=Q.OR), kind="metric").select_related("table")
     for each in rules(found.defer("table__ddl"), DataPolicy(None)):
@@ -102,7 +108,10 @@ def _reads_of(found: Iterable[Rule], policy: DataPolicy) -> dict[int, Reads]:
 
 
 def _inferred(old: Result, present: Reads, policy: DataPolicy) -> Reads:
-    """For a result with no record. A view, or a query that was edited since, may have read anything."""
+    """What an old result may have read, which it did not record.
+
+    A view or an edited query may read anything.
+    """
     named = _tables([old.rule.table.name, old.counted.get("other", "")])
     reads = [*named, *(present if "query" in old.counted else ())]
     through_view = not old.measured and any(policy.table(name).kind == Table.Kind.VIEW for name, _ in reads)

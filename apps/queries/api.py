@@ -1,3 +1,5 @@
+"""The API for a user's own queries."""
+
 from typing import Any
 
 from django.db.models import QuerySet

@@ -15,7 +15,10 @@ MAX_TABLES = 20
 
 
 def tables(engine: QueryEngine, database: str, typed: str) -> list[dict[str, Any]]:
-    """Those that begin as typed come first, and among them those of the default database."""
+    """The matching tables.
+
+    Names that start with the typed text come first, the default database's before others.
+    """
     found = tables_of(engine.warehouse).filter(Q(name__contains=typed) | Q(comment__icontains=typed))
     rank = Case(
         When(name__startswith=f"{database}.{typed}", then=0),
@@ -35,7 +38,10 @@ def tables(engine: QueryEngine, database: str, typed: str) -> list[dict[str, Any
 
 
 def columns(engine: QueryEngine, names: Sequence[str], policy: DataPolicy) -> dict[str, list[dict[str, Any]]]:
-    """By table. Everyone sees names in the catalog, so one that the user may not query is only marked."""
+    """The columns of each table.
+
+    One that the user may not query is only marked, since names are not secret.
+    """
     found = list(tables_of(engine.warehouse).filter(name__in=names[:MAX_TABLES]).prefetch_related("columns"))
     policy.look_at(found)
     return {

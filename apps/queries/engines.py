@@ -81,7 +81,7 @@ def warehouse_named_in(sql: str) -> str:
 
 
 def database_named_in(sql: str, warehouse: Warehouse) -> str:
-    """The same for a database. Without one, the guard asks for it wherever a table's name lacks it."""
+    """The one database that has tables by the names in this text, or "" if that does not decide it."""
     words = words_in(sql)
     names = [name.partition(".") for name in tables_of(warehouse).values_list("name", flat=True)]
     named = {database for database, _dot, table in names if table in words}

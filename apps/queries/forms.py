@@ -1,3 +1,5 @@
+"""The form of the Query page."""
+
 from typing import Any
 
 from django import forms
@@ -13,7 +15,7 @@ class QueryForm(forms.Form):
     sql = forms.CharField(label="SQL", strip=False, error_messages={"required": _("Write a query first.")})
     engine = forms.ChoiceField(label=_("Warehouse"), required=False)
     database = forms.CharField(label=_("Default database"), max_length=400, required=False)
-    confirmed = forms.CharField(required=False)  # the tables that may be read in every partition
+    confirmed = forms.CharField(required=False)  # the tables whose full scan the user has confirmed
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)

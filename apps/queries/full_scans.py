@@ -1,4 +1,4 @@
-"""Which tables a query reads in all their partitions. It only warns, so it may judge by the query's shape."""
+"""Full scans: the tables of which a query reads every partition. It is only a warning, so a guess will do."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -21,7 +21,8 @@ def full_scans(checked: CheckedQuery) -> Keys:
     nodes = [node for node in checked.tree.find_all(exp.Table) if node.db]  # the others are CTEs
     scanned = {_name(node) for node in nodes if not _is_narrowed(node, keys.get(_name(node), []))}
     used = {(ref.table, ref.column) for ref in checked.columns}
-    for table in keys.keys() - set(map(_name, nodes)):  # behind a view, which filters it or shows its key
+    # Read through a view, which may filter it or expose its key.
+    for table in keys.keys() - set(map(_name, nodes)):
         shown = [node for node in nodes if any((_name(node), key) in used for key in keys[table])]
         views = [node for node in shown if _name(node) not in keys]
         unused = not any((table, key) in used for key in keys[table])

@@ -1,4 +1,4 @@
-"""A query's life: checked when it is asked for, checked again by the worker that runs it, then forgotten."""
+"""The life cycle of a query: checked when submitted, checked again and run by a worker, and later deleted."""
 
 import contextlib
 import datetime as dt
@@ -54,7 +54,8 @@ def prepare(request: Any, engine: QueryEngine, database: str, sql: str) -> Query
     except Refused as error:
         if isinstance(error, Forbidden):
             audit.record(request, audit.Verb.REFUSED, _refusal(error.message))
-        elif OWN_DATABASE in f"{database} {sql}".lower():  # other refusals are slips, and may quote the SQL
+        # Other refusals are typing mistakes, and may quote the SQL.
+        elif OWN_DATABASE in f"{database} {sql}".lower():
             audit.record(request, audit.Verb.REFUSED, Message("Refused a query of checkpoints or backups"))
         raise
     return Query(
@@ -71,7 +72,7 @@ def prepare(request: Any, engine: QueryEngine, database: str, sql: str) -> Query
 
 @transaction.atomic
 def start(request: Any, query: Query, now: dt.datetime) -> None:
-    User.objects.select_for_update().get(pk=query.user_id)  # so that two requests do not take one last place
+    User.objects.select_for_update().get(pk=query.user_id)  # a lock, so that the count below stays true
     if Query.objects.filter(user=query.user, state__in=work.UNFINISHED).count() >= UNFINISHED_PER_USER:
         text = Message(
             "You have {number} unfinished queries. Wait for one, or cancel it.", number=UNFINISHED_PER_USER
@@ -92,7 +93,10 @@ def cancel(queries: QuerySet[Query]) -> None:
 
 
 def run_next() -> bool:
-    """Run the oldest query whose turn has come, and say whether there was one."""
+    """Run the oldest waiting query whose user and warehouse have a free slot.
+
+    Returns whether there was one.
+    """
     if shutdown.event.is_set() or not (claim := _claim(timezone.now())):
         return False
     with claim.attempt(_fail), claim.kept_alive(_lease()):
@@ -111,7 +115,7 @@ def run_next() -> bool:
 
 
 def recover(now: dt.datetime) -> bool:
-    """End what has stalled, forget what is old, and say whether anything waits."""
+    """Fail those that have stalled, delete old rows and queries, and say whether any query waits."""
     # It is not tried again, as the query may be what brought its worker down.
     _fail(work.silent(Query.objects.all(), _lease(), now), Message("Its worker stopped. Run it again."))
     waiting = Query.objects.filter(state=State.WAITING)
@@ -132,7 +136,7 @@ def _lease() -> dt.timedelta:
 
 
 def _needs_session(engine: QueryEngine, sql: str) -> bool:
-    """Whether it may name a table that the catalog cannot vouch for. Others are checked without waiting."""
+    """Whether the SQL may name a view or an undefined table, for which the guard must ask the warehouse."""
     words = words_in(sql)
     unsure = tables_of(engine.warehouse).filter(Q(kind=Table.Kind.VIEW) | Q(ddl="", registered=False))
     return any(name.rpartition(".")[2] in words for name in unsure.values_list("name", flat=True))
@@ -140,7 +144,7 @@ def _needs_session(engine: QueryEngine, sql: str) -> bool:
 
 @transaction.atomic
 def _claim(now: dt.datetime) -> work.Claim[Query] | None:
-    # Locked, so that two workers do not both take a last place.
+    # The rows are locked, so that two workers cannot both take the last free slot.
     unfinished = Query.objects.filter(state__in=work.UNFINISHED).select_for_update()
     rows = unfinished.values_list("state", "user", "warehouse")
     running = [(user, warehouse) for state, user, warehouse in rows if state == State.RUNNING]
@@ -188,7 +192,7 @@ def _run(claim: work.Claim[Query]) -> None:
 
 
 def _note_reads(claim: work.Claim[Query], checked: CheckedQuery) -> None:
-    """A view may have come to read other tables since the query was audited."""
+    """Store what the query reads now, and audit it again if a view has come to read other tables."""
     query, audited = claim.row, set(claim.row.reads)
     query.reads = _reads(checked)
     claim.mine.update(reads=query.reads)
@@ -197,7 +201,7 @@ def _note_reads(claim: work.Claim[Query], checked: CheckedQuery) -> None:
 
 
 def _audit(query: Query, verb: audit.Verb, what: Message) -> None:
-    """For the worker, which has no request."""
+    """Write an audit entry from the worker, which has no request."""
     AuditEntry.objects.create(who=query.user.username, via=query.via, verb=verb, what=what)
 
 

@@ -1,3 +1,5 @@
+"""The queries that users run from the Query page or the API."""
+
 import datetime as dt
 
 from django.conf import settings

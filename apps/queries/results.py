@@ -29,13 +29,13 @@ class _Digits(Decimal):
 @dataclass(frozen=True)
 class QueryResult:
     rows: list[list[Cell]]
-    numeric: list[int]  # the places of the columns of numbers, since JSON holds a decimal as text
+    numeric: list[int]  # the positions of the numeric columns, since JSON holds a decimal as text
 
     def dump(self) -> str:
         return _json([self.rows, self.numeric])
 
     def spreadsheet_rows(self) -> Iterator[list[object]]:
-        """A decimal is a number again, or a negative one would be taken for a formula."""
+        """Decimals become numbers again. As text, a negative one would be escaped like a formula."""
         for row in self.rows:
             yield [
                 _Digits(value) if isinstance(value, str) and place in self.numeric else value
@@ -83,7 +83,7 @@ def text(value: Cell) -> str:
 
 
 def has_expired(query: Query, now: dt.datetime) -> bool:
-    """By the clock too, as no worker may be running to delete the rows."""
+    """It checks the time as well as the flag, since no worker may be running to delete the rows."""
     return query.expired or bool(query.finished_at and query.finished_at < now - KEPT)
 
 

@@ -1,4 +1,7 @@
-"""The queries that links fill in. Each has only what its user may see."""
+"""Starter queries, which the links on a table's or a result's page put in the editor.
+
+Each selects only the columns that its user may see.
+"""
 
 import contextlib
 import re
@@ -111,7 +114,10 @@ def _runnable(table: Table, engine: QueryEngine, policy: DataPolicy, session: Se
 
 
 def _allowed(columns: list[Column], check: Callable[[list[Column]], object]) -> list[Column]:
-    """By halves, as each check asks the warehouse. If none is allowed, it raises the reason."""
+    """The columns that pass `check`, found by bisection since each check is slow.
+
+    If none does, it raises why.
+    """
     try:
         check(columns)
     except Forbidden:

@@ -1,3 +1,5 @@
+"""Celery tasks that run queries, and delete old ones."""
+
 from celery import shared_task
 from django.utils import timezone
 

@@ -49,7 +49,10 @@ def check(text: str, positions: Sequence[str] = (), types: Mapping[str, str] | N
 
 
 def columns_in(text: str, positions: Sequence[str], known: Collection[str]) -> set[str]:
-    """Any word that names a `known` column counts, whatever the parser takes it for."""
+    """The columns that a condition may read.
+
+    Any word that names a `known` column counts, however it parses.
+    """
     sql = spelled(text, positions)
     words = {token.strip("`").lower() for token in (match["word"] or "" for match in TOKEN.finditer(sql))}
     return {column.parts[0].name.lower() for column in parse(sql).find_all(exp.Column)} | (words & set(known))
@@ -89,7 +92,10 @@ def spelled(text: str, positions: Sequence[str]) -> str:
 
 
 def check_calls(text: str, also: Collection[str] = ()) -> None:
-    """Judged on the tokens that are sent, so that no spelling can look like something else to a parser."""
+    """Refuse calls of other than built-in functions.
+
+    It reads the raw tokens, so no spelling can fool a parser.
+    """
     sent = [("mark", ""), *((kind, token.lower()) for kind, token in tokens(text) if kind != "space")]
     for (_, before), (kind, name), (_, after) in zip(sent, sent[1:], sent[2:], strict=False):
         known = name in KEYWORDS or name.strip("`") in FUNCTIONS or name.strip("`") in also
@@ -132,7 +138,7 @@ def _column(token: str, positions: Sequence[str]) -> str:
 
 
 def _may_be_boolean(tree: exp.Expr, types: Mapping[str, str]) -> bool:
-    """False where it plainly is not. What a function returns is left to the warehouse."""
+    """False only if the expression is clearly not boolean. A function's result is left to the warehouse."""
     joins = (exp.Paren, exp.Not, exp.And, exp.Or)
     for node in tree.walk(prune=lambda node: not isinstance(node, joins)):
         if isinstance(node, (exp.Literal, exp.Tuple, exp.Alias, *ARITHMETIC)):

@@ -1,4 +1,4 @@
-"""One SELECT, with all that it reads."""
+"""The check of one SELECT: it finds every table and column that is read, through views too."""
 
 import re
 from collections.abc import Callable

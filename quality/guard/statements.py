@@ -23,8 +23,8 @@ from quality.guard.writer import TYPED, cannot_hold, write
 
 MAX_LENGTH = 20_000
 
-# Spark's functions, each with its number of arguments, in Hive 2's words. There, anyone could install a
-# function under such a name.
+# Spark's functions, rewritten with Hive 2's, each with its number of arguments. Hive 2 lacks these names, so
+# anyone could install a function of their own under one.
 _SYNONYMS: dict[str, tuple[int, Callable[..., exp.Expr]]] = {
     "ifnull": (2, lambda *values: _call("coalesce", *values)),
     "nvl2": (3, lambda tested, *values: _call("if", _call("isnotnull", tested), *values)),
@@ -38,7 +38,7 @@ _TESTS = (exp.Predicate, exp.RegexpLike)
 
 
 def check_syntax(sql: str) -> None:
-    """Refuses what no catalog could make a query of."""
+    """Refuse SQL that is invalid whatever tables exist."""
     write(select(sql))
 
 
@@ -75,7 +75,7 @@ def parse(sql: str, dialect: str = "hive", max_length: int = MAX_LENGTH) -> exp.
 
 
 def _as_typed(node: exp.Expr, dialect: str) -> exp.Expr:
-    """Without its mark. The node's children have lost theirs."""
+    """The node as it was typed, with the tokenizer's mark removed. Its children are done already."""
     match node:
         case exp.Anonymous():
             return _typed_call(node, dialect)

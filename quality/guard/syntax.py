@@ -1,4 +1,4 @@
-"""The allowed syntax of each dialect: a form for each kind of node. What has no form is refused."""
+"""The allowed syntax of each dialect, as a template for each kind of node. Any other node is refused."""
 
 from sqlglot import exp
 

@@ -15,7 +15,7 @@ from lineage.sql.respelling import kinds
 from quality.guard import Refused
 from quality.guard.writer import cannot_hold
 
-MARK = "\u2063"  # after a word while parsing, so that sqlglot does not know it
+MARK = "\u2063"  # appended to a word while parsing, so that sqlglot does not recognize it
 MAX_DEPTH = 30
 MAX_NEGATIONS = 200  # each NOT can take the parser a level deeper, with no bracket
 

@@ -20,7 +20,7 @@ TYPED = "typed"  # in the `meta` of a type: its text
 
 _MYSQL_CASTS = {"BIGINT": "SIGNED", "BIGINT UNSIGNED": "UNSIGNED", "TIMESTAMP": "DATETIME"}
 _NEGATABLE = (exp.Is, exp.In, exp.Between, exp.Like, exp.ILike, exp.RegexpLike)
-_NOTES = {"safe", "typed", "coalesce", "big_int"}  # what sqlglot notes of the dialect, and nobody typed
+_NOTES = {"safe", "typed", "coalesce", "big_int"}  # arguments that sqlglot adds itself, which nobody typed
 _FIELD = re.compile(r"\{(\w+)\}")
 _NAME = re.compile(r"\w[\w %\x80-\uffff]*")
 _LABEL = re.compile(r"(?!\*$)[^`\\$;]+")

@@ -1,0 +1,1 @@
+"""The SQL that Tierline writes to check rules."""

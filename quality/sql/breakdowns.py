@@ -41,7 +41,7 @@ class Part:
 @dataclass(frozen=True)
 class Breakdown:
     parts: list[Part]  # largest first
-    rest: Part  # it has figures only if they add up
+    rest: Part  # all other values together; it has figures only if the metric is additive
     others: int  # how many values the rest stands for
     total: Part
     additive: bool
@@ -73,7 +73,7 @@ def break_down(
     values = f"count(distinct {key}) + nvl(max(case when {key} is null then 1 else 0 end), 0)"
     [(*whole, count)] = execute(f"select {items}, {values} as n4 {rows}")
     total = _part(whole)
-    # An average's change matters as far as it has rows. A value that came or went is held against the whole.
+    # An average's change is weighted by its rows. A value with no figure on one date takes the total's.
     usual = 0 if additive else float(total.before or 0)
     weight = f"abs(nvl(cast(n1 as double), {usual}) - nvl(cast(n0 as double), {usual}))"
     weight += "" if additive else " * (n2 + n3)"

@@ -53,7 +53,10 @@ def _iso_minutes(text: str) -> str:
 
 
 def _offset(minutes: str, zone: dt.tzinfo, dates: Collection[dt.date]) -> str:
-    """Minutes ahead of UTC. Only midnights matter, so a change of the clocks is taken to be at noon."""
+    """SQL for the zone's minutes ahead of UTC.
+
+    Only midnights matter, so clocks are taken to change at noon.
+    """
     first, days = min(dates), (max(dates) - min(dates)).days + 2
     midnights = [dt.datetime.combine(first + dt.timedelta(n), dt.time(), zone) for n in range(days)]
     offsets = [(each.utcoffset() or dt.timedelta()) // dt.timedelta(minutes=1) for each in midnights]

@@ -1,4 +1,4 @@
-"""What each kind of rule needs to have counted."""
+"""Measures: the numbers that each kind of rule needs from a table."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -24,13 +24,13 @@ class Lookup:
 
 @dataclass(frozen=True)
 class Measure:
-    """How many of a date's rows meet all the conditions."""
+    """One number to compute over a date's rows that meet the `conditions`. By default, how many they are."""
 
     conditions: tuple[str, ...] = ()
-    key: tuple[str, ...] = ()  # or, how many groups they form
-    summed: str = ""  # or, their sum of this column
-    missing_from: Lookup | None = None  # one more condition
-    value: str = ""  # or, this expression of aggregates over them
+    key: tuple[str, ...] = ()  # if set: the number of distinct values of these columns
+    summed: str = ""  # if set: the sum of this column
+    missing_from: Lookup | None = None  # if set: only the rows whose key the other table lacks
+    value: str = ""  # if set: this expression of aggregates
 
 
 def rows_measure(rule: RuleDefinition) -> Measure:
@@ -38,7 +38,7 @@ def rows_measure(rule: RuleDefinition) -> Measure:
 
 
 def own_measure(rule: RuleDefinition, lookup: Lookup | None = None) -> Measure:
-    """What the rule takes from its own table, besides the number of rows."""
+    """The rule's measure of its own table. This is where each kind of rule says what it counts."""
     rows = rows_measure(rule).conditions
     match rule.kind:
         case "nulls":
@@ -59,7 +59,7 @@ def own_measure(rule: RuleDefinition, lookup: Lookup | None = None) -> Measure:
 
 
 def other_measure(rule: RuleDefinition) -> Measure | None:
-    """What is counted in the other table, and taken away from the rule's own measure."""
+    """The rule's measure of the other table, which is subtracted from its own."""
     if rule.kind not in ("cross_table", "cross_sum") or rule.other_is_outside:
         return None
     where = (conditions.to_sql(rule.other_where),) if rule.other_where else ()
@@ -86,7 +86,7 @@ def _common_type(first: str, second: str) -> str:
 
 
 def _excused(rule: RuleDefinition) -> str:
-    """A condition is also NULL for text that is no number, such as 'abc' > 0. That is no excuse."""
+    """SQL for when a NULL `must` is acceptable: only if a column is NULL, and not for 'abc' > 0."""
     if not rule.allow_null:
         return "false"
     columns = dict.fromkeys([*map(quoted, rule.columns), *conditions.references(rule.must, rule.columns)])

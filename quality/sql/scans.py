@@ -10,10 +10,10 @@ from quality.expressions import aggregates
 from quality.sql.measures import EXACT, Lookup, Measure
 from quality.sql.sources import ScanSource
 
-# Or Hive answers `count(*)` from statistics, which miss files that were added behind its back.
+# Hive would otherwise answer `count(*)` from statistics, which miss files that were added directly.
 IGNORE_STATISTICS = "set hive.compute.query.using.stats=false"
 
-Cell = tuple[Measure, dt.date]  # one number
+Cell = tuple[Measure, dt.date]  # one number: a measure for a date
 
 
 class Scan:
@@ -63,7 +63,10 @@ class Scan:
         )
 
     def sample(self, columns: Sequence[str], limit: int) -> str:
-        """A query for some of the rows behind a scan's only number. With a key, those that share theirs."""
+        """SQL for some of the rows that the scan's only measure counts.
+
+        For a key, the rows that share one.
+        """
         [measure] = self._measures
         shown = ", ".join(map(quoted, columns))
         rows = self._from() + _where(self._source.picks_any(self._dates), *self._conditions(measure))

@@ -1,4 +1,4 @@
-"""Where a table keeps the rows of a date."""
+"""The table that a scan reads, and the condition that picks one date's rows from it."""
 
 import datetime as dt
 import re
@@ -17,7 +17,7 @@ Listed = Mapping[dt.date, Sequence[Partition]]
 WITH_TIME = re.compile(
     r"(\d{4})[-/_]?(\d\d)[-/_]?(\d\d)[-/_ T]?(?:[01]\d|2[0-3])(?:[-_:]?[0-5]\d){0,2}(?:\.\d+)?"
 )
-# Not any name that ends so: `signup_month` divides members, and says nothing of when they were loaded.
+# Only these prefixes count: `signup_month` groups members, and says nothing of when they were loaded.
 PERIOD_KEY = re.compile(
     r"((p|pt|dt|part|stat|data|biz|etl)_?)?(year_?month|month|mon|ym|yyyymm|mm?|dt|pt|ds)(_?id)?"
 )
@@ -37,7 +37,7 @@ class ScanSource:
     # Each date's partitions as the warehouse lists them: `month=3` for `03`, or one for each hour.
     # A month's are under its first day.
     listed: Listed = field(default_factory=dict, hash=False)
-    zone: dt.tzinfo = dt.UTC  # in which a date column's epoch times, and those with an offset, have a date
+    zone: dt.tzinfo = dt.UTC  # the zone in which epoch times, and times with an offset, get their date
 
     @property
     def dated(self) -> bool:
@@ -67,13 +67,13 @@ class ScanSource:
         return _any([*map(partitions.matching, found)]) if self.dated else ""
 
     def day(self, dates: Collection[dt.date]) -> str:
-        """Which of the dates a row of theirs belongs to, spelled the same for every table."""
+        """SQL for the date that a row belongs to, as yyyy-MM-dd for every table."""
         if self.date_column:
             return date_columns.day(self.date_column, self.zone, dates)
         return f"case {' '.join(f'when {self.picks(date)} then {str(date)!r}' for date in sorted(dates))} end"
 
     def may_have(self, date: dt.date) -> bool:
-        """Whether the date is worth a look. Where no partitions are listed, only its rows can tell."""
+        """Whether the table may have rows for the date. With no list of partitions, any date may."""
         return date in self.listed if self.listed else self.dated
 
     def _partitions(self, date: dt.date) -> Sequence[Partition]:
@@ -82,7 +82,10 @@ class ScanSource:
 
 
 def partitioned(table: str, keys: Mapping[str, str], found: Sequence[Partition], loaded: bool) -> ScanSource:
-    """`keys` are the catalog's, which may be a guess. `loaded` says that a job of ours has shown them."""
+    """The source for a table with the partitions `found`.
+
+    `keys` are the catalog's date keys. They may be a guess, unless Tierline has `loaded` the table itself.
+    """
     for spelled in _spellings(keys, found, loaded):
         if listed := _by_date(spelled, found):
             return ScanSource(table, spelled, listed=listed)

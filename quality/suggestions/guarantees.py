@@ -1,4 +1,4 @@
-"""What a job's SQL makes true of the table that it loads. In any doubt, nothing is claimed."""
+"""What a job's SQL guarantees of its table: a unique key, or a row count. In doubt, it claims nothing."""
 
 import datetime as dt
 import re
@@ -19,7 +19,7 @@ from lineage.sql.actions import inserted_table
 from lineage.sql.names import quoted
 from lineage.sql.parse import parse
 
-DATE = dt.date(2087, 7, 19)  # stands for the job's date: no script has it written out
+DATE = dt.date(2087, 7, 19)  # a stand-in for the job's date, which no real script contains
 USE = re.compile(r"\s*use\s+`?(\w+)`?\s*", re.I)
 KEEP_ROWS = {"expressions", "from_", "with_", "where", "hint", "order", "sort", "distribute", "cluster"}
 GENERATORS = (exp.UDTF, exp.Explode, exp.Inline, exp.Aliases, exp.QueryTransform, exp.Star)
@@ -101,7 +101,7 @@ def _resolved(query: exp.Expr, database: str, job: Job, tables: Mapping[str, Tab
 
 
 def _key(scope: Scope, client: str) -> set[int]:
-    """The places of the outputs that are unique together, if any are known to be."""
+    """The positions of the outputs that are unique together, if any are known to be."""
     select = scope.expression
     if not isinstance(select, exp.Select) or _may_generate(select, client):
         return set()
@@ -141,7 +141,10 @@ def _copied(scope: Scope, job: Job, tables: Mapping[str, Table]) -> str:
 
 
 def _read_as_loaded(table: Table, job: Job) -> bool:
-    """Partitions may turn out to be dates, of which a rule would count only one."""
+    """Whether the job reads the whole table as it is after its load.
+
+    Not if partitioned: a rule may count one date.
+    """
     partitioned = any(column.is_partition for column in table.columns)
     return not partitioned and not any(read.before_write for read in job.reads if read.table == table.name)
 
@@ -192,7 +195,7 @@ def _conditions(select: exp.Select) -> list[exp.Expr]:
 
 
 def _equalities(select: exp.Select) -> list[tuple[exp.Column, str]]:
-    """The columns that the filter holds to one piece of text."""
+    """Each column that the WHERE clause sets equal to a string, with that string."""
     sides = [(each.left, each.right) for each in _conditions(select) if isinstance(each, exp.EQ)]
     return [
         (column, value.name)

@@ -1,4 +1,4 @@
-"""What a date's rows look like, column by column, from one scan."""
+"""A table's profile: each column's NULLs, range and values for one date, from one scan."""
 
 import datetime as dt
 import math
@@ -39,7 +39,7 @@ class ColumnProfile:
     low: float | None = None
     high: float | None = None
     values: list[str] = field(default_factory=list)  # all of them, or none
-    all_values: list[str] = field(default_factory=list)  # of every date tried, where those have more
+    all_values: list[str] = field(default_factory=list)  # those of all backtested dates, if they have more
     rarest: int = 0  # how many rows have the least common of `values`
     sources: Sequence[tuple[str, str]] = ()  # of a view's column: each table and column behind it
     hidden: bool = False  # its values were taken out for this reader
@@ -74,7 +74,10 @@ def profiled(columns: Iterable[Column], source: ScanSource, notes: Mapping[str, 
 
 
 def latest_date(source: ScanSource) -> str:
-    """Gives the digits of the date column's latest date, short of those that only say "still open"."""
+    """SQL for the date column's latest date as yyyyMMdd.
+
+    Dates such as 9999-12-31, for "still open", are ignored.
+    """
     digits = source.digits
     is_date = f"length({digits}) = 8 and {digits} > '1900' and {digits} < '{OPEN_YEAR}'"
     return f"select max({digits}) from {source.sql} where {is_date}"

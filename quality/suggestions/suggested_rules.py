@@ -14,7 +14,7 @@ from quality.suggestions.profiles import MIN_ROWS_A_VALUE, ColumnProfile, Profil
 
 MIN_ROWS = 20  # fewer show nothing about a column
 RARE_PERCENT = 5
-STEADY_ROWS = 5  # a table that has fewer on some date, and more on others, will one day have none
+STEADY_ROWS = 5  # a table whose row count varies and falls below this will one day be empty
 IDENTIFIER = re.compile(r"(.*_)?(id|key|no|uuid|uid|sn)")
 CATEGORY = re.compile(r"(is|has)_.*|(.*_)?(status|state|type|kind|flag|level|source|channel)(_code)?")
 SIGNED = re.compile(r"diff|delta|change|growth|profit|balance|offset|net")
@@ -30,7 +30,7 @@ class Suggestion:
 
     @property
     def subject(self) -> str:
-        """What it is about. Widening it leaves this the same."""
+        """A key for the rule's kind and columns. It stays the same when the bounds or values are widened."""
         return _subject(self.written["kind"], *self.written.get("columns", []), self.written.get("other", ""))
 
 
@@ -135,12 +135,15 @@ def _is_coded(column: ColumnProfile) -> bool:
 
 
 def _values(column: ColumnProfile, profile: Profile) -> Iterator[Suggestion]:
-    """A range names only 0, since a lowest or highest value is some row's own."""
+    """Value rules for a column.
+
+    A range is only "not negative": a real minimum would reveal some row's value.
+    """
     written = {"kind": "value_range", "columns": [column.name], "allow_null": True, "count": NONE}
     if IDENTIFIER.fullmatch(column.name):
         return
     if _is_coded(column):
-        # With no earlier date to show them, a rare value is the only sign that there are rarer ones.
+        # With only one date to go by, a rare value suggests that other values were missed, so offer no list.
         if len(profile.sizes) != 1 or column.rarest >= MIN_ROWS_A_VALUE:
             yield Suggestion(
                 Message("{column} is a known value", column=column.name),

@@ -1,0 +1,1 @@
+"""Alert delivery: `routing` picks channels, `outbox` queues messages, and `dispatcher` sends them."""

@@ -1,6 +1,6 @@
-"""Sending the deliveries that are due.
+"""The dispatcher, which sends the deliveries that are due.
 
-A channel has one sender at a time, in whichever process, which is how its rate limit holds across workers.
+Only one process sends to a channel at a time, so its rate limit holds across workers.
 """
 
 import contextlib
@@ -26,7 +26,7 @@ from lineage.messages import Message
 
 Clock = Callable[[], dt.datetime]
 ATTEMPTS = 10
-LEASE = dt.timedelta(minutes=1)  # longer than a turn's two sends can take
+LEASE = dt.timedelta(minutes=1)  # longer than the two sends of one turn can take
 DIGEST_FROM = 20  # messages: a minute's worth for the slowest bot, and more than anyone reads
 LARGEST_DIGEST = 5000
 LONGEST_GAP = max(sender.gap for sender in SENDERS.values())
@@ -40,7 +40,7 @@ def ready(now: dt.datetime, within: dt.timedelta = dt.timedelta()) -> QuerySet[C
 
 
 def send_due(now: dt.datetime) -> None:
-    """For a command that is ending, where there may be no worker. It has no more failures to gather."""
+    """Send everything now, for a command that is about to exit and may have no worker to do it."""
     Delivery.objects.filter(state=State.WAITING, event=Event.OPENED, attempts=0).update(due_at=now)
     started = time.monotonic()
 
@@ -53,7 +53,7 @@ def send_due(now: dt.datetime) -> None:
 
 
 def send_next(channel_id: int, clock: Clock) -> bool:
-    """Deal with the channel's next message, or its backlog, and say whether there was work to do."""
+    """Send the channel's next message, or a digest of its backlog. Returns whether anything was due."""
     with _turn(channel_id, clock()) as channel:
         if channel is None:
             return False
@@ -85,9 +85,9 @@ def _free(at: dt.datetime) -> QuerySet[Channel]:
 
 @contextlib.contextmanager
 def _turn(channel_id: int, now: dt.datetime) -> Iterator[Channel | None]:
-    """The channel, unless it is not free. Set its `free_at` to keep the next sender waiting.
+    """Lease the channel for one turn, or yield None if it is busy. Set its `free_at` to delay the next turn.
 
-    A turn is a lease, and a message stays pending until it has arrived: a sender that dies loses nothing.
+    A message stays pending until it has arrived, so nothing is lost if the process dies.
     """
     leased = Channel.objects.filter(pk=channel_id, free_at=now + LEASE)
     channel = leased.first() if _free(now).filter(pk=channel_id).update(free_at=now + LEASE) else None
@@ -100,9 +100,10 @@ def _turn(channel_id: int, now: dt.datetime) -> Iterator[Channel | None]:
 
 
 def _gives_way(channel: Channel, delivery: Delivery, clock: Clock) -> bool:
-    """Before a warning, a critical message that has failed gets an extra try, and the turn if it arrives.
+    """Before sending a warning, try a failed critical message once more. True means that the warning waits.
 
-    So a channel that recovers sends that first, and a message that alone keeps failing delays no other.
+    So a channel that recovers sends the critical one first, and one message that keeps failing delays no
+    other.
     """
     if delivery.incident.severity == Incident.Severity.CRITICAL:
         return False
@@ -155,7 +156,7 @@ def _attempt(channel: Channel, write: Callable[[], Notice], clock: Clock) -> Mes
     except NotSent as refusal:
         error, pause = refusal.reason, max(pause, refusal.pause)
     except Exception as fault:
-        # It must show as a failure, and its text, which may quote the address, must not be kept.
+        # Record only the exception's type, because its text may quote the address.
         error = Message("Sending stopped on {cause}. See the server's log.", cause=type(fault).__name__)
         log.error("%s\n%s", error, "".join(traceback.format_tb(fault.__traceback__)))
     channel.free_at = clock() + pause

@@ -1,4 +1,4 @@
-"""What messages say. They are made of titles and names: evidence may quote rows, and is never read here."""
+"""The text of alerts. It has only titles and names, because an incident's evidence may quote rows."""
 
 import re
 import unicodedata
@@ -18,7 +18,7 @@ from apps.catalog.models import Layer, Table
 from apps.sensitivity import redaction
 from apps.sensitivity.policy import DataPolicy
 
-NAMES = 8  # of a list, so that all the lists fit the smallest bot
+NAMES = 8  # the most that are shown of each list, so that a message fits the smallest bot
 DIGEST_LINES = 50
 MARKUP = re.compile(
     r"""[@<>\[\]*`~|\\#&]
@@ -107,7 +107,7 @@ def _heading(delivery: Delivery) -> str:
 
 
 def _title(incident: Incident) -> str:
-    """Anyone may read a channel, so it gets what a reader with no grant would."""
+    """Anyone may read a channel, so the title is redacted as for a reader with no grants."""
     return redaction.say(incident.title, DataPolicy(None))
 
 

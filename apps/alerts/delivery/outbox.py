@@ -1,6 +1,6 @@
-"""Writing deliveries. Call these in the transaction that changes the incident, so that none is lost.
+"""The queue of deliveries. Call these in the transaction that changes the incident, so that none is lost.
 
-Escalations and reminders are written ahead of their time too, and skipped if they turn out to be needless.
+Escalations and reminders are queued ahead of their time, and skipped if they are no longer needed by then.
 """
 
 import datetime as dt
@@ -13,7 +13,7 @@ from apps.alerts.models import Channel, Delivery, Incident
 from apps.alerts.reach import reached
 from lineage.messages import Message
 
-GATHER = dt.timedelta(seconds=20)  # time for a failure's cause to be reported too, and to take its place
+GATHER = dt.timedelta(seconds=20)  # a new alert waits this long, in case its root cause is reported too
 
 
 def announce(incident: Incident, event: str, now: dt.datetime) -> None:
@@ -26,10 +26,10 @@ def announce(incident: Incident, event: str, now: dt.datetime) -> None:
     wanting = _wanting(incident)
     untold = {channel.pk for channel in wanting}
     if event != Event.OPENED:
-        reminders = live.pending().filter(event=Event.REMINDED, attempts=0)  # this has ended their silence
+        reminders = live.pending().filter(event=Event.REMINDED, attempts=0)  # the silence is over
         reminders.update(state=State.SKIPPED, reason=Message("A newer alert took its place."))
         untold -= _channels(live.filter(event=Event.OPENED))
-        # A message that has not left yet will have the news anyway.
+        # A channel whose first message is still queued gets the news in that message.
         _write(incident, event, dict.fromkeys(_channels(live.filter(attempts__gt=0)) - untold, now))
     _write(incident, Event.OPENED, dict.fromkeys(untold, now + GATHER))
     escalated = _channels(live.filter(event=Event.ESCALATED))
@@ -47,20 +47,20 @@ def announced_since(incident: Incident, since: dt.datetime) -> bool:
 
 
 def tell_the_rest(incident: Incident, now: dt.datetime) -> None:
-    """Tell the channels that want it only now that it reaches further."""
+    """Alert the channels that have not heard of the incident, and want to now that it reaches more tables."""
     told = _channels(incident.deliveries.filter(event=Event.OPENED))
     untold = {channel.pk for channel in _wanting(incident)} - told
     _write(incident, Event.OPENED, dict.fromkeys(untold, now + GATHER))
 
 
 def review(incident: Incident, now: dt.datetime) -> None:
-    """Bring the pending messages into line after an acknowledgement, or a change of silence."""
+    """Skip, hold or release the queued messages after an acknowledgement or a change of silence."""
     incident = Incident.objects.get(pk=incident.pk)  # the caller may have changed only the row
     rows = incident.deliveries.all()
     if incident.silenced(now) and not incident.resolved_at:
         _write(incident, Event.REMINDED, dict.fromkeys(_channels(rows.filter(state=State.SENT)), now))
     rows.filter(state=State.HELD).update(state=State.WAITING, due_at=now, reason=None)
-    # One that has been tried may be on its way, so it is left to the sender.
+    # A message that has been attempted may be in flight, so it is left to the dispatcher.
     for delivery in rows.pending().filter(attempts=0).exclude(event=Event.RESOLVED).with_heard():
         settle(delivery, now)
 
@@ -73,7 +73,7 @@ def settle(delivery: Delivery, now: dt.datetime) -> bool:
     if state == State.SKIPPED:
         row.update(state=state, reason=reason)
     elif state == State.HELD and delivery.due_at <= now:
-        # Unless the silence has changed since it was read.
+        # Hold it only if the silence has not changed since it was read.
         row = row.filter(incident__silenced_until=incident.silenced_until, incident__resolved_at=None)
         row.update(state=state, reason=reason, due_at=incident.silenced_until)
     return state == State.WAITING
@@ -84,7 +84,7 @@ def retry(channel: Channel, now: dt.datetime) -> int:
     """Start the channel's failing messages afresh, and say how many they are."""
     rows = channel.deliveries.all()
     afresh = {"state": State.WAITING, "due_at": now, "attempts": 0, "error": None, "reason": None}
-    # "Resolved" was skipped where "opened" had failed.
+    # Where the "opened" message failed, the "resolved" one was skipped, so it is retried too.
     resolved = rows.filter(event=Event.RESOLVED, state=State.SKIPPED)
     resolved.filter(incident__in=rows.failing().values("incident")).update(**afresh)
     return rows.failing().update(**afresh)

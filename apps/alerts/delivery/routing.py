@@ -19,7 +19,10 @@ class SendDecision(NamedTuple):
 
 
 def should_send(event: str, incident: Incident, heard: bool, now: dt.datetime) -> SendDecision:
-    """`heard` says whether the channel has had any message about the incident."""
+    """Decide what to do with a due message.
+
+    `heard` is whether the channel has had one about this incident.
+    """
     if reason := _needless(event, incident, heard):
         return SendDecision(State.SKIPPED, reason)
     if incident.silenced(now) and not incident.resolved_at:
@@ -44,7 +47,10 @@ def _needless(event: str, incident: Incident, heard: bool) -> Message | None:
 
 
 def wants(channel: Channel, incident: Incident, reached: Iterable[Table]) -> bool:
-    """Prefetch the channel's `layers` and `owners`. Where either is empty, it leaves nothing out."""
+    """Whether the incident matches the channel's filters.
+
+    Prefetch its `layers` and `owners`; empty means any.
+    """
     critical = incident.severity == Incident.Severity.CRITICAL
     if channel.hears != Channel.Hears.ALL and not (critical and channel.hears == Channel.Hears.CRITICAL):
         return False

@@ -6,7 +6,7 @@ from django.conf import settings
 
 
 def remember(address: str) -> None:
-    """`serve` leaves its address for the commands and workers that share its home."""
+    """`serve` stores its address, for the commands and workers that share its home folder."""
     _file().write_text(address)
 
 

@@ -1,3 +1,5 @@
+"""Alert channels, and the deliveries to them."""
+
 import datetime as dt
 from urllib.parse import urlsplit
 
@@ -40,7 +42,7 @@ class Channel(models.Model):
         "self", models.SET_NULL, null=True, blank=True, related_name="+", verbose_name=_("escalate to")
     )
     escalate_after = models.PositiveSmallIntegerField(_("minutes before escalating"), default=15)
-    # Nobody may send before this: a sender is at work, or the rate limit wants a gap.
+    # No message is sent before this time: another is being sent, or the rate limit needs a gap.
     free_at = models.DateTimeField(null=True)
 
     class Meta:
@@ -58,7 +60,10 @@ class Channel(models.Model):
 
     @property
     def place(self) -> str:
-        """As much of the address as may be shown. In Apprise's, the host is often a token."""
+        """The part of the address that is safe to show.
+
+        In an Apprise address, even the host may be a token.
+        """
         if self.unreadable:
             return ""
         if self.kind == self.Kind.APPRISE:
@@ -71,7 +76,7 @@ class DeliveryQuerySet(models.QuerySet["Delivery"]):
         return self.filter(state__in=[Delivery.State.WAITING, Delivery.State.HELD])
 
     def failing(self) -> "DeliveryQuerySet":
-        """Given up on, or to be tried again."""
+        """The messages whose last attempt failed, whether or not they will be tried again."""
         return self.filter(state__in=[Delivery.State.WAITING, Delivery.State.FAILED]).exclude(error="")
 
     def with_heard(self) -> "DeliveryQuerySet":
@@ -86,7 +91,10 @@ class DeliveryQuerySet(models.QuerySet["Delivery"]):
         return critical.filter(state=Delivery.State.WAITING).exclude(error="")
 
     def due(self, now: dt.datetime) -> "DeliveryQuerySet":
-        """Those whose time has come. Nothing overtakes an "opened", and "resolved" overtakes nothing."""
+        """The messages to send now.
+
+        For each incident and channel, "opened" goes first and "resolved" last.
+        """
         earlier = Delivery.objects.pending().filter(pk__lt=models.OuterRef("pk"), **SAME_THREAD)
         return self.pending().filter(
             ~models.Exists(earlier.filter(event=Delivery.Event.OPENED)),
@@ -96,7 +104,7 @@ class DeliveryQuerySet(models.QuerySet["Delivery"]):
 
 
 class Delivery(models.Model):
-    """One message to one channel, written with the change that it tells of."""
+    """One message to one channel. It is queued in the transaction that changes its incident."""
 
     class Event(models.TextChoices):
         OPENED = "opened", _("Opened")
@@ -117,7 +125,7 @@ class Delivery(models.Model):
     channel = models.ForeignKey(Channel, models.CASCADE, related_name="deliveries")
     event = models.CharField(max_length=20, choices=Event)
     state = models.CharField(max_length=20, choices=State, default=State.WAITING, db_index=True)
-    due_at = models.DateTimeField()  # once it is sent, when
+    due_at = models.DateTimeField()  # when to send it; afterwards, when it was sent
     attempts = models.PositiveIntegerField(default=0)
     error = MessageField()  # of the last attempt
     reason = MessageField()  # why it is held, was skipped or went in a digest

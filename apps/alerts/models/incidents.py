@@ -1,3 +1,5 @@
+"""Incidents and their timelines."""
+
 import datetime as dt
 
 from django.contrib.auth.models import AnonymousUser
@@ -29,16 +31,16 @@ class IncidentQuerySet(models.QuerySet["Incident"]):
         return self.filter(root=None)
 
     def needing_attention(self) -> "IncidentQuerySet":
-        """The roots that are open, or have passed while something that follows them has not."""
+        """The roots that are open, or that still have an open related incident."""
         return self.filter(pk__in=Incident.objects.unresolved().values(top=Coalesce("root", "pk")))
 
     def of(self, user: User | AnonymousUser) -> "IncidentQuerySet":
-        """Assigned to the user, or on a table of theirs, or with such a follower."""
+        """Those assigned to the user or on a table of theirs, and the roots of such incidents."""
         own = models.Q(assignee=user.pk) | models.Q(table__owner=user.pk, warehouse=None)
         return self.filter(own | models.Exists(Incident.objects.filter(own, root=models.OuterRef("pk"))))
 
     def listed(self) -> "IncidentQuerySet":
-        """Each with how many open incidents are `following` it."""
+        """For lists. Each has `related_count`, the number of its open related incidents."""
         related = Incident.objects.unresolved().filter(root=models.OuterRef("pk")).values("root")
         related_count = Coalesce(
             models.Subquery(related.annotate(count=models.Count("pk")).values("count")), 0
@@ -48,7 +50,10 @@ class IncidentQuerySet(models.QuerySet["Incident"]):
 
 
 class Incident(models.Model):
-    """One cause. One with a `root` follows from that: it is listed there, and alerts nobody."""
+    """One thing that went wrong.
+
+    One with a `root` is a related incident: it is listed there, and never alerts.
+    """
 
     class State(models.TextChoices):
         OPEN = "open", _("Open")
@@ -68,23 +73,24 @@ class Incident(models.Model):
         SCHEDULE = "schedule", _("Schedule")
         DRIFT = "drift", _("Changed schema")
 
-    cause = models.CharField(max_length=200)  # chosen by whoever opens it, who resolves it by the same key
+    cause = models.CharField(max_length=200)  # the key by which the calling code opens and resolves it
     kind = models.CharField(max_length=20, choices=Kind, default=Kind.RUN)
     table = models.ForeignKey(Table, models.PROTECT, related_name="incidents")
     # Set if it is about a whole warehouse. Its `table` is then only for the API, which always gives one.
     warehouse = models.ForeignKey(Warehouse, models.SET_NULL, null=True, related_name="+")
     date = models.DateField()
-    outage = models.ForeignKey(Warehouse, models.SET_NULL, null=True, related_name="+")  # did not answer
-    rules = models.JSONField(default=list)  # the keys of those that fail
-    holds = models.BooleanField(default=False)  # jobs, as a blocking rule, orphaned query or backup can
+    outage = models.ForeignKey(Warehouse, models.SET_NULL, null=True, related_name="+")  # if unreachable
+    rules = models.JSONField(default=list)  # the ids of the failing rules
+    holds = models.BooleanField(default=False)  # it holds jobs: a blocking rule, orphaned query or backup
     title = MessageField()
     evidence = models.TextField(blank=True)  # may quote rows, as Hive's errors do, so it is never sent
     reads = models.JSONField(default=unknown_reads)  # what the evidence may quote; see `sensitivity.reads`
     root = models.ForeignKey("self", models.SET_NULL, null=True, related_name="related_incidents")
-    # Its cause, where whoever opened it knows that better than lineage does.
+    # Its cause, if the code that opened it knows that. Otherwise the root is found from lineage.
     explained_by = models.ForeignKey("self", models.SET_NULL, null=True, related_name="explains")
     severity = models.CharField(_("severity"), max_length=20, choices=Severity, default=Severity.CRITICAL)
-    own_severity = models.CharField(max_length=20, choices=Severity, default=Severity.CRITICAL)  # unraised
+    # Before a related incident raised it.
+    own_severity = models.CharField(max_length=20, choices=Severity, default=Severity.CRITICAL)
     state = models.CharField(_("state"), max_length=20, choices=State, default=State.OPEN, db_index=True)
     opened_at = models.DateTimeField()
     since = models.DateTimeField(default=timezone.now)  # when it opened, or became or ceased to be an outage
@@ -145,7 +151,7 @@ class Entry(models.Model):
 
     incident = models.ForeignKey(Incident, models.CASCADE, related_name="entries")
     at = models.DateTimeField()
-    user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")  # None is Tierline itself
+    user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")  # None if Tierline did it
     what = MessageField()
     text = models.TextField(blank=True)  # the user's comment or reason
 

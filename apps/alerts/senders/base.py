@@ -17,7 +17,8 @@ class Notice:
     heading: str
     lines: list[str]
     link: str  # empty if Tierline's address is not known
-    facts: dict[str, Any] = field(default_factory=dict)  # the same for programs, with names unchanged
+    # The same content for webhooks, with names not escaped.
+    facts: dict[str, Any] = field(default_factory=dict)
 
     @property
     def text(self) -> str:
@@ -32,7 +33,10 @@ class Notice:
 
 
 class NotSent(Exception):
-    """Its reason never quotes the address, which may hold a token. `pause` is how long to stay away."""
+    """The `reason` never quotes the address, which may hold a token.
+
+    `pause` is the wait before the next send.
+    """
 
     def __init__(self, reason: Message, pause: dt.timedelta = dt.timedelta()) -> None:
         super().__init__(reason)

@@ -1,4 +1,4 @@
-"""Posting JSON, and reading a chat bot's answer."""
+"""HTTP for the senders: a JSON post, and the check of a chat bot's answer."""
 
 import base64
 import contextlib

@@ -1,3 +1,5 @@
+"""The pages of alert channels."""
+
 from collections import Counter
 
 from django.contrib import messages

@@ -1,3 +1,5 @@
+"""The pages of incidents."""
+
 import datetime as dt
 from typing import Any
 
@@ -67,7 +69,7 @@ def incident(request: HttpRequest, pk: int) -> HttpResponse:
 @needs(Permission.RESPOND)
 @require_POST
 def act(request: HttpRequest, pk: int, action: type[IncidentAction]) -> HttpResponse:
-    with in_turn():  # or a colleague could save between the check for a conflict and the action
+    with in_turn():  # so that nobody saves between the check for a conflict and the action
         return action.from_page(request, get_object_or_404(Incident, pk=pk))
 
 
@@ -91,14 +93,14 @@ def _watched() -> IncidentQuerySet:
 
 
 def _shown(incident: Any) -> dict[str, str]:
-    """What a page that shows one of `_watched` sends with each poll."""
+    """The incident's state and a digest of its news, which its page sends back with each poll."""
     state = "repairing" if incident.repairing else "holding" if incident.holds else incident.state
     news = incident.last_entry, incident.related_count, incident.severity, incident.silenced()
     return {"state": state, "news": "-".join(map(str, news))}
 
 
 def _upstream(incident: Incident) -> IncidentQuerySet:
-    """What was wrong upstream when it opened, on any date, or went wrong for its own date."""
+    """The upstream incidents that were open when this one opened, or that are for the same date."""
     tables = table_hops(incident.table, Direction.UPSTREAM).keys() - {incident.table_id}
     open_then = Q(opened_at__lte=incident.opened_at) & ~Q(resolved_at__lt=incident.opened_at)
     return Incident.objects.of_tables().filter(open_then | Q(date=incident.date), table__in=tables)

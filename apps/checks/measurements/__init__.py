@@ -1,0 +1,1 @@
+"""Checking rules against the warehouse. Start at `table_checks`."""

@@ -1,4 +1,4 @@
-"""Measuring rules for a date: what each needs of the warehouse, and the unsaved result that it gets."""
+"""One rule's count for a date: what it needs from the scanner, and the unsaved result made of the answers."""
 
 import contextlib
 import datetime as dt
@@ -26,7 +26,7 @@ Answers = dict[str | dt.date, Answer]
 
 @dataclass
 class CountRequest:
-    """What one rule has asked the scanner for."""
+    """The measures that one rule needs for one date."""
 
     rule: Rule
     date: dt.date
@@ -36,20 +36,20 @@ class CountRequest:
     own: Measure
     theirs: Measure | None
     baselines: dict[str, dt.date] = field(default_factory=dict)
-    other_count: Number | None = None  # as counted before, where the other table has since moved on
+    other_count: Number | None = None  # a stored count, if the other table no longer holds this date
     reads: Reads = ()
     uses: set[Ref] = field(default_factory=set)
 
     @property
     def by_month(self) -> bool:
-        """An earlier date of the month has the same rows by now, so only its stored count is a baseline."""
+        """A monthly partition cannot be counted for an earlier date, so baselines are stored counts."""
         return self.source.monthly or self.other.monthly
 
 
 def request(
     rule: Rule, date: dt.date, scanner: TableScanner, awaited: Collection[str] = ()
 ) -> CountRequest | Result:
-    """Ask for the rule's numbers or, where it cannot be measured, give its result at once."""
+    """Tell the scanner what the rule needs. If the rule cannot be measured, give its result instead."""
     if awaited and (reason := why_postponed(rule, date, awaited)):
         return unmeasured(rule, date, reason)
     try:
@@ -129,7 +129,7 @@ def _request_scan(asked: CountRequest, scanner: TableScanner) -> CountRequest | 
         if not then or then.other_count is None:
             return unmeasured(rule, date, reason)
         asked.theirs, asked.other_count = None, then.other_count
-    elif other and other.outside:  # it changes its old rows, so only stored counts are its baselines
+    elif other and other.outside:  # another system updates its old rows, so baselines must be stored counts
         definition = rule.definition
         where = user_sql.source_filter(definition, other, date)
         scanner.want_outside(rule.pk, date, other.name, where, "".join(definition.columns_there))
@@ -166,7 +166,10 @@ def _request_query(asked: CountRequest, scanner: TableScanner) -> CountRequest |
 
 
 def _baselines(asked: CountRequest, sources: list[ScanSource]) -> dict[str, dt.date]:
-    """Even those with a stored count: something else may have loaded them again since."""
+    """The earlier dates to count again.
+
+    A stored count may be stale, if another scheduler reloaded the date.
+    """
     days = asked.rule.definition.baselines(asked.date)
     return {name: day for name, day in days.items() if all(source.may_have(day) for source in sources)}
 
@@ -174,7 +177,7 @@ def _baselines(asked: CountRequest, sources: list[ScanSource]) -> dict[str, dt.d
 def _want(asked: CountRequest, scanner: TableScanner) -> None:
     earlier, theirs = asked.baselines.values(), asked.theirs
     if asked.own.missing_from and asked.other.date_column:
-        theirs = ALL_ROWS  # with none, its dates may be unreadable, and every key would seem to be missing
+        theirs = ALL_ROWS  # if it has no rows for the date, its date column may be unreadable
     for source, measure in [(asked.source, asked.rows), (asked.source, asked.own), (asked.other, theirs)]:
         if measure:
             scanner.want(asked.rule.pk, source, measure, [asked.date, *earlier])
@@ -192,7 +195,7 @@ def _check_date_columns(asked: CountRequest, scanner: TableScanner) -> None:
 
 
 def _count(asked: CountRequest, date: dt.date, answers: Answers) -> tuple[Number | None, Number | None]:
-    """The count, and the other table's part in it."""
+    """The rule's count, and the other table's count that was subtracted to get it."""
     here = answers[asked.source.table]
     if asked.own.value:
         return here.value(asked.own, date), None
@@ -208,7 +211,10 @@ def _count(asked: CountRequest, date: dt.date, answers: Answers) -> tuple[Number
 
 
 def _earlier(asked: CountRequest, answers: Answers) -> dict[str, Number]:
-    """The baselines' counts, where their rows are still there. For the others, a stored count will do."""
+    """The counts of the baseline dates whose rows still exist.
+
+    `store.judge` uses stored counts for the rest.
+    """
 
     def has(source: ScanSource, day: dt.date) -> bool:
         if source.listed:
@@ -220,14 +226,14 @@ def _earlier(asked: CountRequest, answers: Answers) -> dict[str, Number]:
         expired &= stored_baselines(asked.rule, asked.date).keys()
     counts = {}
     for name, day in days.items():
-        with contextlib.suppress(InputError):  # a value that is no number is the error of its own date
+        with contextlib.suppress(InputError):  # a bad value on a baseline's date must not fail this date
             if name not in expired and (count := _count(asked, day, answers)[0]) is not None:
                 counts[name] = count
     return counts
 
 
 def _as_measured_then(rule: Rule, date: dt.date) -> Result | None:
-    """What was counted while the table stood at the date. It cannot be counted again."""
+    """The stored result from when an undated table held this date, whose rows are gone now."""
     result = Result.objects.current().filter(rule_id=rule.pk, date=date).first()
     if not result or result.counted != rule.counted:
         return None

@@ -1,4 +1,8 @@
-"""Why a rule cannot be measured for a date: a table is still to be loaded for it, or has moved on."""
+"""Whether a rule can be checked for a date yet, or still.
+
+It cannot if the date is in the future, a table or export that it needs is not loaded yet, or an undated table
+now holds another date's rows.
+"""
 
 import datetime as dt
 from collections.abc import Collection
@@ -17,7 +21,7 @@ EXPORT_FOLLOWS = Message("The export to {table} follows this load. Check again o
 
 FIRST_DATE = dt.date(1970, 1, 1)
 
-EXPORT_TIME = dt.timedelta(hours=12)  # long enough for the export, and before the next night's load
+EXPORT_TIME = dt.timedelta(hours=12)  # from a load until its export is compared; before the next night's load
 GIVE_UP = dt.timedelta(days=3)
 
 
@@ -29,7 +33,7 @@ def check_date(date: dt.date) -> None:
 
 
 def not_future() -> Q:
-    """Filters results. Earlier versions checked any date, and such a result must not count as the latest."""
+    """A filter on results. Older releases could check a future date, which must not count as the latest."""
     return Q(date__lte=timezone.localdate())
 
 
@@ -39,14 +43,14 @@ def likely_date(table: Table) -> dt.date:
 
 
 def why_not_at_date(table: Table, date: dt.date) -> Message | None:
-    """Why an undated table's rows are not those of this date, if they are not."""
+    """Why an undated table does not hold this date's rows, or None if it does."""
     loaded_through = table.loaded_through
     if not loaded_through:
         measured = Result.objects.filter(rule__table__name=table.name, rows__isnull=False)
         if measured.filter(stood_at__isnull=False).exists():
             return Message("{table} is being written, or its last load failed.", table=table.name)
-        # Something else loads it. Take the caller's word for the date, unless a later one was seen already.
-        # A date still in the future when it was checked is a slip of the finger, and proves nothing.
+        # Another scheduler loads the table. Assume that it holds this date, unless a later one was checked.
+        # A date that was in the future when it was checked was a typing mistake, so it is ignored.
         later = measured.filter(date__gt=date, date__lte=TruncDate("checked_at")).first()
         loaded_through = later.date if later else date
     return None if loaded_through == date else loaded_through_message(table, loaded_through)
@@ -57,12 +61,16 @@ def loaded_through_message(table: Table, date: dt.date) -> Message:
 
 
 def why_postponed(rule: Rule, date: dt.date, awaited: Collection[str]) -> Message | None:
-    """Why the rule is put off, if it is. Waiting must not let held jobs through, or resolve an incident."""
+    """Why the rule must wait for another table, if it must.
+
+    A failing rule never waits, since that would release the jobs that it holds and resolve its incident.
+    """
     needed = rule.reads.all() if rule.kind == "sql" else filter(None, [rule.other])
     table = next((each for each in needed if each.name in awaited), None)
     if not table or rule.results.failing().filter(date=date).exists():
         return None
-    if table.kind == Table.Kind.EXPORT:  # even if blocking, or it would hold the very export that it needs
+    # Even a blocking rule waits, or it would hold the export that it needs.
+    if table.kind == Table.Kind.EXPORT:
         return Message(EXPORT_FOLLOWS.template, table=table)
     return None if rule.blocking else Message("{table} is not loaded yet.", table=table)
 

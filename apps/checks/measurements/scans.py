@@ -1,4 +1,4 @@
-"""Asking the warehouse: one statement for all that is wanted of a table, unless some part of it is broken."""
+"""Scans of the warehouse. All the rules of a table share one statement, unless one of them breaks it."""
 
 import contextlib
 import datetime as dt
@@ -43,7 +43,10 @@ class Answer:
         return number
 
     def value(self, measure: Measure, date: dt.date) -> Number | None:
-        """None is NULL. What is not a number is never quoted, since it may be a row's text."""
+        """None is NULL.
+
+        The error does not quote a value that is not a number, since it may be a row's text.
+        """
         given = self.numbers[measure, date]
         if (number := measured(given)) is None and given is not None:
             raise InputError(Message("The metric's value is not a number."))
@@ -51,21 +54,21 @@ class Answer:
 
 
 class TableScanner:
-    """Gathers what each rule wants of each table, then asks once a table.
+    """Collects the measures that rules `want`. Then `run` sends one statement a table, and fills `answers`.
 
-    Without a session it goes by the catalog, and can only tell what it would ask.
+    Without a session it uses the catalog's columns, and can only list its `statements`.
     """
 
     def __init__(self, session: Session | None, watch: Watch | None = None) -> None:
         self._session, self._watch = session, watch
-        self.policy = DataPolicy(None)  # it keeps each view's definition, which is then asked for once
+        self.policy = DataPolicy(None)  # shared, so that each view's definition is fetched only once
         self._tables: dict[str, Table] = {}
         self._sources: dict[tuple[str, str], ScanSource] = {}
         self._types: dict[str, dict[str, str]] = {}
         self._unreadable: dict[ScanSource, bool] = {}
         self._wanted: dict[ScanSource, dict[int, list[Cell]]] = defaultdict(lambda: defaultdict(list))
         self._apart: dict[tuple[int, dt.date], tuple[str, Callable[[], Answer]]] = {}
-        # By rule, and then by the table that was scanned or the date of a query of the rule's own.
+        # By rule id, and then by the scanned table's name or, for a statement of the rule's own, by its date.
         self.answers: dict[int, dict[str | dt.date, Answer]] = defaultdict(dict)
 
     @property
@@ -121,7 +124,10 @@ class TableScanner:
                 self.answers[rule][source.table] = answer
 
     def check_date_column(self, source: ScanSource) -> None:
-        """For a date with no rows, which may only mean that their dates cannot be read."""
+        """Call it when a date has no rows.
+
+        It raises if the cause may be that the date column is unreadable.
+        """
         assert self._session
         if source not in self._unreadable:
             sql = date_columns.unreadable(source.sql, source.date_column)
@@ -181,7 +187,10 @@ def _ask_source(sql: str, table: str, date: dt.date, where: str, summed: str) ->
 
 
 def _isolate(rules: list[int], ask: Callable[..., Answer]) -> dict[int, Answer]:
-    """Ask for all the rules at once. If that fails, find the broken ones with as few scans as may be."""
+    """Run one statement for all the rules.
+
+    If it fails, find the broken ones with as few scans as possible.
+    """
     together = ask(rules)
     if not isinstance(together.error, SqlError):
         return dict.fromkeys(rules, together)

@@ -1,4 +1,4 @@
-"""Checking a table for a date, and what the runs need to know of the verdict."""
+"""The check of a table for a date: measure its rules, store the results, and update rules that read it."""
 
 import contextlib
 import datetime as dt
@@ -34,7 +34,7 @@ def check_table(
     The check that follows a load gives `awaited`: the tables that are still to be loaded for the date.
     Comparisons with them wait, and so do those with exports, which cannot have run yet.
     """
-    table = Table.objects.get(pk=table.pk)  # as it stands now, after its load
+    table = Table.objects.get(pk=table.pk)  # read again, because its load has changed it
     rules = _rules_of(table)
     to_exports = [rule for rule in rules if awaited is not None and _is_export(rule.other)]
     awaited = {*(awaited or ()), *(rule.definition.other for rule in to_exports)} - {table.name}
@@ -45,7 +45,7 @@ def check_table(
     _measure_again(outdated, date, TableScanner(session, watch), awaited)
     for result in _queries_naming(table, date):
         _measure_again([result], result.date, TableScanner(session, watch), ())
-    if to_exports:  # where no worker runs, only a load can compare the exports of earlier nights
+    if to_exports:  # with no worker running, nothing else would compare earlier nights' exports
         for result in readiness.due_export_comparisons(timezone.now()):
             if result.rule in to_exports:
                 check_rules(table, [result.rule_id], result.date, session, watch)
@@ -55,7 +55,7 @@ def check_table(
 def check_rules(
     table: Table, keys: Collection[int], date: dt.date, session: Session, watch: Watch | None = None
 ) -> list[Result]:
-    """Only some of the table's rules, so that the others keep the verdict of their load."""
+    """Check only these rules. The table's other rules keep their results."""
     rules = [rule for rule in _rules_of(table) if rule.pk in keys]
     _record(_measure(rules, date, TableScanner(session, watch), ()))
     return current_results(table, date)
@@ -124,7 +124,7 @@ def _record(results: list[Result]) -> None:
 def _ask_for_comparisons(
     table: Table, date: dt.date, scanner: TableScanner, awaited: set[str]
 ) -> list[Result]:
-    """Other tables' results that counted this one. Its own scan counts for them again, at no extra cost."""
+    """The results of other tables' rules that compare with this one. Their counts are added to its scan."""
     readers = Rule.objects.filter(Q(other=table) | Q(pk__in=table.queried_by.values("pk")))
     results = Result.objects.current().filter(rule__in=readers, date=date)
     compared = list(
@@ -133,11 +133,11 @@ def _ask_for_comparisons(
     try:
         source = scanner.source(table) if compared else None
     except (WarehouseError, InputError):
-        return []  # nothing new is known of the table, so their results stand
+        return []  # the table cannot be read, so those results are kept
     if not source or (not source.dated and readiness.why_not_at_date(table, date)):
         return []
     for result in compared:
-        with contextlib.suppress(InputError):  # its own check will say what is wrong with it
+        with contextlib.suppress(InputError):  # a broken rule is reported when its own table is checked
             if measure := measures.other_measure(result.rule.definition):
                 scanner.want(result.rule_id, source, measure, [date])
     return compared
@@ -157,7 +157,7 @@ def _queries_naming(table: Table, date: dt.date) -> list[Result]:
 
 
 def _other_may_differ(result: Result, other: Table, scanner: TableScanner) -> bool:
-    """No number tells whether keys have changed, so `references` and `sql` are always measured again."""
+    """Whether the other table has changed. No count shows that for `references` and `sql`, so it may have."""
     answer = scanner.answers[result.rule_id].get(other.name)
     if not answer or result.other_count is None:
         return True

@@ -1,0 +1,1 @@
+"""Stored results, and what is made of them: incidents, waivers, charts, samples and breakdowns."""

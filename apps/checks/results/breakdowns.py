@@ -1,4 +1,4 @@
-"""A failed metric by the values of one column. Like a sample, it goes to one reader and is never stored."""
+"""The breakdown of a failed metric by a column's values. Like a sample, it is never stored."""
 
 import datetime as dt
 import re
@@ -18,7 +18,7 @@ _NO_TEXT = re.compile(r"array|map|struct|uniontype|binary", re.I)
 
 
 def columns_for(result: Result, policy: DataPolicy) -> list[str]:
-    """Those that this reader may pick."""
+    """The columns by which this reader may break the result down."""
     table = result.rule.table
     dating = {*table.date_keys, result.counted["date_column"]}
     names = (each.name for each in table.columns.all() if not _NO_TEXT.match(each.type))
@@ -26,9 +26,9 @@ def columns_for(result: Result, policy: DataPolicy) -> list[str]:
 
 
 def baseline_of(result: Result) -> dt.date:
-    """That of the bound that broke: for a learned one, the latest week that it learned from.
+    """The date to compare with: the baseline of the failed bound, or a learned bound's latest week.
 
-    A fixed bound has none, so it takes the last date that passed, or else the day before.
+    A fixed bound has no baseline, so this gives the last date that passed, or else the day before.
     """
     days_back = DAYS_BACK | {name: 7 * weeks for name, weeks in WEEKS.items()}
     for comparison in result.comparisons:

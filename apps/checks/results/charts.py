@@ -1,4 +1,4 @@
-"""A rule's results by date, saved or only tried, as a chart."""
+"""The chart of a rule's results by date, for stored results and for trials."""
 
 import datetime as dt
 from collections.abc import Iterable
@@ -46,7 +46,7 @@ def chart(entries: Iterable[dict[str, Any]], kind: str = "") -> Chart:
 
 
 def around(result: Result, policy: DataPolicy) -> Chart:
-    """The result among those of nearby dates that counted the same thing, each with the bounds it had."""
+    """The chart of this result and those of nearby dates that counted the same thing."""
     last = result.date + min(dt.timedelta(DAYS_AFTER), dt.date.max - result.date)
     first = last - min(dt.timedelta(DAYS + DAYS_AFTER), last - dt.date.min)
     near = result.rule.results.current().filter(date__range=(first, last)).exclude(date=result.date)

@@ -1,4 +1,4 @@
-"""Forgetting old results, apart from those that a verdict, a hold or an incident rests on."""
+"""Expiry of old results. Those that a later verdict, a hold or an incident still needs are kept."""
 
 import datetime as dt
 
@@ -10,13 +10,14 @@ from apps.base.expiry import batches, cutoff
 from apps.checks.models import Result
 from quality import learned_bounds
 
-BASELINES = dt.timedelta(weeks=len(learned_bounds.WEEKS))  # how far back any verdict looks
+# The age of the oldest baseline that a verdict can use.
+BASELINES = dt.timedelta(weeks=len(learned_bounds.WEEKS))
 
 
 def expire(now: dt.datetime) -> None:
     if not (before := cutoff(now)):
         return
-    incidents.expire(before)  # first, since a result stays for as long as its incident
+    incidents.expire(before)  # first, because a result is kept for as long as its incident is
     old = Result.objects.filter(date__lt=before.date() - BASELINES, checked_at__lt=before, incident=None)
     same_rule = Result.objects.current().filter(rule=OuterRef("rule"))
     last_served = Cast(OuterRef("date") + BASELINES, DateField())

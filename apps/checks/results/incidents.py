@@ -1,4 +1,4 @@
-"""New."""
+"""The incidents of failing rules: one for each table and date, open until all its rules pass."""
 
 import datetime as dt
 from collections.abc import Iterable
@@ -11,12 +11,12 @@ from lineage.messages import Message
 
 
 def update_incidents(table: Table, dates: Iterable[dt.date], now: dt.datetime) -> None:
-    """A table has one incident for a date, for as long as any of its rules fails."""
+    """Open, update or resolve the table's incident for each date. It is open while any rule fails."""
     for date in sorted(dates):
         cause = f"rules:{table.pk}:{date}"
         results = Result.objects.filter(rule__table=table, date=date)
         holds = results.holding().exists()
-        # A failure that someone has resolved by hand is no news, until it is checked again.
+        # A failure that someone resolved by hand opens no incident, until it is checked again.
         if holds or results.failing().exclude(incident__dismissed=True).exists():
             failing = list(results.failing().select_related("rule").order_by("-rule__blocking", "rule_id"))
             results.failing().update(incident=_open(cause, table, failing, holds, now))
@@ -44,7 +44,7 @@ def _open(cause: str, table: Table, failing: list[Result], holds: bool, now: dt.
 
 
 def _ending(incident: Incident) -> Message:
-    """Why its rules fail no longer. Only different rows mean that the cause has passed."""
+    """How the incident ended. It counts as repaired only if the data changed, and not just the rule."""
     if not Rule.objects.filter(pk__in=incident.rules).exists():
         return Message("Closed: the failing rule was deleted, and nothing was repaired")
     results = list(Result.objects.filter(incident=incident, rule__in=incident.rules).order_by("pk"))

@@ -1,4 +1,7 @@
-"""Rows that a reader waits for: a preview, the rows that fail a rule, or a breakdown."""
+"""Samples of rows, such as those that fail a rule.
+
+They are fetched while the reader waits, and never stored.
+"""
 
 import threading
 import time
@@ -25,7 +28,7 @@ from quality.sql.scans import Scan
 T = TypeVar("T")
 MAX_LENGTH = 200
 SECONDS = 300
-ASKING = threading.BoundedSemaphore(2)  # each question holds one of the web server's threads
+ASKING = threading.BoundedSemaphore(2)  # each fetch blocks one of the web server's threads
 
 MAX_SAMPLE = 100
 
@@ -58,9 +61,10 @@ class SampleColumns:
 def fetch_now(
     table: Table, policy: DataPolicy, question: Callable[[Session, Watch], T], others: Iterable[str] = ()
 ) -> T:
-    """Fetch rows while the reader waits: they are never stored. Any failure is an `InputError` to show.
+    """Call `question` with a session, under a time limit. Any failure is raised as an `InputError` to show.
 
-    By the time `question` is called, the policy knows the table and the `others` as the warehouse has them.
+    Before the call, the policy learns the table and the `others` from the warehouse, with what their views
+    read.
     """
     deadline = time.monotonic() + SECONDS
 
@@ -87,7 +91,7 @@ def fetch_now(
 def failing_rows_for_reader(
     result: Result, policy: DataPolicy, session: Session, watch: Watch
 ) -> tuple[SampleColumns, Sample]:
-    """Rows picked by a condition on a sensitive column would tell its value, even with it left out."""
+    """Refuses a rule that filters on a sensitive column, since the rows picked would reveal its values."""
     table, rule = result.rule.table, result.definition
     if not result.has_rows_to_show:
         raise InputError(Message("This result is not about particular rows."))
@@ -127,7 +131,7 @@ def failing_sql(result: Result, session: Session, columns: Sequence[str] = (), l
 
 
 def _sample(result: Result, session: Session, columns: Sequence[str], limit: int) -> tuple[list[str], str]:
-    """The names of its outputs, and its SQL."""
+    """The sample's column names, and its SQL."""
     if not result.has_rows_to_show:
         raise InputError(Message("This result is not about particular rows."))
     rule, table, scanner = result.definition, result.rule.table, TableScanner(session)

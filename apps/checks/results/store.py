@@ -1,4 +1,4 @@
-"""Storing results: judging them, keeping what they replace, and opening and resolving their incidents."""
+"""The store of results. A new result is judged, replaces the date's previous one, and updates later dates."""
 
 import copy
 import datetime as dt
@@ -27,12 +27,12 @@ def record(table: Table, results: Iterable[Result], now: dt.datetime) -> None:
 
 
 def lock_rules(table: Table) -> None:
-    """Two checks of one table store their results in turn, so that each sees the other's baselines."""
+    """Lock the table's rules and results for this transaction, so that two checks are stored in turn."""
     Table.objects.select_for_update(no_key=True).filter(pk=table.pk).first()
 
 
 def stored_baselines(rule: Rule, date: dt.date) -> dict[str, Result]:
-    """The earlier results that this date is compared with. One from before an edit counted something else."""
+    """The stored results of this date's baselines, but not those from before an edit to what is counted."""
     days, counted = rule.definition.baselines(date), rule.counted
     results = Result.objects.current().filter(rule_id=rule.pk, date__in=days.values(), count__isnull=False)
     by_date = {result.date: result for result in results if result.counted == counted}
@@ -40,7 +40,7 @@ def stored_baselines(rule: Rule, date: dt.date) -> dict[str, Result]:
 
 
 def judge(result: Result, baselines: Mapping[str, Result]) -> None:
-    """Give a measurement its outcome. What it measured of earlier dates comes before their own results."""
+    """Set the result's outcome. A baseline that was just counted again is preferred to its stored result."""
     result.bounds = result.rule.definition.bounds
     if not result.measured:
         return
@@ -51,13 +51,16 @@ def judge(result: Result, baselines: Mapping[str, Result]) -> None:
 
 
 def _overtaken(result: Result, now: dt.datetime) -> bool:
-    """Whether a check that began later has ended first. It saw newer rows, so its verdict stands."""
+    """Whether a check that began later has already stored its result.
+
+    That one saw newer rows, and is kept.
+    """
     current = result.rule.results.current().filter(date=result.date)
     return current.filter(checked_at__gt=result.checked_at, checked_at__lte=now).exists()
 
 
 def _replace(result: Result, now: dt.datetime) -> Result:
-    """Make this the date's result. One that is stored already is judged again, as a copy."""
+    """Make this the date's current result. If it is stored already, a copy is judged and saved."""
     rule = result.rule
     if result.pk:
         result = copy.copy(result)
@@ -66,7 +69,7 @@ def _replace(result: Result, now: dt.datetime) -> Result:
         result.counted, result.stood_at = rule.counted, rule.table.loaded_through
     judge(result, stored_baselines(rule, result.date))
     previous = rule.results.current().filter(date=result.date)
-    # A pass stays with the incident that it ends, as its evidence.
+    # A passing result joins the incident that it resolves, as evidence.
     result.incident_id = (
         previous.filter(incident__resolved_at=None).values_list("incident", flat=True).first()
     )
@@ -76,12 +79,15 @@ def _replace(result: Result, now: dt.datetime) -> Result:
 
 
 def _serves(baseline: Result, name: str) -> bool:
-    """Nothing is learned from a day that failed."""
+    """Whether a result may be used as this baseline. Learned bounds leave out the days that failed."""
     return not (name in learned_bounds.WEEKS and baseline.failing)
 
 
 def _judge_later(baseline: Result, recounted: bool, now: dt.datetime) -> Iterator[dt.date]:
-    """Unless the baseline was `recounted`, a later date may hold a newer count of it than its own."""
+    """Judge again the later dates that use this result as a baseline, and yield those that changed.
+
+    Unless it was just `recounted`, a count of it that a later date already has may be newer, and is kept.
+    """
     rule = baseline.rule
     if not baseline.measured:
         return

@@ -1,4 +1,4 @@
-"""Letting a blocked load through. The result stays a failure, and the next one holds jobs again."""
+"""Waivers, which let a blocked load through. The result stays a failure, and a new failure blocks again."""
 
 import datetime as dt
 from collections.abc import Collection

@@ -1,4 +1,4 @@
-"""Making, changing and deleting rules, from a form or from files."""
+"""Edits to rules: validation, saving and deletion, and the changes that the audit log records."""
 
 import copy
 import datetime as dt
@@ -33,7 +33,7 @@ FLAGS = {
     "allow_null": Message("A row with NULL in one of these columns is acceptable"),
     "blocking": Message("Blocking"),
 }
-WITHHELD = {  # these can quote a row's values
+WITHHELD = {  # the audit log says only that these changed, since they can quote a row's values
     "description": Message("Description"),
     "value": Message("Expression"),
     "query": Message("Query"),
@@ -47,7 +47,7 @@ ENDS = {"min": Message("at least"), "max": Message("at most")}
 def validate(
     table: Table, definition: rules.RuleDefinition, tables: TableFinder, user: Any = None
 ) -> rules.RuleDefinition:
-    """Hold a rule against its tables, its author's grants and the guard."""
+    """Check a rule against its tables' columns, its author's grants and the SQL guard."""
     definition = resolve(table, definition, tables, user)
     user_sql.check(definition, table, _other_of(table, definition, tables), timezone.localdate())
     return definition
@@ -56,7 +56,7 @@ def validate(
 def draft(
     table: Table, definition: rules.RuleDefinition, tables: TableFinder, date_column: str | None = None
 ) -> Rule:
-    """An unsaved rule, to try. A `date_column` stands in for the table's own."""
+    """An unsaved rule for a trial. If `date_column` is given, it replaces the table's own."""
     definition, table = validate(table, definition, tables), copy.copy(table)
     if date_column is not None:
         table.date_column = DateColumn(name=date_column)
@@ -79,7 +79,8 @@ def validate_date_column(table: Table, name: str, user: Any = None) -> None:
 def save_rule(rule: Rule, definition: rules.RuleDefinition, now: dt.datetime) -> list[Message]:
     """Returns what changed.
 
-    New bounds judge the failures again at once. After any other edit, they stand until rechecked.
+    If only the bounds changed, failing results are judged again at once. Otherwise they stay until the next
+    check.
     """
     lock_rules(rule.table)
     stored = stored_text(rule)
@@ -92,13 +93,13 @@ def save_rule(rule: Rule, definition: rules.RuleDefinition, now: dt.datetime) ->
     measured = [result for result in failing if result.measured and result.counted == rule.counted]
     if again := [result for result in measured if result.outdated]:
         record(rule.table, again, now)
-    if (rule.name, rule.blocking) != before:  # its incidents have its name, and its severity
+    if (rule.name, rule.blocking) != before:  # an incident's title and severity come from these
         update_incidents(rule.table, {result.date for result in failing}, now)
     return compare(rule_fields(stored), rule_fields(rule.written))
 
 
 def stored_text(rule: Rule) -> dict[str, Any]:
-    """As `Rule.written` is now, and empty for a new rule."""
+    """The rule's `written` as the database has it now. It is empty for a new rule."""
     if not rule.pk:
         return {}
     if written := Rule.objects.filter(pk=rule.pk).values_list("written", flat=True).first():
@@ -129,7 +130,7 @@ def set_date_column(table: Table, name: str) -> list[Message]:
 def resolve(
     table: Table, definition: rules.RuleDefinition, tables: TableFinder, user: Any
 ) -> rules.RuleDefinition:
-    """Hold a rule against its tables and its author's grants, and write out the other table's name."""
+    """Check a rule against its tables and its author's grants, and give the other table its full name."""
     other = _other_of(table, definition, tables)
     outside = definition.other_is_outside
     rules.check_against(definition, types_of(table), types_of(other) if other and not outside else None)

@@ -1,4 +1,4 @@
-"""New."""
+"""Import and export of rules as YAML files."""
 
 from collections.abc import Callable, Mapping
 from itertools import groupby
@@ -41,7 +41,7 @@ def import_rules(
             table = Table.objects.get(name=table_name)
             rule = table.rules.filter(name=name).first() or Rule(table=table)
             new = not rule.pk
-            with keys.located():  # the guard looks only now, once the catalog has the new tables
+            with keys.located():  # the guard runs only here, once the catalog has the new tables
                 if user:
                     visibility.check_editable(rule, policy)
                 edits = save_rule(rule, definition, timezone.now())
@@ -56,7 +56,7 @@ def import_rules(
 
 
 def export_rules(chosen: QuerySet[Rule], policy: DataPolicy | None = None) -> str:
-    """A rule that the reader may not see is only named in a comment, so an import leaves it whole."""
+    """A rule that the reader may not see becomes a comment, so importing the file leaves that rule alone."""
     found = list(chosen.select_related("table__date_column"))
     found = visibility.rules(found, policy) if policy else found
     left_out = [

@@ -1,4 +1,4 @@
-"""The tables that rules name. Teams that keep their own scheduler may never have imported theirs."""
+"""The tables that rules name. One that the catalog lacks is looked up in the warehouses, and added."""
 
 from apps.catalog.definitions import define
 from apps.catalog.models import Table
@@ -49,7 +49,7 @@ def types_of(table: Table) -> Types:
 def _discover(name: str) -> tuple[Table, model.Table] | None:
     warehouses = list(Warehouse.objects.all())
     if not warehouses and not Table.objects.exclude(ddl="", registered=False).exists():
-        return Table(name=name), model.Table(name)  # rules may come first, when nothing can say otherwise
+        return Table(name=name), model.Table(name)  # a new installation can import rules before any table
     for warehouse in warehouses:
         try:
             with connect(warehouse) as session:

@@ -1,4 +1,4 @@
-"""Looking without storing: what a rule would say before it is saved, and the rows behind a result."""
+"""Trials: the SQL and the results that a rule would have, before it is saved. Nothing is stored."""
 
 import datetime as dt
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ from lineage.messages import InputError, Message
 
 
 def trial(rule: Rule, dates: Iterable[dt.date], session: Session, watch: Watch | None = None) -> list[Result]:
-    """The results that the rule would get, oldest first, from one scan. See `editing.draft`."""
+    """The results that the rule would get, oldest first, from one scan. `edits.draft` makes such a rule."""
     scanner = TableScanner(session, watch)
     requests = _requests(rule, sorted(set(dates)), scanner)
     scanner.run()
@@ -26,7 +26,7 @@ def trial(rule: Rule, dates: Iterable[dt.date], session: Session, watch: Watch |
 
 
 def sql_of(rule: Rule, date: dt.date, session: Session | None = None) -> str:
-    """What checking this rule alone would send. Without a session, it goes by what the catalog knows."""
+    """The SQL that would check this rule alone. Without a session, it is based on the catalog."""
     scanner = TableScanner(session)
     asked = counts.request(rule, date, scanner)
     if isinstance(asked, Result):
@@ -35,7 +35,7 @@ def sql_of(rule: Rule, date: dt.date, session: Session | None = None) -> str:
 
 
 def _requests(rule: Rule, dates: list[dt.date], scanner: TableScanner) -> list[counts.CountRequest | Result]:
-    """A table with no dates of its own is measured for only one of them: the latest that it may stand at."""
+    """An undated table is measured for only one of the dates: the latest that it may be loaded through."""
     requests: list[counts.CountRequest | Result] = []
     reason = None
     for date in reversed(dates):

@@ -1,4 +1,7 @@
-"""The SQL that people write in rules, passed through the guard. Without a session it goes by the catalog."""
+"""The SQL that people write in rules, checked by the guard.
+
+Without a session, the guard uses the catalog's columns instead of asking the warehouse.
+"""
 
 import datetime as dt
 
@@ -16,7 +19,7 @@ from quality.sql.sources import ScanSource
 
 
 def check(rule: rules.RuleDefinition, table: Table, other: Table | None, date: dt.date) -> list[Table]:
-    """Refuse a rule that is being saved, under the key that is wrong. Gives the tables of its query."""
+    """Guard a rule's SQL before it is saved, raising `RuleError`. Gives the tables that its query reads."""
     if rule.value:
         with rules.under("where"):
             if rule.where:

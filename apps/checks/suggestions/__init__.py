@@ -1,0 +1,1 @@
+"""Suggested rules. Start at `offers`."""

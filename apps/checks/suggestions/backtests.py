@@ -1,4 +1,4 @@
-"""How each suggested rule would have fared on a table's earlier dates."""
+"""Backtests: whether each suggested rule would have passed on the table's earlier dates."""
 
 import datetime as dt
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from quality.suggestions.profiles import Profile
 from quality.suggestions.suggested_rules import Suggestion
 
 DAYS = 35  # so that each weekday and a month's end are among them
-ROWS = -1  # stands for a rule, to ask the scanner how many rows each date has
+ROWS = -1  # a made-up rule id, under which the scanner counts each date's rows
 
 
 def backtest(table: Table, profile: Profile, scanner: TableScanner) -> None:
@@ -57,7 +57,7 @@ def backtest(table: Table, profile: Profile, scanner: TableScanner) -> None:
 
 
 def compared(table: Table) -> set[str]:
-    """The other tables that `try_all` scans."""
+    """The other tables that `backtest` scans."""
     found = from_lineage(Table.objects.filter(pk=table.pk))[table.name]
     return {each.written["other"] for each in found if "other" in each.written}
 
@@ -65,7 +65,7 @@ def compared(table: Table) -> set[str]:
 def widen_lists(
     profile: Profile, source: ScanSource, columns: Sequence[Column], session: Session, watch: Watch
 ) -> None:
-    """Read the earlier dates' values, of only those columns whose list they would break."""
+    """Where earlier dates break a column's suggested list of values, read their values to widen it."""
     listed = {each.name: each for each in profile.columns if suggested_rules.needs_wider_list(each, profile)}
     if chosen := [column for column in columns if column.name in listed]:
         answer = session.execute(profiles.statement(source, profile.sizes, chosen), watch)
@@ -74,7 +74,7 @@ def widen_lists(
 
 
 def _dates(source: ScanSource, latest: dt.date, loaded_through: dt.date | None) -> list[dt.date]:
-    """A date that has no partition is among them, since a rule would count 0 rows for it."""
+    """The dates to test. One with no partition is included, since a rule would count 0 rows for it."""
     if not source.dated:
         return [latest]
     last = max(latest, loaded_through or latest)

@@ -1,4 +1,4 @@
-"""The rules to suggest for some tables, and accepting them."""
+"""The rules that are offered for each table, and the acceptance of an offer."""
 
 import datetime as dt
 import hashlib
@@ -82,7 +82,7 @@ def accept(tables: QuerySet[Table], keys: Collection[str], policy: DataPolicy, n
 def _add(table: Table, chosen: list[Suggestion], now: dt.datetime) -> int:
     lock_rules(table)
     existing = [rule.definition for rule in Rule.objects.filter(table=table)]
-    new = suggested_rules.missing(chosen, existing)  # a second click may have come first
+    new = suggested_rules.missing(chosen, existing)  # a double click may have added them already
     taken = {rule.name for rule in existing}
     for suggestion in new:
         wanted = suggestion.name.say(gettext)[: rules.MAX_NAME - 10].strip()
@@ -105,7 +105,7 @@ def _dates_barred(table: Table, policy: DataPolicy) -> bool:
 
 
 def _current(profile: Profile, table: Table, policy: DataPolicy) -> Profile:
-    """Without the columns that the catalog no longer has, or the values that this reader may not see."""
+    """The profile, without dropped columns and without the values that this reader may not see."""
     names = {column.name for column in table.columns.all()}
     profile.columns = [column for column in profile.columns if column.name in names or not table.defined]
     for column in profile.columns:
@@ -126,7 +126,7 @@ def from_lineage(tables: QuerySet[Table]) -> dict[str, list[Suggestion]]:
             writers[name].append(job)
     found: dict[str, list[Suggestion]] = defaultdict(list)
     for name, (job, *others) in writers.items():
-        # A date column picks other rows than those that the job wrote for the date.
+        # With a date column, rules would count other rows than those that the job wrote for the date.
         if not others and not date_column_of(known[name]):
             sure = guarantees.of(specs[name], job, specs)
             if sure.copy_of and not _comparable(known[name], known[sure.copy_of]):

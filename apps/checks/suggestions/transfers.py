@@ -22,12 +22,12 @@ from lineage.systems import filters
 from quality.suggestions.suggested_rules import Suggestion
 
 CHANGE_TIME = re.compile(r"updat|modif|operat|chang|edit|last|mtime", re.IGNORECASE)
-ANY_DATE = dt.date(2024, 1, 31)  # the guard's answer is the same for each
+ANY_DATE = dt.date(2024, 1, 31)  # the guard's answer does not depend on the date
 EQUAL = {"count": {"min": 0, "max": 0}}
 
 
 def suggestions(tables: QuerySet[Table]) -> dict[str, list[Suggestion]]:
-    """By table. One whose database has no address is left out, since its rule could not run."""
+    """By table name. A transfer is left out if its source has no address, since its rule could not run."""
     sources = list(SourceDatabase.objects.all())
     found = defaultdict(list)
     for transfer, table, other, where in _comparable(tables):
@@ -37,14 +37,14 @@ def suggestions(tables: QuerySet[Table]) -> dict[str, list[Suggestion]]:
 
 
 def missing_sources(tables: QuerySet[Table]) -> list[str]:
-    """The names of the sources that would bring more suggestions."""
+    """The source databases that have no address yet. Adding them would give more suggestions."""
     sources = list(SourceDatabase.objects.all())
     others = {other.name for _transfer, _table, other, _where in _comparable(tables)}
     return sorted({Name.of(name).source for name in others if not source_of(name, sources)})
 
 
 def _comparable(tables: QuerySet[Table]) -> Iterator[tuple[Transfer, Table, Table, str]]:
-    """Each with its table in the warehouse, its table in the other system, and the filter there."""
+    """Yields each transfer, its warehouse table, its table in the other system, and the filter there."""
     transfers = Transfer.objects.filter(Q(source__in=tables) | Q(target__in=tables))
     for transfer in transfers.select_related("source__date_column", "target__date_column"):
         table, other = transfer.target, transfer.source

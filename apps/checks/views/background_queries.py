@@ -1,4 +1,4 @@
-"""Waiting for the warehouse."""
+"""Pages that wait for the warehouse: Check now, a background query's progress, and a sample of rows."""
 
 from functools import partial
 from typing import Any
@@ -40,7 +40,7 @@ def check(request: HttpRequest, pk: int) -> HttpResponse:
 
 @never_cache
 def background_query(request: HttpRequest, pk: int) -> HttpResponse:
-    """A page, or the part of one that polls. A finished check or profile leads on to what it made."""
+    """The page, or its polled part. A finished check or profile redirects to its result."""
     background_query, part = get_object_or_404(BackgroundQuery, pk=pk), "HX-Request" in request.headers
     context: dict[str, Any] = {
         "background_query": background_query,
@@ -79,7 +79,7 @@ def cancel(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 @never_cache
 def sample(request: HttpRequest, pk: int) -> HttpResponse:
-    """Not a background query: its answer is rows, which go straight to the reader and are never stored."""
+    """Not a background query, because that would store the rows. They go straight to the reader."""
     result, policy = get_object_or_404(RESULTS, pk=pk), DataPolicy(request.user)
     others = filter(None, [result.definition.other, *result.rule.reads.values_list("name", flat=True)])
     try:

@@ -1,4 +1,4 @@
-"""The rules' part of an incident: its fragment, and letting a load through by page or API."""
+"""The failing rules on an incident's page, and its button to let the load through."""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render

@@ -35,7 +35,7 @@ def table_metrics(request: HttpRequest, name: str) -> HttpResponse:
     recent = Result.objects.current().filter(rule__in=rules).annotate(age=age).filter(age__lte=charts.DAYS)
     results: dict[int, list[Result]] = defaultdict(list)
     for result in recent.defer("sql", "evidence").order_by("date"):
-        if result.counted == counted[result.rule_id]:  # or it is the figure of an earlier definition
+        if result.counted == counted[result.rule_id]:  # leave out results from before the metric was edited
             result.rule = rules[result.rule_id]
             results[result.rule_id].append(result)
     policy = DataPolicy.of(request)

@@ -46,7 +46,7 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
 @needs(Permission.EDIT_RULES)
 @require_POST
 def preview(request: HttpRequest, table: int) -> HttpResponse:
-    """Asked at each pause in typing, so it never goes to the warehouse."""
+    """The page calls this at each pause in typing, so it never queries the warehouse."""
     form, sql = PreviewForm(Rule(table=get_object_or_404(Table, pk=table)), request.user, request.POST), ""
     if form.is_valid():
         try:

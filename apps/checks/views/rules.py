@@ -113,7 +113,7 @@ def export_rules(request: HttpRequest) -> HttpResponse:
 
 
 def _saying(words: str, policy: DataPolicy) -> Any:
-    """The keys of the rules that have the words in what the reader sees of them."""
+    """The ids of the rules that match a search. Text that is hidden from the reader does not match."""
     said = RULES.filter(Q(name__icontains=words) | Q(written__description__icontains=words))
     found = visibility.rules(said.defer("table__ddl"), policy) if words else []
     return among([each.pk for each in found if not each.hidden or words.lower() in each.name.lower()])

@@ -40,7 +40,8 @@ def of_table(request: HttpRequest, name: str) -> HttpResponse:
 @changes_need(Permission.EDIT_RULES)
 def of_layer(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     layers = Layer.objects.filter(pk__in=TABLES.values("layer"))
-    with_sql = layers.filter(tables__writers__reads__isnull=False)  # ODS has none to go by
+    # Not ODS, whose jobs have no SQL to suggest from.
+    with_sql = layers.filter(tables__writers__reads__isnull=False)
     layer = get_object_or_404(Layer, pk=pk) if pk else with_sql.first() or layers.first()
     tables = TABLES.filter(layer=layer) if layer else TABLES.none()
     page = page_of(request, tables.values_list("pk", flat=True), TABLES_A_PAGE)

@@ -148,7 +148,7 @@ def _filled_in(
 
 
 def _reason(error: InputError | WarehouseError) -> str:
-    """These warehouse errors come from listing columns and partitions, which reads no row."""
+    """A warehouse error is safe to show here, since listing columns or partitions reads no row."""
     if isinstance(error, InputError):
         return say(error.message)
     return _("The warehouse failed: {reason}").format(reason=error)
