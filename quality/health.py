@@ -5,19 +5,11 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from statistics import fmean
 
+from quality.kinds import KINDS
+
 TIMELINESS = "timeliness"
 DIMENSIONS = ("completeness", "uniqueness", "validity", "consistency", TIMELINESS)
-DIMENSION_OF = {
-    "row_count": "completeness",
-    "nulls": "completeness",
-    "duplicates": "uniqueness",
-    "value_range": "validity",
-    "cross_table": "consistency",
-    "references": "consistency",
-    "cross_sum": "consistency",
-    "metric": "validity",
-    "sql": "consistency",
-}
+DIMENSION_OF = {name: kind.dimension for name, kind in KINDS.items()}
 
 Check = tuple[str, bool]  # a dimension, and whether a check of it passed
 

@@ -7,9 +7,10 @@ from typing import Any
 from lineage.messages import HIDDEN
 from lineage.sql.relation import Ref
 from quality.expressions.conditions import TOKEN
+from quality.kinds import KINDS
 
 TEXTS = ("where", "must", "other_where", "value", "query")
-SHOW_VALUES = ("metric", "cross_sum")  # the other kinds only count rows
+SHOW_VALUES = {name for name, kind in KINDS.items() if kind.reveals_values}
 _ALL_COLUMNS = re.compile(r"(select|distinct|all|[,.(])\s*\*(?!\s*\))|(?<!count)\(\s*\*", re.I)
 Written = Mapping[str, Any]  # a rule as in a file, or a result's `counted`
 

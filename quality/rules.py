@@ -11,32 +11,10 @@ from typing import Any
 from lineage.messages import InputError, Message
 from quality import learned_bounds
 from quality.expressions import aggregates, conditions
+from quality.kinds import KINDS
 
 MAX_NAME = 200
 MAX_DESCRIPTION = 2000
-# Each kind's own keys; the ones in REQUIRED cannot be left out.
-KINDS = {
-    "row_count": (),
-    "nulls": ("columns", "empty_is_null"),
-    "duplicates": ("columns",),
-    "value_range": ("columns", "must", "allow_null"),
-    "cross_table": ("other", "other_where"),
-    "cross_sum": ("columns", "other", "other_columns", "other_where"),
-    "references": ("columns", "other", "other_columns", "other_where"),
-    "metric": ("value",),
-    "sql": ("query",),
-}
-REQUIRED = {
-    "nulls": ("columns",),
-    "duplicates": ("columns",),
-    "value_range": ("must",),
-    "cross_table": ("other",),
-    "cross_sum": ("columns", "other"),
-    "references": ("columns", "other"),
-    "metric": ("value",),
-    "sql": ("query",),
-}
-ABOUT_ROWS = ("nulls", "duplicates", "value_range", "references", "sql")  # they count rows that can be shown
 BOUNDS = ("count", "percent", "day_over_day", "week_over_week", "learned")
 DAYS_BACK = {"day_over_day": 1, "week_over_week": 7}
 FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -74,7 +52,7 @@ class RuleDefinition:
     @property
     def counted(self) -> dict[str, Any]:
         """The keys that decide what is counted. Two counts are comparable only if these are equal."""
-        keys = ("kind", *KINDS[self.kind], "where")
+        keys = ("kind", *KINDS[self.kind].keys, "where")
         return {key: getattr(self, key) for key in keys if getattr(self, key)}
 
     @property
@@ -108,7 +86,7 @@ class RuleDefinition:
 
 def keys_of(kind: str) -> tuple[str, ...]:
     where = () if kind == "sql" else ("where",)  # a query has its own
-    return ("name", "description", "kind", *KINDS[kind], *where, *BOUNDS, "blocking")
+    return ("name", "description", "kind", *KINDS[kind].keys, *where, *BOUNDS, "blocking")
 
 
 def define(written: Mapping[str, Any]) -> RuleDefinition:
@@ -121,7 +99,7 @@ def define(written: Mapping[str, Any]) -> RuleDefinition:
             check_key(key, keys_of(kind))
             if value is not None:
                 values[key] = READERS.get(key, _text)(value)
-    for key in ("name", *REQUIRED.get(kind, ())):
+    for key in ("name", *KINDS[kind].required):
         if not values.get(key):
             raise RuleError(key, Message("This rule needs a value for {key}.", key=key))
     bounds = {name: bound for name in BOUNDS if (bound := values.pop(name, None))}

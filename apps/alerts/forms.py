@@ -18,27 +18,13 @@ from apps.accounts import audit
 from apps.accounts.models import User
 from apps.alerts import actions
 from apps.alerts.models import Channel, Incident
-from apps.alerts.senders import SENDERS
+from apps.alerts.senders import APPRISE, SENDERS
 from apps.alerts.senders.apprise_services import service_at
 from apps.base.changes import Fields, compare
 from apps.base.fields import Unreadable
 from apps.base.forms import EditForm, ModelEditForm
 from apps.base.template_tags import say
 from lineage.messages import InputError, Message
-
-Kind = Channel.Kind
-EXAMPLES: dict[str, str] = {
-    Kind.DINGTALK: "https://oapi.dingtalk.com/robot/send?access_token=…",
-    Kind.WECOM: "https://qyapi.weixin.qq.com/cgi-bin/webhook/send?key=…",
-    Kind.FEISHU: "https://open.feishu.cn/open-apis/bot/v2/hook/…",
-    Kind.APPRISE: "mailtos://user:password@mail.example.com?to=oncall@example.com",
-    Kind.WEBHOOK: "https://alerts.example.com/hook",
-}
-SECRETS: dict[str, Any] = {
-    Kind.DINGTALK: _("From the robot's security settings. It starts with SEC."),
-    Kind.FEISHU: _("From the bot's security settings, if it checks signatures."),
-    Kind.WEBHOOK: _("Any long random text. With it, the receiver can check who sent a message."),
-}
 
 MAX_TEXT = 2000
 
@@ -82,12 +68,13 @@ class ChannelForm(ModelEditForm):
         self.others = Channel.objects.exclude(pk=instance.pk)
         escalate_to = cast(forms.ModelChoiceField, self.fields["escalate_to"])
         escalate_to.empty_label, escalate_to.queryset = _("Nobody"), self.others
-        self.fields["url"].help_text = _("Such as {example}").format(example=EXAMPLES[instance.kind])
-        self.fields["secret"].help_text = SECRETS.get(instance.kind, "")
+        sender = SENDERS[instance.kind]
+        self.fields["url"].help_text = _("Such as {example}").format(example=sender.example)
+        self.fields["secret"].help_text = sender.secret_help
         for name in "url", "secret":
             if (saved := getattr(instance, name)) and not isinstance(saved, Unreadable):
                 self.fields[name].widget.attrs["placeholder"] = _("Saved. Leave empty to keep it.")
-        if instance.kind not in SECRETS:
+        if not sender.secret_help:
             del self.fields["secret"]
         if not instance.secret:
             del self.fields["unsigned"]
@@ -96,14 +83,14 @@ class ChannelForm(ModelEditForm):
         url, kind = self.cleaned_data["url"], self.instance.kind
         if not url and self.instance.url:
             return self.instance.url
-        if url and kind == Kind.APPRISE:
+        if url and kind == APPRISE:
             try:
                 service_at(url)
             except InputError as error:
                 raise forms.ValidationError(say(error.message)) from None
         elif not _is_web_address(url):
             raise forms.ValidationError(
-                gettext("Give an address such as {example}").format(example=EXAMPLES[kind])
+                gettext("Give an address such as {example}").format(example=SENDERS[kind].example)
             )
         if SENDERS[kind].gap and (twin := next((each for each in self.others if each.url == url), None)):
             message = gettext("{name} already posts to this bot. Two channels could pass its rate limit.")

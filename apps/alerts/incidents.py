@@ -207,12 +207,12 @@ def _regroup(moves: root_causes.Moves, now: dt.datetime) -> None:
 
 def _move(incident: Incident, root: Incident, now: dt.datetime) -> None:
     if root == incident:
-        note(incident, Message("It still fails, and no longer follows from another incident"), now)
+        note(incident, Message("It still fails, and is no longer caused by another incident"), now)
         if incident.root:
             note(incident.root, Message("Incident {number} now stands alone", number=incident.pk), now)
         incident.root = None
     else:
-        note(incident, Message("It follows from incident {number}", number=root.pk), now)
+        note(incident, Message("It is caused by incident {number}", number=root.pk), now)
         incident.related_incidents.exclude(resolved_at=None).update(root=root)
         incident.root = root
     incident.save(update_fields=["root"])

@@ -16,7 +16,7 @@ from apps.base.forms import EditForm
 from apps.catalog.models import Table
 from apps.catalog.names import find_table
 from apps.checks.measurements import readiness
-from apps.checks.models import BOUNDS, KINDS, LABELS_BY_KIND, Result, Rule, date_column_of
+from apps.checks.models import BOUNDS, KIND_LABELS, Result, Rule, bound_label, date_column_of
 from apps.checks.results import waivers
 from apps.checks.results.store import lock_rules
 from apps.checks.rules import edits
@@ -24,6 +24,7 @@ from apps.checks.rules.tables import TableFinder, types_of
 from lineage.messages import InputError, Message
 from quality import rule_files, rules
 from quality.expressions import value_ranges
+from quality.kinds import KINDS
 
 ENDS = {"min": _("at least"), "max": _("at most")}
 TYPED_BOUNDS = [name for name in BOUNDS if name != "learned"]
@@ -57,7 +58,7 @@ class RuleForm(EditForm):
     tables_class = TableFinder
     governs = {
         "kind": [
-            *{key for keys in rules.KINDS.values() for key in keys},
+            *{key for kind in KINDS.values() for key in kind.keys},
             "shape",
             *CONDITION,
             "where",
@@ -68,7 +69,7 @@ class RuleForm(EditForm):
     }
 
     name = forms.CharField(label=_("Name"))
-    kind = forms.ChoiceField(label=_("Kind"), choices=KINDS.items(), initial="row_count")
+    kind = forms.ChoiceField(label=_("Kind"), choices=KIND_LABELS.items(), initial="row_count")
     description = forms.CharField(
         label=_("Description"),
         help_text=_("Optional. What this figure or check means, for whoever finds it."),
@@ -145,6 +146,10 @@ class RuleForm(EditForm):
     def kinds(self) -> dict[str, str]:
         """For each key of a rule, the kinds that have it."""
         return {name: " ".join(kind for kind in KINDS if name in rules.keys_of(kind)) for name in self.fields}
+
+    @property
+    def meanings(self) -> list[tuple[str, Message]]:
+        return [(name, kind.meaning) for name, kind in KINDS.items()]
 
     @property
     def bounds(self) -> list[tuple[str, Any, forms.BoundField, forms.BoundField]]:
@@ -247,8 +252,8 @@ class PreviewForm(TrialForm):
 def _labels(bound: str) -> dict[str, list[str]]:
     """Each label of a bound, and the kinds that use it."""
     labels: dict[str, list[str]] = {}
-    for kind in KINDS:
-        labels.setdefault(str(LABELS_BY_KIND.get(kind, {}).get(bound, BOUNDS[bound])), []).append(kind)
+    for name, kind in KINDS.items():
+        labels.setdefault(bound_label(bound, kind), []).append(name)
     return labels
 
 

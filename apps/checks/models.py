@@ -12,24 +12,16 @@ from django.utils.translation import pgettext_lazy
 from apps.accounts.models import User
 from apps.alerts.models import Incident
 from apps.base.fields import MessageField
+from apps.base.template_tags import say
 from apps.base.work import Work
 from apps.catalog.models import Column, Table
 from apps.checks.fields import CountField, CountsDecoder
 from lineage.messages import Message, Quote
 from quality import masking, numbers, rules, verdicts
 from quality.expressions import aggregates, conditions
+from quality.kinds import KINDS, RuleKind
 
-KINDS = {
-    "row_count": _("Row count"),
-    "nulls": _("Nulls"),
-    "duplicates": _("Duplicates"),
-    "value_range": _("Value range"),
-    "cross_table": _("Cross-table"),
-    "cross_sum": _("Cross-table sum"),
-    "references": _("References"),
-    "metric": _("Metric"),
-    "sql": _("SQL query"),
-}
+KIND_LABELS = {name: _(kind.label.template) for name, kind in KINDS.items()}
 BOUNDS = {
     "count": _("Count"),
     "percent": _("Percent of rows"),
@@ -37,10 +29,10 @@ BOUNDS = {
     "week_over_week": _("Week over week"),
     "learned": _("Learned from history"),
 }
-LABELS_BY_KIND = {
-    "cross_sum": {"count": _("Difference"), "percent": _("Percent of the other table's sum")},
-    "metric": {"count": _("Value")},
-}
+
+
+def bound_label(bound: str, kind: RuleKind | None) -> str:
+    return say(kind.bound_labels[bound]) if kind and bound in kind.bound_labels else str(BOUNDS[bound])
 
 
 class DateColumn(models.Model):
@@ -58,7 +50,7 @@ class Rule(models.Model):
     table = models.ForeignKey(Table, models.CASCADE, related_name="rules")
     name = models.CharField(_("name"), max_length=rules.MAX_NAME)
     written = models.JSONField()  # the rule as in a file; the fields below copy parts of it for filters
-    kind = models.CharField(_("kind"), max_length=20, choices=KINDS)
+    kind = models.CharField(_("kind"), max_length=20, choices=KIND_LABELS)
     other = models.ForeignKey(Table, models.RESTRICT, null=True, related_name="compared_by")
     # What a `sql` rule reads, through views too.
     reads = models.ManyToManyField(Table, related_name="queried_by")
@@ -172,6 +164,11 @@ class Result(models.Model):
         return reverse("checks:result", args=[self.pk])
 
     @property
+    def kind(self) -> RuleKind | None:
+        """The kind that the rule had when it was checked."""
+        return KINDS.get(self.counted.get("kind", ""))
+
+    @property
     def failing(self) -> bool:
         return self.outcome in self.FAILING
 
@@ -216,7 +213,7 @@ class Result(models.Model):
 
     @property
     def has_rows_to_show(self) -> bool:
-        about_rows = bool(self.count) and self.counted.get("kind") in rules.ABOUT_ROWS
+        about_rows = bool(self.count and self.kind and self.kind.has_failing_rows)
         return about_rows and not (self.query_was_edited or self.hidden)
 
     @property
@@ -244,8 +241,7 @@ class Result(models.Model):
 
     @property
     def labelled_comparisons(self) -> list[tuple[str, verdicts.BoundComparison]]:
-        labels = BOUNDS | LABELS_BY_KIND.get(self.counted.get("kind"), {})
-        return [(str(labels[comparison.name]), comparison) for comparison in self.comparisons]
+        return [(bound_label(each.name, self.kind), each) for each in self.comparisons]
 
 
 class BackgroundQuery(Work):

@@ -34,7 +34,7 @@ def _needless(event: str, incident: Incident, heard: bool) -> Message | None:
     if event == Event.RESOLVED:
         return None if heard else Message("This channel never heard that it opened.")
     if incident.root_id:
-        return Message("It follows from another incident.")
+        return Message("It is caused by another incident.")
     if incident.resolved_at and incident.silenced(incident.resolved_at):
         return Message("It was resolved while silenced.")
     if incident.resolved_at and event != Event.OPENED:

@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from apps.accounts.models import User
+from apps.alerts import senders
 from apps.alerts.models.incidents import Incident
 from apps.base.fields import MessageField, SecretField, Unreadable
 from apps.catalog.models import Layer
@@ -17,20 +18,13 @@ SAME_THREAD = {"incident": models.OuterRef("incident"), "channel": models.OuterR
 
 
 class Channel(models.Model):
-    class Kind(models.TextChoices):
-        DINGTALK = "dingtalk", _("DingTalk")
-        WECOM = "wecom", _("WeCom")
-        FEISHU = "feishu", _("Feishu")
-        APPRISE = "apprise", _("Mail, Slack and others")
-        WEBHOOK = "webhook", _("Webhook")
-
     class Hears(models.TextChoices):
         ALL = "all", _("Warnings and critical incidents")
         CRITICAL = "critical", _("Critical incidents")
         ESCALATIONS = "escalations", _("Only what other channels escalate")
 
     name = models.CharField(_("name"), max_length=100, unique=True)
-    kind = models.CharField(max_length=20, choices=Kind, default=Kind.WEBHOOK)
+    kind = models.CharField(max_length=20, choices=senders.KINDS, default="webhook")
     url = SecretField(_("address"))  # addresses carry their own tokens
     secret = SecretField(_("signing secret"), blank=True)
     language = models.CharField(_("language"), max_length=20, blank=True)
@@ -66,7 +60,7 @@ class Channel(models.Model):
         """
         if self.unreadable:
             return ""
-        if self.kind == self.Kind.APPRISE:
+        if self.kind == senders.APPRISE:
             return f"{self.url.partition(':')[0]}://…"
         return urlsplit(self.url).hostname or ""
 

@@ -68,7 +68,7 @@ class Incident(models.Model):
         RULE = "rule", _("Failed rule")
         CHECK = "check", _("Rule that could not run")
         LATE = "late", _("Late data")
-        UNREADY = "unready", _("Not ready in time")
+        UNREADY = "unready", _("Missed SLA")
         REWOUND = "rewound", _("Rewound table")
         SCHEDULE = "schedule", _("Schedule")
         DRIFT = "drift", _("Changed schema")

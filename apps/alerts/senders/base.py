@@ -45,6 +45,11 @@ class NotSent(Exception):
 
 @dataclass(frozen=True)
 class Sender:
+    """A kind of channel: what its form says, and how a message is sent to it."""
+
+    label: Any
     send: Callable[[str, str, Notice, dt.datetime], None]  # address, secret, notice, now
+    example: str  # of an address
+    secret_help: Any = ""  # empty if the kind has no signing secret
     gap: dt.timedelta = dt.timedelta()  # between two messages, to stay under a rate limit
-    digests: bool = True  # whether a backlog may be merged, as it may for people
+    digests: bool = True  # whether a backlog may be merged into one message; a program needs each one

@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST
 
 from apps.accounts import audit
 from apps.accounts.permissions import Permission, needs
+from apps.alerts import senders
 from apps.alerts.delivery import dispatcher, outbox
 from apps.alerts.forms import ChannelForm
 from apps.alerts.models import Channel, Delivery
@@ -24,7 +25,7 @@ from lineage.messages import Message
 def channels(request: HttpRequest) -> HttpResponse:
     failing = Counter(Delivery.objects.failing().values_list("channel", flat=True))
     rows = Channel.objects.select_related("escalate_to").prefetch_related("layers", "owners")
-    context = {"channels": [(each, failing[each.pk]) for each in rows], "kinds": Channel.Kind.choices}
+    context = {"channels": [(each, failing[each.pk]) for each in rows], "kinds": senders.KINDS}
     return render(request, "alerts/channels.html", context)
 
 
@@ -43,7 +44,7 @@ def channel(request: HttpRequest, pk: int) -> HttpResponse:
 
 @needs(Permission.ADMINISTER)
 def add_channel(request: HttpRequest, kind: str) -> HttpResponse:
-    if kind not in Channel.Kind.values:
+    if kind not in senders.SENDERS:
         raise Http404
     return _edit(request, Channel(kind=kind))
 

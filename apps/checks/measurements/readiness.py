@@ -57,7 +57,9 @@ def why_not_at_date(table: Table, date: dt.date) -> Message | None:
 
 
 def loaded_through_message(table: Table, date: dt.date) -> Message:
-    return Message("{table} has no dates of its own, and stands at {date}.", table=table.name, date=date)
+    return Message(
+        "{table} has no dates of its own, and is loaded through {date}.", table=table.name, date=date
+    )
 
 
 def why_postponed(rule: Rule, date: dt.date, awaited: Collection[str]) -> Message | None:

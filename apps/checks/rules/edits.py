@@ -11,7 +11,7 @@ from django.utils import timezone
 from apps.base.changes import Fields, Withheld, compare, untranslated
 from apps.catalog.models import Table
 from apps.checks.measurements.counts import dating
-from apps.checks.models import BOUNDS, KINDS, DateColumn, Rule, date_column_of
+from apps.checks.models import BOUNDS, KIND_LABELS, DateColumn, Rule, date_column_of
 from apps.checks.results.incidents import update_incidents
 from apps.checks.results.store import lock_rules, record
 from apps.checks.rules import user_sql
@@ -154,7 +154,7 @@ def rule_fields(written: dict[str, Any]) -> Fields:
         Message("Name"): name if masking.masked_name(name, written) == name else Withheld(name)
     }
     fields |= {label: written.get(key) for key, label in QUOTED.items()}
-    fields[Message("Kind")] = KINDS.get(written.get("kind", ""))
+    fields[Message("Kind")] = KIND_LABELS.get(written.get("kind", ""))
     fields |= {label: bool(written.get(key)) for key, label in FLAGS.items()}
     fields |= {label: Withheld(written.get(key)) for key, label in WITHHELD.items()}
     for key, label in BOUNDS.items():
