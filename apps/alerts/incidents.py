@@ -5,7 +5,7 @@ Each change queues its alerts in the same transaction.
 
 import contextlib
 import datetime as dt
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from django.db import connection, transaction
 from django.db.models import Exists, F, OuterRef, Q
@@ -16,9 +16,11 @@ from apps.alerts import root_causes
 from apps.alerts.delivery.outbox import announce, announced_since, tell_the_rest
 from apps.alerts.models import Delivery, Entry, Incident
 from apps.catalog.models import Table
-from apps.etl.models import Job
 from apps.warehouses.models import Warehouse
 from lineage.messages import UNKNOWN, Message, Reads
+
+# Gives the table id and the date of each unfinished run. It is called only if there are related incidents.
+Upcoming = Callable[[], Collection[tuple[int, dt.date | None]]]
 
 LOCK = 0x7469_6572  # any number that nothing else in the database uses
 PATIENCE = dt.timedelta(minutes=1)  # after a root passes, the time for its related incidents to pass too
@@ -155,13 +157,13 @@ def close(
     announce(incident, Delivery.Event.RESOLVED, now)
 
 
-def review(now: dt.datetime, patience: dt.timedelta = PATIENCE) -> None:
+def review(now: dt.datetime, upcoming: Upcoming, patience: dt.timedelta = PATIENCE) -> None:
     """Make a root of each related incident that nothing explains now, unless a run may soon fix it."""
     _lower()
     # Nearly always nothing moves, so look once without the lock, which would keep the workers waiting.
-    if _moves(now - patience):
+    if _moves(now - patience, upcoming):
         with in_turn():
-            _regroup(_moves(now - patience), now)
+            _regroup(_moves(now - patience, upcoming), now)
 
 
 def note(
@@ -170,18 +172,14 @@ def note(
     Entry.objects.create(incident=incident, what=what, at=now, user=user, text=text)
 
 
-def _moves(settled_by: dt.datetime) -> root_causes.Moves:
+def _moves(settled_by: dt.datetime, upcoming: Upcoming) -> root_causes.Moves:
     related = Incident.objects.failing().exclude(root=None)
     if not related.exists():
         return {}
     just_passed = Q(resolved_at__gt=settled_by) | Q(resolved_at=None, passed_at__gt=settled_by)
     changing = Incident.objects.filter(just_passed).values(top=Coalesce("root", "pk"))
     settled = related.exclude(root__in=changing).values_list("pk", "kind", "table", "date")
-    unfinished = Q(runs__state__in=["waiting", "held", "running"])
-    coming = {
-        *Table.objects.filter(unfinished).order_by().values_list("pk", "runs__date"),
-        *Job.objects.filter(unfinished).order_by().values_list("writes", "runs__date"),
-    }
+    coming = upcoming()
     busy = {table for table, _date in coming}  # a run for any date may bring a rewound table back
     free = {
         pk

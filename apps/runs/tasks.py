@@ -38,7 +38,7 @@ def review_tables() -> None:
     for warehouse in Warehouse.objects.all():
         rewound.review(warehouse, timezone.now())
     repairs.review(timezone.now())
-    incidents.review(timezone.now())
+    incidents.review(timezone.now(), Run.objects.unfinished_table_dates)
     Heartbeat.objects.update_or_create(pk=1, defaults={"at": timezone.now()})
 
 

@@ -9,6 +9,7 @@ from django.utils import timezone
 from apps.alerts import incidents
 from apps.alerts.delivery.dispatcher import send_due
 from apps.alerts.models import Channel
+from apps.runs.models import Run
 
 
 class Hook(BaseHTTPRequestHandler):
@@ -38,7 +39,7 @@ def hook(db):
 def heard(hook):
     def since_last_time():
         later = timezone.now() + dt.timedelta(minutes=2)
-        incidents.review(later)
+        incidents.review(later, Run.objects.unfinished_table_dates)
         send_due(later)
         news = [(body["event"], body["table"].removeprefix("shop.")) for body in hook.received]
         hook.received.clear()

@@ -8,6 +8,7 @@ from apps.alerts.models import Incident
 from apps.catalog.models import Table
 from apps.checks.models import Result, Rule
 from apps.checks.rules.edits import delete_rule
+from apps.runs.models import Run
 from tests.checks.shop import day
 
 STEADY = "name: r, kind: row_count, day_over_day: {min: -10, max: 10}"
@@ -145,7 +146,7 @@ def test_deleting_the_last_failing_rule_resolves_the_incident(shop):
 
 def test_a_failing_rule_that_becomes_blocking_or_stops_being_so_takes_its_incident_along(shop):
     def incident():
-        incidents.review(timezone.now())
+        incidents.review(timezone.now(), Run.objects.unfinished_table_dates)
         return Incident.objects.unresolved().values_list("severity", "holds").get()
 
     shop.rules("t", SOME.replace("true", "false"))

@@ -1,9 +1,7 @@
 """Backtests: whether each suggested rule would have passed on the table's earlier dates."""
 
 import datetime as dt
-from collections.abc import Sequence
-
-from django.db.models import Max
+from collections.abc import Callable, Sequence
 
 from apps.catalog.models import Table
 from apps.checks.measurements.scans import ALL_ROWS, Answer, TableScanner
@@ -21,11 +19,16 @@ DAYS = 35  # so that each weekday and a month's end are among them
 ROWS = -1  # a made-up rule id, under which the scanner counts each date's rows
 
 
+class LoadHistory:
+    """What backtests need from the runs app. That app is above this one, and sets `last_date` at start-up."""
+
+    last_date: Callable[[Table], dt.date | None]  # the latest date that has been loaded into the table
+
+
 def backtest(table: Table, profile: Profile, scanner: TableScanner) -> None:
     """Fill in `profile.sizes` and `profile.worst`, from one scan of the table and one of what it copies."""
     source = scanner.source(table)
-    loaded = table.versions.filter(loaded_at__isnull=False).aggregate(last=Max("date"))["last"]
-    dates = _dates(source, profile.date, loaded)
+    dates = _dates(source, profile.date, LoadHistory.last_date(table))
     found = [
         *from_lineage(Table.objects.filter(pk=table.pk))[table.name],
         *suggested_rules.candidates(profile),

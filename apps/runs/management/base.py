@@ -56,7 +56,7 @@ class PlanCommand(Command):
 
     def send_alerts(self) -> None:
         repairs.review(timezone.now())
-        incidents.review(timezone.now(), patience=dt.timedelta(0))
+        incidents.review(timezone.now(), Run.objects.unfinished_table_dates, patience=dt.timedelta(0))
         send_due(timezone.now())
 
     def print_run(self, run: Run) -> None:

@@ -21,6 +21,14 @@ class RunQuerySet(models.QuerySet["Run"]):
     def unfinished(self) -> "RunQuerySet":
         return self.filter(state__in=Run.UNFINISHED)
 
+    def unfinished_table_dates(self) -> set[tuple[int, dt.date | None]]:
+        """The id of each table that an unfinished run will write or check, with the run's date."""
+        runs = self.unfinished().order_by()
+        return {
+            *runs.values_list("table", "date"),
+            *runs.exclude(job=None).values_list("job__writes", "date"),
+        }
+
     def due(self) -> "RunQuerySet":
         """The waiting or held runs whose dependencies have all ended."""
         before = Dependency.objects.filter(run=models.OuterRef("pk"), earlier__state__in=Run.UNFINISHED)

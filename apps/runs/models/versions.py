@@ -1,5 +1,7 @@
 """What is recorded of each table: its versions, checkpoints and takeover."""
 
+import datetime as dt
+
 from django.conf import settings
 from django.db import models
 from django.utils.translation import gettext_lazy as _
@@ -12,6 +14,9 @@ from apps.warehouses.models import Warehouse
 class VersionQuerySet(models.QuerySet["Version"]):
     def loaded(self) -> "VersionQuerySet":
         return self.filter(loaded_at__isnull=False)
+
+    def last_loaded_date(self, table: Table) -> dt.date | None:
+        return self.loaded().filter(table=table).aggregate(last=models.Max("date"))["last"]
 
     def touched(self) -> "VersionQuerySet":
         """The versions that are loaded, or whose write has begun."""

@@ -9,6 +9,7 @@ from apps.alerts import actions, incidents
 from apps.alerts.models import Channel, Delivery, Incident
 from apps.runs import plans
 from apps.runs.external import late_inputs
+from apps.runs.models import Run
 from apps.runs.plans import foreground, skips
 from lineage.messages import Message
 from lineage.model import Mode
@@ -33,7 +34,7 @@ def watch(shop, schedule, monkeypatch):
     def watch(now):
         monkeypatch.setattr(timezone, "now", lambda: now)
         late_inputs.watch(shop.warehouse, now)
-        incidents.review(now)
+        incidents.review(now, Run.objects.unfinished_table_dates)
         sent = Delivery.objects.pending().filter(incident__root=None)
         events = list(sent.values_list("event", flat=True))
         sent.update(state="sent", attempts=1)

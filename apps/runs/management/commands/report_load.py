@@ -38,7 +38,7 @@ class Command(commands.Command):
         audit.record(None, audit.Verb.RAN, loads.audit_message(run), run.get_absolute_url())
         for note in _finish(run):
             self.stderr.write(note.say(_))
-        incidents.review(timezone.now(), patience=dt.timedelta(0))
+        incidents.review(timezone.now(), Run.objects.unfinished_table_dates, patience=dt.timedelta(0))
         send_due(timezone.now())
         load = LoadSerializer(run).data
         if options["format"] == "json":

@@ -17,6 +17,7 @@ from apps.checks.api import VerdictSerializer
 from apps.checks.measurements.readiness import check_date
 from apps.checks.measurements.table_checks import connect_and_check, current_results
 from apps.checks.models import Result
+from apps.runs.models import Run
 from lineage.messages import InputError, Message
 
 
@@ -37,7 +38,7 @@ class Command(commands.Command):
             what = Message("Ran the rules of {table} for {date}", table=table, date=date)
             audit.record(None, audit.Verb.RAN, what, table.get_absolute_url())
             connect_and_check(table, date)
-        incidents.review(timezone.now(), patience=dt.timedelta(0))
+        incidents.review(timezone.now(), Run.objects.unfinished_table_dates, patience=dt.timedelta(0))
         send_due(timezone.now())
         # Read last, since checking one table can change the verdict of a rule that compares with it.
         results = [result for table in chosen for result in current_results(table, date)]
