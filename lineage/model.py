@@ -41,7 +41,7 @@ class Table:
 
 @dataclass(frozen=True, slots=True)
 class Statement:
-    """One HiveQL statement. `lineage.dates.render` fills in the date that it leaves open."""
+    """One HiveQL statement. `lineage.periods.render` fills in the date that it leaves open."""
 
     sql: str
     file: str

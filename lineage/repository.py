@@ -8,26 +8,26 @@ from typing import Any, TypeVar
 
 import networkx
 
-from lineage import crontab, date_keys
-from lineage.azkaban import Schedule
-from lineage.calls import find_calls, read_scripts
+from lineage.commands import RepositoryCommands
+from lineage.dimensional.layers import DEFAULT_LAYERS
 from lineage.files import Files
 from lineage.findings import check
+from lineage.findings.unresolved import one_for_each_file
+from lineage.graph.databases import name_tables
+from lineage.graph.edges import makers_first, trace
+from lineage.graph.schema import borrow, declare, set_date_keys
+from lineage.graph.scratch import ActionSequence
+from lineage.graph.undeclared import add_mentioned, add_seen
 from lineage.jobs.choice import settle
 from lineage.jobs.cutting import Cutter, moved_tables
 from lineage.jobs.evidence import doubt
 from lineage.jobs.faults import stop_faulty
-from lineage.layers import DEFAULT_LAYERS
 from lineage.model import Edge, Finding, Repository, Table
+from lineage.readers import crontab
+from lineage.readers.azkaban import Schedule
+from lineage.readers.calls import find_calls, read_scripts
 from lineage.sql.actions import Action
 from lineage.sql.session import read_session
-from lineage.systems import Systems
-from lineage.tracing.databases import name_tables
-from lineage.tracing.edges import makers_first, trace
-from lineage.tracing.schema import borrow, declare
-from lineage.tracing.scratch import Sequence
-from lineage.tracing.unbound import one_for_each_file
-from lineage.tracing.undeclared import add_mentioned, add_seen
 
 T = TypeVar("T")
 Progress = Callable[[int, int], None]
@@ -59,7 +59,7 @@ def read_files(
     shells = read_scripts(files, variables, findings, partial(_stage, progress, 0, 40))
     schedule = Schedule(files, variables, findings)
     schedule.read_scripts(shells)
-    systems = Systems(list(shells.values()), files, variables, findings)
+    systems = RepositoryCommands(list(shells.values()), files, variables, findings)
     found = find_calls(shells, files, findings)
     scripts = [
         [action for call in calls for action in read_session(call, variables, findings)]
@@ -67,7 +67,7 @@ def read_files(
     ]
     actions = [action for script in scripts for action in script]
     names = name_tables(actions, database.lower(), known)
-    sequences = [Sequence(script) for script in scripts]
+    sequences = [ActionSequence(script) for script in scripts]
     tables = declare(sequences)
     tables |= borrow(known, tables, actions)
     systems.declare(tables, actions, names)
@@ -76,14 +76,14 @@ def read_files(
     used = ((edge.source_table, edge.source_column) for action in actions for edge in action.edges)
     positions.name(tables, actions, [*used, *systems.exported_columns()])
     add_seen((tables[name] for name in undeclared), actions)
-    date_keys.infer_all(tables, actions)
+    set_date_keys(tables, actions)
 
     views = [action for action in actions if _defines_view(action, tables)]
     behind, moved = _behind(views), moved_tables(actions)
     versions = [draft for each in sequences for draft in Cutter(each, tables, behind, moved).drafts()]
     schedule.mark(versions)
     systems.record_steps(tables, actions, versions)
-    entries = crontab.read_entries(files)
+    entries = crontab.read_triggers(files)
     for draft in versions:
         draft.doubt = doubt(draft, files, entries, has_scripts=bool(shells or schedule.tasks))
     drafts = settle(versions, tables)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from apps.alerts.models import Incident
 from apps.catalog.models import Table
 from apps.etl.graph import Direction, neighbours
-from lineage.graph import distances
+from lineage.graph.traversal import distances
 
 
 def reached(incident: Incident) -> list[Table]:

@@ -12,8 +12,9 @@ from apps.catalog.grants import TableMove, wider
 from apps.catalog.models import Column, Layer, Table
 from apps.catalog.placement import only_warehouse
 from apps.catalog.search import update_index
-from lineage import layers, model, shapes
-from lineage.sensitivity.suggesting import suggest
+from lineage import model
+from lineage.dimensional import layers, shapes
+from lineage.sensitivity.suggestions import suggest
 
 DEFINITION = ["kind", "comment", "location", "date_keys", "ddl", "file", "line", "storage_changes"]
 COLUMN = ["position", "type", "comment", "is_partition", "retired"]

@@ -12,7 +12,7 @@ from apps.catalog import placement
 from apps.catalog.definitions import lock_catalog, reshape, sort_into_layers
 from apps.catalog.grants import TableMove, wider
 from apps.catalog.models import Grant, Layer, Table
-from lineage.layers import possible_moves
+from lineage.dimensional.layers import possible_moves
 from lineage.messages import InputError, Message
 
 PLACE = ["layer", "layer_chosen", "awaits_admin"]

@@ -14,7 +14,9 @@ from lineage.sql.names import short_name
 class Layer(models.Model):
     name = models.CharField(_("name"), max_length=20, unique=True)
     position = models.PositiveSmallIntegerField(_("position"))
-    patterns = models.TextField(_("patterns"), blank=True)  # as in `lineage.layers`, with spaces between
+    patterns = models.TextField(
+        _("patterns"), blank=True
+    )  # as in `lineage.dimensional.layers`, with spaces between
     retention_days = models.PositiveSmallIntegerField(_("days kept"), null=True, blank=True)  # None: for ever
 
     class Meta:
@@ -64,7 +66,7 @@ class Table(models.Model):
     shape = models.CharField(_("shape"), max_length=20, choices=Shape, default=Shape.OTHER)
     shape_chosen = models.BooleanField(default=False)  # by a steward, so it is no longer derived
     shape_reason = MessageField(blank=True)
-    loading = models.CharField(max_length=20, blank=True)  # a `lineage.shapes.Loading`
+    loading = models.CharField(max_length=20, blank=True)  # a `lineage.dimensional.shapes.Loading`
     date_keys = models.JSONField(default=dict, blank=True)  # as in `lineage.model.Table`
     location = models.TextField(blank=True)
     ddl = models.TextField(blank=True)

@@ -11,12 +11,13 @@ from apps.base.bulk import unreferenced
 from apps.catalog.definitions import define, lock_catalog
 from apps.catalog.models import Column, Table
 from apps.catalog.names import find_table
-from lineage import date_keys, model, passwords
+from lineage import model, periods
+from lineage.files import passwords
 from lineage.messages import InputError, Message
-from lineage.source import Source
 from lineage.sql import ddl
-from lineage.sql.foreign import hive_statements
-from lineage.sql.parse import SqlError
+from lineage.sql.other_databases import hive_statements
+from lineage.sql.parse import SqlParseError
+from lineage.sql.source import Source
 from lineage.sql.split import split
 
 NAME = re.compile(r"\w{1,128}\.\w{1,256}")
@@ -42,7 +43,7 @@ def register(spec: model.Table, by_admin: bool = False) -> Table:
     keys = {column.name for column in spec.columns if column.is_partition}
     still_true = table.date_keys and keys >= table.date_keys.keys()
     table.registered = True
-    spec = replace(spec, date_keys=table.date_keys if still_true else date_keys.infer(spec))
+    spec = replace(spec, date_keys=table.date_keys if still_true else periods.infer_date_keys(spec))
     define([(table, spec)], by_admin)
     return table
 
@@ -73,19 +74,19 @@ def read_pasted(text: str, database: str) -> Iterator[model.Table]:
         elif not _PREAMBLE.match(statement.text):
             try:
                 yield _read_statement(statement, database)
-            except SqlError as error:
+            except SqlParseError as error:
                 raise PastedError(error.message, statement.locate(error.offset)[1]) from error
 
 
 def _read_statement(statement: Source, database: str) -> model.Table:
     if not hive_statements([statement], path=""):
-        raise SqlError(Message("This is not Hive DDL. Is it for another database, such as MySQL?"))
+        raise SqlParseError(Message("This is not Hive DDL. Is it for another database, such as MySQL?"))
     definition = ddl.read_definition(statement.text, database)
     spec = definition.table
     if not NAME.fullmatch(spec.name):
-        raise SqlError(Message("{name} is not a table's name. Write out its variables.", name=spec.name))
+        raise SqlParseError(Message("{name} is not a table's name. Write out its variables.", name=spec.name))
     if definition.query_at:
-        raise SqlError(
+        raise SqlParseError(
             Message("{name} is made from a query. List its columns, or import its script.", name=spec.name)
         )
     return replace(spec, columns=find_table(definition.like).spec.columns) if definition.like else spec

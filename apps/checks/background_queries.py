@@ -28,7 +28,7 @@ from apps.sensitivity import rules as sensitive_rules
 from apps.sensitivity.policy import DataPolicy
 from apps.sensitivity.redaction import quote
 from apps.warehouses.session import Session, Unreachable, WarehouseError, Watch
-from lineage import partitions
+from lineage import periods
 from lineage.messages import UNKNOWN, InputError, Message
 from lineage.model import Column
 from lineage.sql.relation import Ref
@@ -203,7 +203,7 @@ def _latest_date(table: Table, source: ScanSource, session: Session, watch: Watc
         return likely_date(table)
     if source.date_column:
         ((digits,),) = session.execute(profiles.latest_date(source), watch)
-        if date := partitions.date_of({"date": "%Y%m%d"}, {"date": digits or ""}):
+        if date := periods.date_of({"date": "%Y%m%d"}, {"date": digits or ""}):
             return date
     raise InputError(Message("{table} has no rows for any date yet.", table=table.name))
 

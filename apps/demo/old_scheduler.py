@@ -5,7 +5,7 @@ from graphlib import TopologicalSorter
 
 from apps.warehouses.embedded import EmbeddedSession
 from lineage import model
-from lineage.dates import render
+from lineage.periods import render
 
 WITNESS = "shop.dws_device_day"  # has a partition for each date that was loaded completely
 

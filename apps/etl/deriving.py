@@ -10,7 +10,7 @@ from apps.base.bulk import among
 from apps.catalog.definitions import reshape
 from apps.catalog.models import Column, Table
 from apps.etl.models import Edge, Job, Transfer
-from lineage import shapes
+from lineage.dimensional import shapes
 
 
 def note_loading() -> None:

@@ -17,8 +17,8 @@ from apps.catalog.forms.fields import (
 from apps.catalog.names import find_any_table
 from apps.etl.models import Repository
 from apps.warehouses.models import Warehouse
-from lineage import archive
 from lineage.cli import variable
+from lineage.files import archive
 
 MAX_SQL = 250_000  # characters; escaped in a form, that many Chinese ones still fit Django's 2.5 MB
 

@@ -8,7 +8,7 @@ from django.db import connection
 
 from apps.base.bulk import among
 from apps.catalog.models import Column, Table
-from lineage.graph import distances
+from lineage.graph.traversal import distances
 
 # This jumps through the index from one neighbour to the next. DISTINCT would read every edge between them.
 _NEIGHBOURS = """

@@ -11,7 +11,7 @@ from apps.catalog.models import Column, Table
 from apps.etl import untraced
 from apps.etl.models import Edge, FormerColumn, FormerEdge
 from lineage import model
-from lineage.sensitivity.suggesting import suggest
+from lineage.sensitivity.suggestions import suggest
 
 ENDS = ("source_table__name", "source_column__name", "target_table__name", "target_column__name")
 FORMER_ENDS = ("source_table", "source_column", "target_table", "target_column")

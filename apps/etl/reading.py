@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet
 from apps.catalog.definitions import layer_patterns, specs_of
 from apps.catalog.models import Table
 from apps.etl.models import Edge, Repository
-from lineage import dates, model
+from lineage import model, periods
 from lineage.files import Files
 from lineage.messages import InputError, Message
 from lineage.repository import Progress, read_files
@@ -43,9 +43,9 @@ class Code:
     def typed(cls, file: str, sql: str, database: str, variables: Mapping[str, str]) -> "Code":
         """SQL from the browser, where `${date}` and its shifted forms are the date being loaded."""
         names = dict(
-            zip(dict.fromkeys(dates.PATTERN.findall(sql)), map("date.{}".format, count()), strict=False)
+            zip(dict.fromkeys(periods.PLACEHOLDER.findall(sql)), map("date.{}".format, count()), strict=False)
         )
-        sql = dates.PATTERN.sub(lambda found: f"${{{names[found[0]]}}}", sql)
+        sql = periods.PLACEHOLDER.sub(lambda found: f"${{{names[found[0]]}}}", sql)
         bound = {name: placeholder for placeholder, name in names.items()}
         return cls(file, Files.of({file: sql}), database, {**variables, **bound})
 

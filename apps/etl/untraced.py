@@ -12,7 +12,7 @@ from apps.base.bulk import among, batches
 from apps.catalog.models import Column, Table
 from apps.etl.models import Edge, Finding, Job
 from lineage.sql.formulas import digest
-from lineage.sql.parse import SqlError, tokenize
+from lineage.sql.parse import SqlParseError, tokenize
 
 
 class Load(NamedTuple):
@@ -142,7 +142,7 @@ def _code(found: Collection[tuple[str, str, int | None]]) -> dict[int | str, str
 def _digest(statements: Iterable[str]) -> str:
     """Of the tokens, since the SQL may not parse."""
     sql = "\n;".join(statements)
-    with suppress(SqlError):
+    with suppress(SqlParseError):
         words = (sql[token.start : token.end + 1] for token in tokenize(sql))
         return digest(*(word if word[-1:] in "'\"" else word.lower() for word in words))
     return digest(*sql.split())

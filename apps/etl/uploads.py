@@ -20,8 +20,7 @@ from apps.etl.importing import store
 from apps.etl.models import Import, Job, Repository
 from apps.etl.reading import Code, Reading
 from apps.etl.repositories import free_name, name_for
-from lineage import archive
-from lineage.files import decode
+from lineage.files import archive, decode
 from lineage.messages import InputError, Message
 from lineage.repository import Progress
 

@@ -15,9 +15,10 @@ from apps.etl.reading import Code, Reading, column_names, lenders
 from apps.etl.tables import resolve
 from apps.warehouses.connections import TEST_SECONDS, connect
 from apps.warehouses.session import WarehouseError
-from lineage import model, passwords
+from lineage import model
+from lineage.files import passwords
 from lineage.messages import InputError, Message
-from lineage.source import Source
+from lineage.sql.source import Source
 from lineage.sql.split import split
 
 WRITTEN = Repository.Origin.WRITTEN

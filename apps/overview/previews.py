@@ -12,8 +12,8 @@ from apps.checks.measurements.scans import TableScanner
 from apps.checks.results import samples
 from apps.sensitivity.policy import DataPolicy
 from apps.warehouses.session import Session, Watch
-from lineage import partitions
-from lineage.partitions import OPEN_YEAR
+from lineage import periods
+from lineage.periods import OPEN_YEAR
 from lineage.sql.names import quoted
 from quality.expressions.value_ranges import NUMERIC
 from quality.sql.sources import ScanSource
@@ -91,7 +91,7 @@ group by digits order by digits desc limit {DATES}"""
 
 
 def _values(answer: list[tuple]) -> dict[dt.date, float | None]:
-    dated = ((partitions.date_of({"date": "%Y%m%d"}, {"date": digits}), value) for digits, value in answer)
+    dated = ((periods.date_of({"date": "%Y%m%d"}, {"date": digits}), value) for digits, value in answer)
     return {
         date: value if value is not None and math.isfinite(value) else None for date, value in dated if date
     }

@@ -22,7 +22,7 @@ from apps.sensitivity.policy import DataPolicy
 from apps.warehouses.connections import connect
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import Session
-from lineage import dates
+from lineage import periods
 from lineage.messages import InputError, Message
 from lineage.model import Column
 from quality.expressions.value_ranges import NUMERIC
@@ -64,7 +64,7 @@ def of_result(result: Result, policy: DataPolicy) -> Starter:
     engine = QueryEngine(_warehouse_of(table, policy))  # in Trino's SQL, the rule might pick other rows
     with connect(engine.warehouse, reply_seconds=PAGE_SECONDS) as session:
         if result.has_rows_to_show and result.definition.query:
-            sql = dates.render(result.definition.query, result.date)
+            sql = periods.render(result.definition.query, result.date)
         elif result.has_rows_to_show:
             names = [each.name for each in _runnable(table, engine, policy, session)]
             sql = samples.failing_sql(result, session, names, ROWS)

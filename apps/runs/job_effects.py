@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from lineage.dates import render
+from lineage.periods import render
+
 from lineage.model import Job, Mode, Read, Write
 from lineage.sql.split import without_comments
 

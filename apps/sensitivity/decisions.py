@@ -15,9 +15,9 @@ from apps.etl.models import Edge, FormerEdge, JobVersion
 from apps.sensitivity.flows import StoredFlows, last_number
 from apps.sensitivity.models import Decision
 from lineage.messages import InputError, Message
-from lineage.sensitivity import spreading
+from lineage.sensitivity import tags
 from lineage.sensitivity.flows import Flow, Flows, approve, unapproved, upstream
-from lineage.sensitivity.spreading import Verdict
+from lineage.sensitivity.tags import Verdict
 from lineage.sql.relation import Ref
 
 CLEARING = (Verdict.MASKED, Verdict.DISMISSED)
@@ -78,7 +78,7 @@ def _check_code(refs: Iterable[Ref], arriving: Flows, seen: Seen) -> None:
             raise InputError(text)
 
 
-def recheck(flows: StoredFlows) -> dict[Ref, spreading.Decision]:
+def recheck(flows: StoredFlows) -> dict[Ref, tags.StewardDecision]:
     """Store why each decision has lapsed, if it has. Gives those that hold."""
     fields = "pk", "table__name", "column", "verdict", "approved", "since", "lapse"
     stored = list(Decision.objects.order_by("pk").values_list(*fields))
@@ -88,7 +88,7 @@ def recheck(flows: StoredFlows) -> dict[Ref, spreading.Decision]:
         ref = Ref(table, column)
         flow = unapproved(ref, set(approved), since, flows.arriving) if verdict in CLEARING else None
         if not flow:
-            holding[ref] = spreading.Decision(Verdict(verdict), since, frozenset(approved))
+            holding[ref] = tags.StewardDecision(Verdict(verdict), since, frozenset(approved))
         if (lapse := _lapse(flow) if flow else None) != old:
             changed.append((lapse, key))
     bulk.update(Decision, ["lapse"], changed)

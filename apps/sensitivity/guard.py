@@ -16,10 +16,10 @@ from apps.sensitivity.policy import DataPolicy
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import Reader, Session
 from apps.warehouses.sources.queries import Name
-from lineage import dates
+from lineage import periods
 from lineage.messages import InputError, Message
 from lineage.model import Column
-from lineage.sensitivity.suggesting import suggest
+from lineage.sensitivity.suggestions import suggest
 from lineage.sql.columns import no_ddl
 from lineage.sql.names import quoted_name
 from lineage.sql.relation import Ref
@@ -99,7 +99,7 @@ def check_source_filter(text: str, table: Table, dialect: str, columns: Collecti
 def source_filter_columns(text: str, table: Table) -> Collection[str]:
     """Of a saved filter, whose date is still open. In one that cannot be read, any word may be a column."""
     try:
-        sql = dates.render(text, timezone.localdate())
+        sql = periods.render(text, timezone.localdate())
         return source_filter(sql, Name.of(table.name).system).columns if text else ()
     except InputError:
         return re.findall(r"\w+", text)

@@ -2,15 +2,15 @@ from django.conf import settings
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from lineage.sensitivity.spreading import Reason, Verdict
-from lineage.sensitivity.suggesting import Kind
+from lineage.sensitivity.suggestions import PersonalData
+from lineage.sensitivity.tags import Reason, Verdict
 
 KINDS = {
-    Kind.PHONE.value: _("Phone"),
-    Kind.ID_NUMBER.value: _("ID number"),
-    Kind.EMAIL.value: _("E-mail"),
-    Kind.NAME.value: _("Personal name"),
-    Kind.ADDRESS.value: _("Address"),
+    PersonalData.PHONE.value: _("Phone"),
+    PersonalData.ID_NUMBER.value: _("ID number"),
+    PersonalData.EMAIL.value: _("E-mail"),
+    PersonalData.NAME.value: _("Personal name"),
+    PersonalData.ADDRESS.value: _("Address"),
 }
 VERDICTS = {
     Verdict.SENSITIVE.value: _("Confirmed"),

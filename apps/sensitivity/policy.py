@@ -11,7 +11,7 @@ from apps.catalog.models import Grant, Table
 from apps.sensitivity import tags
 from lineage.messages import Reads
 from lineage.model import Column
-from lineage.sensitivity.suggesting import suggest
+from lineage.sensitivity.suggestions import suggest
 from lineage.sql.relation import Ref
 
 

@@ -10,7 +10,7 @@ from apps.sensitivity import guard
 from apps.sensitivity.policy import DataPolicy
 from lineage.messages import Message, Reads
 from lineage.model import Column
-from lineage.sensitivity.suggesting import suggest
+from lineage.sensitivity.suggestions import suggest
 from lineage.sql.relation import Ref
 from quality import masking, rules
 from quality.expressions import conditions

@@ -18,8 +18,8 @@ from apps.sensitivity import decisions
 from apps.sensitivity.flows import StoredFlows
 from apps.sensitivity.models import Tag
 from lineage import model
-from lineage.sensitivity import spreading
-from lineage.sensitivity.suggesting import suggest
+from lineage.sensitivity.suggestions import suggest
+from lineage.sensitivity.tags import ComputedTag, Reason, spread
 from lineage.sql.relation import Ref
 
 LONGEST_PATH = 50  # as shown; sensitivity itself goes any distance
@@ -51,7 +51,7 @@ def _recompute() -> None:
     )
     kinds, flows = _suggestions(), StoredFlows()
     views = set(Table.objects.filter(kind=Table.Kind.VIEW).values_list("name", flat=True))
-    tags = spreading.spread(kinds, decisions.recheck(flows), flows.leaving, flows.arriving, views)
+    tags = spread(kinds, decisions.recheck(flows), flows.leaving, flows.arriving, views)
     keys = flows.keys(tags)
     _save({(*ref, keys.get(ref)): _describe(ref, tags, kinds) for ref in tags})
     ChangedTable.objects.filter(pk__in=among(changes)).delete()
@@ -78,14 +78,14 @@ def _suggestions() -> dict[Ref, str]:
     return {Ref(table, name): kind for table, name, kind in found}
 
 
-def _describe(ref: Ref, tags: Mapping[Ref, spreading.Tag], kinds: Mapping[Ref, str]) -> tuple[str, str, list]:
+def _describe(ref: Ref, tags: Mapping[Ref, ComputedTag], kinds: Mapping[Ref, str]) -> tuple[str, str, list]:
     """A tag's reason, kind and path."""
     path = [ref]
     while (
         (tag := tags.get(path[-1])) and tag.through and tag.through not in path and len(path) < LONGEST_PATH
     ):
         path.append(tag.through)
-    steps = [[*far, tags[near].reason == spreading.Reason.ORIGIN] for near, far in pairwise(path)]
+    steps = [[*far, tags[near].reason == Reason.ORIGIN] for near, far in pairwise(path)]
     return tags[ref].reason, next(filter(None, map(kinds.get, path)), ""), steps
 
 

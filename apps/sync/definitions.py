@@ -15,7 +15,7 @@ from apps.etl.models import Edge, Repository
 from apps.etl.reading import Code
 from apps.sync.models import SyncedTable
 from apps.warehouses.models import Warehouse
-from lineage import date_keys, model
+from lineage import model, periods
 from lineage.files import Files
 
 FOLDER = "warehouse:"  # begins the file name of each view that is read from a warehouse
@@ -55,7 +55,7 @@ def _spec(row: SyncedTable) -> model.Table:
     # The date format that an import learnt from the jobs is more reliable than the partitions' names.
     keys = {column.name for column in spec.columns if column.is_partition}
     learnt = spec.date_keys if keys >= spec.date_keys.keys() else {}
-    spec.date_keys = learnt or row.date_keys or ({} if row.partitions else date_keys.infer(spec))
+    spec.date_keys = learnt or row.date_keys or ({} if row.partitions else periods.infer_date_keys(spec))
     return replace(spec, kind=Table.Kind.TABLE, ddl="", file="", line=0)
 
 

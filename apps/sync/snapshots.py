@@ -18,7 +18,7 @@ from apps.runs.versions import checkpoints
 from apps.sync.models import SchemaVersion, SyncedTable
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import Session, SqlError, Usage, WarehouseError
-from lineage import partitions
+from lineage import periods
 from lineage.sql.names import database_of
 
 COUNTING_SECONDS = 120  # for one table's files
@@ -85,8 +85,8 @@ def _read(session: Session, name: str, date_keys: dict[str, str]) -> Facts | Non
     keys = {column.name for column in described.columns if column.is_partition and not described.view}
     held = session.partitions(name) if keys else []
     if not date_keys or not keys >= date_keys.keys():
-        date_keys = partitions.find_date_keys(held)
-    dates = {date for each in held if date_keys and (date := partitions.date_of(date_keys, each))}
+        date_keys = periods.find_date_keys(held)
+    dates = {date for each in held if date_keys and (date := periods.date_of(date_keys, each))}
     usage = _usage(session, name, described.location, len(held)) if described.location else None
     return {
         **vars(described),

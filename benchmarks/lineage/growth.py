@@ -4,8 +4,8 @@ import gc
 import time
 from collections.abc import Callable
 
-from lineage.dates import DATE
 from lineage.files import Files
+from lineage.periods import DATE
 from lineage.repository import read_files
 
 REPEATS = 3

@@ -7,15 +7,16 @@ from datetime import date
 from pathlib import Path
 
 from benchmarks.lineage import rivals
-from lineage import dates
+from lineage import periods
+from lineage.graph.databases import name_tables
+from lineage.graph.edges import trace
+from lineage.graph.scratch import ActionSequence
 from lineage.model import Edge, Repository, Table
 from lineage.repository import read
-from lineage.source import Call, Source
+from lineage.sql import unknowns
 from lineage.sql.actions import Action, Kind, read_action
-from lineage.sql.parse import SqlError
-from lineage.tracing.databases import name_tables
-from lineage.tracing.edges import trace
-from lineage.tracing.scratch import Sequence
+from lineage.sql.parse import SqlParseError
+from lineage.sql.source import Call, Source
 
 DAY = date(2024, 3, 1)
 
@@ -48,9 +49,11 @@ def _inserts(repository: Repository, tables: dict[str, Table]) -> list[list[str]
     for job in repository.jobs:
         for statement in job.statements:
             try:
-                sql = statement.sql if dates.unknowns(statement.sql) else dates.render(statement.sql, DAY)
+                sql = (
+                    statement.sql if unknowns.names_in(statement.sql) else periods.render(statement.sql, DAY)
+                )
                 action = _action(sql, job.database)
-            except SqlError:
+            except SqlParseError:
                 continue
             name_tables([action], job.database, {})
             if action.kind is Kind.INSERT and action.reads <= tables.keys() and "${" not in sql:
@@ -69,5 +72,5 @@ def _edges(tables: dict[str, Table], sql: str, database: str) -> list[Edge]:
     """From text to finished edges, each with its line and expression."""
     action = _action(sql, database)
     names = name_tables([action], database, {})
-    trace([Sequence([action])], tables, names, [])
+    trace([ActionSequence([action])], tables, names, [])
     return [edge for edge in action.edges if edge.kind == "direct"]

@@ -4,7 +4,7 @@ from lineage.changes.definitions import definition_changes
 from lineage.changes.findings import new_findings
 from lineage.changes.loads import load_changes
 from lineage.changes.model import Change
-from lineage.changes.version import Version
+from lineage.changes.versions import RepositoryVersion
 from lineage.model import Repository
 
 SEVERITIES = ("error", "warning", "info")
@@ -12,7 +12,7 @@ SEVERITIES = ("error", "warning", "info")
 
 def compare(before: Repository, after: Repository) -> list[Change]:
     """The worst first."""
-    old, new = Version(before), Version(after)
+    old, new = RepositoryVersion(before), RepositoryVersion(after)
     changes = list(definition_changes(old, new))
     changes += [*load_changes(old, new, changes), *new_findings(old, new)]
     return sorted(changes, key=lambda change: (SEVERITIES.index(change.severity), change.file, change.line))

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 from typing import Any
 
+from lineage.changes.clauses import words
 from lineage.changes.model import Change, Reach
-from lineage.changes.text import words
-from lineage.changes.version import Load, Version, untouched_loads
+from lineage.changes.versions import RepositoryVersion, TableLoad, untouched_loads
 from lineage.messages import Message
 from lineage.model import Edge, Mode, Table
 from lineage.sql.split import without_comments
 
 
-def definition_changes(old: Version, new: Version) -> Iterator[Change]:
+def definition_changes(old: RepositoryVersion, new: RepositoryVersion) -> Iterator[Change]:
     added = [table for name, table in new.tables.items() if table.ddl and not old.defines(name)]
     for name, table in old.tables.items():
         if table.ddl and new.defines(name):
@@ -27,7 +27,7 @@ def definition_changes(old: Version, new: Version) -> Iterator[Change]:
         yield Change("table_added", "info", table.file, table.line, table.name, message)
 
 
-def _table_gone(old: Version, new: Version, table: Table, heir: Table | None) -> Change:
+def _table_gone(old: RepositoryVersion, new: RepositoryVersion, table: Table, heir: Table | None) -> Change:
     name = table.name
     users = [load for reader in new.readers(name) for load in new.loads[reader].values()]
     uses = [edge for load in users for edge in load.edges if edge.source_table == name]
@@ -52,7 +52,7 @@ def _severity(breaks: list[str], reach: Reach) -> str:
     return "error" if breaks else "warning" if reach != Reach() else "info"
 
 
-def _places(uses: Iterable[Edge | Load]) -> list[str]:
+def _places(uses: Iterable[Edge | TableLoad]) -> list[str]:
     return [f"{file}:{line}" for file, line in sorted({(use.file, use.line) for use in uses})]
 
 
@@ -63,7 +63,7 @@ def _ends(edge: Edge) -> tuple[tuple[str, str], tuple[str, str]]:
 class _Columns:
     """The columns of a table that both versions define."""
 
-    def __init__(self, old: Version, new: Version, table: str) -> None:
+    def __init__(self, old: RepositoryVersion, new: RepositoryVersion, table: str) -> None:
         self.old, self.new, self.table = old, new, table
         self.before, self.after = old.columns(table), new.columns(table)
         self.renamed = dict(self._renames())
@@ -143,7 +143,7 @@ class _Columns:
             severity, reach = "error" if breaks else "warning", self.new.reach(self.table, moved)
             yield self._change("columns_moved", severity, "", message, reach, breaks=breaks)
 
-    def _left_counting(self, moved: set[str]) -> Iterator[Load]:
+    def _left_counting(self, moved: set[str]) -> Iterator[TableLoad]:
         """The loads that were not edited, and that fill or read the moved columns by position."""
         ends = {(self.table, name) for name in moved}
         for before, after in untouched_loads(self.old, self.new, [self.table, *self.old.readers(self.table)]):
@@ -151,7 +151,7 @@ class _Columns:
             if any(source in ends or target in ends for source, target in lost) or self._is_blind(after):
                 yield after
 
-    def _is_blind(self, load: Load) -> bool:
+    def _is_blind(self, load: TableLoad) -> bool:
         """Whether it moves the table's files, with nothing to say which column is which."""
         if load.table != self.table:
             return self.new.is_export(load.table) and not any(edge.target_column for edge in load.edges)

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 
 from lineage.changes.model import Change, Reach
-from lineage.changes.version import Version
+from lineage.changes.versions import RepositoryVersion
 from lineage.model import Finding
 
 _PLACE = re.compile(r"\S+\.\w+:\d+|\b(?:lines?|col(?:umn)?):? \d+", re.I)  # a message may point to other code
 
 
-def new_findings(old: Version, new: Version) -> Iterator[Change]:
+def new_findings(old: RepositoryVersion, new: RepositoryVersion) -> Iterator[Change]:
     """One that only moved, to another line or another file, is not new."""
     before, after = old.repository.findings, new.repository.findings
     for key in (lambda f: (_gist(f), f.file, f.line), lambda f: (_gist(f), f.file), _gist):
@@ -40,7 +40,7 @@ def _unmatched(
     return left
 
 
-def _table_at(version: Version, finding: Finding) -> str:
+def _table_at(version: RepositoryVersion, finding: Finding) -> str:
     """The table in whose load the finding stands, if any."""
     for table, loads in version.loads.items():
         for each in (statement for load in loads.values() for statement in load.statements):

@@ -4,14 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 
+from lineage.changes.clauses import Clause, row_clauses, words
 from lineage.changes.model import Change
-from lineage.changes.text import Clause, row_clauses, words
-from lineage.changes.version import Load, Version, paired_loads
+from lineage.changes.versions import RepositoryVersion, TableLoad, paired_loads
 from lineage.messages import Message
 from lineage.model import Edge
 
 
-def load_changes(old: Version, new: Version, definitions: list[Change]) -> Iterator[Change]:
+def load_changes(
+    old: RepositoryVersion, new: RepositoryVersion, definitions: list[Change]
+) -> Iterator[Change]:
     """`definitions` are the changes to the DDL, whose plain consequences are not told again."""
     told = {change.subject for change in definitions}
     for table in old.loads | new.loads:
@@ -28,7 +30,7 @@ def load_changes(old: Version, new: Version, definitions: list[Change]) -> Itera
                 )
 
 
-def _removed(old: Version, new: Version, load: Load) -> Change:
+def _removed(old: RepositoryVersion, new: RepositoryVersion, load: TableLoad) -> Change:
     table = load.table
     if not any(each.job or not load.job for each in new.loads.get(table, {}).values()):
         message = Message("Nothing loads {table} any more.", table=table)
@@ -38,7 +40,9 @@ def _removed(old: Version, new: Version, load: Load) -> Change:
     return Change("load_removed", severity, load.file, load.line, table, message, old.reach_of_table(table))
 
 
-def _edits(old: Version, new: Version, before: Load, after: Load) -> list[Change]:
+def _edits(
+    old: RepositoryVersion, new: RepositoryVersion, before: TableLoad, after: TableLoad
+) -> list[Change]:
     if before.statements and before.words == after.words:
         return list(_rewired(old, new, before, after))
     changes = [*_columns(old, new, before, after), *_rows(new, before, after)]
@@ -50,7 +54,7 @@ def _edits(old: Version, new: Version, before: Load, after: Load) -> list[Change
     return [Change("load_changed", "warning", after.file, after.line, after.table, message, reach)]
 
 
-def _by_column(load: Load) -> dict[str, list[Edge]]:
+def _by_column(load: TableLoad) -> dict[str, list[Edge]]:
     """The indirect edges are under ""."""
     columns = defaultdict(list)
     for edge in load.edges:
@@ -66,12 +70,14 @@ def _expressions(edges: Iterable[Edge]) -> dict[tuple[str, ...], Edge]:
     return {tuple(words(edge.expression)): edge for edge in edges if edge.expression}
 
 
-def _shared_columns(old: Version, new: Version, table: str) -> list[str]:
+def _shared_columns(old: RepositoryVersion, new: RepositoryVersion, table: str) -> list[str]:
     before = set(old.columns(table))
     return [column for column in new.columns(table) if column in before]
 
 
-def _rewired(old: Version, new: Version, before: Load, after: Load) -> Iterator[Change]:
+def _rewired(
+    old: RepositoryVersion, new: RepositoryVersion, before: TableLoad, after: TableLoad
+) -> Iterator[Change]:
     """The same SQL gives a column another source when the columns of a table that it uses change places."""
     was, now = _by_column(before), _by_column(after)
     for column in _shared_columns(old, new, after.table):
@@ -80,7 +86,9 @@ def _rewired(old: Version, new: Version, before: Load, after: Load) -> Iterator[
             yield _column_change(new, after, column, was[column], now[column])
 
 
-def _columns(old: Version, new: Version, before: Load, after: Load) -> Iterator[Change]:
+def _columns(
+    old: RepositoryVersion, new: RepositoryVersion, before: TableLoad, after: TableLoad
+) -> Iterator[Change]:
     was, now = _by_column(before), _by_column(after)
     if not any(now):  # it can no longer be traced, and a finding says why
         return
@@ -90,7 +98,9 @@ def _columns(old: Version, new: Version, before: Load, after: Load) -> Iterator[
             yield _column_change(new, after, column, was[column], now[column])
 
 
-def _column_change(new: Version, load: Load, column: str, was: list[Edge], now: list[Edge]) -> Change:
+def _column_change(
+    new: RepositoryVersion, load: TableLoad, column: str, was: list[Edge], now: list[Edge]
+) -> Change:
     subject = f"{load.table}.{column}"
     if _sources(was) == _sources(now):
         code, message = "expression_changed", Message("{column} is computed differently.", column=subject)
@@ -103,7 +113,7 @@ def _column_change(new: Version, load: Load, column: str, was: list[Edge], now: 
             was=", ".join(sorted(_sources(was))) or "-",
         )
     gone, come = _differences(was, now)
-    place: Edge | Load = next(iter(come or now), load)
+    place: Edge | TableLoad = next(iter(come or now), load)
     reach = new.reach(load.table, [column])
     return Change(
         code, "warning", place.file, place.line, subject, message, reach, _quote(gone), _quote(come)
@@ -122,10 +132,10 @@ def _quote(edges: list[Edge]) -> str:
     return "; ".join(edge.expression.replace("\n", " <- ") for edge in edges)
 
 
-def _rows(new: Version, before: Load, after: Load) -> Iterator[Change]:
+def _rows(new: RepositoryVersion, before: TableLoad, after: TableLoad) -> Iterator[Change]:
     """Edges keep only a column's first condition, and not the kind of a join, so the clauses are compared."""
     gone, come = _clause_differences(before, after)
-    place: Clause | Edge | Load
+    place: Clause | Edge | TableLoad
     if gone or come:
         was, now = ("; ".join(clause.text for clause in clauses) for clauses in (gone, come))
         place = come[0] if come else after
@@ -141,7 +151,7 @@ def _rows(new: Version, before: Load, after: Load) -> Iterator[Change]:
     yield Change("filter_changed", "warning", place.file, place.line, after.table, message, reach, was, now)
 
 
-def _clause_differences(before: Load, after: Load) -> tuple[list[Clause], list[Clause]]:
+def _clause_differences(before: TableLoad, after: TableLoad) -> tuple[list[Clause], list[Clause]]:
     was, now = list(row_clauses(before.statements)), list(row_clauses(after.statements))
     keys = [[tuple(clause.words) for clause in clauses] for clauses in (was, now)]
     edits = [

@@ -3,28 +3,27 @@
 from collections.abc import Container, Iterable, Mapping
 
 from lineage.findings.dates import unquoted_dates, wall_clock
-from lineage.findings.definitions import conflicting_definitions
 from lineage.findings.doubts import weighed
-from lineage.findings.literals import assumed_encodings
+from lineage.findings.encodings import assumed_encodings
 from lineage.findings.order import missing_dependencies, upward_reads
-from lineage.findings.tables import never_written, unknown_tables
-from lineage.findings.usage import Usage
+from lineage.findings.tables import conflicting_definitions, never_written, unknown_tables
+from lineage.findings.usage import TableUsage
 from lineage.findings.writes import appends, overwritten_history
+from lineage.graph.scratch import ActionSequence
 from lineage.jobs.cutting import Draft
 from lineage.model import Finding, Repository
-from lineage.tracing.scratch import Sequence
 
 
 def check(
     repository: Repository,
-    sequences: list[Sequence],
+    sequences: list[ActionSequence],
     drafts: list[Draft],
     known: Container[str],
     layers: Mapping[str, Iterable[str]],
     encodings: Mapping[str, str],
 ) -> list[Finding]:
     """All the repository's findings, in the order of the files: those met while reading, and these."""
-    usage = Usage(repository, sequences, known)
+    usage = TableUsage(repository, sequences, known)
     for action in usage.actions:
         action.findings += [*unquoted_dates(action), *assumed_encodings(action, encodings)]
     findings = {

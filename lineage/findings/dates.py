@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from sqlglot import exp
 
-from lineage import dates
+from lineage import periods
 from lineage.messages import Message
 from lineage.model import Finding, Table
 from lineage.sql.actions import Action
@@ -14,7 +14,7 @@ from lineage.sql.split import COMMENT
 
 CLOCK = re.compile(r"\bcurrent_(?:date|timestamp)\b|\b(?:now|unix_timestamp|curdate)\s*\(\s*\)", re.I)
 
-_DATE = rf"{dates.PATTERN.pattern}|(?:19|20|99)\d\d-\d\d-\d\d"
+_DATE = rf"{periods.PLACEHOLDER.pattern}|(?:19|20|99)\d\d-\d\d-\d\d"
 _BARE_DATE = re.compile(
     r"(?=[-'\"`/$129])"  # only for speed
     rf"(?:{QUOTED}|{COMMENT}|(?<![\w.}}])(?P<date>{_DATE})(?![\w$]))",
@@ -37,7 +37,7 @@ def unquoted_dates(action: Action) -> Iterator[Finding]:
         return
     for found in _BARE_DATE.finditer(action.source.text):
         date = found["date"]
-        if date and "-" in (dates.parse(date).format.replace("%-", "%") if "$" in date else date):
+        if date and "-" in (periods.parse(date).format.replace("%-", "%") if "$" in date else date):
             message = Message(
                 "The date {date} in the load of {table} has no quotes, so it is read as a subtraction. "
                 "Put it in single quotes.",

@@ -4,11 +4,11 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from lineage.findings.usage import Usage
+from lineage.findings.usage import TableUsage
 from lineage.model import Finding
 
 
-def weighed(findings: Collection[Finding], usage: Usage) -> Iterator[Finding]:
+def weighed(findings: Collection[Finding], usage: TableUsage) -> Iterator[Finding]:
     """The doubtful ones become information."""
     conflicts = (each for each in findings if each.code == "conflicting_definitions")
     disputed = {dict(each.message.values)["table"] for each in conflicts}

@@ -7,9 +7,9 @@ from functools import cache, partial
 
 import networkx
 
-from lineage.findings.usage import Usage, place_of, words
+from lineage.dimensional.layers import layer_of
+from lineage.findings.usage import TableUsage, place_of, words
 from lineage.jobs.cutting import Draft
-from lineage.layers import layer_of
 from lineage.messages import Message
 from lineage.model import Finding, Job, Node, Read, Repository
 from lineage.sql.names import name_parts
@@ -19,7 +19,9 @@ HABIT = 10  # pairs of tables that show a direction to be meant
 _MYSQL = re.compile(r"\bengine\s*=", re.I)
 
 
-def upward_reads(drafts: list[Draft], usage: Usage, layers: Mapping[str, Iterable[str]]) -> Iterator[Finding]:
+def upward_reads(
+    drafts: list[Draft], usage: TableUsage, layers: Mapping[str, Iterable[str]]
+) -> Iterator[Finding]:
     rank = {layer: index for index, layer in enumerate(layers)}
     if "DIM" in rank and "DWD" in rank:  # dimensions and details are built from each other
         rank["DIM"] = rank["DWD"]

@@ -5,11 +5,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from difflib import SequenceMatcher, get_close_matches
 from fnmatch import fnmatchcase
+from itertools import zip_longest
 
-from lineage.findings.usage import Usage, place_of
-from lineage.layers import layer_of
+from lineage import periods
+from lineage.dimensional.layers import layer_of
+from lineage.findings.usage import TableUsage, place_of
+from lineage.graph.scratch import ActionSequence
 from lineage.messages import Message
-from lineage.model import Finding, Table
+from lineage.model import Column, Finding, Table
+from lineage.sql.actions import Kind
 from lineage.sql.names import name_parts
 
 # A repository is taken to hold all its DDL, or all its loads, if it does for this share of its other tables.
@@ -17,7 +21,7 @@ NEARLY_ALL = 0.9
 ENOUGH_TABLES = 4
 
 
-def unknown_tables(usage: Usage) -> Iterator[Finding]:
+def unknown_tables(usage: TableUsage) -> Iterator[Finding]:
     """Many repositories hold only part of their DDL, so having none is not enough."""
     used = usage.readers.keys() | usage.writers.keys()
     declared = sorted(
@@ -44,7 +48,7 @@ def unknown_tables(usage: Usage) -> Iterator[Finding]:
             yield Finding("unknown_table", "warning", *place_of(name, actions[0]), message)
 
 
-def never_written(usage: Usage, layers: Mapping[str, Iterable[str]]) -> Iterator[Finding]:
+def never_written(usage: TableUsage, layers: Mapping[str, Iterable[str]]) -> Iterator[Finding]:
     """Raw data and dimensions often come from elsewhere. They count only if their peers are loaded here."""
     read = {name: layer_of(name, layers) for name in usage.readers if usage.tables[name].kind == "table"}
     total = Counter(read.values())
@@ -74,7 +78,7 @@ def _nearly_all(count: int, total: int) -> bool:
 
 def _takes_files(table: Table) -> bool:
     """Whether files may arrive in it with no SQL. Partitions by the hour are the mark of a stream."""
-    hourly = any(column.is_partition and column.name in ("hour", "hr", "hh") for column in table.columns)
+    hourly = any(column.is_partition and periods.is_key_name(column.name, "hour") for column in table.columns)
     external = re.match(r"create\s+external\b|.*\bstored\s+by\b", table.ddl, re.I | re.S)
     return bool(table.location or external or hourly)
 
@@ -94,7 +98,7 @@ def _outlines(name: str) -> Iterator[str]:
     yield name_parts(name)[1]
 
 
-def _is_meant(name: str, other: str, usage: Usage, complete: bool) -> bool:
+def _is_meant(name: str, other: str, usage: TableUsage, complete: bool) -> bool:
     """Whether `name` is a slip for `other`, which has the columns that are read, or lacks a writer."""
     used, offered = ({column.name for column in usage.tables[each].columns} for each in (name, other))
     fits = other not in usage.writers if name in usage.writers else used <= offered
@@ -115,3 +119,51 @@ def _is_slip(word: str, meant: str) -> bool:
     return sorted(word) == sorted(meant) or (
         abs(len(word) - len(meant)) < 2 and SequenceMatcher(None, word, meant).ratio() >= 0.8
     )
+
+
+_SYNONYMS = {"integer": "int", "decimal": "decimal(10,0)", "double precision": "double"}
+
+
+def conflicting_definitions(sequences: list[ActionSequence]) -> Iterator[Finding]:
+    versions: dict[str, list[Table]] = defaultdict(list)
+    for table in (table for sequence in sequences for table in _definitions(sequence)):
+        versions[table.name].append(table)
+    for name, tables in versions.items():
+        widest = max(tables, key=lambda table: len(table.columns))
+        for table in tables:
+            if (table.file, table.line) != (widest.file, widest.line) and (column := _differs(table, widest)):
+                message = Message(
+                    "{table} is also created at {file}:{line}, and the two differ at the column {column}. "
+                    "Keep one definition.",
+                    table=name,
+                    file=widest.file,
+                    line=widest.line,
+                    column=column,
+                )
+                yield Finding("conflicting_definitions", "warning", table.file, table.line, message)
+
+
+def _definitions(sequence: ActionSequence) -> Iterator[Table]:
+    """Those that list their columns. A script that drops, creates and fills a table always gets its own."""
+    loaded = {target.table for action in sequence.actions if action.loads for target in action.targets}
+    own: set[str] = set()
+    for action in sequence.actions:
+        if action.kind is Kind.DROP and not action.call.standalone:
+            own |= loaded & {action.targets[0].table}
+        if action.call.standalone and "--database" in action.call.sql.text:
+            continue  # its usage note says that each caller picks the database
+        made = action.definition
+        if made and not (made.query_at or made.like or action.error) and sequence.lasting(action):
+            name = made.table.name
+            if made.table.columns and "${" not in name and name not in own:
+                yield made.table
+
+
+def _differs(table: Table, other: Table) -> str:
+    """The first column at which they part, if any."""
+    pairs = zip_longest(table.columns, other.columns, fillvalue=Column(""))
+    return next((two.name or one.name for one, two in pairs if _meaning(one) != _meaning(two)), "")
+
+
+def _meaning(column: Column) -> tuple[str, str, bool]:
+    return column.name, _SYNONYMS.get(column.type, column.type), column.is_partition

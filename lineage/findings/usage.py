@@ -4,17 +4,19 @@ import re
 from collections import defaultdict
 from collections.abc import Container
 
+from lineage.graph.scratch import ActionSequence
 from lineage.model import Repository
 from lineage.sql.actions import Action
 from lineage.sql.names import name_parts
 from lineage.sql.split import without_comments
-from lineage.tracing.scratch import Sequence
 
 
-class Usage:
+class TableUsage:
     """Scratch tables are left out, and so are names that hold a variable."""
 
-    def __init__(self, repository: Repository, sequences: list[Sequence], known: Container[str]) -> None:
+    def __init__(
+        self, repository: Repository, sequences: list[ActionSequence], known: Container[str]
+    ) -> None:
         self.tables = repository.tables
         self.known = known
         self.actions = [action for sequence in sequences for action in sequence.actions]
@@ -33,7 +35,7 @@ class Usage:
         made = (action for action in self.actions if action.definition and action.call.script in programs)
         self.given_files |= {action.targets[0].table for action in made}
 
-    def _note(self, sequence: Sequence, action: Action) -> None:
+    def _note(self, sequence: ActionSequence, action: Action) -> None:
         for name in sequence.lasting(action) if action.loads else ():
             if "${" in name:
                 self.vague_targets.add(name)

@@ -6,20 +6,20 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from lineage import dates
+from lineage import periods
 from lineage.findings.dates import CLOCK, is_day_column
 from lineage.findings.usage import place_of, words
+from lineage.graph.scratch import ActionSequence
 from lineage.jobs.cutting import Draft
 from lineage.messages import Message
 from lineage.model import Finding, Job, Table
 from lineage.sql.actions import Action, Kind, Target
-from lineage.tracing.scratch import Sequence
 
 _HISTORY = {"his", "hist", "history", "daycount", "trend", "zip", "zipper"}
 _LATEST = re.compile(r"[._](?:top\w*|rank\w*|latest|current|snapshot|tmp|temp)(?![a-z])")
 
 
-def appends(drafts: list[Draft], sequences: list[Sequence]) -> Iterator[Finding]:
+def appends(drafts: list[Draft], sequences: list[ActionSequence]) -> Iterator[Finding]:
     unguarded = {pair for sequence in sequences for pair in _unguarded_appends(sequence)}
     for draft in filter(_is_repeated, drafts):
         # A job that reads its target may leave out the rows that are already there.
@@ -44,7 +44,7 @@ def _is_repeated(draft: Draft) -> bool:
     return dated or not draft.loads[0].call.standalone
 
 
-def _unguarded_appends(sequence: Sequence) -> Iterator[tuple[Action, str]]:
+def _unguarded_appends(sequence: ActionSequence) -> Iterator[tuple[Action, str]]:
     emptied: dict[str, list[Target]] = {}
     for action in sequence.actions:
         for target in action.targets:
@@ -115,7 +115,7 @@ def _constant_date(load: Action, table: Table) -> str:
             pending += query.this, query.expression
         elif isinstance(query, exp.Select) and len(query.expressions) == len(table.columns):
             for item, column in zip(query.expressions, table.columns, strict=True):
-                if item.unalias().is_string and dates.PATTERN.fullmatch(item.unalias().name):
+                if item.unalias().is_string and periods.PLACEHOLDER.fullmatch(item.unalias().name):
                     return column.name
     return ""
 

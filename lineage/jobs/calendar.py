@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
-from lineage import dates
-from lineage.partitions import OPEN_YEAR
+from lineage import periods
+from lineage.periods import OPEN_YEAR
 from lineage.sql.literals import QUOTED
 from lineage.sql.split import without_comments
 
 _YEAR, _MONTH, _DAY = r"(?:19|20)\d\d", r"(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
-_DATE_KEY = r"(?:\w+_)?(?:dt|pt|ds|day|date|ymd)"
+_DATE_KEY = periods.KEY_NAMES["date"]
 _FIXED = re.compile(
     rf"(?<![\d.])(?:{_YEAR}([-/._])\d\d?\1\d\d?|{_YEAR}年\d\d?月\d*|\d\d?([-/.])\d\d?\2{_YEAR}"
     rf"|{_YEAR}{_MONTH}{_DAY}(?:\d\d){{0,3}}|(?<=['\"]){_YEAR}(?:[-/]{_MONTH}(?=['\"%-])|{_MONTH}(?=['\"%])))(?!\d)"
@@ -31,7 +31,7 @@ _SETUP = re.compile(r"\s*(?:set|add|use|create\s+temporary\s+function)\s", re.I)
 _NOTE = re.compile(rf"\bcomment\s*(?:{QUOTED})", re.I)
 
 _TODAY = re.compile(r"\bcurrent_date\b(?:\(\))?", re.I)
-_OPEN = rf"['\"]?{dates.PATTERN.pattern}['\"]?"
+_OPEN = rf"['\"]?{periods.PLACEHOLDER.pattern}['\"]?"
 _SHIFTED = rf"(?:(?:add_months|date_sub|date_add)\s*\(\s*{_OPEN}\s*,\s*-?\d+\s*\)|{_OPEN})"
 _ROUNDED = re.compile(
     rf"\b(?:(?:substr|substring|left)\s*\(\s*{_SHIFTED}\s*,(?:\s*[01]\s*,)?\s*[467]\s*\)"
@@ -63,7 +63,7 @@ def fixed_date(code: str, loose: bool, daily_script: bool = False) -> str:
 
     The more that shows the job to be daily, the fewer places count.
     """
-    takes_date = bool(dates.PATTERN.search(code))
+    takes_date = bool(periods.PLACEHOLDER.search(code))
 
     def counts(before: str) -> object:
         if takes_date:
@@ -81,9 +81,9 @@ def fixed_date(code: str, loose: bool, daily_script: bool = False) -> str:
 
 def ignores_the_day(code: str) -> bool:
     """Whether it takes the date or today's, but only as its week, month or year."""
-    code = code if dates.PATTERN.search(code) else _TODAY.sub(dates.DATE, code)
-    days = map(dates.parse, dates.PATTERN.findall(_ROUNDED.sub("", code)))
-    return bool(dates.PATTERN.search(code)) and not any(map(_tells_the_day, days))
+    code = code if periods.PLACEHOLDER.search(code) else _TODAY.sub(periods.DATE, code)
+    days = map(periods.parse, periods.PLACEHOLDER.findall(_ROUNDED.sub("", code)))
+    return bool(periods.PLACEHOLDER.search(code)) and not any(map(_tells_the_day, days))
 
 
 def longer_name(paths: Sequence[str]) -> str:
@@ -100,6 +100,6 @@ def longer_note(text: str) -> str:
     return found[0] if found and not _DAILY.search(header.lower()) else ""
 
 
-def _tells_the_day(date: dates.OpenDate) -> bool:
+def _tells_the_day(date: periods.OpenDate) -> bool:
     spelled = re.search(r"%-?[deFDjs]", date.format)
     return bool(spelled) and not any(step.startswith(".day") for step in date.steps)

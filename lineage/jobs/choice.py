@@ -5,11 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 
-from lineage import dates
+from lineage import periods
 from lineage.jobs.cutting import Draft
 from lineage.jobs.sharing import guard_unrun, join_parts
 from lineage.messages import Message
 from lineage.model import Job, Table
+from lineage.sql import unknowns
 from lineage.sql.actions import Kind
 from lineage.sql.names import name_parts
 
@@ -49,7 +50,7 @@ def _mark_first_loads(drafts: list[Draft]) -> None:
 def _rank(draft: Draft) -> tuple[bool | int | str, ...]:
     """The likeliest daily job comes first."""
     job = draft.job
-    dated = any(dates.PATTERN.search(statement.sql) for statement in job.statements)
+    dated = any(periods.PLACEHOLDER.search(statement.sql) for statement in job.statements)
     standalone = draft.loads[0].call.standalone
     attaches = all(load.kind is Kind.ATTACH for load in draft.loads)
     doubts = (
@@ -114,7 +115,7 @@ def _name(drafts: list[Draft]) -> None:
 
 def _names(draft: Draft) -> Iterator[str]:
     path = PurePosixPath(draft.job.file)
-    table = dates.UNKNOWN.sub(r"\1", draft.table)
+    table = unknowns.PATTERN.sub(r"\1", draft.table)
     bare = name_parts(table)[1]
     yield f"{path.stem}:{bare}"
     yield f"{path.stem}:{table}"

@@ -8,18 +8,19 @@ from dataclasses import dataclass, field, replace
 
 import networkx
 
-from lineage import dates, windows
-from lineage.date_keys import written_format
+from lineage import periods, windows
+from lineage.graph.schema import is_named
+from lineage.graph.scratch import ActionSequence
+from lineage.jobs.modes import write_of
 from lineage.jobs.refusals import refusal
 from lineage.jobs.statements import own_actions, rebuilds, statements, used_scratch, with_scratch
 from lineage.messages import Message
 from lineage.model import Job, Mode, Read, Table, Write
-from lineage.modes import write_of
+from lineage.periods import written_format
+from lineage.sql import unknowns
 from lineage.sql.actions import Action, Kind, Target
 from lineage.sql.ddl import keeps_files
 from lineage.sql.names import name_parts
-from lineage.tracing.schema import is_named
-from lineage.tracing.scratch import Sequence
 from lineage.windows.constants import constant_keys
 
 
@@ -45,7 +46,11 @@ class Draft:
 
 class Cutter:
     def __init__(
-        self, sequence: Sequence, tables: Mapping[str, Table], views: Mapping[str, set[str]], moved: set[str]
+        self,
+        sequence: ActionSequence,
+        tables: Mapping[str, Table],
+        views: Mapping[str, set[str]],
+        moved: set[str],
     ) -> None:
         """`views` holds the tables behind each view, and `moved` is from `moved_tables`."""
         self.moved = moved
@@ -208,7 +213,7 @@ class Cutter:
         made = {action.targets[0].table for action in actions if action.definition}
         for name in sorted(job.tables):
             folder = self.tables[name].location if name in self.tables and name not in made else ""
-            if name in self.moved or dates.PATTERN.search(folder):
+            if name in self.moved or periods.PLACEHOLDER.search(folder):
                 return Message(
                     "{table} is pointed at another folder each date, which a run would not do. "
                     "Make each folder a partition.",
@@ -223,7 +228,8 @@ def moved_tables(actions: list[Action]) -> set[str]:
     return {
         move.targets[0].table
         for move in moves
-        if dates.PATTERN.search(move.value) or any("argument" in name for name in dates.unknowns(move.value))
+        if periods.PLACEHOLDER.search(move.value)
+        or any("argument" in name for name in unknowns.names_in(move.value))
     }
 
 
@@ -231,7 +237,7 @@ def _is_one_off(job: Job, loads: list[Action], targets: list[Target]) -> bool:
     """Whether it is no daily load: a notebook's copy with its date written out, seed rows, or a repair."""
     if all(load.kind is Kind.ATTACH for load in loads):
         return not job.writes[0].mode.dated
-    if any(dates.PATTERN.search(statement.sql) for statement in job.statements):
+    if any(periods.PLACEHOLDER.search(statement.sql) for statement in job.statements):
         return False
     fixed = any(written_format(value or "") for target in targets for value in target.partition.values())
     return fixed or (loads[0].call.standalone and not job.reads)

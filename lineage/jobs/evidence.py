@@ -2,18 +2,18 @@
 
 from collections.abc import Mapping
 
-from lineage import dates
-from lineage.crontab import Entry
+from lineage import periods
 from lineage.files import Files
 from lineage.findings.dates import CLOCK
 from lineage.jobs import calendar
 from lineage.jobs.cutting import Draft
 from lineage.messages import Message
 from lineage.model import Mode
+from lineage.readers.crontab import Trigger
 
 
 def doubt(
-    draft: Draft, files: Files, crontab: Mapping[str, list[Entry]], has_scripts: bool
+    draft: Draft, files: Files, crontab: Mapping[str, list[Trigger]], has_scripts: bool
 ) -> Message | None:
     """`has_scripts` says whether the repository has any script or flow."""
     call = draft.loads[0].call
@@ -22,7 +22,7 @@ def doubt(
     scheduled = bool(draft.flows or entries)
     loose = call.standalone and not scheduled
     session = " ".join([call.sql.text, *call.variables.values()])
-    daily_script = not call.standalone and bool(dates.PATTERN.search(session) or CLOCK.search(code))
+    daily_script = not call.standalone and bool(periods.PLACEHOLDER.search(session) or CLOCK.search(code))
     if not scheduled and (date := calendar.fixed_date(code, loose, daily_script)):
         return Message(
             "Its SQL has the fixed date {date}, so every run would load that same date. Put the date being "
@@ -45,14 +45,16 @@ def doubt(
     )
 
 
-def _entries(draft: Draft, crontab: Mapping[str, list[Entry]]) -> list[Entry]:
+def _entries(draft: Draft, crontab: Mapping[str, list[Trigger]]) -> list[Trigger]:
     """The lines that run it. Where a script has an arm for each period, those that name this one."""
     call = draft.loads[0].call
     entries = crontab.get(call.script) or crontab.get(call.file) or crontab.get(draft.job.file, [])
     return [entry for entry in entries if set(entry.words) & set(call.arguments)] or entries
 
 
-def _other_period(draft: Draft, files: Files, code: str, entries: list[Entry], loose: bool) -> Message | None:
+def _other_period(
+    draft: Draft, files: Files, code: str, entries: list[Trigger], loose: bool
+) -> Message | None:
     """A sign that it is not daily, if running it daily would repeat rows."""
     job, call = draft.job, draft.loads[0].call
     cumulative = {write.table for write in job.writes if write.mode is Mode.CUMULATIVE}
@@ -71,6 +73,6 @@ def _other_period(draft: Draft, files: Files, code: str, entries: list[Entry], l
         return Message("{name} is named after a longer period", name=name)
     if note := calendar.longer_note(files.read_or_report(job.file, [])):
         return Message("{file} says “{note}”", file=job.file, note=note)
-    if loose and not dates.PATTERN.search(code):
+    if loose and not periods.PLACEHOLDER.search(code):
         return Message("nothing runs it, and its SQL takes no date")
     return None

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Container
 
-from lineage import dates, passwords
-from lineage.date_keys import COMPARISON
+from lineage import periods
+from lineage.files import passwords
+from lineage.jobs.modes import is_hourly
 from lineage.messages import Message
 from lineage.model import Job
-from lineage.modes import is_hourly
+from lineage.periods import COMPARISON
+from lineage.sql import unknowns
 from lineage.sql.actions import Action, Target
 from lineage.sql.split import without_comments
 
@@ -18,9 +20,11 @@ _BLANK = re.compile(r"[{$#@%<]")
 def refusal(
     job: Job, actions: list[Action], targets: list[Target], date_keys: Container[str]
 ) -> Message | None:
-    doubtful = (each.sql for each in job.statements if dates.unknowns(each.sql) or passwords.MASK in each.sql)
+    doubtful = (
+        each.sql for each in job.statements if unknowns.names_in(each.sql) or passwords.MASK in each.sql
+    )
     code = "\n".join(map(without_comments, doubtful))
-    unknown = dates.unknowns(code)
+    unknown = unknowns.names_in(code)
     if is_hourly(targets, unknown):
         return Message("It loads by the hour, and runs are for whole dates.")
     if unknown:
@@ -46,4 +50,4 @@ def _blank(job: Job, date_keys: Container[str]) -> str:
     """A template's mark where a date belongs, as in `dt = '{{ ds }}'`. Hive would take it for the date."""
     pairs = (pair for each in job.statements for pair in _COMPARED.findall(without_comments(each.sql)))
     values = (value for key, value in pairs if key.lower() in date_keys)
-    return next((value for value in values if _BLANK.search(dates.PATTERN.sub("", value))), "")
+    return next((value for value in values if _BLANK.search(periods.PLACEHOLDER.sub("", value))), "")

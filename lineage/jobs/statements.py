@@ -3,12 +3,12 @@
 import re
 from collections.abc import Collection
 
-from lineage import dates
+from lineage import periods
+from lineage.graph.scratch import ActionSequence, Scratch
 from lineage.model import Statement, Table
 from lineage.sql.actions import Action, Kind
 from lineage.sql.ddl import keeps_files
 from lineage.sql.names import quoted_name
-from lineage.tracing.scratch import Scratch, Sequence
 
 
 def own_actions(table: Table, actions: list[Action]) -> list[Action]:
@@ -39,11 +39,11 @@ def _starts_afresh(table: Table, beside: list[Action], loads: list[Action]) -> b
     first = next(target for target in loads[0].targets if target.table == table.name)
     if not first.overwrite and any(each.definition and keeps_files(each.definition.table) for each in beside):
         return False
-    dated = any(dates.PATTERN.search(value or "") for value in first.spec.values())
+    dated = any(periods.PLACEHOLDER.search(value or "") for value in first.spec.values())
     return not table.partitioned or (dated and all(load.kind is not Kind.ATTACH for load in loads))
 
 
-def with_scratch(sequence: Sequence, actions: Collection[Action]) -> list[Action]:
+def with_scratch(sequence: ActionSequence, actions: Collection[Action]) -> list[Action]:
     """The actions, with those that make, fill and drop the scratch tables they use, in script order."""
     position = sequence.position
     needed = set(actions)
@@ -59,13 +59,13 @@ def with_scratch(sequence: Sequence, actions: Collection[Action]) -> list[Action
     return sorted(needed, key=position.__getitem__)
 
 
-def used_scratch(sequence: Sequence, action: Action) -> set[Scratch]:
+def used_scratch(sequence: ActionSequence, action: Action) -> set[Scratch]:
     """Those that it names, and those that it reads while it hides them."""
     named = (sequence.scratch[action].get(name) for name in action.tables)
     return {each for each in (*named, *(sequence.read(action, name) for name in action.reads)) if each}
 
 
-def statements(sequence: Sequence, actions: list[Action]) -> list[Statement]:
+def statements(sequence: ActionSequence, actions: list[Action]) -> list[Statement]:
     """The text to send: each action after the USE, SET, ADD JAR and functions that were in force for it."""
     chosen = set(actions)
     setup = [each for each in sequence.setup if sequence.position[each] < sequence.position[actions[-1]]]
@@ -90,7 +90,7 @@ def statements(sequence: Sequence, actions: list[Action]) -> list[Statement]:
     return result
 
 
-def _leftovers(sequence: Sequence, action: Action) -> list[Statement]:
+def _leftovers(sequence: ActionSequence, action: Action) -> list[Statement]:
     """An attempt that failed may have left this scratch table behind."""
     made = action.definition
     scratch = sequence.scratch[action].get(made.table.name) if made and not made.alters else None

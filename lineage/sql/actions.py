@@ -7,15 +7,14 @@ from enum import Enum, auto
 
 from sqlglot import exp
 
-from lineage import dates
 from lineage.messages import Message
 from lineage.model import Edge, Finding, Table
-from lineage.source import Call, Source
-from lineage.sql import ddl, literals, names
+from lineage.sql import ddl, literals, names, unknowns
 from lineage.sql.ddl import NAME, Definition
 from lineage.sql.excerpts import Excerpts
 from lineage.sql.literals import QUOTED
-from lineage.sql.parse import SqlError, parse_tokens, tokenize, unparsed
+from lineage.sql.parse import SqlParseError, parse_tokens, tokenize, unparsed
+from lineage.sql.source import Call, Source
 from lineage.sql.split import without_comments
 
 TEMPORARY_VIEWS = "temp_view"  # stands for their database
@@ -57,7 +56,7 @@ class Target:
 
 
 @dataclass(slots=True)
-class Directory:
+class OutputDirectory:
     """What an insert puts into files. Its edges have no target table, and their columns are positions."""
 
     path: str
@@ -81,7 +80,7 @@ class Action:
     views: frozenset[str] = frozenset()  # the session's temporary views before it, as written: `.name`
     reads: set[str] = field(default_factory=set)  # every table named, until it is traced; then those read
     edges: list[Edge] = field(default_factory=list)
-    directories: list[Directory] = field(default_factory=list)
+    directories: list[OutputDirectory] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)  # what is wrong with this very statement
 
     @property
@@ -116,7 +115,7 @@ _SHAPES = [
     (Kind.USE, _shape(rf"use (?P<name>{NAME})")),
     (Kind.SETTING, _shape(r"set (?P<name>[^=\s]+)\s*=\s*(?P<value>.*)")),
     (Kind.SETTING, _shape(r"(?:add|delete) (?:jar|file|archive)s? [^\n]*|reset|set role \w+")),
-    (Kind.SETTING, dates.UNKNOWN),  # it could be anything, so no later job of the session may run
+    (Kind.SETTING, unknowns.PATTERN),  # it could be anything, so no later job of the session may run
     (Kind.FUNCTION, _shape(r"create (?:or replace )?temporary (?:function|macro) `?(?P<name>\w+).*")),
     (Kind.DROP, _shape(rf"drop (?:table|view) (?:if exists\s*)?{_TABLE}(?: purge)?")),
     (Kind.CLEAR, _shape(rf"truncate (?:table )?{_TABLE}\s*(?P<specs>{_SPEC})?")),
@@ -197,7 +196,7 @@ def broken_action(source: Source, call: Call, error: Message) -> Action:
         definition = Definition(table, "temp" in head["options"].lower())
         return Action(Kind.CREATE, source, call, [Target(table.name)], definition=definition, error=error)
     if head and (mended := _LAST_COMMA.sub(" ", code)) != code:
-        with suppress(SqlError):  # the columns are certain, though Hive refuses the comma
+        with suppress(SqlParseError):  # the columns are certain, though Hive refuses the comma
             return _create(ddl.read_definition(mended, ""), source, call)
     return Action(Kind.INSERT if targets else Kind.OTHER, source, call, targets, error=error)
 
@@ -240,8 +239,8 @@ def _create(definition: Definition, source: Source, call: Call) -> Action:
         action.targets[0].overwrite = True
         try:
             _parse(action, source.slice(definition.query_at, len(source.text)))
-        except SqlError as error:
-            raise SqlError(error.message, error.offset + definition.query_at) from error
+        except SqlParseError as error:
+            raise SqlParseError(error.message, error.offset + definition.query_at) from error
     return action
 
 
@@ -252,10 +251,10 @@ def _query(source: Source, call: Call) -> Action:
         action.kind, action.targets = Kind.CHANGE, [Target(written_name(tree.this))]
     elif isinstance(tree, exp.Insert | exp.MultitableInserts):
         if not all(insert.expression or insert.args.get("source") for insert in inserts(tree)):
-            raise SqlError(Message("The insert has no query or values."))
+            raise SqlParseError(Message("The insert has no query or values."))
         action.targets = [target for insert in inserts(tree) if (target := _target(insert))]
         folders = (insert.this for insert in inserts(tree) if isinstance(insert.this, exp.Directory))
-        action.directories = [Directory(each.name, bool(each.args.get("local"))) for each in folders]
+        action.directories = [OutputDirectory(each.name, bool(each.args.get("local"))) for each in folders]
     else:
         action.kind, action.tree = Kind.OTHER, None
     return action

@@ -6,15 +6,13 @@ from functools import partial
 
 from sqlglot import exp
 
-from lineage import dates
 from lineage.messages import Message
-from lineage.sql.ctes import Cte, Ctes
+from lineage.sql import unknowns
 from lineage.sql.excerpts import Excerpts, Site, offset_of
 from lineage.sql.formulas import Expression, Formula, any_of, digest
-from lineage.sql.outputs import cast_name, is_regex, matching, result_names
-from lineage.sql.pivots import pivoted
+from lineage.sql.outputs import cast_name, is_regex, matching, pivoted, result_names
 from lineage.sql.relation import GAP, Field, Ref, Relation, Sources, Union, either
-from lineage.sql.scope import AMBIGUOUS, UNCERTAIN, Scope, member
+from lineage.sql.scope import AMBIGUOUS, UNCERTAIN, Cte, Ctes, Scope, member
 
 # A CTE is resolved on first use, so that one never used reads nothing. More than this are
 # resolved in order, which needs no recursion.
@@ -309,7 +307,7 @@ class Resolver:
             return None
         if item.name.isidentifier():
             return None
-        if dates.UNKNOWN.fullmatch(item.name):
+        if unknowns.PATTERN.fullmatch(item.name):
             return [Field(GAP, {})]  # the variable may hold a list of columns
         if isinstance(item.this, exp.Star):
             if (fields := scope.star(item.table.lower())) is not None:
@@ -443,7 +441,7 @@ def no_ddl(table: str) -> Message:
 
 
 def _lacks_ddl(gap: Field) -> bool:
-    return bool(gap.table) and not dates.unknowns(gap.table)
+    return bool(gap.table) and not unknowns.names_in(gap.table)
 
 
 def _named_keys(group: exp.Expr, scope: Scope) -> dict[str, Field]:

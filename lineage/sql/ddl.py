@@ -11,7 +11,7 @@ from lineage.messages import Message
 from lineage.model import Column, Table
 from lineage.sql.literals import QUOTED, unquote
 from lineage.sql.names import qualify
-from lineage.sql.parse import SqlError
+from lineage.sql.parse import SqlParseError
 from lineage.sql.split import without_comments
 
 NAME = r"(?:`[^`]+`|(?:\w|\$\{[^{}]*\})+)(?:\s*\.\s*(?:`[^`]+`|(?:\w|\$\{[^{}]*\})+))?"
@@ -83,7 +83,7 @@ def read_definition(sql: str, database: str) -> Definition:
     code = without_comments(sql)
     head = CREATE.match(code, len(code) - len(code.lstrip()))
     if not head:
-        raise SqlError(Message("This is not a CREATE TABLE statement."))
+        raise SqlParseError(Message("This is not a CREATE TABLE statement."))
     database = "global_temp" if "global" in head["options"].lower() else database
     table = Table(qualify(head["name"], database), head["kind"].lower(), ddl=sql)
     definition = Definition(table, "temp" in head["options"].lower(), bool(head["optional"]))
@@ -92,9 +92,9 @@ def read_definition(sql: str, database: str) -> Definition:
         table.columns, at = read_columns(code, at)
     _read_clauses(definition, code, at, database)
     if not (table.columns or definition.like or definition.query_at or _SERDE.search(code, at)):
-        raise SqlError(Message("The table {table} is given no columns.", table=table.name), at)
+        raise SqlParseError(Message("The table {table} is given no columns.", table=table.name), at)
     if not (definition.query_at or table.kind == "view") and any(not c.type for c in table.columns):
-        raise SqlError(Message("A column of {table} has no type.", table=table.name), head.end())
+        raise SqlParseError(Message("A column of {table} has no type.", table=table.name), head.end())
     return definition
 
 
@@ -120,10 +120,10 @@ def read_columns(code: str, at: int, is_partition: bool = False) -> tuple[list[C
 
 def read_column(text: str, offset: int = 0, is_partition: bool = False) -> Column:
     if not text:
-        raise SqlError(Message("A column is missing from the list, or a comma is one too many."), offset)
+        raise SqlParseError(Message("A column is missing from the list, or a comma is one too many."), offset)
     if not (match := _COLUMN.fullmatch(text)):
         near = " ".join(text.split())[:60]
-        raise SqlError(Message("“{near}” is not a column name and its type.", near=near), offset)
+        raise SqlParseError(Message("“{near}” is not a column name and its type.", near=near), offset)
     comment = "".join(unquote(part) for part in re.findall(QUOTED, match["comment"] or "", re.S))
     return Column(match["name"].strip("`").lower(), _tidy(match["type"] or ""), comment, is_partition)
 
@@ -148,7 +148,7 @@ def bracketed(code: str, at: int) -> tuple[list[tuple[int, str]], int]:
         if depth == 0:
             return items, start
     size = _OPEN_SIZE.search(code, at)
-    raise SqlError(Message("A bracket is never closed."), size.start() if size else at)
+    raise SqlParseError(Message("A bracket is never closed."), size.start() if size else at)
 
 
 def alter_columns(columns: list[Column], change: str) -> list[Column]:
@@ -208,7 +208,7 @@ def _read_clauses(definition: Definition, code: str, at: int, database: str) -> 
                 definition.query_at = clause.start("query")
                 return
             case "next":
-                raise SqlError(Message("A semicolon is missing before this statement."), clause.start())
+                raise SqlParseError(Message("A semicolon is missing before this statement."), clause.start())
 
 
 def _with_keys(columns: list[Column], keys: list[Column]) -> list[Column]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sqlglot import exp
 from sqlglot.tokens import Token, TokenType
 
-from lineage.source import Source
+from lineage.sql.source import Source
 from lineage.sql.split import without_comments
 
 MAX_LENGTH = 2000

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from lineage import dates
+from lineage import periods
 from lineage.sql import paths
 from lineage.sql.parse import WRITTEN
 from lineage.sql.paths import Path
@@ -81,7 +81,7 @@ def any_of(formulas: Iterable[Formula], own: str = "") -> Formula:
     return Formula(own, _bounded(own, found), filters, hashed)
 
 
-def filters_in(condition: exp.Expr, date: str = dates.DATE[:-1]) -> Iterator[exp.Expr]:
+def filters_in(condition: exp.Expr, date: str = periods.DATE[:-1]) -> Iterator[exp.Expr]:
     """The parts of a condition that AND joins, but for those that only pick dates."""
     whole = condition.unnest()
     for part in whole.flatten() if isinstance(whole, exp.And) else [whole]:

@@ -10,10 +10,8 @@ from sqlglot.errors import ParseError, TokenError
 from sqlglot.tokens import Token, TokenType
 
 from lineage.messages import InputError, Message
-from lineage.sql.arguments import BUILDER_ERRORS
-from lineage.sql.laterals import restore_views
 from lineage.sql.literals import QUOTED
-from lineage.sql.respelling import DISGUISE, kinds, respell
+from lineage.sql.rewrites import BUILDER_ERRORS, DISGUISE, kinds, respell, restore_views
 from lineage.sql.split import COMMENT
 
 # sqlglot logs each statement that it keeps as a `Command`; callers see that in the tree.
@@ -61,7 +59,7 @@ def _with_text(parsed: exp.Expr | None, path: exp.Expr | None) -> exp.Expr | Non
 DIALECTS: dict[str, Hive] = {"hive": _Hive(), "spark-sql": _Spark()}
 
 
-class SqlError(InputError):
+class SqlParseError(InputError):
     """The statement cannot be read. `offset` is where in its text the trouble starts."""
 
     def __init__(self, message: Message, offset: int = 0) -> None:
@@ -79,7 +77,7 @@ def tokenize(sql: str, client: str = "hive") -> list[Token]:
     try:
         tokens = DIALECTS[client].tokenize(masked)
     except TokenError as error:
-        raise SqlError(Message("The SQL has a quote or comment that is never closed.")) from error
+        raise SqlParseError(Message("The SQL has a quote or comment that is never closed.")) from error
     if masked != sql:
         for token in tokens:
             if token.token_type == TokenType.VAR and "__" in token.text:
@@ -117,9 +115,9 @@ def _parse_tokens(tokens: list[Token], sql: str, client: str) -> exp.Expr:
     return outcome
 
 
-def unparsed(sql: str, start: int) -> SqlError:
+def unparsed(sql: str, start: int) -> SqlParseError:
     near = sql[start : start + 40].partition("\n")[0].strip()
-    return SqlError(Message("The SQL does not parse near “{near}”.", near=near), start)
+    return SqlParseError(Message("The SQL does not parse near “{near}”.", near=near), start)
 
 
 def _mask(piece: re.Match[str]) -> str:
@@ -134,12 +132,12 @@ def _attempt(tokens: list[Token], sql: str, client: str) -> exp.Expr | int:
         place = (error.errors[0]["line"], error.errors[0]["col"]) if error.errors else None
         return next((i for i, token in enumerate(tokens) if (token.line, token.col) == place), 0)
     except RecursionError as error:
-        raise SqlError(Message("The SQL is nested too deeply to read.")) from error
+        raise SqlParseError(Message("The SQL is nested too deeply to read.")) from error
     except (TokenError, *BUILDER_ERRORS):
         return 0
     trees = [tree for tree in trees if not isinstance(tree, exp.Semicolon)]
     if len(trees) != 1:
-        raise SqlError(Message("Expected one SQL statement, found {count}.", count=len(trees)))
+        raise SqlParseError(Message("Expected one SQL statement, found {count}.", count=len(trees)))
     return cast(exp.Expr, trees[0])
 
 
@@ -187,4 +185,4 @@ def _check_nesting(sql: str, tokens: list[Token]) -> None:
         elif tokens[index + 1].token_type in _QUERY_STARTS:  # it would nest with no bracket
             raise unparsed(sql, tokens[index + 1].start)
         if depth > MAX_NESTING:
-            raise SqlError(Message("The SQL is nested too deeply to read."), tokens[index].start)
+            raise SqlParseError(Message("The SQL is nested too deeply to read."), tokens[index].start)

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import reduce
 
+from sqlglot import exp
+
 from lineage.messages import Message
 from lineage.sql.formulas import Formula
 from lineage.sql.relation import GAP, Field, Relation, Sources
@@ -151,3 +153,33 @@ def _in_gaps(gaps: list[Field], name: str) -> Field | None:
     if not gaps:
         return None
     return gaps[0].within(name) if len(gaps) == 1 else UNCERTAIN
+
+
+@dataclass(slots=True)
+class Cte:
+    node: exp.Expr
+    position: int
+    sees: "Ctes"
+    relation: Relation | None = None
+    busy: bool = False  # inside its own query, its name means a table
+
+
+@dataclass(slots=True)
+class Ctes:
+    declared: dict[str, Cte]  # by one WITH
+    count: int = 0  # how many of those are visible
+    outer: "Ctes | None" = None
+
+    def within(self, nodes: list[exp.Expr], forward: bool) -> "Ctes":
+        """After a WITH. With `forward`, as in Hive but not Spark, a CTE sees those that follow it too."""
+        declared: dict[str, Cte] = {}
+        for position, node in enumerate(nodes):
+            sees = Ctes(declared, len(nodes) if forward else position, self)
+            declared[node.alias.lower()] = Cte(node, position, sees)
+        return Ctes(declared, len(nodes), self)
+
+    def get(self, name: str) -> Cte | None:
+        cte = self.declared.get(name)
+        if cte and cte.position < self.count and not cte.busy:
+            return cte
+        return self.outer.get(name) if self.outer else None

@@ -3,15 +3,14 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from lineage import dates
 from lineage.messages import Message
 from lineage.model import Finding
-from lineage.source import Call, Source
-from lineage.sql import names
+from lineage.sql import names, unknowns
 from lineage.sql.actions import TEMPORARY_VIEWS, Action, Kind, broken_action, read_action
-from lineage.sql.foreign import hive_statements, is_hive
 from lineage.sql.literals import QUOTED
-from lineage.sql.parse import SqlError
+from lineage.sql.other_databases import hive_statements, is_hive
+from lineage.sql.parse import SqlParseError
+from lineage.sql.source import Call, Source
 from lineage.sql.split import split, split_at_openings, without_comments
 from lineage.sql.variables import Variables
 
@@ -37,7 +36,7 @@ def read_session(call: Call, outside: Mapping[str, str], findings: list[Finding]
                     database = names.lower(action.name.strip("`"))
                 elif action.kind is Kind.SETTING and action.name:
                     variables.set(action.name, action.value)
-                action.database = "" if dates.unknowns(database) else database
+                action.database = "" if unknowns.names_in(database) else database
                 views = _with_views(action, views)
                 yield action
 
@@ -60,7 +59,7 @@ def _with_views(action: Action, views: frozenset[str]) -> frozenset[str]:
 
 def _options(call: Call) -> Iterator[Source]:
     """What the client's command line sets, as the statements that do the same in any session."""
-    if dates.unknowns(call.database):
+    if unknowns.names_in(call.database):
         yield Source.at(f"use {call.database}", call.file, call.line)
     for key, value in call.variables.items():
         space, _, name = key.partition(":")
@@ -92,14 +91,14 @@ def _read(statement: Source, call: Call, findings: list[Finding]) -> list[Action
 def _read_one(statement: Source, call: Call, findings: list[Finding]) -> Action:
     try:
         return read_action(statement, call)
-    except SqlError as error:
+    except SqlParseError as error:
         findings.append(_finding(statement, call, error))
         return broken_action(statement, call, error.message)
 
 
-def _finding(statement: Source, call: Call, error: SqlError) -> Finding:
+def _finding(statement: Source, call: Call, error: SqlParseError) -> Finding:
     place = statement.locate(error.offset)
-    if unknown := dates.unknowns(re.sub(QUOTED, "", without_comments(statement.text), flags=re.S)):
+    if unknown := unknowns.names_in(re.sub(QUOTED, "", without_comments(statement.text), flags=re.S)):
         message = Message(
             "The statement cannot be read without the value of {names}. Give it with --var.",
             names=", ".join(unknown),

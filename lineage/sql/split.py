@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
 
-from lineage.source import Source
 from lineage.sql.literals import QUOTED
+from lineage.sql.source import Source
 
 # The `/*` of `/opt/lib/*.jar` opens no comment, and neither does a hint.
 COMMENT = r"--[^\n]*|(?<![\w/*])/\*(?!\+).*?(?:\*/|\Z)|(?<=\w)/\*(?!\+)[^;]{0,500}?\*/"

@@ -12,12 +12,12 @@ from sqlglot import exp
 from lineage.messages import InputError, Message
 from lineage.sql.relation import Field, Ref, Relation, either
 from lineage.sql.scope import Scope
-from lineage.sql.usage import Usage, dotted, meanings
+from lineage.sql.usage import ColumnUsage, dotted, meanings
 
 Aliased = list[tuple[str, Relation]]  # of a FROM, each with its alias
 
 
-class TrinoUsage(Usage):
+class TrinoUsage(ColumnUsage):
     def of_query(self, query: exp.Expr) -> tuple[list[str], set[Ref]]:
         names, used = super().of_query(query)
         return [name or f"_col{place}" for place, name in enumerate(names)], used

@@ -12,11 +12,11 @@ from typing import NoReturn
 from sqlglot import exp
 
 from lineage.messages import InputError, Message
-from lineage.source import Source
 from lineage.sql.columns import Resolver
 from lineage.sql.excerpts import Excerpts
 from lineage.sql.relation import Field, Ref, Relation
 from lineage.sql.scope import VIRTUAL_NAMES, Scope
+from lineage.sql.source import Source
 
 STARRED = "starred"  # in the `meta` of a star: the alias and name of each column, where they have both
 _VIRTUAL = (VIRTUAL_NAMES - {"grouping__id"}) | {  # which only says what GROUP BY grouped by
@@ -27,7 +27,7 @@ _CLAUSES = ("group", "having", "order", "sort", "distribute", "cluster")
 _GENERATORS = {"explode", "inline", "json_tuple", "parse_url_tuple", "posexplode", "stack"}
 
 
-class Usage(Resolver):
+class ColumnUsage(Resolver):
     """It reads one query."""
 
     def __init__(self, table: Callable[[exp.Table], Relation]) -> None:

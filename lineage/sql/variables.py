@@ -3,8 +3,9 @@
 import re
 from collections.abc import Mapping
 
-from lineage import dates
-from lineage.source import Source
+from lineage import periods
+from lineage.sql import unknowns
+from lineage.sql.source import Source
 
 MAX_DEPTH = 40  # Hive's own limit
 MAX_LENGTH = 5_000_000
@@ -24,7 +25,9 @@ class Variables:
     def fill(self, source: Source) -> Source:
         """The text with each variable's value, or with the marker of an unknown one."""
         for _ in range(MAX_DEPTH):
-            references = [r for r in _REFERENCE.finditer(source.text) if not dates.PATTERN.fullmatch(r[0])]
+            references = [
+                r for r in _REFERENCE.finditer(source.text) if not periods.PLACEHOLDER.fullmatch(r[0])
+            ]
             if not references:
                 break
             parts: list[Source] = []
@@ -33,7 +36,7 @@ class Variables:
                 value = self._value(reference["space"], reference["name"])
                 length += len(value)
                 if length > MAX_LENGTH:
-                    value = dates.unknown(reference["name"])
+                    value = unknowns.marker(reference["name"])
                 parts += (
                     source.slice(at, reference.start()),
                     Source.at(value, *source.locate(reference.start())),
@@ -46,4 +49,4 @@ class Variables:
         for each in [space] if space else ["hivevar", "hiveconf"]:
             if (value := self._session.get(f"{each}:{name}")) is not None:
                 return value
-        return self._outside.get(name, dates.unknown(name))
+        return self._outside.get(name, unknowns.marker(name))

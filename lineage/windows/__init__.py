@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping
 from sqlglot import exp
 
 from lineage.model import Read, Table
-from lineage.windows.scans import Scanner
+from lineage.windows.scans import ScanFinder
 
 
 def reads(tree: exp.Expr, database: str, tables: Mapping[str, Table]) -> list[Read]:
     """One read for each table. A view gives way to the tables behind it."""
-    scans = Scanner(database, tables).relation(tree, {}).scans
+    scans = ScanFinder(database, tables).relation(tree, {}).scans
     return merge(Read(scan.table, *scan.window) for scan in scans)
 
 

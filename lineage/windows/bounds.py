@@ -14,7 +14,7 @@ from functools import lru_cache
 from sqlglot import exp
 
 from lineage.windows.expressions import term_of
-from lineage.windows.terms import Point, Resolve, Term, call, is_unpadded, literal
+from lineage.windows.terms import DatePair, Resolve, Term, call, is_unpadded, literal
 
 Window = tuple[int | None, int | None]
 Span = tuple[int, int]  # day numbers, both included; empty if they are the wrong way round
@@ -35,7 +35,7 @@ _SIGNS: dict[type[exp.Expr], Span] = {
 
 
 @dataclass(frozen=True, slots=True)
-class Comparison:
+class DateComparison:
     left: Term  # follows the partition's date
     right: Term  # does not
     signs: Span
@@ -52,7 +52,7 @@ class Either:
 
 
 # None of them is true of a NULL date, which is why they may be applied before an outer join.
-Condition = Comparison | Both | Either
+Condition = DateComparison | Both | Either
 
 
 def condition_of(node: exp.Expr, resolve: Resolve, depth: int = 0) -> Condition | None:
@@ -111,21 +111,21 @@ def _compare(left: Term | None, right: Term | None, signs: Span) -> Condition | 
         # As text, "10" sorts before "9". Equal text is an equal number, though.
         numeric = signs == (0, 0) or right.function == "int"
         return _compare(call("int", left), right, signs) if numeric else None
-    return Comparison(left, right, signs)
+    return DateComparison(left, right, signs)
 
 
 def _starts_with(left: Term, pattern: exp.Expr) -> Condition | None:
     if not (pattern.is_string and pattern.name.endswith("%")):
         return None
     prefix = literal(pattern.name[:-1])
-    sample = str(prefix.value(Point(date.min, date.fromordinal(_START), True)))
+    sample = str(prefix.value(DatePair(date.min, date.fromordinal(_START), True)))
     if not re.fullmatch(r"[\d/-]+", sample) or "%-" in pattern.name:
         return None
     return _compare(call("substr", left, literal(1), literal(len(sample))), prefix, (0, 0))
 
 
-def _comparisons(condition: Condition) -> Iterator[Comparison]:
-    if isinstance(condition, Comparison):
+def _comparisons(condition: Condition) -> Iterator[DateComparison]:
+    if isinstance(condition, DateComparison):
         yield condition
     else:
         for part in condition.parts:
@@ -167,13 +167,13 @@ class _Solver:
         except (ValueError, TypeError, ArithmeticError):
             return span
 
-    def _solve(self, comparison: Comparison, span: Span) -> Span:
+    def _solve(self, comparison: DateComparison, span: Span) -> Span:
         today = date.fromordinal(self._day)
         left, direction = comparison.left, comparison.left.direction
-        right = comparison.right.value(Point(today, today, self._keeps_month_end))
+        right = comparison.right.value(DatePair(today, today, self._keeps_month_end))
 
         def sign(day: int) -> int:
-            value = left.value(Point(date.fromordinal(day), today, self._keeps_month_end))
+            value = left.value(DatePair(date.fromordinal(day), today, self._keeps_month_end))
             return direction * _order(value, right)
 
         least, most = sorted(direction * each for each in comparison.signs)

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
-from lineage import dates
-from lineage.date_keys import format_of
+from lineage import periods
 from lineage.model import Table
+from lineage.periods import format_of
 from lineage.sql.actions import Target, inserted_table, inserts
 from lineage.sql.outputs import is_regex, result_names
-from lineage.windows.passage import changes_star, conjuncts, is_star, only_filters, output_name
+from lineage.windows.pushdown import changes_star, conjuncts, is_star, only_filters, output_name
 from lineage.windows.scans import branches, name_of
 
 _NUMBER = re.compile(r"0|[1-9]\d{0,8}")
@@ -66,8 +66,8 @@ def _keeps_text(type_: str, value: Constant) -> bool:
     """Whether a column of this type spells the value as it is written. As a number, `03` is `3`."""
     spelling = format_of(value.text)
     if type_.lower() in ("int", "bigint"):
-        return spelling in (dates.COMPACT, "%Y", "%-m", "%-d") or bool(_NUMBER.fullmatch(value.text))
-    return _is_text(type_) or (type_.lower() == "date" and spelling == dates.ISO)
+        return spelling in (periods.COMPACT, "%Y", "%-m", "%-d") or bool(_NUMBER.fullmatch(value.text))
+    return _is_text(type_) or (type_.lower() == "date" and spelling == periods.ISO)
 
 
 def _is_text(type_: str) -> bool:
@@ -202,10 +202,10 @@ def _equalities(clause: exp.Expr) -> Iterator[tuple[exp.Expr, exp.Expr]]:
 def _constant(node: exp.Expr) -> Constant | None:
     node = node.unnest()
     if isinstance(node, exp.Column):  # a date with no quotes, which is a number only as 20240301
-        is_number = dates.PATTERN.fullmatch(node.name) and format_of(node.name) == dates.COMPACT
+        is_number = periods.PLACEHOLDER.fullmatch(node.name) and format_of(node.name) == periods.COMPACT
         return Constant(node.name, numeric=True) if is_number else None
     if isinstance(node, exp.Cast) and (inner := _constant(node.this)) and not node.to.expressions:
-        is_date = node.to.is_type("date") and format_of(inner.text) == dates.ISO
+        is_date = node.to.is_type("date") and format_of(inner.text) == periods.ISO
         return Constant(inner.text, numeric=False) if is_date or node.to.is_type("text") else None
     if isinstance(node, exp.Literal) and (node.is_string or _NUMBER.fullmatch(node.name)):
         return Constant(node.name, numeric=not node.is_string)

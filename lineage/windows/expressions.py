@@ -4,7 +4,7 @@ import re
 
 from sqlglot import exp
 
-from lineage import dates
+from lineage import periods
 from lineage.sql.parse import MAYBE_WEEK_YEAR
 from lineage.windows.terms import Resolve, Term, call, literal
 
@@ -49,7 +49,7 @@ def term_of(node: exp.Expr, resolve: Resolve, depth: int = 0) -> Term | None:
                 if node.this.is_int
                 else call("subtract", literal(0), of(node.this))
             )
-        case exp.Column() if dates.PATTERN.search(node.name):
+        case exp.Column() if periods.PLACEHOLDER.search(node.name):
             return call("int", literal(node.name))
         case exp.Column():
             return resolve(node)

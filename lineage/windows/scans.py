@@ -8,9 +8,9 @@ from sqlglot import exp
 
 from lineage.model import Table
 from lineage.sql.ddl import read_definition
-from lineage.sql.parse import SqlError, parse
+from lineage.sql.parse import SqlParseError, parse
 from lineage.windows.bounds import OPEN, Both, Condition, Window, window_of
-from lineage.windows.passage import Columns, Passage, changes_star, is_star, only_filters, output_name
+from lineage.windows.pushdown import Columns, Pushdown, changes_star, is_star, only_filters, output_name
 from lineage.windows.terms import key
 
 MAX_SCANS = 64  # of one relation that are followed further out; common table expressions can double them
@@ -20,7 +20,7 @@ _NOTED = (exp.Query, exp.Window)
 
 
 @dataclass(frozen=True, slots=True)
-class Scan:
+class TableScan:
     table: str
     # Where the name starts in the statement; behind a view, then where it starts in the view's query.
     place: tuple[int, ...]
@@ -33,32 +33,36 @@ class Scan:
 
 
 @dataclass(frozen=True, slots=True)
-class Relation:
-    scans: tuple[Scan, ...] = ()
+class ScannedRelation:
+    scans: tuple[TableScan, ...] = ()
     names: tuple[str, ...] | None = None  # of its columns, if all are known
 
-    def sealed(self) -> "Relation":
+    def sealed(self) -> "ScannedRelation":
         """The same, but no condition from outside reaches its tables."""
-        return Relation(tuple(dict.fromkeys(replace(scan, columns=()) for scan in self.scans)), self.names)
+        return ScannedRelation(
+            tuple(dict.fromkeys(replace(scan, columns=()) for scan in self.scans)), self.names
+        )
 
-    def renamed(self, names: tuple[str, ...] | None) -> "Relation":
+    def renamed(self, names: tuple[str, ...] | None) -> "ScannedRelation":
         if not names or not self.names or len(names) != len(self.names) or len(set(self.names)) < len(names):
-            return Relation(self.sealed().scans, names)
+            return ScannedRelation(self.sealed().scans, names)
         new = dict(zip(self.names, names, strict=True))
         scans = (replace(s, columns=tuple((new[name], term) for name, term in s.columns)) for s in self.scans)
-        return Relation(tuple(scans), names)
+        return ScannedRelation(tuple(scans), names)
 
 
-Ctes = Mapping[str, Relation]
+Ctes = Mapping[str, ScannedRelation]
 
 
-class Scanner:
-    def __init__(self, database: str, tables: Mapping[str, Table], views: dict[str, Relation] | None = None):
+class ScanFinder:
+    def __init__(
+        self, database: str, tables: Mapping[str, Table], views: dict[str, ScannedRelation] | None = None
+    ):
         self._database = database
         self._tables = tables
         self._views = {} if views is None else views
 
-    def relation(self, node: exp.Expr, ctes: Ctes) -> Relation:
+    def relation(self, node: exp.Expr, ctes: Ctes) -> ScannedRelation:
         if node.args.get("with_"):
             ctes = dict(ctes)
             for cte in node.args["with_"].expressions:
@@ -70,7 +74,7 @@ class Scanner:
             found = _pooled(found)
         return found
 
-    def _relation(self, node: exp.Expr, ctes: Ctes) -> Relation:
+    def _relation(self, node: exp.Expr, ctes: Ctes) -> ScannedRelation:
         match node:
             case exp.Select():
                 source = node.args.get("from_")
@@ -81,7 +85,7 @@ class Scanner:
             case exp.SetOperation():
                 first, *others = (self.relation(branch, ctes) for branch in branches(node))
                 parts = [first, *(other.renamed(first.names) for other in others)]
-                return Relation(tuple(scan for part in parts for scan in part.scans), first.names)
+                return ScannedRelation(tuple(scan for part in parts for scan in part.scans), first.names)
             case exp.Subquery() if not _opens_joins(node.this):
                 return _with_alias(self.relation(node.this, ctes), node)
             case exp.Subquery():  # joins in brackets
@@ -96,10 +100,10 @@ class Scanner:
                 return self.relation(node.args["source"], ctes)
         return self._nested(_parts(node, []), ctes)
 
-    def _nested(self, parts: Iterable[exp.Expr], ctes: Ctes) -> Relation:
+    def _nested(self, parts: Iterable[exp.Expr], ctes: Ctes) -> ScannedRelation:
         return _joined(self.relation(part, ctes) for part in parts if isinstance(part, exp.Query))
 
-    def _table(self, node: exp.Table, ctes: Ctes) -> Relation:
+    def _table(self, node: exp.Table, ctes: Ctes) -> ScannedRelation:
         if not node.db and node.name.lower() in ctes:
             return ctes[node.name.lower()]
         name = name_of(node, self._database)
@@ -107,25 +111,25 @@ class Scanner:
         start = node.parts[0].meta.get("start", -1)
         if table.kind == "view":
             view = self._view(table)
-            return Relation(
+            return ScannedRelation(
                 tuple(replace(scan, place=(start, *scan.place)) for scan in view.scans), view.names
             )
         numeric = {column.name for column in table.columns if "int" in column.type.lower()}
         keys = ((column, key(spelling, column in numeric)) for column, spelling in table.date_keys.items())
-        scan = Scan(name, (start,), columns=tuple((column, term) for column, term in keys if term))
+        scan = TableScan(name, (start,), columns=tuple((column, term) for column, term in keys if term))
         names = tuple(column.name for column in table.columns)
-        return Relation((scan,), names if table.ddl and set(table.date_keys) <= set(names) else None)
+        return ScannedRelation((scan,), names if table.ddl and set(table.date_keys) <= set(names) else None)
 
-    def _view(self, table: Table) -> Relation:
+    def _view(self, table: Table) -> ScannedRelation:
         if table.name not in self._views:
             # Until it is read, and if it cannot be, the view stands for whatever is behind it.
-            self._views[table.name] = Relation((Scan(table.name, ()),))
+            self._views[table.name] = ScannedRelation((TableScan(table.name, ()),))
             if view := view_of(table.ddl):
-                found = Scanner(database_of(table.name), self._tables, self._views).relation(view.tree, {})
+                found = ScanFinder(database_of(table.name), self._tables, self._views).relation(view.tree, {})
                 self._views[table.name] = found.renamed(view.names) if view.names else found
         return self._views[table.name]
 
-    def _select(self, select: exp.Expr, source: exp.Expr | None, ctes: Ctes) -> Relation:
+    def _select(self, select: exp.Expr, source: exp.Expr | None, ctes: Ctes) -> ScannedRelation:
         # After `from … insert`, and in brackets, the joins hang on the first source.
         hanging = source.args.get("joins") or [] if source else []
         joins = [*hanging, *(select.args.get("joins") or ())]
@@ -137,35 +141,35 @@ class Scanner:
         for index, (node, relation) in enumerate(zip(nodes, relations, strict=True)):
             for scan in relation.scans:
                 if scan.columns:
-                    passage = passage or Passage(
+                    passage = passage or Pushdown(
                         select, joins, [p for p in parts if isinstance(p, exp.Window)]
                     )
                     conditions, columns = passage.carry(index, node.alias_or_name.lower(), scan.columns)
-                    scan = Scan(scan.table, scan.place, scan.conditions | conditions, columns)
+                    scan = TableScan(scan.table, scan.place, scan.conditions | conditions, columns)
                 scans.append(scan)
         plain = not any(join.args.get("using") or join.method or only_filters(join) for join in joins)
         lateral = any(each.args.get("laterals") for each in (select, *nodes))
         sources = {
             node.alias_or_name.lower(): each.names for node, each in zip(nodes, relations, strict=True)
         }
-        return Relation(tuple(scans), _names(select, sources, star=plain and not lateral))
+        return ScannedRelation(tuple(scans), _names(select, sources, star=plain and not lateral))
 
 
 @dataclass(frozen=True, slots=True)
-class View:
+class ParsedView:
     query: str
     tree: exp.Expr
     names: tuple[str, ...]  # empty unless the view lists its columns
 
 
 @lru_cache(maxsize=1024)
-def view_of(ddl: str) -> View | None:
+def view_of(ddl: str) -> ParsedView | None:
     try:
         definition = read_definition(ddl, "default")
         query = ddl[definition.query_at :].rstrip().removesuffix(";")
         names = tuple(column.name for column in definition.table.columns)
-        return View(query, parse(query), names) if definition.query_at else None
-    except SqlError:
+        return ParsedView(query, parse(query), names) if definition.query_at else None
+    except SqlParseError:
         return None
 
 
@@ -217,7 +221,7 @@ def _names(
     return tuple(names)
 
 
-def _with_alias(relation: Relation, node: exp.Expr) -> Relation:
+def _with_alias(relation: ScannedRelation, node: exp.Expr) -> ScannedRelation:
     names = tuple(name.lower() for name in node.alias_column_names)
     return relation.renamed(names) if names else relation
 
@@ -230,17 +234,17 @@ def branches(node: exp.Expr) -> list[exp.Expr]:
     return [node, *reversed(found)]
 
 
-def _joined(relations: Iterable[Relation]) -> Relation:
-    return Relation(tuple(scan for relation in relations for scan in relation.scans)).sealed()
+def _joined(relations: Iterable[ScannedRelation]) -> ScannedRelation:
+    return ScannedRelation(tuple(scan for relation in relations for scan in relation.scans)).sealed()
 
 
-def _pooled(relation: Relation) -> Relation:
+def _pooled(relation: ScannedRelation) -> ScannedRelation:
     """One scan for each place, with the conditions that all of its uses share."""
-    shared: dict[tuple[str, tuple[int, ...]], Scan] = {}
+    shared: dict[tuple[str, tuple[int, ...]], TableScan] = {}
     for scan in relation.scans:
         other = shared.setdefault((scan.table, scan.place), scan)
         columns = scan.columns if scan.columns == other.columns else ()
-        shared[scan.table, scan.place] = Scan(
+        shared[scan.table, scan.place] = TableScan(
             scan.table, scan.place, scan.conditions & other.conditions, columns
         )
-    return Relation(tuple(shared.values()), relation.names)
+    return ScannedRelation(tuple(shared.values()), relation.names)

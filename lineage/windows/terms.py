@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from lineage import dates
+from lineage import periods
 from lineage.windows.functions import FUNCTIONS, Value
 
 
-class Point(NamedTuple):
+class DatePair(NamedTuple):
     partition: date
     day: date  # the job's
     keeps_month_end: bool  # Hive's `add_months` takes 28 February to 31 March; Spark 3's does not
@@ -31,7 +31,7 @@ _EVEN = {"to_date", "add_days", "datediff", "parse"}  # the same in every week a
 MAX_SIZE = 100
 
 # Every condition is tried on the same few thousand days.
-_rendered = lru_cache(maxsize=20_000)(dates.render)
+_rendered = lru_cache(maxsize=20_000)(periods.render)
 _spelled = lru_cache(maxsize=20_000)(date.strftime)
 
 
@@ -51,7 +51,7 @@ class Term:
         """It keeps its direction among dates that share this many of (year, month)."""
         return _ORDERED[_digits(self.shape)] if self.shape else 0
 
-    def value(self, point: Point) -> Value:
+    def value(self, point: DatePair) -> Value:
         match self.function:
             case "literal":
                 return self.text
@@ -77,7 +77,7 @@ def key(spelling: str, numeric: bool = False) -> Term | None:
 
 
 def literal(text: Value) -> Term:
-    found = [dates.parse(each) for each in dates.PATTERN.findall(str(text))]
+    found = [periods.parse(each) for each in periods.PLACEHOLDER.findall(str(text))]
     if not found:
         return Term("literal", text=text)
     whole = len(found) == 1 and found[0].days is not None and _digits(_shape(found[0].format)) == _digits(ISO)

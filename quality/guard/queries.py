@@ -6,17 +6,17 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
+from lineage.sql.source import Source
 from sqlglot import exp
 
 from lineage.messages import InputError, Message
 from lineage.model import Column
-from lineage.source import Source
 from lineage.sql.formulas import any_of
 from lineage.sql.parse import parse
 from lineage.sql.relation import Field, Ref, Relation, Sources
 from lineage.sql.split import split
 from lineage.sql.trino import TrinoUsage
-from lineage.sql.usage import STARRED, Usage
+from lineage.sql.usage import STARRED, ColumnUsage
 from quality.expressions.aggregates import AGGREGATES
 from quality.guard import Refused, statements
 from quality.guard.writer import write
@@ -25,7 +25,7 @@ MAX_VIEW_DEPTH = 10
 MAX_VIEW_LENGTH = 200_000  # Hive spells out every star
 COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.In, exp.Between)
 _TRINO_VIEW = re.compile(r"""CREATE VIEW (?:[^'"]|'[^']*'|"[^"]*")*? AS\s""")  # as SHOW CREATE VIEW writes it
-_USAGES = {"hive": Usage, "trino": TrinoUsage}
+_USAGES = {"hive": ColumnUsage, "trino": TrinoUsage}
 
 
 class TableOrView(NamedTuple):
@@ -189,7 +189,7 @@ class _Tables:
                 inner = TrinoUsage(partial(self._behind, name, found)).of_view(_trino_view_query(found.view))
             else:
                 database, query = _view_query(name, found.view, self._any_function)
-                inner = Usage(partial(self.relation, database)).of_view(query)
+                inner = ColumnUsage(partial(self.relation, database)).of_view(query)
             if len(inner.fields) != len(found.columns):
                 raise Refused(Message("Its columns differ from those of its query. Create it again."))
         except InputError as error:

@@ -7,15 +7,14 @@ from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 
+from lineage.sql.rewrites import BUILDER_ERRORS, kinds
 from sqlglot import exp
 from sqlglot.dialects import Dialect
 from sqlglot.errors import ParseError, SqlglotError
 from sqlglot.tokens import Token
 
 from lineage.messages import Message
-from lineage.sql.arguments import BUILDER_ERRORS
-from lineage.sql.parse import SqlError, parse_tokens, unparsed
-from lineage.sql.respelling import kinds
+from lineage.sql.parse import SqlParseError, parse_tokens, unparsed
 from quality.expressions.functions import QUERY_FUNCTIONS, SOURCE_FUNCTIONS, TRINO_FUNCTIONS
 from quality.guard import Refused
 from quality.guard.tokens import MARK, tokenize
@@ -65,7 +64,7 @@ def parse(sql: str, dialect: str = "hive", max_length: int = MAX_LENGTH) -> exp.
             tree = _parse_query(
                 tokens, partial(_parse_trino if dialect == "trino" else parse_tokens, sql=sql)
             )
-    except SqlError as error:
+    except SqlParseError as error:
         raise Refused(error.message) from None
     root = exp.Paren(this=tree)  # so that the whole can be replaced too
     for node in reversed(list(tree.bfs())):

@@ -11,7 +11,7 @@ from sqlglot.tokens import Token, TokenType
 
 from lineage.messages import Message
 from lineage.sql.parse import unparsed
-from lineage.sql.respelling import kinds
+from lineage.sql.rewrites import kinds
 from quality.guard import Refused
 from quality.guard.writer import cannot_hold
 

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from lineage import partitions
 from lineage.messages import InputError, Message
+from lineage.periods import date_of, find_date_keys, matching, values_for
 from lineage.sql.names import quoted_name
 from quality.sql import date_columns
 
@@ -64,7 +64,7 @@ class ScanSource:
         if self.date_column:
             return f"({self.day(dates)} in ({', '.join(repr(str(date)) for date in sorted(dates))}))"
         found = (partition for date in sorted(dates) for partition in self._partitions(date))
-        return _any([*map(partitions.matching, found)]) if self.dated else ""
+        return _any([*map(matching, found)]) if self.dated else ""
 
     def day(self, dates: Collection[dt.date]) -> str:
         """SQL for the date that a row belongs to, as yyyy-MM-dd for every table."""
@@ -78,7 +78,7 @@ class ScanSource:
 
     def _partitions(self, date: dt.date) -> Sequence[Partition]:
         found = self.listed.get(date.replace(day=1) if self.monthly else date)
-        return found or [partitions.values_for(self.date_keys, date)]
+        return found or [values_for(self.date_keys, date)]
 
 
 def partitioned(table: str, keys: Mapping[str, str], found: Sequence[Partition], loaded: bool) -> ScanSource:
@@ -104,7 +104,7 @@ def _spellings(keys: Partition, found: Sequence[Partition], loaded: bool) -> Ite
     """The ways in which the partitions may spell a date or a month, the likeliest first."""
     names = list(found[0]) if found else []
     yield keys
-    seen = partitions.find_date_keys(found)
+    seen = find_date_keys(found)
     if not loaded or seen.keys() == keys.keys():
         yield seen
     periods = [name for name in names if name in keys or PERIOD_KEY.fullmatch(name)]
@@ -117,7 +117,7 @@ def _by_date(keys: Mapping[str, str], found: Sequence[Partition]) -> Listed:
     listed: dict[dt.date, list[Partition]] = defaultdict(list)
     for values in dict.fromkeys(tuple(each.get(key, "") for key in keys) for each in found):
         partition = dict(zip(keys, values, strict=True))
-        if date := _before_time(values) or partitions.date_of(keys, partition):
+        if date := _before_time(values) or date_of(keys, partition):
             listed[date].append(partition)
     return dict(listed)
 
@@ -125,7 +125,7 @@ def _by_date(keys: Mapping[str, str], found: Sequence[Partition]) -> Listed:
 def _before_time(values: Sequence[str]) -> dt.date | None:
     """The date of a single key such as 2024030113."""
     found = WITH_TIME.fullmatch(values[0]) if len(values) == 1 else None
-    return partitions.date_of({"date": "%Y%m%d"}, {"date": "".join(found.groups())}) if found else None
+    return date_of({"date": "%Y%m%d"}, {"date": "".join(found.groups())}) if found else None
 
 
 def _any(conditions: list[str]) -> str:

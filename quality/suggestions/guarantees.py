@@ -12,7 +12,7 @@ from sqlglot.optimizer.qualify import qualify
 from sqlglot.optimizer.scope import Scope, build_scope
 from sqlglot.schema import MappingSchema
 
-from lineage import dates, partitions
+from lineage import periods
 from lineage.messages import InputError
 from lineage.model import Job, Mode, Read, Table
 from lineage.sql.actions import inserted_table
@@ -61,7 +61,7 @@ def _only_load(table: Table, job: Job) -> tuple[exp.Expr, str] | None:
         if used := USE.fullmatch(statement.sql):
             database = used[1].lower()
         elif mention.search(statement.sql):
-            tree = parse(dates.render(statement.sql, DATE), job.client)
+            tree = parse(periods.render(statement.sql, DATE), job.client)
             if not isinstance(tree, exp.Drop | exp.Create) or tree.expression:
                 loads.append((tree, database))
     if len(loads) != 1 or not (query := _query_into(table, *loads[0])):
@@ -135,7 +135,7 @@ def _copied(scope: Scope, job: Job, tables: Mapping[str, Table]) -> str:
     if not table or table.kind != "table" or any(write.table == table.name for write in job.writes):
         return ""
     picks = [(column.name, value) for column, value in _equalities(select)]
-    only_the_date = sorted(picks) == sorted(partitions.values_for(table.date_keys, DATE).items())
+    only_the_date = sorted(picks) == sorted(periods.values_for(table.date_keys, DATE).items())
     same_date = Read(table.name, 0, 0) in job.reads if table.date_keys else _read_as_loaded(table, job)
     return table.name if only_the_date and len(picks) == len(_conditions(select)) and same_date else ""
 

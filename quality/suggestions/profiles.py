@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from lineage.model import Column
-from lineage.partitions import OPEN_YEAR
+from lineage.periods import OPEN_YEAR
 from lineage.sql.names import quoted
 from quality.expressions.value_ranges import NUMERIC
 from quality.sql.sources import ScanSource

@@ -10,7 +10,7 @@ from apps.runs.executor import worker
 from apps.runs.external import loads
 from apps.runs.models import Run
 from apps.runs.plans import foreground
-from lineage.dates import render
+from lineage.periods import render
 from tests.runs.shop import D1, D2, D3, D4, JOBS, Shop
 
 pytestmark = pytest.mark.slow

@@ -16,7 +16,7 @@ from apps.checks.models import Result
 from apps.warehouses.models import SourceDatabase
 from apps.warehouses.session import ExecutionError, SqlError, WarehouseError
 from apps.warehouses.sources import queries
-from lineage import dates
+from lineage import periods
 from quality.guard.filters import source_filter
 from tests.checks.shop import day
 
@@ -141,7 +141,7 @@ def test_what_the_guard_writes_picks_the_same_rows(server):
         "cast(created_at as date) = '${date}'",
         *own[server.system],
     ]:
-        checked = source_filter(dates.render(where, day(2)), server.system)
+        checked = source_filter(periods.render(where, day(2)), server.system)
         assert queries.measure(server.table, day(2), checked.sql).number == 4, checked.sql
 
 

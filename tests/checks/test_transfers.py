@@ -7,7 +7,7 @@ from apps.catalog.models import Table
 from apps.checks.models import DateColumn
 from apps.checks.suggestions import transfers
 from apps.etl.importing import store
-from tests.lineage.systems.test_comparisons import CONNECT, INTO, REPLACE, UPSERT, read
+from tests.lineage.commands.test_row_counts import CONNECT, INTO, REPLACE, UPSERT, read
 
 pytestmark = pytest.mark.django_db
 

@@ -14,7 +14,7 @@ from apps.warehouses.embedded import put_file
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import SqlError
 from lineage import repository
-from lineage.dates import render
+from lineage.periods import render
 
 ETL = Path(demo.__file__).parent / "etl"
 # Three days across the end of a week and a month, then one a week later, when devices have gone and returned.

@@ -9,7 +9,7 @@ import pytest
 
 from emulator.hiveql.syntax import parse
 from lineage import repository
-from lineage.dates import render
+from lineage.periods import render
 from tests.demo.test_on_hive import ETL
 from tests.emulator.test_expressions import EXPECTED
 

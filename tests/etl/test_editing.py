@@ -6,7 +6,7 @@ from django.core.management import call_command
 from apps.catalog.models import Layer, Table
 from apps.etl import own_edges, tasks
 from apps.etl.models import Job, Repository
-from lineage import dates
+from lineage import periods
 from tests.etl.browsing import DDL, SHOP, bring_in, sources
 
 pytestmark = [pytest.mark.slow, pytest.mark.django_db]
@@ -31,7 +31,7 @@ def test_a_written_job_is_checked_saved_edited_and_kept(admin_client):
     write(admin_client, TOTAL, save="")
     bring_in(admin_client)
     job = Job.objects.get(name="fees", active=True, runnable=True)
-    assert "'2024-03-01' and '2024-03-07'" in dates.render(job.spec.statements[-1].sql, dt.date(2024, 3, 7))
+    assert "'2024-03-01' and '2024-03-07'" in periods.render(job.spec.statements[-1].sql, dt.date(2024, 3, 7))
     assert sources("shop.ads_fee", "total") == {"shop.dwd_order.fee"}
     address = f"/jobs/{job.pk}/edit/"
     assert admin_client.get(address).context["form"].initial["sql"] == TOTAL

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lineage.formats import as_text
+from lineage.cli.formats import as_text
 from tests.lineage.reading import SCHEMA, repository, sample, script, sql
 
 COPY = "insert overwrite table one select name from src"

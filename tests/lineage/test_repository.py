@@ -1,6 +1,6 @@
 import pytest
 
-from lineage.layers import layer_of
+from lineage.dimensional.layers import layer_of
 from lineage.model import Column
 from lineage.sql.ddl import read_table
 from tests.lineage.reading import edges, findings, repository, script, sql

@@ -1,7 +1,7 @@
 import pytest
 
 from lineage.model import Column
-from lineage.sensitivity.suggesting import suggest
+from lineage.sensitivity.suggestions import suggest
 
 CASES = {
     "phone": "mobile, userPhone, phone_num, tel2, sjhm, lxdh, shouji, c:收货人手机号, c:联系电话",

@@ -9,7 +9,7 @@ from apps.catalog.models import Table
 from apps.sensitivity import guard
 from apps.warehouses.session import Session
 from apps.warehouses.sources.queries import Name, dialect_of
-from lineage import dates, partitions
+from lineage import periods
 from lineage.messages import InputError, Message
 from lineage.sql.relation import Ref
 from quality import rules
@@ -65,15 +65,15 @@ def query(
 
 def check_spelling(checked: CheckedQuery, source: ScanSource) -> None:
     """A date that is spelled unlike the partitions picks no rows, so the rule would pass for ever."""
-    for key, spelling in partitions.find_date_keys([each[0] for each in source.listed.values()]).items():
+    for key, spelling in periods.find_date_keys([each[0] for each in source.listed.values()]).items():
         for text in sorted(checked.literals_compared_with(Ref(source.table, key))):
-            if partitions.find_date_keys([{key: text}]).get(key, spelling) != spelling:
+            if periods.find_date_keys([{key: text}]).get(key, spelling) != spelling:
                 message = Message(
                     "{table}.{column} does not spell its dates as {text}. Write {variable} for the date.",
                     table=source.table,
                     column=key,
                     text=text,
-                    variable=str(dates.OpenDate(format=spelling)),
+                    variable=str(periods.OpenDate(format=spelling)),
                 )
                 raise InputError(message)
 
@@ -90,19 +90,19 @@ def tables_of(checked: CheckedQuery) -> list[Table]:
 
 
 def takes_date(text: str) -> bool:
-    return bool(dates.PATTERN.search(text))
+    return bool(periods.PLACEHOLDER.search(text))
 
 
 def dates_in(text: str, date: dt.date) -> set[dt.date]:
     """The dates that the text names when it is run for this one."""
-    return {dates.parse(each).day(date) for each in dates.PATTERN.findall(text)}
+    return {periods.parse(each).day(date) for each in periods.PLACEHOLDER.findall(text)}
 
 
 def _on(text: str, date: dt.date) -> str:
-    if "${" in dates.PATTERN.sub("", text):
+    if "${" in periods.PLACEHOLDER.sub("", text):
         examples = "${date}, ${date-1d}, ${date:%Y%m%d}"
         raise InputError(Message("The only variable is the date, as in: {examples}", examples=examples))
     try:
-        return dates.render(text, date)
+        return periods.render(text, date)
     except (ValueError, OverflowError):
         raise InputError(Message("A date in this text is out of range.")) from None

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.db.models import Q, QuerySet
+from lineage.commands import remote_sql
 from sqlglot import exp
 
 from apps.catalog.models import Table
@@ -16,9 +17,8 @@ from apps.sensitivity import guard
 from apps.warehouses.models import SourceDatabase
 from apps.warehouses.sources.drivers import DRIVERS
 from apps.warehouses.sources.queries import Name, source_of
-from lineage import dates
+from lineage import periods
 from lineage.messages import InputError, Message
-from lineage.systems import filters
 from quality.suggestions.suggested_rules import Suggestion
 
 CHANGE_TIME = re.compile(r"updat|modif|operat|chang|edit|last|mtime", re.IGNORECASE)
@@ -52,7 +52,7 @@ def _comparable(tables: QuerySet[Table]) -> Iterator[tuple[Transfer, Table, Tabl
             table, other = other, table
         where = transfer.where
         if column := date_column_of(table):  # the rule then counts only the rows that have the date in it
-            where = f"cast({column} as date) = '{dates.DATE}'" if column == transfer.date_column else None
+            where = f"cast({column} as date) = '{periods.DATE}'" if column == transfer.date_column else None
         if where is not None and Name.of(other.name).system in DRIVERS:
             yield transfer, table, other, where
 
@@ -60,7 +60,7 @@ def _comparable(tables: QuerySet[Table]) -> Iterator[tuple[Transfer, Table, Tabl
 def _passes_guard(where: str, other: Table) -> bool:
     try:
         if where:
-            guard.check_source_filter(dates.render(where, ANY_DATE), other, Name.of(other.name).system)
+            guard.check_source_filter(periods.render(where, ANY_DATE), other, Name.of(other.name).system)
     except InputError:
         return False
     return True
@@ -83,10 +83,12 @@ def _suggestion(transfer: Transfer, other: Table, where: str) -> Suggestion:
 
 def _import_bounds(where: str, system: str, place: str) -> tuple[dict[str, Any], Message]:
     """The source goes on changing between the import and the check. The bounds allow for what that does."""
-    condition = filters.parse(where, system) if where else None
+    condition = remote_sql.parse(where, system) if where else None
     columns = list(condition.find_all(exp.Column)) if condition else []
-    names = {column.name.lower() for column in columns if not filters.has_date(column)}
-    if not names or not all(filters.has_date(each.find_ancestor(exp.Predicate) or each) for each in columns):
+    names = {column.name.lower() for column in columns if not remote_sql.has_date(column)}
+    if not names or not all(
+        remote_sql.has_date(each.find_ancestor(exp.Predicate) or each) for each in columns
+    ):
         why = Message(
             "The import at {place} copies these rows one for one. "
             "The source changes meanwhile, so this allows 1%.",

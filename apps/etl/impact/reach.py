@@ -8,7 +8,7 @@ from django.db.models import Q
 from apps.catalog.models import Column, Table
 from apps.etl import graph
 from apps.etl.models import Edge
-from lineage.graph import End, spread
+from lineage.graph.traversal import End, spread
 
 
 @dataclass

@@ -13,7 +13,8 @@ from pathlib import PurePosixPath
 from django.db import migrations
 from django.utils import timezone
 
-from lineage import crontab, encodings
+from lineage.readers import crontab
+from lineage.files import encodings
 from lineage.files import Files
 from lineage.jobs import calendar
 from lineage.messages import Message
@@ -33,7 +34,7 @@ class Source:
 
     def __init__(self, repository, jobs):
         self.files = Files.at(repository.path) if os.path.isdir(repository.path) else Files.of({})
-        self.crontab = crontab.read_entries(self.files)
+        self.crontab = crontab.read_triggers(self.files)
         scripts = [path for path in self.files if path.lower().endswith(SCRIPTS)]
         self.scripts = "\n".join(map(self.read, scripts))
         named = [

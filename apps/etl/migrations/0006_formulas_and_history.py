@@ -12,9 +12,9 @@ from apps.base import bulk
 from apps.etl.reading import Code
 from lineage import model
 from lineage.repository import read_files
-from lineage.systems.copies import Field
-from lineage.systems.sqoop import read_command
-from lineage.systems.transfers import edge_digest
+from lineage.commands.copies import CopiedField
+from lineage.commands.sqoop import read_command
+from lineage.commands.transfers import edge_digest
 
 
 def record_formulas(apps, schema_editor):
@@ -71,7 +71,7 @@ def fingerprints(command, table, column):
     remote = sqoop_remote(command)
     if not remote or table not in remote.tables:
         return ["unknown"]
-    fields = [Field()] if remote.fields is None else [each for each in remote.fields if (table, column) in each.origins]
+    fields = [CopiedField()] if remote.fields is None else [each for each in remote.fields if (table, column) in each.origins]
     return map(remote.fingerprint, fields)
 
 

@@ -12,7 +12,7 @@ from apps.runs.models import FileMove, Run, Takeover, Version
 from apps.runs.proposals import history
 from apps.runs.versions import backups, checkpoints, write_counts
 from apps.warehouses.session import Session
-from lineage import partitions
+from lineage import periods
 from lineage.messages import InputError, Message
 
 
@@ -36,7 +36,7 @@ def _partition_dates(session: Session, run: Run, table: Table, date: dt.date) ->
     if (
         not run.job and not table.loaded_through
     ):  # as for rules: without a job, the catalog can only have guessed
-        keys = partitions.find_date_keys(session.partitions(table.name)) or keys
+        keys = periods.find_date_keys(session.partitions(table.name)) or keys
     if is_undated(table, run.job) and (run.job or not keys):
         return set()
     dates = storage.dates_of(session, table.name, keys, parts)

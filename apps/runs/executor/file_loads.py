@@ -18,7 +18,7 @@ from apps.runs.job_effects import FileLoad
 from apps.runs.models import FileMove, Run, Version
 from apps.warehouses.connections import connect
 from apps.warehouses.session import ExecutionError, NoFiles, Session, SqlError
-from lineage import partitions
+from lineage import periods
 from lineage.messages import InputError, Message
 
 
@@ -177,7 +177,7 @@ def _moved(session: Session, job: Job, move: FileLoad, record: FileMove | None) 
 def _has_rows(session: Session, move: FileLoad, record: FileMove) -> bool:
     dated = move.table and move.table not in job_effects.undated(record.job.spec)
     keys = Table.objects.get(name=move.table).date_keys if dated else {}
-    return storage.has_rows(session, move.table or move.target, partitions.values_for(keys, record.date))
+    return storage.has_rows(session, move.table or move.target, periods.values_for(keys, record.date))
 
 
 def _is_back(session: Session, run: Run, move: FileLoad, record: FileMove, moved: Moved) -> bool:

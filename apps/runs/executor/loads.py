@@ -20,11 +20,12 @@ from apps.runs.proposals.catalog import LazyCatalog
 from apps.runs.proposals.drafts import shape_of
 from apps.runs.versions import backups, checkpoints, takeover, write_counts
 from apps.warehouses.session import Session, SqlError
-from lineage import limits, model
-from lineage.dates import render
+from lineage import model
+from lineage.jobs.modes import repeatable
 from lineage.messages import InputError, Message
-from lineage.modes import repeatable
+from lineage.periods import render
 from lineage.sql import names
+from lineage.windows import future_filter
 
 # Hive's tasks that run once an overwrite has begun to replace the old files.
 AFTER_THE_QUERY = re.compile(r"MoveTask|Stats\w*Task")
@@ -61,7 +62,7 @@ class JobLoad:
         if moved or not (spec.active and spec.runnable and shape_of(spec) == run.shape):
             raise InputError(Message("The job changed after this plan was made. Make a new plan."))
         return (
-            limits.limit_job(spec, run.future_filters, LazyCatalog([spec]))
+            future_filter.filtered_statements(spec, run.future_filters, LazyCatalog([spec]))
             if run.future_filters
             else spec.statements
         )

@@ -14,7 +14,7 @@ from apps.runs.job_effects import FileLoad
 from apps.runs.models import Run, Schedule, Timing
 from apps.runs.schedules.clock import DAY
 from apps.warehouses.session import ListingRefused, NoFiles, Session, SqlError, data_files
-from lineage import partitions
+from lineage import periods
 from lineage.messages import Message
 from lineage.sql.names import quoted
 
@@ -120,7 +120,7 @@ def _being_written(names: list[str], path: str) -> Message | None:
 
 def _usual_folder(session: Session, table: Table, date: dt.date) -> list[str]:
     found = session.describe(table.name)
-    keys = (f"{key}={value}" for key, value in partitions.values_for(table.date_keys, date).items())
+    keys = (f"{key}={value}" for key, value in periods.values_for(table.date_keys, date).items())
     return [posixpath.join(found.location, *keys)] if found and found.location and table.date_keys else []
 
 

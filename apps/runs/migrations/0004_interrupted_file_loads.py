@@ -1,6 +1,6 @@
 from django.db import migrations
 
-from lineage.dates import render
+from lineage.periods import render
 
 
 def record_moves(apps, schema_editor):

@@ -105,7 +105,9 @@ class PlanStep(NamedTuple):
     needs: tuple[int, ...] = ()
     after: tuple[int, ...] = ()
     awaits: tuple[VersionKey, ...] = ()  # partitions that something else must load first
-    future_filters: tuple[str, ...] = ()  # tables whose reads go through `lineage.limits.limit_job`
+    future_filters: tuple[
+        str, ...
+    ] = ()  # tables whose reads go through `lineage.windows.future_filter.limit_job`
     # The date that each undated table which the run reads or adds to must have at its start; None is empty.
     loaded_through: tuple[tuple[str, datetime.date | None], ...] = ()
 

@@ -12,7 +12,7 @@ from apps.runs.plans import lifecycle
 from apps.runs.proposals import PlanRequest, warehouse_state
 from apps.runs.versions import stale_marks
 from apps.warehouses.connections import connect
-from lineage import partitions
+from lineage import periods
 from lineage.messages import InputError, Message
 
 States = Mapping[str, planner.TableState]
@@ -98,7 +98,7 @@ def _refuse_partly_loaded(
         table, date = version.table, version.date
         if table.name in found.partitions:
             with connect(found.warehouse) as session:
-                left = storage.has_rows(session, table.name, partitions.values_for(table.date_keys, date))
+                left = storage.has_rows(session, table.name, periods.values_for(table.date_keys, date))
         else:  # an undated table is restored from its checkpoint, unless files were moved into it
             left = FileMove.objects.filter(job__writes=table, date=date).exists()
         if left:

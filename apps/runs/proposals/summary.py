@@ -19,7 +19,7 @@ from apps.runs.proposals.proposal import Proposal
 from apps.runs.proposals.requests import PlanRequest
 from apps.runs.proposals.warehouse_state import WarehouseState
 from apps.warehouses.models import Warehouse
-from lineage.graph import distances
+from lineage.graph.traversal import distances
 
 LATELY = [dt.timedelta(days) for days in range(7)]  # "recent" is this near a table's newest partition
 

@@ -19,8 +19,9 @@ from apps.runs.versions import rewound, takeover, write_counts
 from apps.warehouses.connections import connect
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import Session
-from lineage import limits, model
+from lineage import model
 from lineage.messages import Message
+from lineage.windows import future_filter
 
 
 @dataclass
@@ -167,7 +168,7 @@ def planner_state(found: WarehouseState) -> planner.PlannerState:
         tables,
         marked | marks.keys(),
         found.unready,
-        cannot_limit=lambda job, table: limits.cannot_limit(job, table, catalog()),
+        cannot_limit=lambda job, table: future_filter.cannot_filter(job, table, catalog()),
     )
 
 

@@ -7,9 +7,8 @@ from collections.abc import Mapping, Sequence
 from apps.base.bulk import batches
 from apps.runs.storage.layout import Partition, clause, keys_of
 from apps.warehouses.session import Session, SqlError
-from lineage.dates import render
 from lineage.model import Column
-from lineage.partitions import date_of, values_for
+from lineage.periods import date_of, render, values_for
 from lineage.sql.names import quoted_name
 
 BATCH = 200  # partitions added by one statement

@@ -29,7 +29,7 @@ from apps.sensitivity.flows import last_number
 from apps.sensitivity.models import VERDICTS, Decision, Tag
 from lineage.messages import InputError, Message
 from lineage.sensitivity.flows import Flow
-from lineage.sensitivity.spreading import Reason, Verdict
+from lineage.sensitivity.tags import Reason, Verdict
 from lineage.sql.relation import Ref
 
 LISTS = {

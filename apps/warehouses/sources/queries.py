@@ -12,7 +12,7 @@ from sqlglot import exp
 from apps.warehouses.models import SourceDatabase
 from apps.warehouses.session import ExecutionError, SqlError, WarehouseError
 from apps.warehouses.sources.drivers import CONNECT_SECONDS, DRIVERS, ERRORS, Driver
-from lineage import dates
+from lineage import periods
 from lineage.messages import InputError, Message
 from quality.numbers import Number, exact
 
@@ -58,7 +58,7 @@ def source_of(table: str, sources: Iterable[SourceDatabase]) -> SourceDatabase |
 def statement(table: str, date: dt.date, where: str = "", summed: str = "") -> str:
     """What `measure` would ask, but for the names' letter case, which only the source knows."""
     name = Name.of(table)
-    return _select(_driver_of(table), ["", name.table, summed], dates.render(where, date))
+    return _select(_driver_of(table), ["", name.table, summed], periods.render(where, date))
 
 
 def measure(table: str, date: dt.date, where: str = "", summed: str = "") -> Measured:
@@ -72,7 +72,7 @@ def measure(table: str, date: dt.date, where: str = "", summed: str = "") -> Mea
         raise SqlError(text.format(table=table, name=Name.of(table).source))
     # A short session first: it soon notices a server that does not answer, and its errors cannot quote a row.
     with connect(source, CONNECT_SECONDS, SqlError) as session:
-        sql = _select(driver, _spelling(session, table, summed), dates.render(where, date))
+        sql = _select(driver, _spelling(session, table, summed), periods.render(where, date))
         session.execute(f"{sql} limit 0")
     with connect(source, source.timeout_seconds) as session:
         number = session.execute(sql)[0][0] or 0

@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from apps.warehouses.embedded import EmbeddedSession
-from lineage import dates
+from lineage import periods
 from lineage.model import Mode
 from tests.lineage.reading import repository, sample, script
 
@@ -197,7 +197,7 @@ def test_a_generated_load_that_is_called_dated_writes_only_its_date(tmp_path):
         job = job_of(text)
         if job.writes[0].mode.dated:
             proved += 1
-            session.execute(dates.render(job.statements[0].sql, date(2024, 3, 2)))
+            session.execute(periods.render(job.statements[0].sql, date(2024, 3, 2)))
             assert set(session.execute("select distinct dt from t")) <= {("2024-03-02",)}, text
     assert 20 < proved < 70
     assert session.execute("show partitions t") == [("dt=2024-03-02",)]

@@ -9,7 +9,7 @@ import duckdb
 import pytest
 import sqlglot
 
-from lineage import dates, windows
+from lineage import periods, windows
 from lineage.sql.parse import parse
 from tests.lineage.windows.warehouse import VIEWS, D, catalog, limited, span
 
@@ -99,7 +99,7 @@ def test_partitions_outside_the_window_change_nothing(run):
                     ends[read.table[2:]] = when + timedelta(days=offset)
         if (first, last) != (FIRST, LAST):
             bounded += 1
-            sent = dates.render(sql, when)
+            sent = periods.render(sql, when)
             assert run(sent, first, last) == run(sent, FIRST, LAST), (seed, sql)
     assert bounded > CASES / 4
 
@@ -110,5 +110,5 @@ def test_a_limited_query_gives_what_it_gave_on_its_date(run):
         sql, when = query(rng, 2), rng.choice(DATES[5:-5])
         names = [read.table[2:] for read in windows.reads(parse(sql), "w", catalog("w"))]
         [sent] = limited([sql], names, "w", when)
-        clean = run(dates.render(sql, when), FIRST, dict.fromkeys("ab", when))
+        clean = run(periods.render(sql, when), FIRST, dict.fromkeys("ab", when))
         assert run(sent, FIRST, LAST) == clean, (seed, sql)

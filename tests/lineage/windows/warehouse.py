@@ -2,9 +2,9 @@
 
 from datetime import date, timedelta
 
-from lineage import dates
-from lineage.limits import limit_job
+from lineage import periods
 from lineage.model import Column, Job, Statement, Table
+from lineage.windows.future_filter import filtered_statements
 
 D = "'${date}'"
 KEYS = {
@@ -41,5 +41,5 @@ def limited(queries, names, database, when, **options):
     job = Job(
         "job", "", 1, database=database, statements=[Statement(each, "", 1) for each in queries], **options
     )
-    statements = limit_job(job, [f"{database}.{name}" for name in names], catalog(database))
-    return [dates.render(statement.sql, when) for statement in statements]
+    statements = filtered_statements(job, [f"{database}.{name}" for name in names], catalog(database))
+    return [periods.render(statement.sql, when) for statement in statements]

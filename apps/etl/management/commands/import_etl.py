@@ -16,8 +16,8 @@ from apps.etl.models import Repository
 from apps.etl.reading import Code, Reading
 from apps.etl.repositories import name_for
 from apps.warehouses.models import Warehouse
-from lineage.archive import files_at
 from lineage.cli import variable
+from lineage.files.archive import files_at
 from lineage.messages import InputError, Message
 
 

@@ -1,0 +1,68 @@
+"""What scripts do besides SQL: copies from and to other systems, and changes to tables' files.
+
+commands       finds the Sqoop and DataX commands; `sqoop`, `datax` and `queries` read them into `copies`
+paths          which table a path belongs to
+transfers      joins each copy to a table, and gives the other system's tables and the edges
+comparisons    which rows there should be as many as the table's, from the copy's own `filters`
+directories    the edges through a directory that an insert fills
+outside        records every other command on its script's jobs
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from lineage.commands import transfers
+from lineage.commands.directories import add_directories
+from lineage.commands.file_changes import FileChanges
+from lineage.commands.folders import Folders, split
+from lineage.commands.transfer_commands import TransferFinder
+from lineage.files import Files
+from lineage.graph.databases import Databases
+from lineage.jobs.cutting import Draft
+from lineage.model import Finding, Job, Repository, Table
+from lineage.readers.interface import Script
+from lineage.sql.actions import Action
+
+
+class RepositoryCommands:
+    def __init__(
+        self, scripts: list[Script], files: Files, variables: Mapping[str, str], findings: list[Finding]
+    ) -> None:
+        self.scripts = scripts
+        self.findings = findings
+        self.commands = TransferFinder(files, variables, findings).commands(
+            s for each in scripts for s in each.steps
+        )
+        self.joined: list[transfers.TableCopy] = []
+
+    def declare(self, tables: dict[str, Table], actions: list[Action], names: Databases) -> None:
+        """Adds the tables that only an import makes, so that the SQL which reads them can be traced."""
+        self.joined = transfers.join(self.commands, Folders(tables, actions), names, self.findings)
+        transfers.declare(self.joined, tables)
+
+    def exported_columns(self) -> Iterator[tuple[str, str]]:
+        """Each table and column that an export asks for by name."""
+        for each in self.joined:
+            if each.copy.local.by_name and not each.copy.inward:
+                yield from ((each.table, field.name) for field in each.copy.remote.fields or ())
+
+    def record_steps(self, tables: dict[str, Table], actions: list[Action], drafts: list[Draft]) -> None:
+        steps = FileChanges(Folders(tables, actions), self.joined, self.findings)
+        steps.record(self.scripts, actions, drafts)
+
+    def note_markers(self, jobs: list[Job]) -> None:
+        """Marks the loads that can wait for `_SUCCESS`: every import into the folder leaves one there."""
+        if any("_SUCCESS" in line and re.search(r"\s-(?:rmr?|mv)\s", line) for line in self._command_lines()):
+            return
+        imports = [each.copy.local for each in self.joined if each.copy.inward and each.copy.local.path]
+        folders = {split(each.path) for each in imports} - {split(e.path) for e in imports if not e.marked}
+        for job in jobs:
+            job.writes = [replace(w, marker=not w.local and split(w.path) in folders) for w in job.writes]
+
+    def _command_lines(self) -> Iterator[str]:
+        return (" ".join(step.words) for script in self.scripts for step in script.steps)
+
+    def add_transfers(self, repository: Repository, actions: list[Action]) -> None:
+        transfers.add_transfers(self.joined, repository)
+        add_directories(Folders(repository.tables, actions), self.commands, repository)

@@ -1,0 +1,100 @@
+"""What a Sqoop or DataX command copies, in terms that are the same for both."""
+
+import re
+from dataclasses import dataclass, field
+
+from lineage import periods
+from lineage.files import passwords
+from lineage.sql import unknowns
+from lineage.sql.formulas import digest
+
+Origin = tuple[str, str]  # a table and its column
+
+
+@dataclass(slots=True)
+class CopiedField:
+    """One value of the rows that are copied."""
+
+    name: str = ""
+    origins: list[Origin] = field(default_factory=list)  # in the other system
+    index: int | None = None  # in the warehouse's files
+    digest: str = ""  # of the expression that computes it. A column that is only handed on has none
+
+
+@dataclass(slots=True)
+class Remote:
+    """The other system's side."""
+
+    tables: list[str]
+    fields: list[CopiedField] | None = (
+        None  # None for all the table's columns, whose names are not written out
+    )
+    conditions: list[Origin] = field(default_factory=list)  # the columns that decide which rows are copied
+    filters: list[str] = field(default_factory=list)  # the SQL of those conditions, but for the dates'
+    # The filter of an import that copies one table row for row, or of the DELETE before an export.
+    # It is empty for all rows, and None if there is no such filter.
+    where: str | None = None
+    upsert_key: list[str] = field(default_factory=list)  # an export's. All its columns, if it names no key
+    updates_only: bool = False  # an export that inserts no row
+
+    def fingerprint(self, value: CopiedField) -> str:
+        """Of how a value is computed, and from which rows. A plain copy of all rows has none."""
+        return digest(value.digest, *sorted(self.filters)) if self.filters else value.digest
+
+
+@dataclass(slots=True)
+class Local:
+    """The warehouse's side: a table by its name, or else by its files."""
+
+    table: str = ""
+    path: str = ""
+    by_name: bool = False  # values meet columns by name, and not by position
+    creates: bool = False  # the table is made if it is not there
+    partition: str = ""  # its key, if it is made
+    fields: list[CopiedField] | None = None  # those that are read, if not all
+    marked: bool = False  # an import ends by writing `_SUCCESS` in the folder
+    partition_value: str = ""  # of the one partition that is named
+    appends: bool = False  # an import keeps the rows that are already there
+
+
+@dataclass(slots=True)
+class Copy:
+    remote: Remote
+    local: Local
+    inward: bool
+
+
+def system_of(address: str) -> str:
+    found = re.match(r"jdbc:([a-z]\w*):", address.lower())
+    return found[1].replace("mariadb", "mysql") if found else "jdbc"  # two drivers for the same servers
+
+
+def remote_name(address: str, table: str) -> str:
+    """As `mysql:shop.orders`. Nothing else of the address is kept, as it may hold a password."""
+    found = re.search(r"(?i);database(?:name)?=([\w-]+)(?:;|$)", address) or re.match(
+        r"[\w:]+//[^/?;]*/([\w-]+)(?:[?;]|$)", unknowns.PATTERN.sub("*", address)
+    )
+    *written, name = bare(unknowns.PATTERN.sub(passwords.MASK, table)).split(".")
+    database = written[-1] if written else found[1].lower() if found else ""
+    if not name or passwords.MASK in name:
+        return ""
+    known = database and passwords.MASK not in database
+    return f"{system_of(address)}:{database}.{name}" if known else f"{system_of(address)}:{name}"
+
+
+def bare(name: str) -> str:
+    """Without quotes, in lower case. Tables that differ only in their date are one."""
+    return re.sub(r"[`\"\[\]\s]", "", periods.PLACEHOLDER.sub("<date>", name)).lower()
+
+
+def whole_table(address: str, tables: list[str], columns: list[str]) -> Remote:
+    names = [name for table in tables if (name := remote_name(address, table))]
+    columns = [bare(column) for column in columns]
+    if not columns or "*" in columns or any(map(unknowns.names_in, columns)):
+        return Remote(names)
+    plain = re.compile(r"(?!\d+$|null$|true$|false$)\w+")  # DataX also takes constants and expressions
+    fields = [
+        CopiedField(c, [(name, c) for name in names]) if plain.fullmatch(c) else CopiedField()
+        for c in columns
+    ]
+    return Remote(names, fields)

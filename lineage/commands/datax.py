@@ -1,0 +1,134 @@
+"""DataX's command line and job files."""
+
+import json
+import posixpath
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from lineage import periods
+from lineage.commands.copies import CopiedField, Copy, Local, Remote, bare, system_of
+from lineage.commands.remote_sql import deleted_by, read_query, read_tables
+from lineage.files import Files
+from lineage.messages import InputError
+from lineage.sql import unknowns
+
+_HEAD_BYTES = 2048
+_JOB = re.compile(rb'"job"\s*:\s*\{')
+_PARAMETER = re.compile(rf"{unknowns.PATTERN.pattern}|\$\{{(?P<braced>\w+)\}}|\$(?P<plain>\w+)")
+# DataX's own parser lets these pass. Strings are matched first, to leave them as they are.
+_LOOSE = re.compile(r'("(?:[^"\\]|\\.)*+")|(\$\{[^{}]*\})|//[^\n]*|,(?=\s*[\]}])', re.DOTALL)
+
+Json = dict[str, Any]
+
+
+def is_datax(words: Sequence[str]) -> bool:
+    return any("datax" in posixpath.basename(word).lower() for word in words[:3]) and bool(job_file(words))
+
+
+def job_file(words: Sequence[str]) -> str:
+    runs = re.search(r"python|datax|unknown", posixpath.basename(words[0]), re.IGNORECASE)
+    return next((word for word in words[1:] if runs and word.lower().endswith(".json")), "")
+
+
+def is_job(path: str, files: Files) -> bool:
+    """Goes by the first bytes, since a repository may hold much other JSON."""
+    try:
+        head = files.head(path, _HEAD_BYTES) if path.lower().endswith(".json") else b""
+    except InputError:
+        return False
+    return bool(_JOB.search(head.replace(b"\0", b"")))  # UTF-16 too, so that reading it says what is wrong
+
+
+def parameters(words: Sequence[str]) -> dict[str, str]:
+    pairs = re.findall(r"""-D(\w+)=(?:'([^']*)'|"([^"]*)"|(\S*))""", " ".join(words))
+    return {name: "".join(values) for name, *values in pairs}
+
+
+def read_job(text: str, values: Mapping[str, str]) -> list[Copy] | None:
+    """None if the text is no DataX job. Copies that do not touch the warehouse are left out."""
+
+    def value(found: re.Match[str]) -> str:
+        name = found["braced"] or found["plain"]
+        if not name or (name not in values and periods.PLACEHOLDER.fullmatch(found[0])):
+            return found[0]
+        return values.get(name, unknowns.marker(name))
+
+    strict = _LOOSE.sub(lambda m: m[1] or (f'"{m[2]}"' if m[2] else ""), _PARAMETER.sub(value, text))
+    try:
+        contents = _listed(json.loads(strict, strict=False)["job"]["content"])
+        return [copy for content in contents for copy in _copies(content["reader"], content["writer"])]
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):  # any other shape
+        return None
+
+
+def _copies(reader: Json, writer: Json) -> list[Copy]:
+    read, written = _locals(reader), _locals(writer)
+    if bool(read) == bool(written):
+        return []
+    remotes = _remotes(writer if read else reader)
+    for remote in remotes:
+        if read:
+            _note_writing(remote, writer["parameter"])
+        if len(remotes) * len(read or written) > 1:  # each has only a part of the rows
+            remote.where, remote.upsert_key = None, []
+    return [Copy(remote, local, inward=not read) for local in read or written for remote in remotes]
+
+
+def _note_writing(remote: Remote, settings: Json) -> None:
+    """What an export deletes first, and whether it replaces rows that have the same key."""
+    before = _listed(settings.get("preSql"))
+    remote.where = None
+    if len(before) == len(remote.tables) == 1:
+        remote.where = deleted_by(before[0], remote.tables[0])
+    if str(settings.get("writeMode")).lower().startswith(("replace", "update")):
+        remote.upsert_key = [field.name for field in remote.fields or ()]
+
+
+def _locals(plugin: Json) -> list[Local]:
+    settings = plugin["parameter"]
+    columns = _listed(settings.get("column"))
+    fields = None if not columns or "*" in columns else [_field(column) for column in columns]
+    if plugin["name"].startswith("hdfs"):
+        appends = settings.get("writeMode") == "append"
+        return [Local(path=path, fields=fields, appends=appends) for path in _listed(settings["path"])]
+    return [
+        Local(table, fields=fields, appends=True)
+        for address, connection in _connections(settings)
+        if system_of(address) == "hive2" or plugin["name"].startswith("hive")
+        for table in _listed(connection.get("table"))
+    ]
+
+
+def _field(column: Json | str) -> CopiedField:
+    if isinstance(column, str):
+        return CopiedField(bare(column))
+    index = str(column.get("index"))
+    return CopiedField(index=int(index)) if index.isdecimal() else CopiedField()
+
+
+def _remotes(plugin: Json) -> list[Remote]:
+    settings = plugin["parameter"]
+    columns = [
+        each if isinstance(each, str) else each.get("name", "") for each in _listed(settings.get("column"))
+    ]
+    system = re.sub(r"\W|(?:reader|writer)$", "", plugin["name"])
+    remotes = []
+    for address, connection in _connections(settings):
+        if system_of(address) == "jdbc":
+            address = f"jdbc:{system}://host/{settings.get('dbName') or settings.get('database') or ''}"
+        if queries := _listed(connection.get("querySql")):
+            remotes += [read_query(address, query) for query in queries]
+        else:
+            tables = connection.get("table") or connection.get("collectionName") or connection.get("index")
+            remotes.append(read_tables(address, _listed(tables), columns, settings.get("where") or ""))
+    return remotes
+
+
+def _connections(settings: Json) -> list[tuple[str, Json]]:
+    connections = _listed(settings.get("connection")) or [settings]
+    return [(next(iter(_listed(each.get("jdbcUrl"))), ""), each) for each in connections]
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value] if value else []

@@ -1,0 +1,107 @@
+"""Outside steps: a script's other commands, and the tables whose files they change."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from lineage.commands.folders import Folders
+from lineage.commands.transfer_commands import outside_step
+from lineage.commands.transfers import TableCopy
+from lineage.jobs.cutting import Draft
+from lineage.messages import Message
+from lineage.model import Finding, Job, Mode, OutsideStep
+from lineage.readers.interface import CommandLine, Script
+from lineage.sql.actions import Action, Kind
+from lineage.sql.source import Call
+from lineage.sql.split import without_comments
+
+_IN_SESSION = re.compile(r"\s*(?:(?=dfs\s)|!)(.+)", re.IGNORECASE | re.DOTALL)
+_FILE_TOOL = re.compile(r"hadoop|hdfs|dfs|aws|s3-dist-cp|ossutil\d*|\$\{unknown:(?:hadoop|hdfs)\w*\}", re.I)
+_INSERT = "insert", "overwrite"
+_REMOVES = {"rm", "rmr", "truncate"}
+_COPIES = {"put", "cp", "copyFromLocal", "moveFromLocal", "appendToFile", "distcp", "sync"}
+
+
+class FileChanges:
+    def __init__(self, folders: Folders, joined: list[TableCopy], findings: list[Finding]) -> None:
+        self.folders = folders
+        self.findings = findings
+        self.imported: dict[OutsideStep, set[str]] = defaultdict(set)
+        for each in joined:
+            if each.copy.inward and not each.staged:
+                self.imported[each.step].add(each.table)
+
+    def record(self, scripts: Iterable[Script], actions: list[Action], drafts: list[Draft]) -> None:
+        in_sessions: dict[int, list[CommandLine]] = defaultdict(list)
+        for action in actions:
+            for words in _commands_in(action):
+                in_sessions[id(action.call)].append(
+                    CommandLine(words, *action.place, 0, action.call.arguments)
+                )
+        by_call: dict[int, list[Draft]] = defaultdict(list)
+        for draft in drafts:
+            by_call[id(draft.loads[0].call)].append(draft)
+        groups: list[tuple[Sequence[CommandLine], Sequence[Call]]] = [
+            (each.steps, each.calls) for each in scripts
+        ]
+        groups += [
+            ((), [call]) for call in {id(a.call): a.call for a in actions if a.call.standalone}.values()
+        ]
+        for steps, calls in groups:
+            own = [draft for call in calls for draft in by_call[id(call)]]
+            for step in [*steps, *(step for call in calls for step in in_sessions[id(call)])]:
+                self._record(step, own)
+
+    def _record(self, step: CommandLine, drafts: list[Draft]) -> None:
+        """A change holds up the script's jobs that use the table, or all of them if none does."""
+        plain = outside_step(step)
+        same_arm = [draft.job for draft in drafts if draft.loads[0].call.arguments == step.arguments]
+        changed = self._changed(step.words)
+        imported = {name for name in self.imported.get(plain, ()) if self._is_replaced(name, same_arm)}
+        changing = replace(plain, changes=tuple(sorted(changed | imported)))
+        users = [draft.job for draft in drafts if changing.changes and draft.job.tables & {*changing.changes}]
+        for job in users or same_arm:
+            job.outside.append(changing)
+        if changing.changes:
+            message = Message(
+                "This command changes the files of {tables}, and Tierline does not run it. "
+                "Do the same in SQL, or have a steward accept the job without it.",
+                tables=", ".join(changing.changes),
+            )
+            self.findings.append(Finding("changes_files", "warning", step.file, step.line, message))
+        if re.fullmatch(r"spark\d?-submit", posixpath.basename(step.words[0])):
+            message = Message("What a Spark program reads and writes cannot be known. Add its edges by hand.")
+            self.findings.append(Finding("spark_job", "info", step.file, step.line, message))
+
+    def _is_replaced(self, table: str, jobs: list[Job]) -> bool:
+        """Whether a job counts on an import into this table. One into a date's partition is waited for."""
+        dated = self.folders.tables[table].date_keys
+        return any(
+            any(read.table == table and not dated for read in job.reads)
+            or any(write.table == table and write.mode is not Mode.ATTACH for write in job.writes)
+            for job in jobs
+        )
+
+    def _changed(self, words: Sequence[str]) -> set[str]:
+        if tuple(words[:2]) == _INSERT:
+            return self.folders.takers(words[-1], local="local" in words[2:3])
+        if not _FILE_TOOL.fullmatch(posixpath.basename(words[0])):
+            return set()
+        verbs = (word.lstrip("-") for word in words)
+        verb = next((verb for verb in verbs if verb in {"mv", *_REMOVES, *_COPIES}), "")
+        paths = [word for word in words[1:] if "/" in word and not word.startswith(("-", "file:"))]
+        removed = paths if verb in _REMOVES else paths[:-1] if verb == "mv" else []
+        filled = paths[-1:] if verb == "mv" or verb in _COPIES else []
+        filled += re.findall(r"--dest[= ](\S+)", " ".join(words))
+        owners = {name for path in removed + filled for name in self.folders.owners(path)}
+        return owners.union(*(self.folders.below(path) for path in removed))
+
+
+def _commands_in(action: Action) -> Iterator[tuple[str, ...]]:
+    """What a statement does that is in no job: a shell or `dfs` command, or an insert into a directory."""
+    if action.kind is Kind.OTHER and (found := _IN_SESSION.match(without_comments(action.source.text))):
+        yield tuple(word.strip("'\"") for word in found[1].split()) or ("!",)
+    for directory in () if action.targets else action.directories:
+        yield *_INSERT, *(["local"] if directory.local else []), "directory", directory.path

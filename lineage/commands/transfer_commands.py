@@ -1,0 +1,81 @@
+"""Finds the Sqoop and DataX commands among the scripts' steps, and what each copies."""
+
+import shlex
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from lineage.commands import datax, sqoop
+from lineage.commands.copies import Copy
+from lineage.files import Files, passwords
+from lineage.messages import Message
+from lineage.model import Finding, OutsideStep
+from lineage.readers.interface import CommandLine
+
+
+@dataclass(slots=True)
+class TransferCommand:
+    step: OutsideStep
+    copies: list[Copy]
+
+
+def outside_step(step: CommandLine) -> OutsideStep:
+    return OutsideStep(shlex.join(step.words), step.file, step.line)
+
+
+class TransferFinder:
+    def __init__(self, files: Files, variables: Mapping[str, str], findings: list[Finding]) -> None:
+        self.files = files
+        self.variables = variables
+        self.findings = findings
+        self.named: set[str] = set()  # the files that some command uses
+
+    def commands(self, steps: Iterable[CommandLine]) -> list[TransferCommand]:
+        found = []
+        for step in steps:
+            if sqoop.is_sqoop(step.words):
+                found.append(TransferCommand(outside_step(step), self._sqoop(step)))
+            elif datax.is_datax(step.words):
+                found.append(TransferCommand(outside_step(step), self._datax(step)))
+        for path in self.files:
+            if path not in self.named and datax.is_job(path, self.files):
+                found.append(
+                    TransferCommand(OutsideStep(shlex.join(["datax.py", path]), path, 1), self._alone(path))
+                )
+        return found
+
+    def _sqoop(self, step: CommandLine) -> list[Copy]:
+        words = list(step.words)
+        if "--options-file" in words[:-1]:
+            at = words.index("--options-file")
+            words[at : at + 2] = sqoop.file_options(self._content(step, words[at + 1]))
+        return sqoop.read_command(words)
+
+    def _datax(self, step: CommandLine) -> list[Copy]:
+        name = datax.job_file(step.words)
+        values = {**self.variables, **datax.parameters(step.words)}
+        return self._job(name, self._content(step, name), values, step.file, step.line)
+
+    def _job(self, name: str, text: str, values: Mapping[str, str], file: str, line: int) -> list[Copy]:
+        copies = datax.read_job(text, values)
+        if copies is None and text:
+            self._unread(file, line, Message("{path} is not a DataX job that can be read.", path=name))
+        return copies or []
+
+    def _content(self, step: CommandLine, name: str) -> str:
+        if step.content is None:
+            message = Message("{path} is not in the repository, so what it copies is not known.", path=name)
+            self._unread(step.file, step.line, message)
+            return ""
+        self.named.update(origin.file for origin in step.content.origins)
+        return step.content.text
+
+    def _alone(self, path: str) -> list[Copy]:
+        """A DataX job that no script names."""
+        text = self.files.read_or_report(path, self.findings)
+        starts = (start for start, _ in passwords.find(text) if text[start] != "$")
+        self.findings += passwords.findings(path, text, starts)
+        is_datax = '"reader"' in text  # other programs have jobs too
+        return self._job(path, passwords.mask(text), self.variables, path, 1) if is_datax else []
+
+    def _unread(self, file: str, line: int, message: Message) -> None:
+        self.findings.append(Finding("transfer_unread", "info", file, line, message))

@@ -1,0 +1,150 @@
+"""A repository's files, by relative posix path."""
+
+import operator
+import os
+import posixpath
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from copy import copy
+from functools import cached_property
+from itertools import filterfalse, takewhile
+from pathlib import Path
+
+from lineage.files import encodings
+from lineage.messages import InputError, Message
+from lineage.model import Finding
+
+MAX_FILE_BYTES = 5_000_000
+CODE = (".sh", ".bash", ".sql", ".hql", ".flow", ".job")
+SKIPPED_FOLDERS = {".git", ".hg", ".svn", ".idea", ".venv", "__MACOSX", "__pycache__", "node_modules"}
+
+
+def decode(data: bytes, otherwise: str = encodings.GBK) -> str:
+    """UTF-8 or else the other encoding, with no byte order mark and with Unix line ends."""
+    text = data.decode("utf-8" if encodings.is_utf_8(data) else otherwise, errors="replace")
+    return text.removeprefix("\ufeff").replace("\r\n" if "\n" in text else "\r", "\n")
+
+
+def unreadable(path: str, error: InputError) -> Finding:
+    return Finding("unreadable_file", "info", path, 1, error.message)
+
+
+class Files:
+    def __init__(self, paths: Iterable[str], load: Callable[[str, int], bytes]) -> None:
+        """`load(path, size)` gives the first `size` bytes of a file."""
+        self.paths = sorted(paths)
+        self._load = load
+        self.assumed: dict[str, str] = {}  # the encoding of each file that was read, and is not UTF-8
+        self._by_name: dict[str, list[str]] = defaultdict(list)
+        self.folders: dict[str, list[str]] = {}  # the names of the files in each
+        for path in self.paths:
+            folder, _, name = path.rpartition("/")
+            self._by_name[name].append(path)
+            self.folders.setdefault(folder, []).append(name)
+
+    @classmethod
+    def at(cls, root: Path | str) -> "Files":
+        """A folder, or a single file."""
+        root = Path(root)
+        if not (root.is_dir() or root.is_file()):
+            raise InputError(Message("There is no file or folder at {path}.", path=root))
+        folder = root if root.is_dir() else root.parent
+
+        def load(path: str, size: int) -> bytes:
+            with (folder / path).open("rb") as file:
+                return file.read(size)
+
+        return cls(_walk(root) if root.is_dir() else [root.name], load)
+
+    @classmethod
+    def of(cls, texts: Mapping[str, str]) -> "Files":
+        return cls(texts, lambda path, size: texts[path].encode()[:size])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.paths)
+
+    def __contains__(self, path: str) -> bool:
+        folder, _, name = path.rpartition("/")
+        return not path.startswith("/") and name in self.folders.get(folder, ())
+
+    def read(self, path: str) -> str:
+        """The file's text. Raises InputError if it is not here, unreadable or too large."""
+        data = self.head(path, MAX_FILE_BYTES + 1)
+        if len(data) > MAX_FILE_BYTES:
+            limit = MAX_FILE_BYTES // 1_000_000
+            raise InputError(Message("{path} is larger than {limit} MB.", path=path, limit=limit))
+        if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+            raise InputError(Message("{path} is in UTF-16. Save it as UTF-8.", path=path))
+        if encodings.is_utf_8(data):
+            return decode(data)
+        self.assumed[path] = self._encoding
+        return decode(data, self._encoding)
+
+    @cached_property
+    def _encoding(self) -> str:
+        return encodings.guess(filterfalse(encodings.is_utf_8, self._code()))
+
+    def _code(self) -> Iterator[bytes]:
+        for path in self.paths:
+            if path.lower().endswith(CODE):
+                with suppress(InputError):
+                    yield self.head(path, MAX_FILE_BYTES)
+
+    def read_or_report(self, path: str, findings: list[Finding]) -> str:
+        """A file that cannot be read is empty, with a finding."""
+        try:
+            return self.read(path)
+        except InputError as error:
+            findings.append(unreadable(path, error))
+            return ""
+
+    def head(self, path: str, size: int) -> bytes:
+        """The file's first bytes. Raises InputError if it is not here or unreadable."""
+        if path not in self:
+            raise InputError(Message("There is no file or folder at {path}.", path=path))
+        try:
+            return self._load(path, size)
+        except OSError as error:
+            message = Message("{path} cannot be read: {reason}.", path=path, reason=error.strerror)
+            raise InputError(message) from error
+
+    def with_text(self, path: str, text: str) -> "Files":
+        """The same files, but for what one of them holds."""
+        changed = copy(self)
+        changed._load = lambda name, size: text.encode()[:size] if name == path else self._load(name, size)
+        return changed
+
+    def find(self, deployment_path: str, near: str = "") -> str | None:
+        """The file that a path on the server means, as written in the file `near`.
+
+        The longest common suffix wins, and then the file closest to `near`. A tie is no answer.
+        """
+        beside = posixpath.normpath(posixpath.join(posixpath.dirname(near), deployment_path))
+        if beside in self:
+            return beside
+        *folders, suffix = posixpath.normpath(deployment_path).split("/")
+        found = self._by_name.get(suffix, [])
+        for folder in reversed(folders):
+            suffix = f"{folder}/{suffix}"
+            if not (closer := [path for path in found if path == suffix or path.endswith("/" + suffix)]):
+                break
+            found = closer
+        ranked = sorted((_shared(near.split("/"), path.split("/")), path) for path in found)
+        if not ranked or (len(ranked) > 1 and ranked[-1][0] == ranked[-2][0]):
+            return None
+        return ranked[-1][1]
+
+
+def _shared(one: list[str], other: list[str]) -> int:
+    return sum(takewhile(bool, map(operator.eq, one, other)))
+
+
+def _walk(root: Path) -> Iterator[str]:
+    inside = root.resolve()
+    for folder, folders, names in os.walk(root):
+        folders[:] = [name for name in folders if name not in SKIPPED_FOLDERS]
+        for path in (Path(folder, name) for name in names):
+            if path.is_file() and (not path.is_symlink() or path.resolve().is_relative_to(inside)):
+                yield path.relative_to(root).as_posix()

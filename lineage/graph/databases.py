@@ -1,0 +1,143 @@
+"""Gives every table its database, where no USE says which.
+
+DDL with no USE and scripts that say `shop.t` mean the same table.
+So do DDL in `shop` and a script with no USE.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+import networkx
+
+from lineage.sql import unknowns
+from lineage.sql.actions import TEMPORARY_VIEWS, Action, Kind
+from lineage.sql.names import name_parts
+
+Homes = defaultdict[str, set[str]]  # the databases that have a table of each name
+
+
+class Databases:
+    def __init__(self, actions: list[Action], default: str, known: Iterable[str]) -> None:
+        self.default = default
+        self.mentioned: Homes = defaultdict(set)
+        self.defined: Homes = defaultdict(set)
+        self.known: Homes = defaultdict(set)
+        self.bare: dict[Action, set[str]] = defaultdict(set)  # the names that wait for a database
+        for action in actions:
+            for database, table in map(name_parts, {*action.reads, *(t.table for t in action.targets)}):
+                if not (database := database or action.database):
+                    self.bare[action].add(table)
+                elif database != TEMPORARY_VIEWS and not unknowns.names_in(database):
+                    self.mentioned[table].add(database)
+        for database, table in map(name_parts, known):
+            self.known[table].add(database)
+        self._note_definitions(actions)
+        self._place([list(group) for _, group in groupby(actions, key=lambda action: id(action.call))])
+
+    def full_name(self, written: str, database: str) -> str:
+        """A database in an unknown variable is taken for the only one that defines such a table."""
+        stated, table = name_parts(written)
+        if unknowns.names_in(stated) and len(homes := self._homes(table)) == 1:
+            stated = next(iter(homes))
+        return f"{stated.replace('${unknown:', '${') or database}.{table}"
+
+    def _homes(self, table: str) -> set[str]:
+        return self.defined[table] or self.known[table]
+
+    def _place(self, sessions: list[list[Action]]) -> None:
+        loaded_bare = {table for action, names in self.bare.items() if action.loads for table in names}
+        for session in sessions:
+            created = [
+                (a, name) for a in session if _creates(a) and (name := _own_name(a)) in self.bare.get(a, ())
+            ]
+            homes = {name: self.mentioned[name] - self.defined[name] for _, name in created}
+            start = self._elect(homes.values())
+            for action, name in created if not any(action.loads for action in session) else ():
+                if len(homes[name]) == 1 and (start or name not in loaded_bare):
+                    action.database = next(iter(homes[name]))
+            if start or not any(action.tree for action in session):
+                _start_in(session, start or (self.default if created else ""))
+        self._note_definitions(action for session in sessions for action in session)
+        self._follow_tables(sessions)
+        self._note_definitions(action for session in sessions for action in session)
+
+    def _follow_tables(self, sessions: list[list[Action]]) -> None:
+        """Starts each session where the tables that it uses are, once those that create them are placed."""
+        used = [self._used(session) for session in sessions]
+        made = [{_own_name(a) for a in session if _creates(a) and not _is_placed(a)} for session in sessions]
+        assumed: set[str] = set()  # made in the default database for want of any sign, so they cast no vote
+        for group in _creators_first(used, made) if any(made) else [range(len(sessions))]:
+            starts = {n: self._start(used[n], assumed) for n in group}
+            for n, start in starts.items():
+                _start_in(sessions[n], start or self.default)
+                if start:
+                    self._note_definitions(sessions[n])
+                else:
+                    assumed |= made[n]
+
+    def _used(self, session: list[Action]) -> set[str]:
+        names = {name for action in session for name in self.bare.get(action, ())}
+        return names - {_own_name(action) for action in session if _creates(action) or _is_temporary(action)}
+
+    def _start(self, names: set[str], assumed: set[str]) -> str:
+        elsewhere = any(self._homes(name) - {self.default} for name in names - assumed)
+        return self._elect(map(self._homes, names)) if elsewhere else ""
+
+    def _elect(self, homes: Iterable[set[str]]) -> str:
+        """The database that most of the names are in. Nothing is inferred against one that the user named."""
+        votes = Counter(database for each in homes for database in each).most_common(2)
+        if self.default != "default" or not votes or (len(votes) > 1 and votes[0][1] == votes[1][1]):
+            return ""
+        return votes[0][0]
+
+    def _note_definitions(self, actions: Iterable[Action]) -> None:
+        for action in filter(_creates, actions):
+            database, table = name_parts(action.targets[0].table)
+            if (database := database or action.database) and not unknowns.names_in(database):
+                self.defined[table].add(database)
+
+
+def name_tables(actions: list[Action], default: str, known: Iterable[str]) -> Databases:
+    """Replaces each table name as written with its full name."""
+    databases = Databases(actions, default, known)
+    for action in actions:
+        for target in action.targets:
+            target.table = databases.full_name(target.table, action.database)
+        if definition := action.definition:
+            definition.table.name = action.targets[0].table
+            definition.like = definition.like and databases.full_name(definition.like, action.database)
+        action.reads = {databases.full_name(name, action.database) for name in action.reads}
+    return databases
+
+
+def _creators_first(used: list[set[str]], made: list[set[str]]) -> Iterator[list[int]]:
+    """The sessions' numbers. Those that wait for each other come together."""
+    graph: networkx.DiGraph = networkx.DiGraph()
+    graph.add_nodes_from(range(len(used)))
+    graph.add_edges_from((n, name) for n, names in enumerate(made) for name in names)
+    graph.add_edges_from([(name, n) for n, names in enumerate(used) for name in names if name in graph])
+    groups = networkx.condensation(graph)
+    for group in networkx.topological_sort(groups):
+        yield [node for node in groups.nodes[group]["members"] if isinstance(node, int)]
+
+
+def _is_placed(action: Action) -> bool:
+    return bool(action.database or name_parts(action.targets[0].table)[0])
+
+
+def _creates(action: Action) -> bool:
+    return action.kind is Kind.CREATE and action.definition is not None and not action.definition.temporary
+
+
+def _is_temporary(action: Action) -> bool:
+    return action.definition is not None and action.definition.temporary
+
+
+def _own_name(action: Action) -> str:
+    return name_parts(action.targets[0].table)[1]
+
+
+def _start_in(session: list[Action], database: str) -> None:
+    for action in session:
+        action.database = action.database or database

@@ -1,0 +1,298 @@
+"""Traces each statement: what it reads, and its edges, which pass through scratch tables."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import networkx
+from sqlglot import exp
+
+from lineage.findings.columns import misplaced_columns
+from lineage.graph.databases import Databases
+from lineage.graph.schema import alter, is_named
+from lineage.graph.scratch import ActionSequence, Scratch, ScratchContents
+from lineage.graph.undeclared import Positions, numbered
+from lineage.messages import Message
+from lineage.model import Column, Edge, Finding, Table
+from lineage.sql import unknowns
+from lineage.sql.actions import Action, Kind, OutputDirectory, Target, inserted_table, inserts, written_name
+from lineage.sql.columns import Resolver, no_ddl
+from lineage.sql.ddl import Definition
+from lineage.sql.excerpts import Excerpt, Site
+from lineage.sql.relation import GAP, Field, Relation
+
+_ERRORS = {"unknown_column", "ambiguous_column", "column_count", "parse_error"}
+
+
+def trace(
+    sequences: Iterable[ActionSequence], tables: dict[str, Table], names: Databases, findings: list[Finding]
+) -> Positions:
+    """Fills in each action's `reads` and `edges`, and the columns of tables made by a query or LIKE."""
+    positions = Positions()
+    for sequence in sequences:
+        tracer = _Tracer(sequence, tables, names, positions, findings)
+        for action in sequence.actions:
+            try:
+                tracer.trace(action)
+            except RecursionError:
+                action.error = Message("The SQL is nested too deeply to read.")
+                tracer.report(action, "parse_error", action.error)
+    return positions
+
+
+def makers_first(sequences: list[ActionSequence], tables: dict[str, Table]) -> list[ActionSequence]:
+    """A view's columns are known only once its own query is traced."""
+    needs = networkx.DiGraph()
+    needs.add_nodes_from(range(len(sequences)))
+    for index, sequence in enumerate(sequences):
+        for action in sequence.actions:
+            names = [*sorted(action.reads), *(target.table for target in action.targets)]
+            if made := action.definition:
+                names.append(made.like)
+                if (made.like or made.query_at) and tables.get(made.table.name) is made.table:
+                    needs.add_edge(made.table.name, index)
+            needs.add_edges_from((index, name) for name in names)
+    return [sequences[node] for node in networkx.dfs_postorder_nodes(needs) if isinstance(node, int)]
+
+
+class _Tracer:
+    def __init__(
+        self,
+        sequence: ActionSequence,
+        tables: dict[str, Table],
+        names: Databases,
+        positions: Positions,
+        findings: list[Finding],
+    ):
+        self.sequence = sequence
+        self.tables = tables
+        self.names = names
+        self.positions = positions
+        self.findings = findings
+        self.own: dict[str, Table] = {}  # a script that declares a table means its own version
+        self.makers: dict[str, Action] = {}  # the CREATE of each of those
+        self.contents: dict[Scratch, ScratchContents] = defaultdict(ScratchContents)
+        self.partial: set[Action] = set()  # those with a value whose sources are not all known
+
+    def trace(self, action: Action) -> None:
+        action.reads = set()
+        self._note_unnamed(action, self.sequence.lasting(action) if action.loads else [])
+        if action.kind is Kind.ALTER:
+            self._alter(action, action.targets[0].table)
+        elif action.definition and action.definition.like:
+            self._copy(action, action.definition)
+        elif action.tree and action.excerpts:
+            table, report = partial(self._read, action), partial(self.report, action)
+            self._resolve(action, action.tree, Resolver(action.excerpts, table, report, action.call.client))
+            self._note_unnamed(action, self.sequence.inputs(action))
+        elif action.kind is Kind.CHANGE:  # a partition comes from a table with the same columns
+            source = self.names.full_name(action.name, action.database)
+            self._write(action, action.targets[0], self._relation(action, source))
+        for target in action.targets:
+            empties = action.kind is Kind.CLEAR or (action.kind is Kind.LOAD and target.overwrite)
+            if empties and (scratch := self.sequence.written(action, target.table)):
+                self.contents[scratch].remove(target.partition)
+        if (made := action.definition) and made.table.columns and self.sequence.lasting(action):
+            self.own[made.table.name] = made.table
+            self.makers[made.table.name] = action
+
+    def report(self, action: Action, code: str, message: Message, offset: int | None = None) -> None:
+        """`offset` is in the action's query."""
+        self.partial.add(action)
+        place = (
+            action.excerpts.source.locate(offset) if action.excerpts and offset is not None else action.place
+        )
+        if code in _ERRORS:
+            action.findings.append(Finding(code, "error", *place, message))
+        else:
+            self.findings.append(Finding(code, "info", *place, message))
+
+    def _alter(self, action: Action, name: str) -> None:
+        """Tables that list their columns were altered when they were declared."""
+        maker = self.makers.get(name)
+        if scratch := self.sequence.written(action, name):
+            self.contents[scratch].rename(alter(scratch.table, action))
+        elif maker and (made := maker.definition) and (made.like or made.query_at):
+            new = alter(made.table, action)
+            edges = (replace(e, target_column=new.get(e.target_column, e.target_column)) for e in maker.edges)
+            kept = {"", *(column.name for column in made.table.columns)}
+            maker.edges = [edge for edge in edges if edge.target_column in kept]
+
+    def _resolve(self, action: Action, tree: exp.Expr, resolver: Resolver) -> None:
+        if action.definition:
+            self._create(action, action.definition.table, resolver.query(tree))
+        elif action.kind is Kind.CHANGE:
+            columns = self._target_columns(action, action.targets[0]) or []
+            self._write(action, action.targets[0], resolver.change(tree, [column.name for column in columns]))
+        else:
+            targets, directories = iter(action.targets), iter(action.directories)
+            for insert, relation in zip(inserts(tree), resolver.inserts(tree), strict=True):
+                if inserted_table(insert):
+                    target = next(targets)
+                    self._write(action, target, self._by_position(action, target, relation))
+                elif isinstance(insert.this, exp.Directory):
+                    self._write_files(action, next(directories), relation)
+
+    def _columns(self, name: str, scratch: Scratch | None) -> list[Column] | None:
+        table = scratch.table if scratch else self.own.get(name) or self.tables.get(name)
+        return table.columns if table and any(not column.is_partition for column in table.columns) else None
+
+    def _target_columns(self, action: Action, target: Target) -> list[Column] | None:
+        return self._columns(target.table, self.sequence.written(action, target.table))
+
+    def _read(self, action: Action, node: exp.Table) -> Relation:
+        return self._relation(action, self.names.full_name(action.means(written_name(node)), action.database))
+
+    def _relation(self, action: Action, name: str) -> Relation:
+        action.reads.add(name)
+        scratch = self.sequence.read(action, name)
+        columns = self._columns(name, scratch)
+        if not scratch:
+            return Relation.of_table(name, columns)
+        if any(each in self.partial or each.error for each in scratch.actions):
+            self.partial.add(action)
+        return self.contents[scratch].relation([column.name for column in columns or ()])
+
+    def _copy(self, action: Action, definition: Definition) -> None:
+        """LIKE takes the columns. A renamed scratch table brings its rows too, which makes it a load."""
+        table = definition.table
+        old = self.sequence.read(action, definition.like)
+        table.columns = list(self._columns(definition.like, old) or ())
+        if action.kind is Kind.RENAME and old:
+            table.ddl, table.comment = old.table.ddl, old.table.comment
+            table.file, table.line = action.place
+            if any(each.loads for each in old.actions):
+                action.targets[0].overwrite = True
+                self._write(action, action.targets[0], self._relation(action, definition.like))
+
+    def _create(self, action: Action, table: Table, relation: Relation) -> None:
+        if relation.gaps:
+            self.partial.add(action)
+        if listed := [column.name for column in table.columns if not column.is_partition]:
+            relation = relation.named([*listed, *(c.name for c in table.columns if c.is_partition)])
+        elif not relation.gaps:
+            keys = {column.name for column in table.columns}
+            columns = [
+                replace(self._described(each), is_partition=each.name in keys) for each in relation.fields
+            ]
+            table.columns = sorted(columns, key=lambda column: column.is_partition)
+        self._write(action, action.targets[0], relation)
+
+    def _described(self, output: Field) -> Column:
+        """A column that is only handed on keeps its type and comment."""
+        if len(output.sources) == 1:
+            [(ref, site)] = output.sources.items()
+            for column in self.tables[ref.table].columns if site is None and ref.table in self.tables else ():
+                if column.name == ref.column == output.name:
+                    return column
+        return Column(output.name)
+
+    def _by_position(self, action: Action, target: Target, relation: Relation) -> Relation:
+        """The query's outputs under the names of the columns that they land in."""
+        columns = self._target_columns(action, target)
+        dynamic = [key for key, value in target.partition.items() if value is None]
+        if target.columns:
+            names = target.columns + [key for key in dynamic if key not in target.columns]
+        elif columns:
+            names = [column.name for column in columns if target.partition.get(column.name) is None]
+        else:
+            return self._without_ddl(action, target, relation, dynamic)
+        declared = {column.name for column in columns or ()}
+        for name in [*target.columns, *target.partition] if columns else ():
+            if name not in declared:
+                message = Message(
+                    "{table} has no column {name}. Correct it or the DDL.", table=target.table, name=name
+                )
+                self.report(action, "unknown_column", message)
+                plain = [column.name for column in columns or () if not column.is_partition]
+                if target.columns or relation.gaps or len(relation.fields) != len(plain) + len(dynamic):
+                    return Relation([], relation.conditions)
+                # Only a partition key is misnamed, which leaves no doubt where the other values go.
+                return Relation(relation.fields[: len(plain)], relation.conditions).named(plain)
+        if relation.fitted(len(names)) is None:
+            self._report_count(action, target, len(relation.fields), len(names))
+            return Relation([], relation.conditions)
+        if relation.gaps:
+            self.partial.add(action)
+        if unknown := [each.table for each in relation.gaps if each.table and is_named(each.table)]:
+            self.report(action, "missing_ddl", no_ddl(unknown[0]))
+        action.findings += misplaced_columns(target.table, relation.fitted(len(names)) or [], names)
+        return relation.named(names)
+
+    def _without_ddl(
+        self, action: Action, target: Target, relation: Relation, dynamic: list[str]
+    ) -> Relation:
+        """The dynamic keys come last. Of the other values, only the positions are known."""
+        split = max(len(relation.fields) - len(dynamic), 0)
+        keys = Relation(relation.fields[split:]).named(dynamic).fields
+        if self.sequence.written(action, target.table):
+            self.report(action, "missing_ddl", no_ddl(target.table))
+            return Relation(keys, relation.conditions)
+        if is_named(target.table):
+            message = Message(
+                "{table} has no DDL, so its columns go by position (_c0, _c1…), or by the query's name "
+                "where a reader uses that name. Add its DDL to be sure.",
+                table=target.table,
+            )
+            self.report(action, "missing_ddl", message)
+        return Relation(
+            self.positions.place(target.table, relation.fields[:split]) + keys, relation.conditions
+        )
+
+    def _write(self, action: Action, target: Target, relation: Relation) -> None:
+        if scratch := self.sequence.written(action, target.table):
+            if target.overwrite:
+                self.contents[scratch].remove(target.partition)
+            self.contents[scratch].add(target.partition, relation)
+        elif is_named(target.table):
+            action.edges += _edges(relation, target.table, Excerpt("", *action.place), action in self.partial)
+
+    def _write_files(self, action: Action, directory: OutputDirectory, relation: Relation) -> None:
+        placed = Relation(numbered(relation.fields), relation.conditions)
+        incomplete = bool(relation.gaps) or action in self.partial
+        directory.edges = _edges(placed, "", Excerpt("", *action.place), incomplete)
+
+    def _report_count(self, action: Action, target: Target, given: int, wanted: int) -> None:
+        message = Message(
+            "The insert gives {given} values, but {table} takes {wanted}. "
+            "Hive matches them by position: correct the query or the DDL.",
+            given=given,
+            wanted=wanted,
+            table=target.table,
+        )
+        self.report(action, "column_count", message)
+
+    def _note_unnamed(self, action: Action, tables: list[str]) -> None:
+        if unknown := unknowns.names_in(" ".join(tables)):
+            message = Message(
+                "A table's name needs the value of {names}. Give it with --var.", names=", ".join(unknown)
+            )
+            self.report(action, "unresolved", message)
+
+
+def _edges(relation: Relation, target: str, statement: Excerpt, partial: bool) -> list[Edge]:
+    def edge(table: str, column: str, output: str, site: Site | None, **how: Any) -> Edge:
+        text, file, line = site.quote() if site else statement
+        kind = "direct" if output else "indirect"
+        return Edge(table, column, target, output, kind, file, line, text, partial=partial, **how)
+
+    outputs = [each for each in relation.fields if each.name != GAP]
+    edges = [
+        edge(
+            *ref,
+            each.name,
+            site or each.site,
+            copied=each.copied,
+            counted=ref in each.counted,
+            digest=each.formula.fingerprint,
+            paths=tuple(sorted(each.formula.paths.get(ref, ()))),
+        )
+        for each in outputs
+        for ref, site in each.sources.items()
+    ]
+    edges += [edge(*ref, "", site) for ref, site in relation.conditions.items() if ref.column]
+    shown = {each.source_table for each in edges}
+    edges += [edge(*ref, "", None) for ref in relation.conditions if ref.table not in shown]
+    return [each for each in edges if is_named(each.source_table)]

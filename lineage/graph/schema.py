@@ -1,0 +1,101 @@
+"""The tables that a repository declares."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from lineage import periods
+from lineage.graph.scratch import ActionSequence
+from lineage.model import Column, Finding, Table
+from lineage.sql import unknowns
+from lineage.sql.actions import Action, Kind
+from lineage.sql.ddl import Definition, alter_columns
+from lineage.sql.parse import SqlParseError
+
+_COMPARED = re.compile(rf"{periods.COMPARISON}['\"]?({periods.PLACEHOLDER.pattern})", re.I)
+
+
+def declare(sequences: list[ActionSequence]) -> dict[str, Table]:
+    """One table for each name. Those made by a query or LIKE get their columns when that is traced."""
+    versions: dict[str, list[Definition]] = defaultdict(list)
+    changes: list[Action] = []
+    for sequence in sequences:
+        for action in sequence.actions:
+            if action.definition and sequence.lasting(action) and is_named(action.targets[0].table):
+                versions[action.targets[0].table].append(action.definition)
+            elif action.kind is Kind.ALTER and sequence.lasting(action):
+                changes.append(action)
+    for action in changes:
+        for definition in versions.get(action.targets[0].table, ()):
+            if definition.table.columns:
+                alter(definition.table, action)
+    return {name: _latest(definitions) for name, definitions in versions.items()}
+
+
+def borrow(
+    known: Mapping[str, Table], declared: Mapping[str, Table], actions: list[Action]
+) -> dict[str, Table]:
+    """Copies of the known tables that the actions use, and that the repository does not declare."""
+    used = {name for action in actions for name in action.tables}
+    return {
+        name: replace(known[name], columns=list(known[name].columns))
+        for name in sorted(used & known.keys() - declared.keys())
+    }
+
+
+def alter(table: Table, action: Action) -> dict[str, str]:
+    """Gives the new name of each column that it renames."""
+    if action.value[:3].lower() == "set":
+        table.storage_changes = [*table.storage_changes, action.value[3:].strip()]
+        return {}
+    before = [column.name for column in table.columns]
+    try:
+        table.columns = alter_columns(table.columns, action.value)
+    except SqlParseError as error:
+        action.findings.append(Finding("parse_error", "error", *action.place, error.message))
+    after = [column.name for column in table.columns]
+    gone, come = (
+        [name for name in before if name not in after],
+        [name for name in after if name not in before],
+    )
+    return dict(zip(gone, come, strict=True)) if len(gone) == len(come) else {}
+
+
+def is_named(table: str) -> bool:
+    """False where the name is in a variable whose value is not known."""
+    return not unknowns.PATTERN.search(table)
+
+
+def set_date_keys(tables: Mapping[str, Table], actions: Iterable[Action]) -> None:
+    """Sets `date_keys` where a table has none. A value written into a key outweighs one compared with it."""
+    votes: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
+    for action in actions:
+        for target in action.targets:
+            for key, value in target.partition.items():
+                if value and (spelling := periods.format_of(value) or periods.written_format(value)):
+                    votes[target.table][key][spelling] += 1000 if "${" in value else 10
+        text = action.source.text
+        for key, placeholder in _COMPARED.findall(text) if action.reads and "${date" in text else ():
+            for name in action.reads:
+                votes[name][key.lower()][periods.parse(placeholder).format] += 1
+    used = {
+        name: {
+            c.name: votes[name][c.name].most_common(1)[0][0] for c in table.columns if _voted(c, votes[name])
+        }
+        for name, table in tables.items()
+    }
+    whole = Counter(each for keys in used.values() for each in keys.values() if periods.is_whole_date(each))
+    usual = whole.most_common(1)[0][0] if whole else periods.ISO
+    for name, table in tables.items():
+        table.date_keys = table.date_keys or periods.infer_date_keys(table, used[name], usual)
+
+
+def _voted(column: Column, votes: Mapping[str, Counter[str]]) -> bool:
+    return column.is_partition and column.name in votes
+
+
+def _latest(definitions: list[Definition]) -> Table:
+    """Within a file the last stands. Between files, ALTER VIEW, or else the widest: tables gain columns."""
+    by_file = {definition.table.file: definition for definition in definitions}
+    return max(by_file.values(), key=lambda d: (d.alters, len(d.table.columns), bool(d.table.ddl))).table

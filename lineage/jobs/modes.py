@@ -1,0 +1,113 @@
+"""How a job writes a table for its date, which decides what a rerun must do first."""
+
+import re
+from collections.abc import Iterable
+
+from lineage import periods
+from lineage.model import Job, Mode, Read, Table, Write
+from lineage.periods import format_of
+from lineage.sql.actions import Action, Kind, Target
+from lineage.sql.literals import QUOTED
+from lineage.sql.split import COMMENT
+
+_HOUR = re.compile(periods.KEY_NAMES["hour"])
+# By default, a dynamic overwrite of one of Spark's own tables removes all its partitions.
+_USING = re.compile(rf"{QUOTED}|{COMMENT}|\busing\s+(?!hive\b)(?P<source>\w)", re.I | re.S)
+_ADD = re.compile(r"\balter\s+table\s+\S+\s+add\s+(?=partition\b)", re.I)
+
+
+def write_of(table: Table, actions: list[Action], earlier: Read | None) -> Write:
+    """`actions` are the job's. `earlier` is what it reads of the table before it has written it."""
+    steps = [
+        (action, target) for action in actions for target in action.targets if target.table == table.name
+    ]
+    mode = (
+        _dated_mode(steps, earlier) if _only_its_date(table, steps) else _undated_mode(table, steps, earlier)
+    )
+    files = next((action for action in actions if action.kind is Kind.LOAD), None)
+    parts = _parts(table, steps, mode)
+    dynamic = any(_is_dynamic(table, target) for action, target in steps if action.kind is Kind.INSERT)
+    if files is None:
+        return Write(table.name, mode, parts=parts, dynamic=dynamic)
+    # Files that arrive through a scratch table are moved all the same, so the partition may be the only copy.
+    adds = not any(target.overwrite for _, target in steps)
+    mode = Mode.FILES if mode.dated else mode
+    return Write(table.name, mode, files.name, bool(files.value), adds, parts, dynamic)
+
+
+def repeatable(job: Job, sql: str) -> str:
+    """The job's statement, made to pass when the partition that it only attaches is there already."""
+    attaches = any(write.mode is Mode.ATTACH for write in job.writes)
+    return _ADD.sub(r"\g<0>if not exists ", sql) if attaches else sql
+
+
+def is_hourly(targets: Iterable[Target], unknown: Iterable[str]) -> bool:
+    """Whether it writes some hours of a day and not all of them, or waits for a variable that is an hour."""
+    if any(map(_HOUR.fullmatch, unknown)):
+        return True
+    values = [(key, value) for target in targets for key, value in target.spec.items() if value]
+    hours = {value for key, value in values if _HOUR.fullmatch(key)}
+    return 0 < len(hours) < 24 or any("%H" in value for _, value in values)
+
+
+def _is_dynamic(table: Table, target: Target) -> bool:
+    keys = {*target.partition, *(column.name for column in table.columns if column.is_partition)}
+    return any(target.partition.get(key) is None for key in keys)
+
+
+def _parts(table: Table, steps: list[tuple[Action, Target]], mode: Mode) -> tuple[dict[str, str], ...]:
+    def is_fixed(key: str, value: str) -> bool:
+        return key not in table.date_keys and (mode.dated or not periods.PLACEHOLDER.search(value))
+
+    targets = (target for action, target in steps if not _only_declares(action))
+    written = (target.spec if mode.dated else target.partition for target in targets)
+    fixed = [
+        {key: value for key, value in values.items() if value and is_fixed(key, value)} for values in written
+    ]
+    return tuple(fixed) if all(fixed) else ()
+
+
+def _only_its_date(table: Table, steps: list[tuple[Action, Target]]) -> bool:
+    def is_own(action: Action, target: Target) -> bool:
+        if not target.partition:
+            return action.kind is Kind.ATTACH  # MSCK finds whichever partitions have files
+        is_sparks = any(found["source"] for found in _USING.finditer(table.ddl))
+        values = target.partition if is_sparks else target.spec
+        return all(_is_the_date(values.get(key), spelling) for key, spelling in table.date_keys.items())
+
+    return bool(table.date_keys) and all(is_own(*step) for step in steps if not _only_declares(step[0]))
+
+
+def _is_the_date(value: str | None, spelling: str) -> bool:
+    if value is None or format_of(value) != spelling:
+        return False
+    return all(periods.parse(placeholder).days == 0 for placeholder in periods.PLACEHOLDER.findall(value))
+
+
+def _dated_mode(steps: list[tuple[Action, Target]], earlier: Read | None) -> Mode:
+    inserted = [target for action, target in steps if action.kind in (Kind.INSERT, Kind.LOAD)]
+    if not inserted:
+        return Mode.ATTACH
+    if earlier and earlier.first is not None and earlier.first >= 0:
+        return Mode.CUMULATIVE  # it reworks the date's own rows, which emptying the partition would lose
+    return Mode.PARTITION if inserted[0].overwrite else Mode.APPEND
+
+
+def _undated_mode(table: Table, steps: list[tuple[Action, Target]], earlier: Read | None) -> Mode:
+    work = [step for step in steps if not _only_declares(step[0])]
+    action, target = next((step for step in work if not _may_do_nothing(step[0])), work[0])
+    if action.kind is Kind.DROP:  # before one date's load, it drops the old partitions
+        emptied = not any(format_of(value or "") for _, each in work for value in each.spec.values())
+    elif action.definition:
+        emptied = not _may_do_nothing(action)
+    else:
+        emptied = action.kind is Kind.CLEAR or (target.overwrite and not table.partitioned)
+    return Mode.SNAPSHOT if emptied and not target.partition and earlier is None else Mode.CUMULATIVE
+
+
+def _only_declares(action: Action) -> bool:
+    return action.kind is Kind.CREATE and not action.loads
+
+
+def _may_do_nothing(action: Action) -> bool:
+    return bool(action.definition and action.definition.if_not_exists)

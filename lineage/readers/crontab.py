@@ -1,0 +1,72 @@
+"""Crontab lines: in a crontab or a README, or as a comment in the script that they run."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import islice, pairwise
+
+from cronsim import CronSim, CronSimError
+
+from lineage.files import CODE, Files
+
+_NAMED = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+}
+_FIELD = r"(?:[\d*?,/#L-]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|sun|mon|tue|wed|thu|fri|sat){1,100}"
+_LINE = re.compile(
+    rf"(?<![\w*/,.-])(?P<times>{'|'.join(_NAMED)}|[\d*][\d*,/-]{{0,200}}(?:[ \t]+{_FIELD}){{4,6}})"
+    r"(?![\w/.])(?P<command>.*)",
+    re.I,
+)
+_TABLE = re.compile(r"cron[^/]*(?:/[^/.]*)?$|readme[^/]*$", re.I)
+
+
+@dataclass(frozen=True, slots=True)
+class Trigger:
+    times: str
+    daily: bool  # it fires on consecutive days
+    words: tuple[str, ...]  # of its command; empty in a comment that gives only the times
+    file: str
+    line: int
+
+
+def read_triggers(files: Files) -> dict[str, list[Trigger]]:
+    """By the file that they run."""
+    entries = defaultdict(list)
+    for path in files:
+        if path.lower().endswith(CODE) or _TABLE.search(path):
+            for entry in triggers_in(path, files.read_or_report(path, [])):
+                named = [found for word in entry.words if (found := files.find(word, path))]
+                for each in named or ([] if any(w.endswith(CODE) for w in entry.words) else [path]):
+                    entries[each].append(entry)
+    return entries
+
+
+def triggers_in(path: str, text: str) -> Iterator[Trigger]:
+    """In code, only comments count. In a crontab, a comment is a line that was switched off."""
+    in_code = path.lower().endswith(CODE)
+    for number, line in enumerate(text.split("\n"), 1):
+        is_comment = line.lstrip().startswith(("#", "--"))
+        found = _LINE.search(line) if is_comment == in_code and ("*" in line or "@" in line) else None
+        if found and (daily := _is_daily(found["times"])) is not None:
+            words = re.findall(r"[^\s;&|<>'\"`()]+", found["command"])
+            yield Trigger(found["times"], daily, tuple(words), path, number)
+
+
+def _is_daily(times: str) -> bool | None:
+    """None if they are no times. Quartz, which Azkaban uses, puts seconds first and has a `?`."""
+    fields = _NAMED.get(times.lower(), times).split()
+    days = fields[3:6] if "?" in fields else fields[2:5]
+    try:
+        firings = CronSim(" ".join(["0 0", *days]).replace("?", "*"), datetime(2024, 1, 1, tzinfo=UTC))
+    except CronSimError:
+        return None
+    return sum((later - first).days == 1 for first, later in pairwise(islice(firings, 15))) > 7

@@ -1,0 +1,121 @@
+"""Works out how a script is meant to be called, from a first reading in which its arguments are unknown."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from lineage.periods import COMPACT, ISO, OpenDate
+from lineage.readers.shell.state import Path, ShellReading
+from lineage.readers.shell.symbols import SYMBOL, Digit, Symbols
+from lineage.sql.source import Call
+from lineage.sql.variables import Variables
+
+_DATE_NAME = (
+    r"(?:\w*(?:date|_day|_dt|_ds|_pt)|dt|ds|pt|day|(?:date|dt|pt|day)_?(?:str|id|time|value)|yesterday|ymd)"
+)
+_DATE_FUNCTION = r"(?:date_(?:add|sub|format)|datediff|to_date|add_months|(?:last|next)_day)"
+_USED_AS_DATE = re.compile(
+    rf"\b(?:{_DATE_NAME}`?\s*(?:[<>]?=|[<>]|between(?:\s+\S+\s+and)?)|{_DATE_FUNCTION}\s*\()"
+    rf"\s*['\"]?({SYMBOL.pattern})(?![\w-])|['\"]({SYMBOL.pattern})['\"]\s*(?:as\s+)?`?{_DATE_NAME}\b",
+    re.IGNORECASE,
+)
+_NOT_A_DATE = re.compile(r"update|validate|candidate", re.IGNORECASE)
+
+
+def unknown_arguments(symbols: Symbols) -> list[str]:
+    return [symbols.unknown(f"argument{position}", "argument") for position in range(1, 10)]
+
+
+@dataclass(frozen=True, slots=True)
+class ArgumentUsage:
+    usual: dict[str, str]  # a value for each argument
+    choices: list[dict[str, str]]  # one for each word that the script dispatches on
+    date: str  # which argument is the date, if any
+    day: OpenDate  # in the format that the script expects
+
+    def argument_lists(self, date_value: str) -> list[list[str]]:
+        given = self.usual | ({self.date: date_value} if self.date else {})
+        return [_without_trailing_blanks(list((given | choice).values())) for choice in [*self.choices, {}]]
+
+
+def find_usage(reading: ShellReading, probes: list[Path]) -> ArgumentUsage:
+    """Also sets the reading's wall clock, so that the day which the script loads by default is the date."""
+    texts = texts_sent(probes)
+    unknown = unknown_arguments(reading.symbols)
+    days = {argument: _default_day(reading, argument) for argument in unknown}
+    candidates = [argument for argument in unknown if days[argument] or _is_date(reading, argument, texts)]
+    date = max(candidates, key=lambda argument: _offset(days[argument]), default="")  # the end of a range
+    default = days.get(date)
+    reading.today = -default.days if default and default.days is not None else _today(reading, texts)
+    compact = reading.used_as_date.get(date) == {COMPACT}
+    day = OpenDate(format=default.format if default else COMPACT if compact else ISO)
+    # Arguments that have a default are left out, and the others stay unknown.
+    needed = [each for each in unknown if each in reading.mentioned or each < date]
+    usual = {each: each if each in needed and not _defaults(reading, each) else "" for each in unknown}
+    return ArgumentUsage(usual, _choices(reading, unknown), date, day)
+
+
+def texts_sent(paths: Iterable[Path]) -> set[str]:
+    """The SQL as the client would fill it in, and each variable that the client is given."""
+    calls = [event for path in paths for event in path.events if isinstance(event, Call)]
+    sent = {(call.sql, tuple(call.variables.items())) for call in calls}
+    filled = {(Variables(dict(given), {}).fill(sql) if given else sql).text for sql, given in sent}
+    return filled | {f"{name}={value}" for _, given in sent for name, value in given}
+
+
+def _choices(reading: ShellReading, unknown: list[str]) -> list[dict[str, str]]:
+    """The values of the first argument that is compared with words. A fixed date is no such word."""
+    compared, reading.compared = reading.compared, {}
+    for argument in unknown:
+        words = [word for word in compared.get(argument, ()) if not re.fullmatch(r"\d{4}-?\d\d-?\d\d", word)]
+        if words:
+            reading.compared = {argument: dict.fromkeys(words)}
+            return [{argument: word} for word in words]
+    return []
+
+
+def _names(reading: ShellReading, argument: str) -> list[str]:
+    return [name for name, values in reading.assigned.items() if argument in values]
+
+
+def _defaults(reading: ShellReading, argument: str) -> list[str]:
+    """What else the variables that receive the argument are set to."""
+    values = dict.fromkeys(value for name in _names(reading, argument) for value in reading.assigned[name])
+    clock = reading.symbols.unknown("time")
+    return [value for value in values if value and not reading.symbols.is_unknown(value.replace(clock, ""))]
+
+
+def _default_day(reading: ShellReading, argument: str) -> OpenDate | None:
+    for text in _defaults(reading, argument):
+        day, length = reading.symbols.leading_date(text)
+        if day and length == len(text) and "%d" in day.format:
+            return day
+    return None
+
+
+def _offset(day: OpenDate | None) -> float:
+    return day.days if day and day.days is not None else float("-inf")
+
+
+def _is_date(reading: ShellReading, argument: str, texts: set[str]) -> bool:
+    if any(SYMBOL.search(default) for default in _defaults(reading, argument)):
+        return False  # by default it is a month or an hour, which a date cannot stand in for
+    names = [name for name in _names(reading, argument) if not _NOT_A_DATE.search(name)]
+    if argument in reading.used_as_date or any(re.fullmatch(_DATE_NAME, name, re.I) for name in names):
+        return True
+    return any(
+        argument in found for text in texts if argument in text for found in _USED_AS_DATE.findall(text)
+    )
+
+
+def _today(reading: ShellReading, texts: set[str]) -> int:
+    digits = {each for text in texts for each in reading.symbols.within(text) if isinstance(each, Digit)}
+    offsets = {digit.field.days for digit in digits if digit.field.format == "%d"}
+    past = [offset for offset in offsets if offset is not None and offset <= 0]
+    return 1 if -1 in past or not past else -max(past)
+
+
+def _without_trailing_blanks(arguments: list[str]) -> list[str]:
+    while arguments and not arguments[-1]:
+        arguments = arguments[:-1]
+    return arguments

@@ -1,0 +1,195 @@
+"""Merges all paths through a script into one Script, with placeholders and without passwords."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+
+from lineage.files import passwords
+from lineage.messages import Message
+from lineage.model import Finding
+from lineage.readers.interface import CommandLine, Script
+from lineage.readers.shell.secrets import Secrets
+from lineage.readers.shell.state import Path, RawCommand, ShellReading
+from lineage.readers.shell.symbols import Digit
+from lineage.sql.source import Call, Source
+
+_FIRST_LOAD = re.compile(r"-*(?:first|init\w*)", re.IGNORECASE)
+
+Invocation = tuple[Sequence[str], list[Path]]  # the arguments, and the paths that they lead to
+
+
+def assemble(reading: ShellReading, script: str, invocations: list[Invocation]) -> Script:
+    assembly = _Assembly(reading, script, Secrets())
+    for arguments, paths in _in_order(invocations):
+        assembly.add(arguments, paths)
+    if assembly.secrets.known:  # again, for a variable that is used before it turns out to be a password
+        assembly = _Assembly(reading, script, assembly.secrets)
+        for arguments, paths in _in_order(invocations):
+            assembly.add(arguments, paths)
+    return assembly.finish()
+
+
+def _in_order(invocations: list[Invocation]) -> list[Invocation]:
+    """A call belongs to the first arm that makes it, which should be the one that runs every day.
+
+    `all` also has the order in which the other arms are meant to run. What it leaves out is loaded once.
+    """
+    has_all = any("all" in arguments for arguments, _ in invocations)
+
+    def rank(invocation: Invocation) -> tuple[bool, bool, int]:
+        arguments, paths = invocation
+        first_load = any(_FIRST_LOAD.fullmatch(argument) for argument in arguments)
+        return "all" not in arguments, first_load != has_all, -max(map(_size, paths))
+
+    return sorted(invocations, key=rank)
+
+
+class _Assembly:
+    def __init__(self, reading: ShellReading, script: str, secrets: Secrets) -> None:
+        self.reading = reading
+        self.name = script
+        self.script = Script()
+        self.secrets = secrets
+        self.seen: set[Hashable] = set()
+        self.calls: list[Call] = []  # as they were found, with their symbols
+
+    def add(self, arguments: Sequence[str], paths: list[Path]) -> None:
+        spelled = self._words([Source(argument) for argument in arguments])
+        for path in paths:
+            self.script.findings += path.findings
+            if path.cut_short:
+                self.script.findings.append(Finding("shell_limit", "warning", *path.place, path.cut_short))
+            for command in path.clients:
+                self._client(command)
+        earlier = list(self.calls)
+        for key, event in _merge(paths):
+            if key in self.seen:
+                continue
+            self.seen.add(key)
+            if isinstance(event, RawCommand):
+                self._step(event, spelled)
+            elif not any(_is_part(event, whole) for whole in earlier):
+                self._call(replace(event, arguments=spelled))
+
+    def finish(self) -> Script:
+        for file, text in self.reading.texts.items():
+            if text in self.reading.programs or file == self.name:
+                self.secrets.note(text)
+                self.script.used.add(file)
+        self.script.used.discard(self.name)
+        self.script.findings = list(dict.fromkeys(self.script.findings + self.secrets.findings))
+        return self.script
+
+    def _step(self, command: RawCommand, arguments: tuple[str, ...]) -> None:
+        words, position = self._words(command.words), len(self.script.calls)
+        content = command.content and self.secrets.mask(self.reading.symbols.spell(command.content))
+        self.script.steps.append(CommandLine(words, *command.place, position, arguments, content))
+
+    def _client(self, command: RawCommand) -> None:
+        if (key := _key(command)) not in self.seen:
+            self.seen.add(key)
+            self._words([word for word in command.words if "\n" not in word.text])
+
+    def _call(self, call: Call) -> None:
+        self.calls.append(call)
+        self.script.used.update(origin.file for origin in call.sql.origins)
+        symbols = self.reading.symbols.within(call.sql.text + "".join(call.variables.values()))
+        if any(isinstance(symbol, Digit) and symbol.from_clock for symbol in symbols):
+            message = Message(
+                "This SQL takes its date from the wall clock. Today is read as the date plus {days}.",
+                days=self.reading.today,
+            )
+            self.script.findings.append(Finding("wall_clock", "info", call.file, call.line, message))
+        variables = {
+            self._text(name): passwords.MASK if passwords.names_secret(name) else self._text(value)
+            for name, value in call.variables.items()
+        }
+        sql = call.sql if call.sql.origins else Source.at(call.sql.text, call.file, call.line)
+        sql = self.secrets.mask(self.reading.symbols.spell(sql))
+        database = self._text(call.database)
+        self.script.calls.append(
+            replace(call, sql=sql, script=self.name, database=database, variables=variables)
+        )
+
+    def _text(self, text: str) -> str:
+        if any(text == password for password, *_ in self.secrets.known if not password.isalpha()):
+            return passwords.MASK  # a plain word is more likely the database of the same name
+        return passwords.mask(self.reading.symbols.spell(Source(text)).text)
+
+    def _words(self, words: Sequence[Source]) -> tuple[str, ...]:
+        return self.secrets.mask_words([self.reading.symbols.spell(word) for word in words])
+
+
+def _merge(paths: list[Path]) -> list[tuple[Hashable, Call | RawCommand]]:
+    """What any of the paths does, in order. A call that only some of them make is doubted."""
+    paths = sorted(paths, key=lambda path: -_size(path))
+    numbered = [_numbered(path) for path in paths]
+    order: list[Hashable] = []
+    merged: dict[Hashable, Call | RawCommand] = {}
+    for path, events in zip(paths, numbered, strict=True):
+        known = {key: index for index, key in enumerate(order)}
+        position = added = 0
+        for key, event in events.items():
+            if key in known:
+                position = max(position, known[key] + 1)
+                continue
+            order.insert(position + added, key)
+            added += 1
+            if isinstance(event, Call):
+                without = [other for other, its in zip(paths, numbered, strict=True) if key not in its]
+                event = replace(event, doubt=event.doubt or _doubt(path, without))
+            merged[key] = event
+    return [(key, merged[key]) for key in order]
+
+
+def _numbered(path: Path) -> dict[Hashable, Call | RawCommand]:
+    """What one path does twice, it really does twice."""
+    counts: Counter[Hashable] = Counter()
+    events: dict[Hashable, Call | RawCommand] = {}
+    for event in path.events:
+        key = _key(event)
+        counts[key] += 1
+        events[key, counts[key]] = event
+    return events
+
+
+def _size(path: Path) -> int:
+    return sum(len(event.sql.text) if isinstance(event, Call) else 1 for event in path.events)
+
+
+def _key(event: Call | RawCommand) -> Hashable:
+    if isinstance(event, RawCommand):
+        return event.place, tuple(word.text for word in event.words), event.content
+    return event.sql.text, _session(event)
+
+
+def _session(call: Call) -> Hashable:
+    return call.client, call.database, tuple(call.variables.items())
+
+
+def _is_part(call: Call, whole: Call) -> bool:
+    """Whether this very text was already sent as part of a longer one, as by `hive -e "$a$b"`."""
+    text = call.sql.text.strip()
+    start = whole.sql.text.find(text)
+    if start < 0 or _session(call) != _session(whole) or whole.doubt or not call.sql.origins:
+        return False
+    return whole.sql.locate(start) == call.sql.locate(call.sql.text.find(text))
+
+
+def _doubt(path: Path, without: list[Path]) -> Message | None:
+    """Why a call on `path` is not sure to be made, given the paths that do not make it."""
+    if path.cut_short or not without:
+        return path.cut_short
+
+    def differences(other: Path) -> list[tuple[str, int]]:
+        return [
+            asked[0] for asked, answer in path.answers.items() if other.answers.get(asked, answer) != answer
+        ]
+
+    file, line = min(map(differences, without), key=len)[0]
+    return Message(
+        "It depends on the condition at {file}:{line}, which cannot be decided without running the script.",
+        file=file,
+        line=line,
+    )

@@ -1,0 +1,129 @@
+"""GNU `date`, over open dates."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from datetime import date
+
+from lineage.periods import COMPACT, ISO, OpenDate
+from lineage.readers.shell.symbols import SYMBOL, Digit, Symbols
+from lineage.readers.shell.values import UnknowableError
+
+_DAY = 86400
+_DIGIT = rf"(?:\d|{SYMBOL.pattern})"
+_DATE = re.compile(
+    rf"(?<![\w+-])(?P<Y>{_DIGIT}{{4}})([-/]?)(?P<m>{_DIGIT}{{2}})\2(?P<d>{_DIGIT}{{2}})(?!{_DIGIT})"
+    r"(?:[ t](?P<time>\d\d?(?::\d\d){1,2}|\d\d(?=\s*$|\s+[-+]))(?P<zone>(?<=:\d\d)\s*[-+]\s*\d)?)?"
+)
+_SHIFT = re.compile(
+    r"\s*(?:(?P<word>yesterday|today|tomorrow|now)|(?:(?P<count>(?:[-+]\s*)*\d{1,6}|last|next|this)\s*)?"
+    r"(?P<unit>year|month|fortnight|week|day|hour|minute|min|second|sec)s?(?P<ago>\s+ago)?)\s*"
+)
+_COUNTS = {"yesterday": -1, "today": 0, "now": 0, "tomorrow": 1, "last": -1, "this": 0, "next": 1, None: 1}
+_UNITS = {"year": ("months", 12), "month": ("months", 1), "fortnight": ("days", 14), "week": ("days", 7)}
+_UNITS |= {"day": ("days", 1), "hour": ("seconds", 3600), "min": ("seconds", 60), "sec": ("seconds", 1)}
+_SHORTHANDS = {"%F": "%Y-%m-%d", "%T": "%H:%M:%S", "%R": "%H:%M", "%D": "%m/%d/%y"}
+
+
+@dataclass(slots=True)
+class _Moment:
+    day: OpenDate
+    seconds: int | None = 0  # since midnight; None is whenever the script happens to run
+    fixed: date | None = None  # what `day` counts from, if not from the business date
+    from_clock: bool = False
+
+
+def run_date(arguments: list[str], symbols: Symbols, today: int) -> str:
+    """What `date` prints, when the wall clock is `today` days after the business date."""
+    description, date_format = _options(arguments)
+    description = description.lower()
+    if found := _DATE.search(description):
+        moment = _written_moment(found, symbols)
+        description = description[: found.start()] + " " + description[found.end() :]
+    else:
+        moment = _Moment(OpenDate().shifted(today), None, from_clock=True)
+    shift = _shift(description.strip())
+    days, seconds = divmod(shift["seconds"] + (moment.seconds or 0), _DAY)
+    if moment.seconds is not None:
+        moment.seconds = seconds
+    elif seconds:
+        return symbols.unknown("time")
+    if abs(shift["days"] + days) + abs(shift["months"]) * 31 > 36500:
+        raise UnknowableError
+    moment.day = moment.day.shifted(shift["days"] + days, shift["months"])
+    date_format = re.sub("%.", lambda found: _SHORTHANDS.get(found[0], found[0]), date_format)
+    return re.sub(r"%[-_0^:]?.", lambda found: _field(found[0], moment, symbols), date_format)
+
+
+def format_checked_by(regex: str) -> str | None:
+    """The format of the dates that a pattern seems meant to accept."""
+    return ISO if "{4}-" in regex else COMPACT if re.search(r"\{8}|\{4}.*\{2}", regex) else None
+
+
+def _options(arguments: list[str]) -> tuple[str, str]:
+    description, date_format, utc = "", "%c", False
+    rest = iter(arguments)
+    for argument in rest:
+        if argument in ("-d", "--date"):
+            description = next(rest, "")
+        elif argument.startswith(("-d", "--date=")):
+            description = argument.removeprefix("--date=").removeprefix("-d")
+        elif argument.startswith("+"):
+            date_format = argument[1:]
+        elif argument in ("-u", "--utc"):
+            utc = True
+        elif argument in ("-I", "--iso-8601"):
+            date_format = "%F"
+        else:
+            raise UnknowableError
+    if utc and not _DATE.search(description):  # which day it is in UTC depends on the server's time zone
+        raise UnknowableError
+    return description, date_format
+
+
+def _written_moment(found: re.Match[str], symbols: Symbols) -> _Moment:
+    if found["zone"]:  # in "00:00:00 -1 day", date takes -1 for a time zone
+        raise UnknowableError
+    clock = (found["time"] or "0").split(":")
+    seconds = sum(int(part) * unit for part, unit in zip(clock, (3600, 60, 1), strict=False))
+    year = symbols.meaning(found["Y"][0])
+    if not isinstance(year, Digit):
+        return _Moment(OpenDate(), seconds, date(int(found["Y"]), int(found["m"]), int(found["d"])))
+    steps = year.field.steps
+    for letter, name in (("d", "day"), ("m", "month"), ("Y", "")):
+        if name and found[letter].isdigit():
+            steps += (f".{name}{int(found[letter])}",)
+        elif found[letter] != symbols.digits(OpenDate(year.field.steps, f"%{letter}"), year.from_clock):
+            raise UnknowableError
+    if found["m"].isdigit() and found["d"].isdigit():  # "31" must not spill before the month is set
+        steps = (*steps[:-2], ".day1", steps[-1], *([steps[-2]] if int(found["d"]) > 1 else []))
+    return _Moment(OpenDate(steps), seconds, from_clock=year.from_clock)
+
+
+def _shift(description: str) -> Counter[str]:
+    shift: Counter[str] = Counter()
+    position = 0
+    while position < len(description):
+        if not (found := _SHIFT.match(description, position)):
+            raise UnknowableError
+        written = found["word"] or found["count"]
+        count = _COUNTS[written] if written in _COUNTS else int(re.sub(r"[-+\s]+(?=[-+])|\s", "", written))
+        name = found["unit"] or "day"
+        unit, size = _UNITS.get(name) or _UNITS[name[:3]]
+        shift[unit] += count * size * (-1 if found["ago"] else 1)
+        position = found.end()
+    return shift
+
+
+def _field(directive: str, moment: _Moment, symbols: Symbols) -> str:
+    if directive == "%%":
+        return "%"
+    if directive in ("%H", "%M", "%S") and moment.seconds is not None:
+        return f"{moment.seconds // {'%H': 3600, '%M': 60, '%S': 1}[directive] % 60:02}"
+    at_midnight = moment.seconds == 0 and not moment.fixed
+    if not re.fullmatch(r"%[YyCGmdejuwVUWaAbB]|%-[md]", directive) and not (
+        directive == "%s" and at_midnight
+    ):
+        return symbols.unknown("time")
+    field = OpenDate(moment.day.steps, directive)
+    return field.on(moment.fixed) if moment.fixed else symbols.digits(field, moment.from_clock)

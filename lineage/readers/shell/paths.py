@@ -1,0 +1,78 @@
+"""Follows a script once for each way in which its undecided conditions can turn out."""
+
+from collections import deque
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from lineage.messages import Message
+from lineage.readers.shell import limits
+from lineage.readers.shell.interpreter import Shell
+from lineage.readers.shell.state import Condition, Leave, Path, ShellReading
+from lineage.readers.shell.syntax import Place
+from lineage.readers.shell.values import UnknowableError
+from lineage.sql.source import Call
+
+
+def explore(
+    reading: ShellReading, script: str, variables: Mapping[str, str], arguments: Sequence[str]
+) -> list[Path]:
+    paths: list[Path] = []
+    tried: set[Place] = set()
+    waiting: deque[dict[Condition, bool]] = deque([{}])
+    start, skipped = reading.effort, False
+    while waiting and (not paths or reading.effort <= limits.EFFORT):
+        given = waiting.popleft()
+        places = {place for place, _ in list(given)[-1:]}  # of the answer that is new on this path
+        plenty = len(paths) < limits.PATHS and reading.effort - start < limits.EFFORT // 8
+        if not plenty and places <= tried:
+            skipped = True
+            continue
+        tried |= places
+        path = _follow(reading, Path(dict(given), place=(script, 1)), script, variables, arguments)
+        paths.append(path)
+        reading.leads = reading.leads or bool(path.clients)
+        if not reading.may_lead_to_data():
+            return paths
+        answers = list(path.answers.items())
+        for index, (condition, _) in enumerate(answers[len(given) :], len(given)):
+            waiting.append({**dict(answers[:index]), condition: True})
+            reading.effort += index // 20
+    if skipped:  # a condition in a loop is asked once for each item, and no item may be missed
+        eager = Path({}, first_guess=True, place=(script, 1))
+        paths.append(_follow(reading, eager, script, variables, arguments))
+        _doubt_after_guesses(paths)
+    for path in paths if waiting else ():
+        path.cut_short = limits.TOO_MUCH
+    return paths
+
+
+def _doubt_after_guesses(paths: list[Path]) -> None:
+    """A combination that was not tried might skip or change any call that comes after a condition."""
+    (file, line), _ = next(iter(paths[0].answers))
+    doubt = Message(
+        "From {file}:{line} on, the script has too many conditions that cannot be decided.",
+        file=file,
+        line=line,
+    )
+    for path in paths:
+        for event in path.events[path.certain :]:
+            if isinstance(event, Call):
+                event.doubt = event.doubt or doubt
+
+
+def _follow(
+    reading: ShellReading, path: Path, script: str, variables: Mapping[str, str], arguments: Sequence[str]
+) -> Path:
+    shell = Shell(reading, path, script)
+    shell.variables = {name: {"0": shell.made(value)} for name, value in variables.items()}
+    shell.exported = frozenset(variables)
+    shell.arguments = [shell.made(argument) for argument in arguments]
+    try:
+        with suppress(Leave):
+            shell.run_text(reading.text(script))
+        shell.finish()
+    except limits.LimitError as error:
+        path.cut_short = error.message
+    except (RecursionError, UnknowableError):
+        path.cut_short = Message("The script cannot be followed past this line.")
+    return path

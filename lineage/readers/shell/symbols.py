@@ -1,0 +1,203 @@
+"""Characters that stand for what is not known yet.
+
+Each digit of an open date is one private-use character, so `${d:0:4}`, `${d//-/}`, `cut` and `sed` need not
+know about dates. An unknown value is one such character. `spell` turns them into placeholders at the end.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import lru_cache
+from typing import TypeVar
+
+from lineage import periods
+from lineage.files.passwords import MASK
+from lineage.periods import OpenDate
+from lineage.readers.shell import limits
+from lineage.readers.shell.values import UnknowableError, substitute
+from lineage.sql import unknowns
+from lineage.sql.source import Source
+
+_FIRST = 0x100000
+SYMBOL = re.compile("[\U00100000-\U0010ffff]")
+_RUN = re.compile(rf"{SYMBOL.pattern}(?:[-/]?{SYMBOL.pattern})*(?:-?01(?!\d))?")
+_NAMED_DATE = re.compile(r"((?:19|20)\d\d)[-/]?(\d\d)?[-/]?(\d\d)?")
+_WIDTHS = {"%Y": 4, "%G": 4, "%j": 3, "%a": 3, "%b": 3} | {f"%{letter}": 2 for letter in "mdeVUW"}
+# A leap year holds every day of the month and of the week; the others catch comparisons with fixed dates.
+_SAMPLES = [date(1990, 6, 15), date(2090, 2, 3), *(date(2024, 1, 1) + timedelta(n) for n in range(366))]
+
+T = TypeVar("T")
+_Named = tuple[tuple[str, str, str], ...]  # the year, month and day of each date that a text names
+
+
+@dataclass(frozen=True, slots=True)
+class Digit:
+    field: OpenDate  # its format is a single directive
+    index: int
+    from_clock: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Unknown:
+    name: str
+    kind: str = "value"  # or "output" of a command, "unset" variable, "argument", "secret"
+
+
+class Symbols:
+    def __init__(self) -> None:
+        self._characters: dict[Digit | Unknown, str] = {}
+        self._meanings: dict[str, Digit | Unknown] = {}
+        self._digits: dict[tuple[OpenDate, bool], str] = {}
+        self._unknowns: dict[tuple[str, str], str] = {}
+
+    @property
+    def has_dates(self) -> bool:
+        return bool(self._digits)
+
+    def meaning(self, text: str) -> Digit | Unknown | None:
+        return self._meanings.get(text)
+
+    def within(self, text: str) -> list[Digit | Unknown]:
+        return [self._meanings[character] for character in SYMBOL.findall(text)]
+
+    def is_unknown(self, text: str) -> bool:
+        return any(isinstance(meaning, Unknown) for meaning in self.within(text))
+
+    def could_match_digits(self, pattern: str, text: str) -> bool:
+        """Whether an edit by this glob or regex might depend on which digits an open date has."""
+        numeric = re.search(r"\d", pattern) and not re.search(r"[A-Za-z_]", pattern)
+        wide = re.search(r"0-9|:digit:|:alnum:|\\w", pattern)
+        return bool(numeric or wide) and any(isinstance(meaning, Digit) for meaning in self.within(text))
+
+    def kind(self, text: str) -> str:
+        """The kind of unknown that the whole text is, if it is one."""
+        meaning = self.meaning(text)
+        return meaning.kind if isinstance(meaning, Unknown) else ""
+
+    def unknown(self, name: str, kind: str = "value") -> str:
+        if (name, kind) not in self._unknowns:
+            self._unknowns[name, kind] = self._character(Unknown(SYMBOL.sub("", name), kind))
+        return self._unknowns[name, kind]
+
+    def digits(self, day: OpenDate, from_clock: bool = False) -> str:
+        def field_digits(found: re.Match[str]) -> str:
+            field = OpenDate(day.steps, "%Y" if found[0] in ("%y", "%C") else found[0])
+            indexes = {"%y": (2, 3), "%C": (0, 1)}.get(found[0]) or range(_WIDTHS.get(found[0], 1))
+            return "".join(self._character(Digit(field, index, from_clock)) for index in indexes)
+
+        if (day, from_clock) not in self._digits:
+            self._digits[day, from_clock] = re.sub(r"%-?[A-Za-z]", field_digits, day.format)
+        return self._digits[day, from_clock]
+
+    def read(self, text: str) -> str:
+        """The text with symbols in place of date placeholders."""
+        return periods.PLACEHOLDER.sub(
+            lambda found: self.digits(periods.parse(found[0])), SYMBOL.sub("\ufffd", text)
+        )
+
+    def for_every_date(self, compute: Callable[..., T], *texts: str) -> T:
+        """What `compute(*texts)` gives, provided that it is the same whatever the date."""
+        if not any(SYMBOL.search(text) for text in texts):
+            return compute(*texts)
+        named = _NAMED_DATE.findall(" ".join(texts))
+        if self.is_unknown("".join(texts)) or sum(map(len, texts)) > 1000 or len(named) > 10:
+            raise UnknowableError
+        digits = {ord(each): self._meanings[each] for each in SYMBOL.findall("".join(texts))}
+        tables = _spellings(tuple(digits.items()), tuple(named))
+        results = (compute(*[text.translate(table) for text in texts]) for table in tables)
+        first = next(results)
+        if any(result != first for result in results):
+            raise UnknowableError
+        return first
+
+    def spell(self, value: Source) -> Source:
+        """The value with placeholders in place of symbols."""
+        if "${date" not in value.text and not SYMBOL.search(value.text):
+            return value
+        value = substitute(value, periods.PLACEHOLDER, lambda found: periods.escape(found[0]))
+        spelled = {run: "".join(self._spell(run)) for run in set(_RUN.findall(value.text))}
+        return substitute(value, _RUN, lambda found: spelled[found[0]])
+
+    def _spell(self, run: str) -> Iterator[str]:
+        while run:
+            day, length = self.leading_date(run)
+            meaning = self.meaning(run[0])
+            if day:
+                yield str(day)
+            elif isinstance(meaning, Unknown):
+                yield MASK if meaning.kind == "secret" else unknowns.marker(meaning.name)
+            else:
+                yield unknowns.marker("date") if meaning else run[0]
+            run = run[length or 1 :]
+
+    def leading_date(self, text: str) -> tuple[OpenDate | None, int]:
+        """The date that the text starts with, and how many characters it takes."""
+        first = self.meaning(text[:1])
+        if not isinstance(first, Digit):
+            return None, 0
+        steps, date_format, length = first.field.steps, "", 0
+        while True:
+            separator = text[length : length + 1] if text.startswith(("-", "/"), length) else ""
+            directive, width = self._field(text, length + len(separator), steps)
+            if not directive or directive in date_format:
+                break
+            date_format += separator + directive
+            length += len(separator) + width
+        first_day = {"%Y-%m": "-01", "%Y%m": "01"}.get(date_format)
+        if first_day and text.startswith(first_day, length):
+            return OpenDate((*steps, ".day1"), date_format + first_day[:-2] + "%d"), length + len(first_day)
+        return (OpenDate(steps, date_format), length) if length else (None, 0)
+
+    def _field(self, text: str, start: int, steps: tuple[str, ...]) -> tuple[str, int]:
+        digit = self.meaning(text[start : start + 1])
+        # Seconds since 1970 depend on the server's time zone: they can be compared, but not written.
+        if isinstance(digit, Digit) and digit.field.format != "%s":
+            for directive in (digit.field.format, *(("%y", "%C") if digit.field.format == "%Y" else ())):
+                whole = self.digits(OpenDate(steps, directive), digit.from_clock)
+                if text.startswith(whole, start):
+                    return directive, len(whole)
+        return "", 0
+
+    def _character(self, meaning: Digit | Unknown) -> str:
+        if meaning not in self._characters:
+            limits.check_count(len(self._characters))
+            character = self._characters[meaning] = chr(_FIRST + len(self._characters))
+            self._meanings[character] = meaning
+        return self._characters[meaning]
+
+
+@lru_cache(maxsize=200)
+def _spellings(digits: tuple[tuple[int, Digit | Unknown], ...], named: _Named) -> list[dict[int, str]]:
+    """The different ways in which the symbols are written on the sample days, for `str.translate`."""
+    columns = {}
+    for code, digit in digits:
+        assert isinstance(digit, Digit)
+        part = slice(digit.index, digit.index + 1) if digit.field.format in _WIDTHS else slice(None)
+        columns[code] = [written[part] for written in _written(digit.field, named)]
+    return [dict(zip(columns, row, strict=True)) for row in set(zip(*columns.values(), strict=True))]
+
+
+@lru_cache(maxsize=500)
+def _written(field: OpenDate, named: _Named) -> list[str]:
+    days = _days(field.steps, named)
+    if field.format == "%s":
+        return [str((day - date(1970, 1, 1)).days * 86400) for day in days]
+    return [_strftime(day, field.format) for day in days]
+
+
+@lru_cache(maxsize=200)
+def _days(steps: tuple[str, ...], named: _Named) -> list[date]:
+    return list(map(OpenDate(steps).day, [*_dates_near(named), *_SAMPLES]))
+
+
+_strftime = lru_cache(maxsize=20_000)(date.strftime)
+
+
+def _dates_near(named: _Named) -> Iterator[date]:
+    """A text that names a date may be true only around it."""
+    for year, month, day in named:
+        with suppress(ValueError):
+            middle = date(int(year), int(month or 1), int(day or 1))
+            yield from (middle + timedelta(days) for days in range(-366, 367))

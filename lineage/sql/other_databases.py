@@ -1,0 +1,59 @@
+"""Tells HiveQL from the MySQL, ClickHouse, Phoenix and Flink files that lie beside it."""
+
+import re
+
+from lineage.sql.literals import QUOTED
+from lineage.sql.source import Source
+from lineage.sql.split import COMMENT
+
+_TEXT = re.compile(rf"{QUOTED}|{COMMENT}", re.S)
+_HIVE = re.compile(
+    r"\b(?:external\s+table|partitioned\s+by|stored\s+(?:as|by)|row\s+format|tblproperties|lateral\s+view"
+    r"|insert\s+(?:overwrite|into\s+table)|inpath|set\s+(?:hive|mapred|spark))\b",
+    re.I,
+)
+_FOREIGN = re.compile(
+    r"\b(?:engine\s*=|engine\s+\w*mergetree|auto_increment|charset\s*=|character\s+set|collate[\s=]+utf|salt_buckets"
+    r"|primary\s+key(?![^,]*\bdisable)|default\s+null|(?:tiny|small|big)?int(?:\s*\(\d|\s+unsigned)|varchar2"
+    r"|distributed\s+by|foreign_key_checks|modify\s+column|identified\s+by)"
+    r"|^(?:upsert|replace\s+into|delimiter|lock\s+tables|set\s+names|set\s+@|create\s+(?:procedure|trigger))"
+    r"|[(,]\s*\w+\s+(?:datetime|(?:long|medium|tiny)?text|varchar(?!\s*\())\s*(?:[,)]|not\b|null|comment)",
+    re.I,
+)
+_FOREIGN_PATH = re.compile(
+    r"(?:^|/)(?:mysql|clickhouse|phoenix|postgres(?:ql)?|oracle|flink|doris)[/.]", re.I
+)
+_STREAM = re.compile(r"'connector(?:\.type)?'\s*=")
+_DUMPED_ROWS = re.compile(
+    r"insert\s+(?:ignore\s+)?into\s+(?!table\b)[^\s(]+\s*(?:\([^()]*\)\s*)?values?\b", re.I
+)
+
+
+def hive_statements(statements: list[Source], path: str) -> list[Source]:
+    """The statements of a file that are for Hive. One that shows no sign either way goes with its file."""
+    signs = [is_hive(statement.text) for statement in statements]
+    if True not in signs:
+        if False in signs or _FOREIGN_PATH.search(path):
+            return []
+        return [statement for statement in statements if not _DUMPED_ROWS.match(statement.text)]
+    kept, last = [], True
+    for statement, sign in zip(statements, signs, strict=True):
+        last = last if sign is None else sign
+        if last or (sign is None and not _DUMPED_ROWS.match(statement.text)):
+            kept.append(statement)
+    return kept
+
+
+def is_hive(sql: str) -> bool | None:
+    """None for a statement that could be for either."""
+    if _DUMPED_ROWS.match(sql):
+        return None
+    if _STREAM.search(sql):
+        return False
+    code = _TEXT.sub(lambda text: "x" if text[0][0] == "`" else " ", sql)
+    if _HIVE.search(code):
+        return True
+    head = re.split(r"\bselect\b", code, maxsplit=1, flags=re.I)[0]  # in a query, any word may be a name
+    if _FOREIGN.search(head) or re.search(r"\bon\s+duplicate\s+key\b", code, re.I):
+        return False
+    return True if re.search(r"\w\s+(?:string|STRING)\b", head) else None

@@ -1,0 +1,182 @@
+"""Keeps a job from seeing partitions later than its date. The rest of its SQL stays as it was written."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from datetime import date
+
+from sqlglot import exp
+
+from lineage.messages import InputError, Message
+from lineage.model import Job, Statement, Table
+from lineage.periods import COMPACT, OPEN_YEAR, OpenDate
+from lineage.sql.ddl import CREATE, read_definition
+from lineage.sql.names import quoted, quoted_name
+from lineage.sql.parse import parse
+from lineage.sql.split import without_comments
+from lineage.windows.scans import (
+    ParsedView,
+    ScanFinder,
+    ScannedRelation,
+    TableScan,
+    database_of,
+    name_of,
+    view_of,
+)
+
+_USE = re.compile(r"use\s+`?(\w+)", re.I)
+_QUERY = re.compile(r"[(\s]*(?:insert|with|from|select|merge|update|delete|cache)\b", re.I)
+_FILES = re.compile(r"(?:load|alter|msck)\b", re.I)
+_TEMPORARY = re.compile("temp", re.I)
+_DROP_VIEW = re.compile(r"drop\s+view\s+(?:if\s+exists\s+)?`?(\w+)`?$", re.I)
+_VIRTUAL = {"input__file__name", "input_file_name", "block__offset__inside__file", "row__id"}
+
+
+def filtered_statements(job: Job, names: Collection[str], tables: Mapping[str, Table]) -> list[Statement]:
+    """The job's statements, with their reads of these tables limited to the date, which is still open."""
+    # Until the script has written a table, a clean run does not have the date's partition either.
+    unwritten = {write.table for write in job.writes} | {
+        read.table for read in job.reads if read.before_write
+    }
+    database, statements, unseen = job.database, [], set(names)
+    views: dict[str, ScannedRelation] = {}  # temporary ones, which were limited where they were made
+    for statement in job.statements:
+        sql, code = statement.sql, without_comments(statement.sql).strip()
+        if use := _USE.match(code):
+            database = use[1].lower()
+        elif _FILES.match(code):
+            unwritten -= {write.table for write in job.writes if _mentions(code, write.table)}
+        elif (start := _query_start(sql, database, tables)) is not None:
+            tree = parse(sql[start:], job.client)
+            scans = ScanFinder(database, tables).relation(tree, views).scans
+            last = {name: -1 if name in unwritten else 0 for name in names}
+            sql = sql[:start] + _Splicer(last, tables, job.client).limit(sql[start:], tree, database, scans)
+            targets = (insert.this.find(exp.Table) for insert in tree.find_all(exp.Insert))
+            unwritten -= {name_of(target, database) for target in targets if target}
+            unseen -= {scan.table for scan in scans}
+        if (
+            (made := CREATE.match(code))
+            and made["kind"].lower() == "view"
+            and _TEMPORARY.match(made["options"])
+        ):
+            views[made["name"].strip("`").lower()] = ScannedRelation()
+        elif dropped := _DROP_VIEW.match(code):
+            views.pop(dropped[1].lower(), None)
+        statements.append(replace(statement, sql=sql))
+    if unseen:  # it is read in some way that was not found, so it was not limited
+        raise _impossible(min(unseen))
+    return statements
+
+
+def cannot_filter(job: Job, name: str, tables: Mapping[str, Table]) -> Message | None:
+    try:
+        filtered_statements(job, [name], tables)
+    except InputError as error:
+        return error.message
+    return None
+
+
+def _query_start(sql: str, database: str, tables: Mapping[str, Table]) -> int | None:
+    code = without_comments(sql).strip()
+    if not CREATE.match(code):
+        return 0 if _QUERY.match(code) else None
+    definition = read_definition(sql, database)
+    known = tables.get(definition.table.name)
+    # A view that outlives the run is left whole, and limited where it is read.
+    lasts = known and known.kind == "view" and not definition.temporary
+    return None if lasts else definition.query_at or None
+
+
+def _mentions(code: str, name: str) -> bool:
+    return bool(re.search(rf"\b{re.escape(name.partition('.')[2])}\b", code, re.I))
+
+
+def _sees_past(scan: TableScan, last: Mapping[str, int]) -> bool:
+    return scan.table in last and ((end := scan.window[1]) is None or end > last[scan.table])
+
+
+class _Splicer:
+    def __init__(self, last: Mapping[str, int], tables: Mapping[str, Table], client: str) -> None:
+        self._last = last
+        self._tables = tables
+        self._client = client
+
+    def limit(self, sql: str, tree: exp.Expr, database: str, scans: Sequence[TableScan]) -> str:
+        for scan in scans:
+            if scan.table in self._tables and self._tables[scan.table].kind == "view":
+                raise _impossible(scan.table)  # its query cannot be read, so anything may be behind it
+        return self._splice(sql, tree, database, [scan for scan in scans if _sees_past(scan, self._last)])
+
+    def _splice(
+        self, sql: str, tree: exp.Expr, database: str, scans: list[TableScan], qualify: bool = False
+    ) -> str:
+        """Puts a subquery in the place of each scan's table or view."""
+        ctes = {cte.alias.lower() for cte in tree.find_all(exp.CTE)}
+        nodes = {node.parts[0].meta.get("start"): node for node in tree.find_all(exp.Table) if node.name}
+        if lost := next((scan for scan in scans if scan.place[0] not in nodes), None):
+            raise _impossible(lost.table)
+        for start in sorted((start for start in nodes if start is not None), reverse=True):
+            node = nodes[start]
+            name = name_of(node, database)
+            if here := [scan for scan in scans if scan.place[0] == start]:
+                _check(node, tree, here[0].table)
+                text = f"({self._query(name, here)})" + ("" if node.alias else f" {quoted(node.name)}")
+            elif qualify and not node.db and node.name.lower() not in ctes:
+                text = quoted_name(name)
+            else:
+                continue
+            sql = sql[:start] + text + sql[node.parts[-1].meta["end"] + 1 :]
+        return sql
+
+    def _query(self, name: str, scans: list[TableScan]) -> str:
+        table = self._tables.get(name) or Table(name)
+        if table.kind != "view":
+            return f"select * from {quoted_name(name)} where {_up_to(table, self._last[name])}"
+        view = view_of(table.ddl)
+        # Hive takes WITH only at the head of a statement.
+        if not view or (self._client == "hive" and view.tree.find(exp.With)):
+            raise _impossible(scans[0].table)
+        inner = [replace(scan, place=scan.place[1:]) for scan in scans]
+        query = self._splice(view.query, view.tree, database_of(name), inner, qualify=True) + "\n"
+        return self._renamed(query, view, name, scans[0].table) if view.names else query
+
+    def _renamed(self, query: str, view: ParsedView, name: str, limited: str) -> str:
+        inner = ScanFinder(database_of(name), self._tables).relation(view.tree, {}).names or ()
+        unnamed = self._client != "hive" and any(each.startswith("_c") for each in inner)
+        if len(set(inner)) != len(view.names) or unnamed:
+            raise _impossible(limited)
+        columns = (f"{quoted(old)} as {quoted(new)}" for old, new in zip(inner, view.names, strict=True))
+        return f"select {', '.join(columns)} from ({query}) limited"
+
+
+def _check(node: exp.Table, tree: exp.Expr, name: str) -> None:
+    """What works on a table and not on a subquery."""
+    columns = list(tree.find_all(exp.Column))
+    by_database = not node.alias and any(c.db and c.table.lower() == node.name.lower() for c in columns)
+    virtual = any(each.name.lower() in _VIRTUAL for each in (*columns, *tree.find_all(exp.Anonymous)))
+    if by_database or virtual or node.args.get("sample") or isinstance(node.parent, exp.Insert):
+        raise _impossible(name)
+
+
+def _up_to(table: Table, last: int) -> str:
+    """The condition for the partitions up to the date. Those that are no date, such as 9999-12-31, stay."""
+    keys = {spelling.replace("%-", "%"): quoted(name) for name, spelling in table.date_keys.items()}
+    if set(keys) == {"%Y", "%m", "%d"}:
+        year, month, day = (f"cast({keys[part]} as int)" for part in ("%Y", "%m", "%d"))
+        value, bound = f"{year} * 10000 + {month} * 100 + {day}", str(OpenDate(format=COMPACT).shifted(last))
+        return f"{value} <= {bound} or {year} >= {OPEN_YEAR} or {year} is null"
+    spelling = next(iter(table.date_keys.values()), "")
+    if len(keys) != 1 or re.findall("%.", spelling) != ["%Y", "%m", "%d"]:
+        raise _impossible(table.name)
+    value, bound = keys[spelling], str(OpenDate(format=spelling).shifted(last))
+    return f"{value} <= '{bound}' or {value} >= '{date(OPEN_YEAR, 1, 1):{spelling}}' or {value} is null"
+
+
+def _impossible(name: str) -> InputError:
+    return InputError(
+        Message(
+            "A read of {table} would see dates later than its run's, and Tierline cannot limit it. "
+            "Give that read an upper bound on the date.",
+            table=name,
+        )
+    )

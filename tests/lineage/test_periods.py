@@ -1,0 +1,65 @@
+import datetime as dt
+from datetime import date
+
+import pytest
+
+from lineage import periods
+from lineage.sql import unknowns
+
+
+@pytest.mark.parametrize(
+    ("placeholder", "value", "days"),
+    [
+        ("${date}", "2024-03-31", 0),
+        ("${date-7d:%Y%m%d}", "20240324", -7),
+        ("${date-1m}", "2024-03-02", None),
+        ("${date+1y:%Y/%m}", "2025/03", None),
+        ("${date.day1-1d}", "2024-02-29", None),
+        ("${date.day1.month1}", "2024-01-01", None),
+    ],
+)
+def test_placeholder(placeholder, value, days):
+    parsed = periods.parse(placeholder)
+    assert (parsed.on(date(2024, 3, 31)), parsed.days, str(parsed)) == (value, days, placeholder)
+
+
+def test_render_leaves_everything_else():
+    text = "'${date-1d}' ${dates} ${hivevar:date} 100% " + unknowns.marker("a b")
+    assert (
+        periods.render(text, date(2024, 1, 1)) == "'2023-12-31' ${dates} ${hivevar:date} 100% ${unknown:a_b}"
+    )
+    assert unknowns.names_in(text + text) == ["a_b"]
+
+
+def test_escaped_text_holds_no_open_date():
+    assert periods.escape("dt='${date}'") == "dt='${hivevar:date}'"
+
+
+DAY = dt.date(2024, 3, 1)
+PARTS = {"year": "%Y", "month": "%m", "day": "%d"}
+
+
+@pytest.mark.parametrize("keys", [{"dt": "%Y-%m-%d"}, {"ds": "%Y%m%d"}, PARTS])
+def test_a_date_comes_back_from_its_partition(keys):
+    values = {**periods.values_for(keys, DAY), "city": "x"}
+    assert periods.date_of(keys, values) == DAY
+    assert periods.find_date_keys([dict.fromkeys(values, "9999-99-99"), values]) == keys
+
+
+@pytest.mark.parametrize(
+    "value", ["9999-99-99", "9999-12-31", "2999-12-31", "__HIVE_DEFAULT_PARTITION__", "20240301", ""]
+)
+def test_markers_are_not_dates(value):
+    assert periods.date_of({"dt": "%Y-%m-%d"}, {"dt": value}) is None
+
+
+def test_a_month_is_not_read_as_a_day():
+    assert periods.find_date_keys([{"mn": "202411"}]) == {}
+
+
+def test_numeric_keys_lose_their_zeros():
+    assert periods.date_of(PARTS, {"year": "2024", "month": "3", "day": "1"}) == DAY
+
+
+def test_a_table_with_no_date_keys_has_no_dates():
+    assert periods.date_of({}, {"city": "x"}) is None
