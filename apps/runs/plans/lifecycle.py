@@ -176,7 +176,7 @@ def _mark(plan: Plan, proposal: Proposal, request: PlanRequest, now: dt.datetime
         checkpoints.discard(tables[name], dates)
     for name, dates in stale_marks.by_table(made.discard - stale).items():
         stale_marks.forget_marks(tables[name], dates, now)
-        Table.objects.filter(name=name, stands_at__in=dates).update(loaded_through=None)
+        Table.objects.filter(name=name, loaded_through__in=dates).update(loaded_through=None)
         tables[name].backups.filter(loaded_through__in=dates).update(loaded_through=None)
     asked = set(request.dates) if request.kind == Plan.Kind.LOAD else set()
     taken_up = {each for each in stale & proposal.state.stale if each.date not in asked}

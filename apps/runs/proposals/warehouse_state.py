@@ -94,7 +94,7 @@ def _find_converted(found: WarehouseState) -> set[str]:
     """Set `converted`. Returns the cumulative tables that only something else loaded, while dated."""
     kept = Checkpoint.objects.filter(table=OuterRef("pk"))
     dated = {write.table for spec in found.specs.values() for write in spec.writes if write.mode.dated}
-    were_undated = Table.objects.filter(Q(stands_at__isnull=False) | Exists(kept))
+    were_undated = Table.objects.filter(Q(loaded_through__isnull=False) | Exists(kept))
     found.converted = dated.intersection(were_undated.values_list("name", flat=True), found.partitions)
     versions = Version.objects.filter(table=OuterRef("pk"))
     suspects = Table.objects.filter(
