@@ -9,7 +9,6 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.base import expiry, shutdown, work
@@ -66,24 +65,20 @@ def enqueue_export_comparisons(now: dt.datetime) -> None:
             enqueue(BackgroundQuery.Kind.CHECK, table, question, now)
 
 
-def cancel(rows: QuerySet[BackgroundQuery]) -> None:
-    _fail(rows.filter(state__in=BackgroundQuery.UNFINISHED), work.CANCELLED)
-
-
 def run_next(fetchers: Mapping[str, Fetch]) -> bool:
     """Run the oldest waiting one whose kind has a free slot, and say whether there was one."""
     if shutdown.event.is_set() or not (claim := _claim(timezone.now())):
         return False
     row, mine = claim.row, claim.mine
-    with claim.attempt(_fail):
+    with claim.attempt():
         try:
             with session_for(row.table) as session:
                 answer = fetchers[row.kind](row, session, lambda lines: claim.beat())
         except Unreachable as error:
-            _fail(mine, Message("The warehouse cannot be reached: {reason}", reason=error))
+            work.fail(mine, Message("The warehouse cannot be reached: {reason}", reason=error))
         except WarehouseError as error:
             reason = quote(error, row.reads or UNKNOWN)
-            _fail(mine, Message("The query could not run: {reason}", reason=reason))
+            work.fail(mine, Message("The query could not run: {reason}", reason=reason))
         else:
             found = {"answer": answer, "reads": row.reads, "uses": row.uses}
             mine.update(state=State.DONE, **found, seen_at=timezone.now())
@@ -91,18 +86,16 @@ def run_next(fetchers: Mapping[str, Fetch]) -> bool:
 
 
 def recover(now: dt.datetime) -> bool:
-    """Retry or end what has stalled, forget what is old, and say whether anything waits."""
-    if (abandoned := work.reclaim(BackgroundQuery.objects.all(), LEASE, now)).exists():
-        _fail(abandoned, work.ABANDONED)
-    for old in expiry.batches(
-        BackgroundQuery.objects.filter(state__in=BackgroundQuery.FINISHED, seen_at__lt=now - KEPT)
-    ):
+    """Retry or fail those whose worker has died, delete the old ones, and say whether any waits."""
+    waiting = work.recover(BackgroundQuery.objects.all(), LEASE, now)
+    finished = BackgroundQuery.objects.filter(state__in=[State.DONE, State.FAILED])
+    for old in expiry.batches(finished.filter(seen_at__lt=now - KEPT)):
         old.delete()
-    return BackgroundQuery.objects.filter(state=State.WAITING).exists()
+    return waiting.exists()
 
 
-def unheard(row: BackgroundQuery, now: dt.datetime) -> bool:
-    return work.unheard(row, BackgroundQuery.objects.filter(kind=row.kind), LEASE, now)
+def has_no_worker(row: BackgroundQuery, now: dt.datetime) -> bool:
+    return work.has_no_worker(row, BackgroundQuery.objects.filter(kind=row.kind), LEASE, now)
 
 
 def check(row: BackgroundQuery, session: Session, watch: Watch) -> dict[str, int]:
@@ -163,17 +156,13 @@ def profile(row: BackgroundQuery, session: Session, watch: Watch) -> Any:
 @transaction.atomic
 def _claim(now: dt.datetime) -> work.Claim[BackgroundQuery] | None:
     # The rows are locked, so that two workers cannot both take a kind's last free slot.
-    unfinished = BackgroundQuery.objects.filter(state__in=BackgroundQuery.UNFINISHED).select_for_update()
+    unfinished = BackgroundQuery.objects.filter(state__in=work.UNFINISHED).select_for_update()
     running = Counter(
         kind for kind, state in unfinished.values_list("kind", "state") if state == State.RUNNING
     )
     return work.claim(
         BackgroundQuery.objects.exclude(kind__in=[kind for kind in running if running[kind] >= AT_ONCE]), now
     )
-
-
-def _fail(rows: QuerySet[BackgroundQuery], reason: Message) -> None:
-    rows.update(state=State.FAILED, error=reason, seen_at=timezone.now())
 
 
 def _source(row: BackgroundQuery, table: Table, scanner: TableScanner) -> ScanSource:

@@ -6,14 +6,14 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.translation import gettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
-from django.utils.translation import pgettext_lazy
 
 from apps.accounts.models import User
 from apps.alerts.models import Incident
+from apps.base import work
 from apps.base.fields import MessageField
 from apps.base.template_tags import say
-from apps.base.work import Work
 from apps.catalog.models import Column, Table
 from apps.checks.fields import CountField, CountsDecoder
 from lineage.messages import Message, Quote
@@ -244,7 +244,7 @@ class Result(models.Model):
         return [(bound_label(each.name, self.kind), each) for each in self.comparisons]
 
 
-class BackgroundQuery(Work):
+class BackgroundQuery(work.Work):
     """A check, trial or profile that a page has asked for, and a worker runs. See `background_queries`."""
 
     class Kind(models.TextChoices):
@@ -253,13 +253,12 @@ class BackgroundQuery(Work):
         PROFILE = "profile", _("Profile")
 
     class State(models.TextChoices):
-        WAITING = "waiting", _("Waiting")
-        RUNNING = "running", _("Running")
+        WAITING = work.WAITING, _("Waiting")
+        RUNNING = work.RUNNING, _("Running")
         DONE = "done", _("Done")
-        FAILED = "failed", _("Failed")
+        FAILED = work.FAILED, _("Failed")
 
-    UNFINISHED = (State.WAITING, State.RUNNING)
-    FINISHED = (State.DONE, State.FAILED)
+    END_TIME = "seen_at"
 
     kind = models.CharField(max_length=10, choices=Kind)
     table = models.ForeignKey(Table, models.CASCADE, related_name="background_queries")
@@ -277,5 +276,5 @@ class BackgroundQuery(Work):
         return reverse("checks:background_query", args=[self.pk])
 
     @property
-    def unfinished(self) -> bool:
-        return self.state in self.UNFINISHED
+    def progress(self) -> work.Progress:
+        return work.Progress(gettext("The warehouse is working on it."))

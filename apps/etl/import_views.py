@@ -72,9 +72,7 @@ def show(request: HttpRequest, pk: int) -> HttpResponse:
 def progress(request: HttpRequest, pk: int) -> HttpResponse:
     uploads.recover(timezone.now())  # with no worker, there is no sweep either
     row = get_object_or_404(Import.objects.defer("reading", "preview"), pk=pk)
-    if not row.unread:
-        return HttpResponse(headers={"HX-Refresh": "true"})
-    return render(request, "etl/import_progress.html", {"import": row})
+    return work.progress_response(request, row)
 
 
 @needs(Permission.CHANGE_SQL)

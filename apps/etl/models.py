@@ -3,6 +3,7 @@ from dataclasses import replace
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from pydantic import TypeAdapter
 
@@ -209,10 +210,8 @@ class Import(work.Work):
         RUNNING = work.RUNNING, _("Reading")
         READY = "ready", _("Ready to confirm")
         APPLIED = "applied", _("Imported")
-        FAILED = "failed", _("Failed")
+        FAILED = work.FAILED, _("Failed")
         DISCARDED = "discarded", _("Discarded")
-
-    UNREAD = (State.WAITING, State.RUNNING)
 
     state = models.CharField(max_length=10, choices=State, default=State.WAITING, db_index=True)
     origin = models.CharField(max_length=10, choices=Repository.Origin)
@@ -234,5 +233,6 @@ class Import(work.Work):
         return reverse("etl:import", args=[self.pk])
 
     @property
-    def unread(self) -> bool:
-        return self.state in self.UNREAD
+    def progress(self) -> work.Progress:
+        text = gettext("Reading: %(percent)s%%") % {"percent": self.percent}
+        return work.Progress(text, self.percent, 100)

@@ -51,7 +51,7 @@ def read(pk: int) -> None:
     if not (claim := work.claim(Import.objects.filter(pk=pk), timezone.now())):
         return
     row, mine = claim.row, claim.mine
-    with claim.attempt(lambda imports, error: _end(imports, State.FAILED, error)):
+    with claim.attempt(_fail):
         reading = _read(row, lambda done, total: claim.beat(percent=95 * done // total))
         outcome = {"state": State.READY, "name": reading.name, "reading": READING.dump_json(reading).decode()}
         outcome["preview"] = PREVIEW.dump_json(_preview(row, reading)).decode()
@@ -89,7 +89,7 @@ def confirm(pk: int, digest: str, author: User) -> Message | None:
         except _Overtaken:
             continue
         except InputError as error:
-            _end(ready, State.FAILED, error.message)
+            _fail(ready, error.message)
             return Message("Nothing was imported.")
     return Message("This import is not waiting to be confirmed.")
 
@@ -120,10 +120,14 @@ def _revision() -> object:
 
 def discard(pk: int) -> bool:
     """False if it has ended already."""
-    pending = Import.objects.filter(pk=pk, state__in=[*Import.UNREAD, State.READY])
+    pending = Import.objects.filter(pk=pk, state__in=[*work.UNFINISHED, State.READY])
     found = pending.exists()
     _end(pending, State.DISCARDED)
     return found
+
+
+def _fail(imports: QuerySet[Import], error: Message) -> None:
+    _end(imports, State.FAILED, error)
 
 
 def _end(imports: QuerySet[Import], state: str, error: Message | None = None) -> None:
@@ -134,9 +138,7 @@ def _end(imports: QuerySet[Import], state: str, error: Message | None = None) ->
 
 def recover(now: dt.datetime) -> list[int]:
     """Retry or end what has stalled. Returns the imports that wait for a worker."""
-    _end(work.reclaim(Import.objects.all(), LEASE, now), State.FAILED, work.ABANDONED)
-    waiting = Import.objects.filter(state=State.WAITING)
-    _end(waiting.filter(seen_at__lt=now - LONGEST_WAIT), State.FAILED, work.UNHEARD)
+    waiting = work.recover(Import.objects.all(), LEASE, now, LONGEST_WAIT, end=_fail)
     _end(Import.objects.filter(state=State.READY, seen_at__lt=now - PREVIEW_LIFE), State.DISCARDED)
     _delete_strays()
     return list(waiting.values_list("pk", flat=True))
@@ -145,5 +147,5 @@ def recover(now: dt.datetime) -> list[int]:
 def _delete_strays() -> None:
     """A process that died between two steps can leave an upload behind."""
     files = {int(file.name): file for file in _file(0).parent.glob("*") if file.name.isdecimal()}
-    for pk in Import.objects.filter(~Q(state__in=Import.UNREAD), pk__in=files).values_list("pk", flat=True):
+    for pk in Import.objects.filter(~Q(state__in=work.UNFINISHED), pk__in=files).values_list("pk", flat=True):
         files[pk].unlink(missing_ok=True)

@@ -14,6 +14,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.permissions import Permission, needs
+from apps.base import work
 from apps.base.api import Unavailable, read_exactly
 from apps.base.template_tags import say
 from apps.queries import full_scans, lifecycle, results, tasks
@@ -107,7 +108,7 @@ class Queries(viewsets.ReadOnlyModelViewSet):
     @action(detail=True, methods=["post"])
     def cancel(self, request: Request, pk: str) -> Response:
         """Stop it in the warehouse. Its state becomes `failed`, unless it has already ended."""
-        lifecycle.cancel(Query.objects.filter(pk=self.get_object().pk))
+        work.cancel(Query.objects.filter(pk=self.get_object().pk))
         return Response(QuerySummarySerializer(self.get_object()).data)
 
     def handle_exception(self, error: Exception) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.utils import timezone
 
 from apps.accounts import audit
@@ -87,11 +87,6 @@ def table_names(query: Query) -> str:
     return ", ".join(sorted(query.reads)) or "–"
 
 
-def cancel(queries: QuerySet[Query]) -> None:
-    """Its worker finds that at its next heartbeat, and stops the statement in the warehouse."""
-    _fail(queries.filter(state__in=work.UNFINISHED), work.CANCELLED)
-
-
 def run_next() -> bool:
     """Run the oldest waiting query whose user and warehouse have a free slot.
 
@@ -99,27 +94,28 @@ def run_next() -> bool:
     """
     if shutdown.event.is_set() or not (claim := _claim(timezone.now())):
         return False
-    with claim.attempt(_fail), claim.kept_alive(_lease()):
+    with claim.attempt(), claim.kept_alive(_lease()):
         try:
             _run(claim)
         except Forbidden as error:
             _audit(claim.row, audit.Verb.REFUSED, _refusal(error.message))
             raise
         except Unreachable as error:
-            _fail(claim.mine, Message("The warehouse failed: {reason}", reason=error))
+            work.fail(claim.mine, Message("The warehouse failed: {reason}", reason=error))
         except WarehouseError as error:
             quoted = claim.row.reads if redaction.may_quote_rows(error) else {}
             evidence = {"evidence": str(error), "evidence_reads": reads.record(quoted, DataPolicy(None))}
-            _fail(claim.mine, Message("The warehouse could not run the query."), **evidence)
+            work.fail(claim.mine, Message("The warehouse could not run the query."), **evidence)
     return True
 
 
 def recover(now: dt.datetime) -> bool:
     """Fail those that have stalled, delete old rows and queries, and say whether any query waits."""
-    # It is not tried again, as the query may be what brought its worker down.
-    _fail(work.silent(Query.objects.all(), _lease(), now), Message("Its worker stopped. Run it again."))
+    # Unlike `work.recover`, this never retries: the query may be what brought its worker down.
+    lost = work.lease_expired(Query.objects.all(), _lease(), now)
+    work.fail(lost, Message("Its worker stopped. Run it again."))
     waiting = Query.objects.filter(state=State.WAITING)
-    _fail(waiting.filter(seen_at__lt=now - LONGEST_WAIT), Message("It waited an hour without starting."))
+    work.fail(waiting.filter(seen_at__lt=now - LONGEST_WAIT), Message("It waited an hour without starting."))
     for old in expiry.batches(Query.objects.filter(expired=False, finished_at__lt=now - results.KEPT)):
         old.update(expired=True, result="", evidence="")
     for old in expiry.batches(Query.objects.filter(finished_at__lt=now - HISTORY)):
@@ -127,8 +123,8 @@ def recover(now: dt.datetime) -> bool:
     return waiting.exists()
 
 
-def unheard(query: Query, now: dt.datetime) -> bool:
-    return query.unfinished and work.unheard(query, Query.objects.all(), _lease(), now)
+def has_no_worker(query: Query, now: dt.datetime) -> bool:
+    return query.unfinished and work.has_no_worker(query, Query.objects.all(), _lease(), now)
 
 
 def _lease() -> dt.timedelta:
@@ -214,8 +210,3 @@ def _reads(checked: CheckedQuery) -> dict[str, list[str]]:
 
 def _refusal(reason: Message) -> Message:
     return Message("Refused a query: {reason}", reason=reason)
-
-
-def _fail(queries: QuerySet[Query], error: Message, **more: Any) -> None:
-    if queries.exists():  # even an UPDATE of nothing would queue for SQLite's lock
-        queries.update(state=State.FAILED, error=error, finished_at=timezone.now(), **more)

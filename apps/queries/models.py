@@ -6,22 +6,20 @@ from django.conf import settings
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.translation import gettext_lazy as _
+from django.utils.translation import gettext
 
 from apps.accounts.models import Via
 from apps.base import work
 from apps.base.fields import SecretField
+from apps.base.template_tags import duration
+from apps.queries.engines import QueryEngine
 from apps.warehouses.models import Warehouse
 
 
 class Query(work.Work):
     """One person's SELECT, which nobody else can open. Whatever may hold a row's value is encrypted."""
 
-    class State(models.TextChoices):
-        WAITING = work.WAITING, _("Waiting")
-        RUNNING = work.RUNNING, _("Running")
-        SUCCEEDED = "succeeded", _("Succeeded")
-        FAILED = "failed", _("Failed")
+    State = work.WorkState
 
     class Limit(models.TextChoices):
         ROWS = "rows"
@@ -56,12 +54,13 @@ class Query(work.Work):
         return reverse("queries:query", args=[self.pk])
 
     @property
-    def unfinished(self) -> bool:
-        return self.state in work.UNFINISHED
+    def progress(self) -> work.Progress:
+        facts = {"engine": self.engine_title, "time": duration(self.elapsed)}
+        return work.Progress(gettext("Running on %(engine)s: %(time)s") % facts)
 
     @property
-    def cancelled(self) -> bool:
-        return self.error == work.CANCELLED
+    def engine_title(self) -> str:
+        return QueryEngine(self.warehouse, self.dialect).title
 
     @property
     def elapsed(self) -> dt.timedelta | None:

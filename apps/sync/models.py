@@ -3,9 +3,10 @@
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from apps.base.work import Work
+from apps.base import work
 from apps.catalog.models import Table
 from apps.warehouses.models import Warehouse
 from lineage import model
@@ -23,14 +24,10 @@ class SyncSetting(models.Model):
     hours = models.PositiveSmallIntegerField(_("schedule"), choices=Every, default=Every.NEVER)
 
 
-class Sync(Work):
+class Sync(work.Work):
     """One reading of a warehouse's tables, done in the background."""
 
-    class State(models.TextChoices):
-        WAITING = "waiting", _("Waiting")
-        RUNNING = "running", _("Running")
-        SUCCEEDED = "succeeded", _("Succeeded")
-        FAILED = "failed", _("Failed")
+    State = work.WorkState
 
     warehouse = models.ForeignKey(Warehouse, models.CASCADE, related_name="syncs")
     databases = models.JSONField(default=list)
@@ -52,6 +49,13 @@ class Sync(Work):
 
     def get_absolute_url(self) -> str:
         return reverse("sync:sync", args=[self.warehouse.name])
+
+    @property
+    def progress(self) -> work.Progress:
+        if not self.total:
+            return work.Progress(gettext("Listing tables…"))
+        text = gettext("Reading tables: %(done)s of %(total)s") % {"done": self.done, "total": self.total}
+        return work.Progress(text, self.done, self.total)
 
 
 class SyncedTable(models.Model):

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from functools import partial
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.accounts.models import User
@@ -54,14 +53,14 @@ def run(pk: int) -> None:
     """Claim the sync if it is waiting, and take it to its end."""
     if not (claim := work.claim(Sync.objects.filter(pk=pk), timezone.now())):
         return
-    with claim.attempt(lambda syncs, error: _fail(syncs, error, timezone.now())):
+    with claim.attempt():
         try:
             _carry_out(claim)
         except KeyboardInterrupt:
-            _fail(claim.mine, Message("It was stopped."), timezone.now())
+            work.fail(claim.mine, Message("It was stopped."))
             raise
         except WarehouseError as error:
-            _fail(claim.mine, Message("The warehouse failed: {reason}", reason=str(error)), timezone.now())
+            work.fail(claim.mine, Message("The warehouse failed: {reason}", reason=str(error)))
 
 
 def _carry_out(claim: work.Claim[Sync]) -> None:
@@ -85,16 +84,9 @@ def _carry_out(claim: work.Claim[Sync]) -> None:
         reviews.review(stored.exclude(drift=[]), now)  # the new views may read other columns
 
 
-def _fail(syncs: QuerySet[Sync], error: Message, now: dt.datetime) -> None:
-    if syncs.exists():  # even an UPDATE of nothing would queue for SQLite's lock
-        syncs.update(state=State.FAILED, error=error, finished_at=now)
-
-
 def recover(now: dt.datetime) -> list[int]:
     """Retry or end what has stalled. Returns the syncs that wait for a worker."""
-    _fail(work.reclaim(Sync.objects.all(), LEASE, now), work.ABANDONED, now)
-    waiting = Sync.objects.filter(state=State.WAITING)
-    _fail(waiting.filter(seen_at__lt=now - LONGEST_WAIT), work.UNHEARD, now)
+    waiting = work.recover(Sync.objects.all(), LEASE, now, LONGEST_WAIT)
     return list(waiting.values_list("pk", flat=True))
 
 

@@ -35,7 +35,7 @@ def worker():
 
     with ThreadPoolExecutor(1) as pool:
         yield lambda: pool.submit(run_next)
-        lifecycle.cancel(Query.objects.all())
+        work.cancel(Query.objects.all())
 
 
 def begin(client, shop, worker):

@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST
 
 from apps.accounts import audit
 from apps.accounts.permissions import Permission, needs
+from apps.base import work
 from apps.base.template_tags import say
 from apps.checks import background_queries, tasks, visibility
 from apps.checks.forms import CheckDateForm
@@ -44,7 +45,7 @@ def background_query(request: HttpRequest, pk: int) -> HttpResponse:
     background_query, part = get_object_or_404(BackgroundQuery, pk=pk), "HX-Request" in request.headers
     context: dict[str, Any] = {
         "background_query": background_query,
-        "unheard": background_queries.unheard(background_query, timezone.now()),
+        "no_worker": background_queries.has_no_worker(background_query, timezone.now()),
     }
     if background_query.state == BackgroundQuery.State.DONE and (
         why := visibility.hidden_trial(background_query, DataPolicy.of(request))
@@ -69,7 +70,7 @@ def background_query(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def cancel(request: HttpRequest, pk: int) -> HttpResponse:
     background_query = get_object_or_404(BackgroundQuery, pk=pk)
-    background_queries.cancel(BackgroundQuery.objects.filter(pk=pk))
+    work.cancel(BackgroundQuery.objects.filter(pk=pk))
     what = Message("Cancelled a query of {table}", table=background_query.table)
     audit.record(request, audit.Verb.RAN, what, background_query.get_absolute_url())
     return redirect("checks:background_query", pk)

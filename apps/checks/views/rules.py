@@ -14,6 +14,7 @@ from django.utils.translation import ngettext
 
 from apps.accounts import audit
 from apps.accounts.permissions import Permission, needs
+from apps.base import work
 from apps.base.bulk import among
 from apps.base.pagination import page_of
 from apps.base.template_tags import say
@@ -62,7 +63,7 @@ def rule(request: HttpRequest, pk: int) -> HttpResponse:
         "date": latest.date if latest else likely_date(rule.table),
         "chart": charts.around(latest, policy) if latest else None,
         "checking": rule.table.background_queries.filter(
-            kind=BackgroundQuery.Kind.CHECK, state__in=BackgroundQuery.UNFINISHED
+            kind=BackgroundQuery.Kind.CHECK, state__in=work.UNFINISHED
         ).last(),
     }
     return render(request, "checks/rule.html", context)

@@ -10,6 +10,7 @@ from django.utils.translation import ngettext
 
 from apps.accounts import audit
 from apps.accounts.permissions import Permission, changes_need
+from apps.base import work
 from apps.base.pagination import page_of
 from apps.catalog.models import Layer, Table
 from apps.checks import background_queries, tasks
@@ -74,7 +75,7 @@ def _act(request: HttpRequest, tables: QuerySet[Table], shown: QuerySet[Table], 
         tasks.wake()
         audit.record(request, audit.Verb.SAMPLED, Message("Profiled {name}", name=name))
     elif "cancel" in request.POST:
-        background_queries.cancel(_profiling(tables))
+        work.cancel(_profiling(tables))
         what = Message("Cancelled the profiling of {name}", name=name)
         audit.record(request, audit.Verb.RAN, what)
     elif count := offers.accept(
@@ -91,7 +92,7 @@ def _act(request: HttpRequest, tables: QuerySet[Table], shown: QuerySet[Table], 
 
 def _profiling(tables: QuerySet[Table]) -> QuerySet[BackgroundQuery]:
     return BackgroundQuery.objects.filter(
-        table__in=tables, kind=BackgroundQuery.Kind.PROFILE, state__in=BackgroundQuery.UNFINISHED
+        table__in=tables, kind=BackgroundQuery.Kind.PROFILE, state__in=work.UNFINISHED
     )
 
 

@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST
 
 from apps.accounts import audit
 from apps.accounts.permissions import Permission, needs
+from apps.base import work
 from apps.base.pagination import page_of
 from apps.base.spreadsheets import csv_response
 from apps.base.template_tags import say
@@ -70,7 +71,7 @@ def query(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def cancel(request: HttpRequest, pk: int) -> HttpResponse:
     query = get_object_or_404(_own(request), pk=pk)
-    lifecycle.cancel(Query.objects.filter(pk=pk))
+    work.cancel(Query.objects.filter(pk=pk))
     return redirect(query)
 
 
@@ -164,8 +165,7 @@ def _outcome(request: HttpRequest, query: Query) -> dict[str, Any]:
     now, policy = timezone.now(), DataPolicy(request.user)
     context: dict[str, Any] = {
         "query": query,
-        "engine": QueryEngine(query.warehouse, query.dialect),
-        "unheard": lifecycle.unheard(query, now),
+        "no_worker": lifecycle.has_no_worker(query, now),
         "is_new": (now - query.created_at).total_seconds() < 3,  # many are over by then, so ask sooner
         "evidence": results.evidence(query, policy, now),
     }

@@ -113,7 +113,7 @@ def run(pk: int, watch: Watch = lambda lines: None) -> bool:
     except work.Dropped:
         claim.give_back()
     except WarehouseError as error:
-        _fail(claim.mine, Message("The warehouse failed: {reason}", reason=error), timezone.now())
+        work.fail(claim.mine, Message("The warehouse failed: {reason}", reason=error))
     except BaseException:  # its command or run was stopped, so the next run tests again
         claim.mine.delete()
         raise
@@ -126,13 +126,7 @@ def run(pk: int, watch: Watch = lambda lines: None) -> bool:
 
 def recover(now: dt.datetime) -> list[int]:
     """Retry or fail the tests whose worker has died. Returns the tests that wait for a worker."""
-    _fail(work.reclaim(WarehouseTest.objects.all(), LEASE, now), work.ABANDONED, now)
-    return list(WarehouseTest.objects.filter(state=State.WAITING).values_list("pk", flat=True))
-
-
-def _fail(tests: QuerySet[WarehouseTest], error: Message, now: dt.datetime) -> None:
-    if tests.exists():  # even an UPDATE of nothing would queue for SQLite's lock
-        tests.update(state=State.FAILED, error=error, finished_at=now)
+    return list(work.recover(WarehouseTest.objects.all(), LEASE, now).values_list("pk", flat=True))
 
 
 def _digest(warehouse: Warehouse) -> str:

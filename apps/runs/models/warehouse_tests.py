@@ -1,7 +1,7 @@
 """The stored test of what works on a warehouse."""
 
 from django.db import models
-from django.utils.translation import gettext_lazy as _
+from django.utils.translation import gettext
 
 from apps.base import work
 from apps.warehouses.models import Warehouse
@@ -10,11 +10,7 @@ from apps.warehouses.models import Warehouse
 class WarehouseTest(work.Work):
     """One trial of each operation that Tierline relies on. It applies only to the addresses tested."""
 
-    class State(models.TextChoices):
-        WAITING = work.WAITING, _("Waiting")
-        RUNNING = work.RUNNING, _("Running")
-        SUCCEEDED = "succeeded", _("Succeeded")  # it finished, even if some operations failed
-        FAILED = "failed", _("Failed")
+    State = work.WorkState  # `succeeded` means that it finished, even if some operations failed
 
     warehouse = models.ForeignKey(Warehouse, models.CASCADE, related_name="tests")
     addresses = models.CharField(max_length=64)  # a digest
@@ -24,3 +20,7 @@ class WarehouseTest(work.Work):
 
     class Meta:
         ordering = ["-pk"]
+
+    @property
+    def progress(self) -> work.Progress:
+        return work.Progress(gettext("Testing what works on this warehouse. It takes about a minute."))

@@ -88,9 +88,7 @@ def start(request: HttpRequest, name: str) -> HttpResponse:
 
 def progress(request: HttpRequest, name: str) -> HttpResponse:
     warehouse = get_object_or_404(Warehouse, name=name)
-    if not (sync := warehouse.syncs.filter(finished_at=None).first()):
-        return HttpResponse(headers={"HX-Refresh": "true"})
-    return render(request, "sync/progress.html", {"warehouse": warehouse, "sync": sync})
+    return work.progress_response(request, warehouse.syncs.filter(finished_at=None).first())
 
 
 def _audit_fields(setting: SyncSetting) -> Fields:
