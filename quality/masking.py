@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from lineage.messages import HIDDEN
+from lineage.sql.names import unquoted
 from lineage.sql.relation import Ref
 from quality.expressions.conditions import TOKEN
 from quality.kinds import KINDS
@@ -45,7 +46,7 @@ def words(sql: str, positions: list[str] | None = None) -> set[str]:
     tokens = list(TOKEN.finditer(sql))
     places = {int(token["position"][1:]) for token in tokens if token["position"]}
     listed = {name for place, name in enumerate(positions or [], 1) if place in places}
-    return listed | {token["word"].strip("`").lower() for token in tokens if token["word"]}
+    return listed | {unquoted(token["word"]) for token in tokens if token["word"]}
 
 
 def masked_name(name: str, rule: Written) -> str:

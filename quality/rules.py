@@ -9,6 +9,7 @@ from decimal import Decimal
 from typing import Any
 
 from lineage.messages import InputError, Message
+from lineage.sql.names import unquoted
 from quality import learned_bounds
 from quality.expressions import aggregates, conditions
 from quality.kinds import KINDS
@@ -149,14 +150,14 @@ def under(key: str) -> Iterator[None]:
 
 
 def table_name(value: Any) -> str:
-    name = _text(value).replace("`", "").lower()
+    name = unquoted(_text(value))
     if not re.fullmatch(r"(\w+\.)?\w+", name):
         raise InputError(Message("{name} is not a name such as shop.dwd_order.", name=name))
     return name
 
 
 def other_name(value: Any) -> str:
-    name = _text(value).replace("`", "").lower()
+    name = unquoted(_text(value))
     return name if re.fullmatch(r"\w+:\S+", name) else table_name(name)
 
 

@@ -10,7 +10,7 @@ from lineage.graph.traversal import distances
 
 
 def reached(incident: Incident) -> list[Table]:
-    """The tables of what follows from it and all that is downstream, nearest first."""
+    """The tables of its related incidents, and all tables downstream, nearest first."""
     own = set() if incident.warehouse_id else {incident.table_id}
     starts = {*own, *Incident.objects.of_tables().filter(root=incident).values_list("table", flat=True)}
     hops = distances(starts, lambda keys: [far for _near, far in neighbours(keys, Direction.DOWNSTREAM)])

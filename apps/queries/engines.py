@@ -14,6 +14,7 @@ from apps.warehouses.hive import REPLY_SECONDS
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import Reader
 from lineage.messages import InputError, Message
+from lineage.sql.names import database_of, name_parts, short_name
 from quality.guard.queries import CheckedQuery
 
 HIVEQL = "hive"
@@ -74,7 +75,7 @@ def warehouse_named_in(sql: str) -> str:
     """The one warehouse that has tables by the names in this text, or "" if that does not decide it."""
     words = words_in(sql)
     placed = Table.objects.exclude(warehouse=None).values_list("name", "warehouse__name")
-    found = {name: warehouse for name, warehouse in placed if name.rpartition(".")[2] in words}
+    found = {name: warehouse for name, warehouse in placed if short_name(name) in words}
     qualified = {warehouse for name, warehouse in found.items() if set(name.split(".")) <= words}
     warehouses = qualified or set(found.values())
     return warehouses.pop() if len(warehouses) == 1 else ""
@@ -83,8 +84,8 @@ def warehouse_named_in(sql: str) -> str:
 def database_named_in(sql: str, warehouse: Warehouse) -> str:
     """The one database that has tables by the names in this text, or "" if that does not decide it."""
     words = words_in(sql)
-    names = [name.partition(".") for name in tables_of(warehouse).values_list("name", flat=True)]
-    named = {database for database, _dot, table in names if table in words}
+    names = [name_parts(name) for name in tables_of(warehouse).values_list("name", flat=True)]
+    named = {database for database, table in names if table in words}
     databases = named or {database for database, _dot, _table in names}
     return databases.pop() if len(databases) == 1 else ""
 
@@ -104,5 +105,5 @@ def tables_of(warehouse: Warehouse) -> QuerySet[Table]:
 
 def databases_of(warehouse: Warehouse) -> list[str]:
     """The one with the most tables first."""
-    counts = Counter(name.partition(".")[0] for name in tables_of(warehouse).values_list("name", flat=True))
+    counts = Counter(database_of(name) for name in tables_of(warehouse).values_list("name", flat=True))
     return [name for name, _count in counts.most_common()]

@@ -25,6 +25,7 @@ from apps.sensitivity.guard import OWN_DATABASE
 from apps.sensitivity.policy import DataPolicy
 from apps.warehouses.session import Unreachable, WarehouseError
 from lineage.messages import InputError, Message
+from lineage.sql.names import short_name
 from quality.guard import Forbidden, Refused
 from quality.guard.queries import CheckedQuery
 
@@ -135,7 +136,7 @@ def _needs_session(engine: QueryEngine, sql: str) -> bool:
     """Whether the SQL may name a view or an undefined table, for which the guard must ask the warehouse."""
     words = words_in(sql)
     unsure = tables_of(engine.warehouse).filter(Q(kind=Table.Kind.VIEW) | Q(ddl="", registered=False))
-    return any(name.rpartition(".")[2] in words for name in unsure.values_list("name", flat=True))
+    return any(short_name(name) in words for name in unsure.values_list("name", flat=True))
 
 
 @transaction.atomic

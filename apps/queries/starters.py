@@ -25,6 +25,7 @@ from apps.warehouses.session import Session
 from lineage import periods
 from lineage.messages import InputError, Message
 from lineage.model import Column
+from lineage.sql.names import database_of
 from quality.expressions.value_ranges import NUMERIC
 from quality.guard import Forbidden
 from quality.sql.sources import partitioned
@@ -54,7 +55,7 @@ def of_table(table: Table, policy: DataPolicy) -> Starter:
         lines.append(f"where {' and '.join(picks)}")
     if date_column_of(table) in (each.name for each in columns):
         lines.append(f"order by {identifier(date_column_of(table), engine.dialect)} desc")
-    return Starter(engine, _database_of(table), "\n".join([*lines, f"limit {ROWS}"]))
+    return Starter(engine, database_of(table.name), "\n".join([*lines, f"limit {ROWS}"]))
 
 
 def of_result(result: Result, policy: DataPolicy) -> Starter:
@@ -70,8 +71,8 @@ def of_result(result: Result, policy: DataPolicy) -> Starter:
             sql = samples.failing_sql(result, session, names, ROWS)
         else:
             sql = _rows_of_date(result, _runnable(table, engine, policy, session), session)
-        engine.check(sql, _database_of(table), policy, session)
-    return Starter(engine, _database_of(table), _without_needless_quotes(sql))
+        engine.check(sql, database_of(table.name), policy, session)
+    return Starter(engine, database_of(table.name), _without_needless_quotes(sql))
 
 
 def identifier(name: str, dialect: str) -> str:
@@ -94,10 +95,6 @@ def _warehouse_of(table: Table, policy: DataPolicy) -> Warehouse:
     if not policy.sees_some(table):
         raise samples.no_grant(table)
     return warehouse
-
-
-def _database_of(table: Table) -> str:
-    return table.name.partition(".")[0]
 
 
 def _runnable(table: Table, engine: QueryEngine, policy: DataPolicy, session: Session) -> list[Column]:

@@ -7,6 +7,7 @@ from functools import lru_cache
 from sqlglot import exp
 
 from lineage.messages import InputError, Message
+from lineage.sql.names import unquoted
 from lineage.sql.parse import parse
 from quality.expressions import conditions
 
@@ -80,7 +81,7 @@ def _parts(sql: str) -> Iterator["AggregateCall | str"]:
     tokens = [token for _, token in conditions.tokens(sql)]
     at = 0
     while at < len(tokens):
-        name, opening = tokens[at].strip("`").lower(), _next_token(tokens, at)
+        name, opening = unquoted(tokens[at]), _next_token(tokens, at)
         if name in AGGREGATES and tokens[opening : opening + 1] == ["("]:
             call, at = _call(name, tokens, opening)
             yield call

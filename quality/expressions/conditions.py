@@ -9,17 +9,18 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from sqlglot import exp
 
 from lineage.messages import InputError, Message
-from lineage.sql.names import quoted
+from lineage.sql.literals import STRING
+from lineage.sql.names import quoted, unquoted
 from lineage.sql.parse import parse
 from quality.expressions.functions import FUNCTIONS, KEYWORDS
 
 MAX_LENGTH = 10_000
 MAX_DEPTH = 20
 TOKEN = re.compile(
-    r"""(?P<space>\s+|--[^\r\n]*|/\*.*?\*/)
-      | (?P<string>'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")
+    rf"""(?P<space>\s+|--[^\r\n]*|/\*.*?\*/)
+      | (?P<string>{STRING})
       | (?P<word>(?![rR]['"])\w+|`\w+`)  # Spark would end r'\' where Hive does not
-      | (?P<position>\$[0-9]{1,4}(?!\w))
+      | (?P<position>\$[0-9]{{1,4}}(?!\w))
       | (?P<mark>/(?!\*)|[-+*%=<>!&|^~.,()\[\]])""",
     re.VERBOSE | re.DOTALL,
 )
@@ -54,7 +55,7 @@ def columns_in(text: str, positions: Sequence[str], known: Collection[str]) -> s
     Any word that names a `known` column counts, however it parses.
     """
     sql = spelled(text, positions)
-    words = {token.strip("`").lower() for token in (match["word"] or "" for match in TOKEN.finditer(sql))}
+    words = {unquoted(token) for token in (match["word"] or "" for match in TOKEN.finditer(sql))}
     return {column.parts[0].name.lower() for column in parse(sql).find_all(exp.Column)} | (words & set(known))
 
 

@@ -6,11 +6,11 @@ from decimal import Decimal
 from typing import Any
 
 from lineage.messages import InputError, Message
-from lineage.sql.literals import literal
+from lineage.sql.literals import SINGLE_QUOTED, literal, text_of
 
 NUMERIC = re.compile(r"(tiny|small|big)?int|integer|float|double|(decimal|numeric)(\(.*\))?", re.I)
 NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
-LITERAL = re.compile(rf"'(?:[^'\\]|\\.)*'|{NUMBER.pattern}", re.S)
+LITERAL = re.compile(rf"{SINGLE_QUOTED}|{NUMBER.pattern}", re.S)
 
 
 def in_range(low: str, high: str, type_: str) -> str:
@@ -71,4 +71,4 @@ def _literal(value: str, number: bool) -> str:
 
 
 def _value(written: str) -> str:
-    return re.sub(r"\\(.)", r"\1", written[1:-1], flags=re.S) if written.startswith("'") else written
+    return text_of(written) if written.startswith("'") else written

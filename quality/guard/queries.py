@@ -12,6 +12,7 @@ from sqlglot import exp
 from lineage.messages import InputError, Message
 from lineage.model import Column
 from lineage.sql.formulas import any_of
+from lineage.sql.names import database_of, name_parts
 from lineage.sql.parse import parse
 from lineage.sql.relation import Field, Ref, Relation, Sources
 from lineage.sql.split import split
@@ -128,7 +129,7 @@ def check(
 
 def relation_of(name: str, lookup: Lookup) -> Relation:
     """Where a view's columns come from. Unlike in a query, the view may call any function."""
-    database, _, table = name.partition(".")
+    database, table = name_parts(name)
     tables = _Tables(lookup, "hive", "", any_function=True)
     return tables.relation(database, exp.table_(table))
 
@@ -220,7 +221,7 @@ def _view_query(name: str, script: str, any_function: bool) -> tuple[str, exp.Ex
         raise Refused(Message("A query must be one SELECT."))
     if not any_function:
         write(create.expression)
-    return before[-1].this.name.lower() if before else name.partition(".")[0], create.expression
+    return before[-1].this.name.lower() if before else database_of(name), create.expression
 
 
 def _parse_any(sql: str) -> exp.Expr:

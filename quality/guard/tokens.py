@@ -10,6 +10,7 @@ from sqlglot.parser import Parser
 from sqlglot.tokens import Token, TokenType
 
 from lineage.messages import Message
+from lineage.sql.literals import STRING, standard_literal
 from lineage.sql.parse import unparsed
 from lineage.sql.rewrites import kinds
 from quality.guard import Refused
@@ -33,7 +34,7 @@ _BRACKETS = {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}
 _OWN_SYNTAX = {"cast", "extract"}
 _OWN_SYNTAX_IN = {"trino": {"extract", "position", "substring", "trim"}}
 _TYPE_PART = re.compile(r'[a-z_][\w ]*|[0-9]+|[(),]|"\w+"', re.I)
-_STRING = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""", re.S)
+_STRING = re.compile(STRING, re.S)
 _BARE_DATE = re.compile(r"(19|20)\d\d(([-/])[01]?\d\3[0-3]?\d|-[01]\d)\b")
 _WIDE_PUNCTUATION = re.compile("[，。、；：（）［］【】‘’“”＇＂＝＜＞！＊＋－／％]")
 _ESCAPES = {"'": r"\'", "\n": r"\n", "\r": r"\r", "\\\n": r"\n", "\\\r": r"\r"}
@@ -97,7 +98,7 @@ def _hive_string(typed: str) -> str:
 def _source_string(value: str, typed: str) -> str:
     if "\\" in typed:  # where the string ends would depend on the server's settings
         raise cannot_hold("\\")
-    return value.replace("'", "''")
+    return standard_literal(value)[1:-1]
 
 
 def _check_nesting(tokens: list[Token]) -> None:

@@ -12,6 +12,7 @@ from sqlglot import exp
 
 from lineage.messages import Message
 from lineage.sql.excerpts import offset_of
+from lineage.sql.names import double_quoted, quoted
 from lineage.sql.trino import is_comma
 from quality.guard import Refused
 from quality.guard.syntax import FORMS
@@ -158,10 +159,10 @@ class _Writer:
                 Message("A name can hold only letters, digits and _, unlike {name}.", name=node.name[:60])
             )
         if self.dialect == "trino":
-            return '"' + node.name.replace('"', '""') + '"'
+            return double_quoted(node.name)
         if self.dialect == "postgres":
             return f'"{node.name if node.quoted else node.name.lower()}"'
-        return f"`{node.name}`"
+        return quoted(node.name)
 
     def _type(self, node: exp.DataType) -> str:
         if TYPED in node.meta:

@@ -16,7 +16,7 @@ from lineage import periods
 from lineage.messages import InputError
 from lineage.model import Job, Mode, Read, Table
 from lineage.sql.actions import inserted_table
-from lineage.sql.names import quoted
+from lineage.sql.names import database_of, quoted, short_name
 from lineage.sql.parse import parse
 
 DATE = dt.date(2087, 7, 19)  # a stand-in for the job's date, which no real script contains
@@ -55,7 +55,7 @@ def _only_load(table: Table, job: Job) -> tuple[exp.Expr, str] | None:
     whole = all(write.mode in (Mode.PARTITION, Mode.SNAPSHOT) and not write.parts for write in writes)
     if not job.runnable or not whole or any(table.name in step.changes for step in job.outside):
         return None
-    mention = re.compile(rf"\b{re.escape(table.name.partition('.')[2])}\b", re.I)
+    mention = re.compile(rf"\b{re.escape(short_name(table.name))}\b", re.I)
     database, loads = job.database, []
     for statement in job.statements:
         if used := USE.fullmatch(statement.sql):
@@ -93,7 +93,7 @@ def _resolved(query: exp.Expr, database: str, job: Job, tables: Mapping[str, Tab
         name = _name(node, database)
         if name in tables and name not in job.scratch:
             types = {quoted(each.name): each.type or "unknown" for each in tables[name].columns}
-            schema.add_table(exp.table_(node.name.lower(), name.partition(".")[0]), types)
+            schema.add_table(exp.table_(node.name.lower(), database_of(name)), types)
         elif node.db or node.name.lower() not in ctes:
             return None
     query = qualify(query, dialect="hive", db=database, schema=schema)

@@ -8,6 +8,7 @@ from apps.warehouses.models import Warehouse
 from apps.warehouses.session import WarehouseError
 from lineage import model
 from lineage.messages import InputError, Message
+from lineage.sql.names import database_of
 from quality.rules import Types
 
 
@@ -31,7 +32,7 @@ class TableFinder:
         """A table to compare with. Without a database, it is in the same one."""
         if ":" in name:
             return find_any_table(name)
-        other = self.find(name if "." in name else f"{table.name.partition('.')[0]}.{name}")
+        other = self.find(name if "." in name else f"{database_of(table.name)}.{name}")
         if table.warehouse_id and other.warehouse_id and table.warehouse_id != other.warehouse_id:
             raise InputError(Message("{table} is in another warehouse.", table=other.name))
         return other

@@ -11,6 +11,7 @@ from apps.warehouses.session import Session
 from apps.warehouses.sources.queries import Name, dialect_of
 from lineage import periods
 from lineage.messages import InputError, Message
+from lineage.sql.names import database_of
 from lineage.sql.relation import Ref
 from quality import rules
 from quality.expressions import conditions
@@ -59,7 +60,7 @@ def query(
     session: Session | None = None,
     authorize: guard.Authorizer | None = None,
 ) -> CheckedQuery:
-    database = table.name.partition(".")[0]
+    database = database_of(table.name)
     return guard.check_query(_on(rule.query, date), database, table.find_warehouse(), session, authorize)
 
 
