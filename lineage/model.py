@@ -91,7 +91,7 @@ class Write:
 
 
 @dataclass(frozen=True, slots=True)
-class OutsideStep:
+class ScriptCommand:
     """A command of a job's script that Tierline does not run."""
 
     command: str  # with the date left open, and no password
@@ -126,7 +126,7 @@ class Job:
     why_inactive: Message | None = None  # by default, with what a person must decide
     first_load: bool = False
     one_off: bool = False  # running it every day makes no sense, even if nothing else loads its table
-    outside: list[OutsideStep] = field(default_factory=list)
+    outside: list[ScriptCommand] = field(default_factory=list)
 
     def parts_of(self, table: str) -> list[dict[str, str]]:
         return [part for write in self.writes if write.table == table for part in write.parts]

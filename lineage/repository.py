@@ -18,10 +18,9 @@ from lineage.graph.edges import makers_first, trace
 from lineage.graph.schema import borrow, declare, set_date_keys
 from lineage.graph.scratch import ActionSequence
 from lineage.graph.undeclared import add_mentioned, add_seen
-from lineage.jobs.choice import settle
-from lineage.jobs.cutting import Cutter, moved_tables
-from lineage.jobs.evidence import doubt
-from lineage.jobs.faults import stop_faulty
+from lineage.jobs.active_jobs import settle
+from lineage.jobs.drafts import JobSplitter, moved_tables, stop_faulty
+from lineage.jobs.frequency import doubt
 from lineage.model import Edge, Finding, Repository, Table
 from lineage.readers import crontab
 from lineage.readers.azkaban import Schedule
@@ -80,7 +79,7 @@ def read_files(
 
     views = [action for action in actions if _defines_view(action, tables)]
     behind, moved = _behind(views), moved_tables(actions)
-    versions = [draft for each in sequences for draft in Cutter(each, tables, behind, moved).drafts()]
+    versions = [draft for each in sequences for draft in JobSplitter(each, tables, behind, moved).drafts()]
     schedule.mark(versions)
     systems.record_steps(tables, actions, versions)
     entries = crontab.read_triggers(files)

@@ -6,7 +6,7 @@ from django.db import transaction
 
 from apps.catalog.definitions import lock_catalog
 from apps.etl.models import JOB_AS_JSON, Job
-from lineage.jobs.faults import stopped_by
+from lineage.jobs.runnability import stopped_by
 from lineage.messages import InputError, Message
 
 

@@ -19,7 +19,7 @@ from lineage.commands.folders import Folders, split
 from lineage.commands.transfer_commands import TransferFinder
 from lineage.files import Files
 from lineage.graph.databases import Databases
-from lineage.jobs.cutting import Draft
+from lineage.jobs.drafts import JobDraft
 from lineage.model import Finding, Job, Repository, Table
 from lineage.readers.interface import Script
 from lineage.sql.actions import Action
@@ -47,7 +47,7 @@ class RepositoryCommands:
             if each.copy.local.by_name and not each.copy.inward:
                 yield from ((each.table, field.name) for field in each.copy.remote.fields or ())
 
-    def record_steps(self, tables: dict[str, Table], actions: list[Action], drafts: list[Draft]) -> None:
+    def record_steps(self, tables: dict[str, Table], actions: list[Action], drafts: list[JobDraft]) -> None:
         steps = FileChanges(Folders(tables, actions), self.joined, self.findings)
         steps.record(self.scripts, actions, drafts)
 

@@ -8,7 +8,7 @@ from lineage.commands.folders import Folders
 from lineage.commands.transfer_commands import TransferCommand
 from lineage.commands.transfers import in_files
 from lineage.graph.undeclared import extend
-from lineage.model import Column, Edge, OutsideStep, Repository, Table, Transfer
+from lineage.model import Column, Edge, Repository, ScriptCommand, Table, Transfer
 from lineage.sql.actions import OutputDirectory
 
 
@@ -26,7 +26,7 @@ def add_directories(folders: Folders, commands: list[TransferCommand], repositor
 
 
 def _export(
-    directory: OutputDirectory, copy: Copy, step: OutsideStep, repository: Repository
+    directory: OutputDirectory, copy: Copy, step: ScriptCommand, repository: Repository
 ) -> Iterator[Edge]:
     names = [field.name for field in copy.remote.fields or ()]
     places = range(len(names)) if copy.local.fields is None else [each.index for each in copy.local.fields]

@@ -9,9 +9,9 @@ from dataclasses import replace
 from lineage.commands.folders import Folders
 from lineage.commands.transfer_commands import outside_step
 from lineage.commands.transfers import TableCopy
-from lineage.jobs.cutting import Draft
+from lineage.jobs.drafts import JobDraft
 from lineage.messages import Message
-from lineage.model import Finding, Job, Mode, OutsideStep
+from lineage.model import Finding, Job, Mode, ScriptCommand
 from lineage.readers.interface import CommandLine, Script
 from lineage.sql.actions import Action, Kind
 from lineage.sql.source import Call
@@ -28,19 +28,19 @@ class FileChanges:
     def __init__(self, folders: Folders, joined: list[TableCopy], findings: list[Finding]) -> None:
         self.folders = folders
         self.findings = findings
-        self.imported: dict[OutsideStep, set[str]] = defaultdict(set)
+        self.imported: dict[ScriptCommand, set[str]] = defaultdict(set)
         for each in joined:
             if each.copy.inward and not each.staged:
                 self.imported[each.step].add(each.table)
 
-    def record(self, scripts: Iterable[Script], actions: list[Action], drafts: list[Draft]) -> None:
+    def record(self, scripts: Iterable[Script], actions: list[Action], drafts: list[JobDraft]) -> None:
         in_sessions: dict[int, list[CommandLine]] = defaultdict(list)
         for action in actions:
             for words in _commands_in(action):
                 in_sessions[id(action.call)].append(
                     CommandLine(words, *action.place, 0, action.call.arguments)
                 )
-        by_call: dict[int, list[Draft]] = defaultdict(list)
+        by_call: dict[int, list[JobDraft]] = defaultdict(list)
         for draft in drafts:
             by_call[id(draft.loads[0].call)].append(draft)
         groups: list[tuple[Sequence[CommandLine], Sequence[Call]]] = [
@@ -54,7 +54,7 @@ class FileChanges:
             for step in [*steps, *(step for call in calls for step in in_sessions[id(call)])]:
                 self._record(step, own)
 
-    def _record(self, step: CommandLine, drafts: list[Draft]) -> None:
+    def _record(self, step: CommandLine, drafts: list[JobDraft]) -> None:
         """A change holds up the script's jobs that use the table, or all of them if none does."""
         plain = outside_step(step)
         same_arm = [draft.job for draft in drafts if draft.loads[0].call.arguments == step.arguments]

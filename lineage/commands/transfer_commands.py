@@ -8,18 +8,18 @@ from lineage.commands import datax, sqoop
 from lineage.commands.copies import Copy
 from lineage.files import Files, passwords
 from lineage.messages import Message
-from lineage.model import Finding, OutsideStep
+from lineage.model import Finding, ScriptCommand
 from lineage.readers.interface import CommandLine
 
 
 @dataclass(slots=True)
 class TransferCommand:
-    step: OutsideStep
+    step: ScriptCommand
     copies: list[Copy]
 
 
-def outside_step(step: CommandLine) -> OutsideStep:
-    return OutsideStep(shlex.join(step.words), step.file, step.line)
+def outside_step(step: CommandLine) -> ScriptCommand:
+    return ScriptCommand(shlex.join(step.words), step.file, step.line)
 
 
 class TransferFinder:
@@ -39,7 +39,7 @@ class TransferFinder:
         for path in self.files:
             if path not in self.named and datax.is_job(path, self.files):
                 found.append(
-                    TransferCommand(OutsideStep(shlex.join(["datax.py", path]), path, 1), self._alone(path))
+                    TransferCommand(ScriptCommand(shlex.join(["datax.py", path]), path, 1), self._alone(path))
                 )
         return found
 

@@ -12,7 +12,7 @@ from lineage.commands.transfer_commands import TransferCommand
 from lineage.graph.databases import Databases
 from lineage.graph.undeclared import extend
 from lineage.messages import Message
-from lineage.model import Column, Edge, Finding, OutsideStep, Repository, Table, Transfer
+from lineage.model import Column, Edge, Finding, Repository, ScriptCommand, Table, Transfer
 from lineage.sql import unknowns
 from lineage.sql.names import name_parts, qualify
 
@@ -21,7 +21,7 @@ Link = tuple[str, str, str, str]  # a source table and column, and a target tabl
 
 @dataclass(slots=True)
 class TableCopy:
-    step: OutsideStep
+    step: ScriptCommand
     copy: Copy
     table: str
     staged: bool = False  # the files wait for a LOAD DATA

@@ -10,14 +10,14 @@ from lineage.findings.tables import conflicting_definitions, never_written, unkn
 from lineage.findings.usage import TableUsage
 from lineage.findings.writes import appends, overwritten_history
 from lineage.graph.scratch import ActionSequence
-from lineage.jobs.cutting import Draft
+from lineage.jobs.drafts import JobDraft
 from lineage.model import Finding, Repository
 
 
 def check(
     repository: Repository,
     sequences: list[ActionSequence],
-    drafts: list[Draft],
+    drafts: list[JobDraft],
     known: Container[str],
     layers: Mapping[str, Iterable[str]],
     encodings: Mapping[str, str],

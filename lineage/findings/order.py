@@ -9,7 +9,7 @@ import networkx
 
 from lineage.dimensional.layers import layer_of
 from lineage.findings.usage import TableUsage, place_of, words
-from lineage.jobs.cutting import Draft
+from lineage.jobs.drafts import JobDraft
 from lineage.messages import Message
 from lineage.model import Finding, Job, Node, Read, Repository
 from lineage.sql.names import name_parts
@@ -20,7 +20,7 @@ _MYSQL = re.compile(r"\bengine\s*=", re.I)
 
 
 def upward_reads(
-    drafts: list[Draft], usage: TableUsage, layers: Mapping[str, Iterable[str]]
+    drafts: list[JobDraft], usage: TableUsage, layers: Mapping[str, Iterable[str]]
 ) -> Iterator[Finding]:
     rank = {layer: index for index, layer in enumerate(layers)}
     if "DIM" in rank and "DWD" in rank:  # dimensions and details are built from each other

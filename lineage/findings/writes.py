@@ -10,7 +10,7 @@ from lineage import periods
 from lineage.findings.dates import CLOCK, is_day_column
 from lineage.findings.usage import place_of, words
 from lineage.graph.scratch import ActionSequence
-from lineage.jobs.cutting import Draft
+from lineage.jobs.drafts import JobDraft
 from lineage.messages import Message
 from lineage.model import Finding, Job, Table
 from lineage.sql.actions import Action, Kind, Target
@@ -19,7 +19,7 @@ _HISTORY = {"his", "hist", "history", "daycount", "trend", "zip", "zipper"}
 _LATEST = re.compile(r"[._](?:top\w*|rank\w*|latest|current|snapshot|tmp|temp)(?![a-z])")
 
 
-def appends(drafts: list[Draft], sequences: list[ActionSequence]) -> Iterator[Finding]:
+def appends(drafts: list[JobDraft], sequences: list[ActionSequence]) -> Iterator[Finding]:
     unguarded = {pair for sequence in sequences for pair in _unguarded_appends(sequence)}
     for draft in filter(_is_repeated, drafts):
         # A job that reads its target may leave out the rows that are already there.
@@ -36,7 +36,7 @@ def appends(drafts: list[Draft], sequences: list[ActionSequence]) -> Iterator[Fi
                     yield Finding("append", "warning", *place_of(table, load), message)
 
 
-def _is_repeated(draft: Draft) -> bool:
+def _is_repeated(draft: JobDraft) -> bool:
     """Seed rows, a first load and a file of notes with no date in it are run once."""
     if draft.job.one_off or draft.job.first_load:
         return False
@@ -77,7 +77,7 @@ class _Stamped(NamedTuple):
     keeps_history: bool
 
 
-def overwritten_history(drafts: list[Draft], tables: Mapping[str, Table]) -> Iterator[Finding]:
+def overwritten_history(drafts: list[JobDraft], tables: Mapping[str, Table]) -> Iterator[Finding]:
     """A snapshot may carry its date too. History shows in the name, or in how the like tables are loaded."""
     daily = [draft for draft in drafts if not (draft.job.one_off or draft.job.first_load)]
     stamped = [each for draft in daily for each in _stamped(draft, tables)]
@@ -95,7 +95,7 @@ def overwritten_history(drafts: list[Draft], tables: Mapping[str, Table]) -> Ite
             yield Finding("history_overwritten", "warning", *place_of(table, load), message)
 
 
-def _stamped(draft: Draft, tables: Mapping[str, Table]) -> Iterator[_Stamped]:
+def _stamped(draft: JobDraft, tables: Mapping[str, Table]) -> Iterator[_Stamped]:
     read = {each.table for each in draft.job.reads}
     for load in draft.loads:
         target, *others = load.targets

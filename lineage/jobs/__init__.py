@@ -1,11 +1,11 @@
-"""From traced statements to jobs.
+"""Turns a repository's traced statements into jobs.
 
-cutting      a script -> a draft for each table that it loads
-statements   the text that a draft sends
-refusals     why a draft cannot be run
-faults       the findings that stop it
-calendar     fixed dates, weeks and months in its text
-evidence     whether it is meant to run every day
-sharing      tables that several scripts fill between them
-choice       names the jobs, and picks each table's active one
+drafts          splits a script into a draft job for each table that it loads
+statements      which of the script's statements a job needs
+steps           the type of each step, and the kind of its SQL
+modes           how a job writes each table
+runnability     why a job cannot be run
+frequency       whether a job is meant to run every day
+shared_tables   tables that several scripts load between them
+active_jobs     names the jobs, and picks each table's active job
 """

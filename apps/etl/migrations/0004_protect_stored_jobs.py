@@ -16,7 +16,7 @@ from django.utils import timezone
 from lineage.readers import crontab
 from lineage.files import encodings
 from lineage.files import Files
-from lineage.jobs import calendar
+from lineage.jobs import frequency
 from lineage.messages import Message
 
 SCRIPTS = (".sh", ".bash", ".flow", ".job")
@@ -62,7 +62,7 @@ class Source:
 
 
 def code_of(job):
-    return calendar.code_of(each["sql"] for each in job.definition["statements"])
+    return frequency.code_of(each["sql"] for each in job.definition["statements"])
 
 
 def doubt(job, source):
@@ -71,7 +71,7 @@ def doubt(job, source):
     scheduled = bool(job.scheduled_by or entries)
     loose = not scheduled and source.is_loose(job)
     daily_script = not loose and (spec["file"] in source.daily or "current_date" in code.lower())
-    if not scheduled and (date := calendar.fixed_date(code, loose, daily_script)):
+    if not scheduled and (date := frequency.fixed_date(code, loose, daily_script)):
         return Message(
             "Its SQL has the fixed date {date}, so every run would load that same date. Put the date being "
             "loaded in its place, or make the job active if the fixed date is meant.",
@@ -102,11 +102,11 @@ def other_period(job, source, code, entries, loose):
         return Message("{file}:{line} runs it at {times}", file=entry.file, line=entry.line, times=entry.times)
     if not adds:
         return None
-    if calendar.ignores_the_day(code):
+    if frequency.ignores_the_day(code):
         return Message("its SQL takes only the week, month or year of the date")
-    if name := calendar.longer_name([*(step["file"] for step in job.scheduled_by), spec["file"]]):
+    if name := frequency.longer_name([*(step["file"] for step in job.scheduled_by), spec["file"]]):
         return Message("{name} is named after a longer period", name=name)
-    if note := calendar.longer_note(source.read(spec["file"])):
+    if note := frequency.longer_note(source.read(spec["file"])):
         return Message("{file} says “{note}”", file=spec["file"], note=note)
     return Message("nothing runs it, and its SQL takes no date") if loose and "${date" not in code else None
 
@@ -149,7 +149,7 @@ def faults(job, imported):
     serious = [row for row in rows if row.severity == "error" or row.code in ("column_order", "unquoted_date")]
     found = [(row.code, row.severity, row.file, row.line, row.message) for row in serious]
     for each in job.definition["statements"] if imported else ():
-        words = re.findall(r"[^\s'\"]+", calendar.code_of([each["sql"]]))
+        words = re.findall(r"[^\s'\"]+", frequency.code_of([each["sql"]]))
         if garbled := next(filter(encodings.is_garbled, words), None):
             message = Message(
                 "{text} may have been read in the wrong encoding. Save the file as UTF-8, and import it again.",

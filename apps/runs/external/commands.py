@@ -11,7 +11,7 @@ from lineage import model
 from lineage.messages import Message
 
 
-def changing(spec: model.Job) -> list[model.OutsideStep]:
+def changing(spec: model.Job) -> list[model.ScriptCommand]:
     return [step for step in spec.outside if step.changes]
 
 

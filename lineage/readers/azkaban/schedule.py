@@ -10,7 +10,7 @@ from dataclasses import replace
 from lineage import periods
 from lineage.commands import sqoop
 from lineage.files import Files
-from lineage.jobs.cutting import Draft
+from lineage.jobs.drafts import JobDraft
 from lineage.messages import Message
 from lineage.model import Finding, Node
 from lineage.readers.azkaban.flows import Settings, read_tasks
@@ -58,7 +58,7 @@ class Schedule:
                 scripts[path] = _remainder(scripts[path], list(others.values()))
                 scripts.update({shlex.join([path, *given]): script for given, script in others.items()})
 
-    def mark(self, drafts: list[Draft]) -> None:
+    def mark(self, drafts: list[JobDraft]) -> None:
         flows = defaultdict(list)
         for task in self.tasks:
             for call in self.calls[task.node.name]:
@@ -66,7 +66,7 @@ class Schedule:
         for draft in drafts:
             draft.flows = flows[_call_key(draft.loads[0].call)]
 
-    def nodes(self, drafts: list[Draft], settled: list[Draft]) -> list[Node]:
+    def nodes(self, drafts: list[JobDraft], settled: list[JobDraft]) -> list[Node]:
         """`settled` are the drafts that became jobs. Each stands for all that have the same loads."""
         names = {key: draft.job.name for draft in settled for key in (draft.key, *draft.joined)}
         jobs = defaultdict(list)

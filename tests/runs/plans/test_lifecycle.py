@@ -17,7 +17,7 @@ from apps.runs.presentation.plan_grid import Grid
 from apps.runs.proposals import summary
 from apps.runs.versions import checkpoints
 from apps.warehouses.connections import connect
-from lineage.model import OutsideStep
+from lineage.model import ScriptCommand
 from tests.runs.executor.test_faults import start
 from tests.runs.shop import D1, D2, D3
 from tests.runs.test_pages import confirm, get  # noqa: F401
@@ -145,7 +145,7 @@ def test_a_load_that_goes_on_does_not_outdate_what_was_shown(wrong, client, page
 
 def test_a_step_that_changes_files_must_be_accepted_and_again_when_it_changes(shop, client, page, command):
     def script_has(text, line=1):
-        shop.jobs["ads_top"].outside = [OutsideStep(text, "a.sh", line, ("shop.ads_top",))]
+        shop.jobs["ads_top"].outside = [ScriptCommand(text, "a.sh", line, ("shop.ads_top",))]
         shop.store()
 
     shop.deliver_days(D1, D2, D3)

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 
 from lineage import periods
-from lineage.jobs.cutting import Draft
-from lineage.jobs.sharing import guard_unrun, join_parts
+from lineage.jobs.drafts import JobDraft
+from lineage.jobs.shared_tables import guard_unrun, join_parts
 from lineage.messages import Message
 from lineage.model import Job, Table
 from lineage.sql import unknowns
@@ -19,10 +19,10 @@ _SPARE = re.compile(r"(?<![a-z])(?:bak|backup|old|his|test|copy|repair|fix)(?![a
 _FIRST = re.compile(r"(?<![a-z])(?:first|init|history)(?![a-z])")
 
 
-def settle(drafts: list[Draft], tables: Mapping[str, Table]) -> list[Draft]:
+def settle(drafts: list[JobDraft], tables: Mapping[str, Table]) -> list[JobDraft]:
     """One draft for each distinct job, in the order of the files, named and marked active or not."""
     _mark_first_loads(drafts)
-    distinct: dict[object, Draft] = {}
+    distinct: dict[object, JobDraft] = {}
     for draft in sorted(drafts, key=_rank):
         distinct.setdefault(draft.key, draft)
     ranked = join_parts(list(distinct.values()), tables)
@@ -33,7 +33,7 @@ def settle(drafts: list[Draft], tables: Mapping[str, Table]) -> list[Draft]:
     return ordered
 
 
-def _mark_first_loads(drafts: list[Draft]) -> None:
+def _mark_first_loads(drafts: list[JobDraft]) -> None:
     """Goes by the script's name or argument. A vaguer word counts where another file loads the table too."""
     files = defaultdict(set)
     for draft in drafts:
@@ -47,7 +47,7 @@ def _mark_first_loads(drafts: list[Draft]) -> None:
         draft.spare = any(word not in table for word in _SPARE.findall(call.script.lower()))
 
 
-def _rank(draft: Draft) -> tuple[bool | int | str, ...]:
+def _rank(draft: JobDraft) -> tuple[bool | int | str, ...]:
     """The likeliest daily job comes first."""
     job = draft.job
     dated = any(periods.PLACEHOLDER.search(statement.sql) for statement in job.statements)
@@ -68,7 +68,7 @@ def _rank(draft: Draft) -> tuple[bool | int | str, ...]:
     return *doubts, len(job.file), job.file
 
 
-def _activate(ranked: list[Draft]) -> None:
+def _activate(ranked: list[JobDraft]) -> None:
     """A job in doubt keeps its tables from those ranked after it, which are no likelier to be daily."""
     taken: dict[str, Job] = {}
     for draft in ranked:
@@ -83,7 +83,7 @@ def _activate(ranked: list[Draft]) -> None:
             taken |= dict.fromkeys(names, job)
 
 
-def _why_inactive(draft: Draft, rival: Job | None) -> Message | None:
+def _why_inactive(draft: JobDraft, rival: Job | None) -> Message | None:
     if draft.job.first_load:
         return Message("It looks like a first load, which is run once. Make it active only if it is daily.")
     if rival and not draft.doubt:
@@ -99,7 +99,7 @@ def _why_inactive(draft: Draft, rival: Job | None) -> Message | None:
     return draft.doubt
 
 
-def _name(drafts: list[Draft]) -> None:
+def _name(drafts: list[JobDraft]) -> None:
     """Each job takes the shortest of its names that no other job could have."""
     choices = [list(_names(draft)) for draft in drafts]
     claims = Counter(name for names in choices for name in set(names))
@@ -113,7 +113,7 @@ def _name(drafts: list[Draft]) -> None:
         draft.job.name = name
 
 
-def _names(draft: Draft) -> Iterator[str]:
+def _names(draft: JobDraft) -> Iterator[str]:
     path = PurePosixPath(draft.job.file)
     table = unknowns.PATTERN.sub(r"\1", draft.table)
     bare = name_parts(table)[1]

@@ -10,7 +10,7 @@ from dataclasses import replace
 from itertools import combinations, product
 
 from lineage import windows
-from lineage.jobs.cutting import Draft
+from lineage.jobs.drafts import JobDraft
 from lineage.messages import Message
 from lineage.model import Job, Mode, Statement, Table
 from lineage.sql.actions import Kind
@@ -27,9 +27,9 @@ _TUNING = re.compile(
 _TEMPORARY = re.compile(r"create\s+(?:or\s+replace\s+)?(?:global\s+)?temp\w*\s|cache\s", re.I)
 
 
-def join_parts(ranked: list[Draft], tables: Mapping[str, Table]) -> list[Draft]:
+def join_parts(ranked: list[JobDraft], tables: Mapping[str, Table]) -> list[JobDraft]:
     """The drafts, with those that each fill their own partitions of a table joined, if that is safe."""
-    writers: dict[str, list[Draft]] = defaultdict(list)
+    writers: dict[str, list[JobDraft]] = defaultdict(list)
     for draft in filter(_is_daily_insert, ranked):
         for write in draft.job.writes:
             writers[write.table].append(draft)
@@ -51,7 +51,7 @@ def join_parts(ranked: list[Draft], tables: Mapping[str, Table]) -> list[Draft]:
     return list(result)
 
 
-def guard_unrun(drafts: list[Draft]) -> None:
+def guard_unrun(drafts: list[JobDraft]) -> None:
     """Stops the active jobs that would be wrong because another load of some table is not run."""
     active = {write.table: draft for draft in drafts if draft.job.active for write in draft.job.writes}
     idle = [draft for draft in drafts if _is_daily_insert(draft) and not (draft.job.active or draft.spare)]
@@ -67,7 +67,7 @@ def guard_unrun(drafts: list[Draft]) -> None:
                 )
 
 
-def _counting_on(idle: Draft, chosen: Draft, table: str, active: list[Draft]) -> list[Draft]:
+def _counting_on(idle: JobDraft, chosen: JobDraft, table: str, active: list[JobDraft]) -> list[JobDraft]:
     """Two appends both belong in the table. A helper table is read by the script that has just filled it."""
     if _only_adds(idle) or _only_adds(chosen):
         return [chosen]
@@ -80,29 +80,29 @@ def _counting_on(idle: Draft, chosen: Draft, table: str, active: list[Draft]) ->
     ]
 
 
-def _unrelated(one: Draft, other: Draft) -> bool:
+def _unrelated(one: JobDraft, other: JobDraft) -> bool:
     """Versions of one load read the same tables. So may two scripts' helper tables of one name."""
     if all(write.mode is Mode.SNAPSHOT for write in (*one.job.writes, *other.job.writes)):
         return _words(one) != _words(other)
     return {read.table for read in one.job.reads} != {read.table for read in other.job.reads}
 
 
-def _words(draft: Draft) -> list[str]:
+def _words(draft: JobDraft) -> list[str]:
     return [word for load in draft.loads for word in without_comments(load.source.text).split()]
 
 
-def _only_adds(draft: Draft) -> bool:
+def _only_adds(draft: JobDraft) -> bool:
     inserts = all(load.kind is Kind.INSERT for load in draft.loads)
     replaces = any(target.overwrite for target in draft.targets)
     return inserts and not replaces and all(write.mode is not Mode.SNAPSHOT for write in draft.job.writes)
 
 
-def _is_daily_insert(draft: Draft) -> bool:
+def _is_daily_insert(draft: JobDraft) -> bool:
     inserts = any(load.kind is not Kind.ATTACH for load in draft.loads)
     return inserts and not (draft.job.first_load or draft.job.one_off or draft.doubt)
 
 
-def _parts(draft: Draft, table: Table) -> set[Part]:
+def _parts(draft: JobDraft, table: Table) -> set[Part]:
     return {
         frozenset(
             (key, value)
@@ -114,9 +114,9 @@ def _parts(draft: Draft, table: Table) -> set[Part]:
     }
 
 
-def _cover(parts: Mapping[Draft, set[Part]]) -> list[Draft]:
+def _cover(parts: Mapping[JobDraft, set[Part]]) -> list[JobDraft]:
     """Drafts that write every part once between them. Empty if there are none such."""
-    cover: list[Draft] = []
+    cover: list[JobDraft] = []
     taken: set[Part] = set()
     for draft, own in parts.items():
         if all(_apart(one, other) for one, other in product(own, taken)):
@@ -130,7 +130,7 @@ def _apart(one: Part, other: Part) -> bool:
     return any(dict(other).get(key, value) != value for key, value in one)
 
 
-def _can_join(drafts: list[Draft]) -> bool:
+def _can_join(drafts: list[JobDraft]) -> bool:
     """Whether they give the same rows in any order, and in one session."""
     jobs = [draft.job for draft in drafts]
     modes = {write.mode for job in jobs for write in job.writes}
@@ -158,7 +158,7 @@ def _leaks(first: Job, later: Job) -> bool:
     return any(map(_TEMPORARY.match, codes)) or not all(map(_TUNING.match, keys - reset))
 
 
-def _append(draft: Draft, other: Draft) -> None:
+def _append(draft: JobDraft, other: JobDraft) -> None:
     job, more = draft.job, other.job
     job.statements += [Statement(f"use `{more.database}`", more.file, more.line), *more.statements]
     job.reads = windows.merge([*job.reads, *more.reads])

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -12,10 +12,10 @@ from lineage import periods, windows
 from lineage.graph.schema import is_named
 from lineage.graph.scratch import ActionSequence
 from lineage.jobs.modes import write_of
-from lineage.jobs.refusals import refusal
+from lineage.jobs.runnability import refusal, stopped_by
 from lineage.jobs.statements import own_actions, rebuilds, statements, used_scratch, with_scratch
 from lineage.messages import Message
-from lineage.model import Job, Mode, Read, Table, Write
+from lineage.model import Finding, Job, Mode, Read, Table, Write
 from lineage.periods import written_format
 from lineage.sql import unknowns
 from lineage.sql.actions import Action, Kind, Target
@@ -23,9 +23,11 @@ from lineage.sql.ddl import keeps_files
 from lineage.sql.names import name_parts
 from lineage.windows.constants import constant_keys
 
+_WRONG_DATA = {"column_order", "unquoted_date"}  # the findings that stop a job even as warnings
+
 
 @dataclass(slots=True, eq=False)
-class Draft:
+class JobDraft:
     """A job before it is named and weighed against the others that write its tables."""
 
     job: Job
@@ -44,7 +46,7 @@ class Draft:
         return tuple((load.place, load.source.text) for load in self.loads)
 
 
-class Cutter:
+class JobSplitter:
     def __init__(
         self,
         sequence: ActionSequence,
@@ -70,7 +72,7 @@ class Cutter:
         self.renamed = {a.definition.like for a in sequence.actions if a.kind is Kind.RENAME and a.definition}
         self.reads = {action: self._reads(action) for action in set().union(*self.needs.values())}
 
-    def drafts(self) -> list[Draft]:
+    def drafts(self) -> list[JobDraft]:
         order = {name: index for index, name in enumerate(self.needs)}
         groups = networkx.strongly_connected_components(networkx.DiGraph(self._ties()))
         drafts = [self._draft(sorted(group, key=order.__getitem__)) for group in groups]
@@ -93,7 +95,7 @@ class Cutter:
                 if len(seen) > 1:  # it sees the table both before and after a write
                     yield other, name
 
-    def _draft(self, names: list[str]) -> Draft:
+    def _draft(self, names: list[str]) -> JobDraft:
         actions = sorted(
             {action for name in names for action in self.needs[name]}, key=self.sequence.position.__getitem__
         )
@@ -113,7 +115,7 @@ class Cutter:
         one_off = sets_up or _is_one_off(job, loads, targets)
         job.writes = [write for write in job.writes if is_named(write.table)]
         job.one_off = one_off or not job.writes
-        return Draft(job, names[-1], loads, targets, actions)
+        return JobDraft(job, names[-1], loads, targets, actions)
 
     def _prove_keys(self, action: Action) -> None:
         dynamic = any(None in target.partition.values() for target in action.targets)
@@ -220,6 +222,15 @@ class Cutter:
                     table=name,
                 )
         return None
+
+
+def stop_faulty(drafts: list[JobDraft], findings: Iterable[Finding]) -> None:
+    """`findings` are the repository's final ones, in which a doubtful error has become information."""
+    serious = {each for each in findings if each.severity == "error" or each.code in _WRONG_DATA}
+    for draft in (draft for draft in drafts if draft.job.runnable):
+        own = (each for action in draft.actions for each in action.findings if each in serious)
+        draft.job.faults = list(dict.fromkeys(own))
+        draft.job.missing = stopped_by(draft.job.faults)
 
 
 def moved_tables(actions: list[Action]) -> set[str]:

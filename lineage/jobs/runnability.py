@@ -7,7 +7,7 @@ from lineage import periods
 from lineage.files import passwords
 from lineage.jobs.modes import is_hourly
 from lineage.messages import Message
-from lineage.model import Job
+from lineage.model import Finding, Job
 from lineage.periods import COMPARISON
 from lineage.sql import unknowns
 from lineage.sql.actions import Action, Target
@@ -51,3 +51,16 @@ def _blank(job: Job, date_keys: Container[str]) -> str:
     pairs = (pair for each in job.statements for pair in _COMPARED.findall(without_comments(each.sql)))
     values = (value for key, value in pairs if key.lower() in date_keys)
     return next((value for value in values if _BLANK.search(periods.PLACEHOLDER.sub("", value))), "")
+
+
+def stopped_by(faults: list[Finding]) -> Message | None:
+    if not faults:
+        return None
+    return Message(
+        "Its SQL has the finding {code} at {file}:{line}. {finding} "
+        "If that is mistaken, as when the DDL is out of date, a steward can overrule it on the job's page.",
+        code=faults[0].code,
+        file=faults[0].file,
+        line=faults[0].line,
+        finding=faults[0].message,
+    )
