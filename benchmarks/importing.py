@@ -58,7 +58,7 @@ def main(jobs: int, home: Path) -> None:
     django.setup()
 
     from apps.accounts.models import User
-    from apps.etl import uploads
+    from apps.etl.imports import uploads
     from apps.etl.models import Import, Repository
     from apps.sensitivity import tags
     from console import database

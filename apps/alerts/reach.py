@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 
 from apps.alerts.models import Incident
 from apps.catalog.models import Table
-from apps.etl.graph import Direction, neighbours
+from apps.etl.graph.traversal import Direction, neighbours
 from lineage.graph.traversal import distances
 
 

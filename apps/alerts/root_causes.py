@@ -12,7 +12,7 @@ from django.db.models import Q, QuerySet
 
 from apps.alerts.models import Incident
 from apps.alerts.reach import links
-from apps.etl.graph import Direction
+from apps.etl.graph.traversal import Direction
 
 # The kinds of fault that each kind can cause, on its own table or downstream. If something else keeps a
 # table rewound, the runs app says so with `explained_by`; lineage cannot tell.

@@ -14,7 +14,7 @@ from apps.checks.rules.files import import_rules
 from apps.demo import old_scheduler, stewardship, stories
 from apps.demo.sources import deliveries
 from apps.demo.sources.assortment import Tables
-from apps.etl.importing import store
+from apps.etl.imports.storage import store
 from apps.etl.models import Job
 from apps.runs import plans, proposals
 from apps.runs.executor import embedded_tables

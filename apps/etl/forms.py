@@ -35,7 +35,7 @@ def _taken(name: str) -> forms.ValidationError:
     return forms.ValidationError(text.format(name=name))
 
 
-class ImportForm(forms.Form):
+class UploadForm(forms.Form):
     origin: str
     field_order = ["zip", "sql"]
 
@@ -78,7 +78,7 @@ class ImportForm(forms.Form):
         raise NotImplementedError
 
 
-class ZipForm(ImportForm):
+class ZipForm(UploadForm):
     origin = Repository.Origin.FILES
 
     zip = forms.FileField(label=_("Zip of the repository"), widget=forms.FileInput({"accept": ".zip"}))
@@ -102,7 +102,7 @@ class ZipForm(ImportForm):
         return self.cleaned_data["zip"]
 
 
-class PasteForm(ImportForm):
+class PasteForm(UploadForm):
     origin = Repository.Origin.PASTED
 
     sql = _sql()

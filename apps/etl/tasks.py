@@ -2,7 +2,7 @@ from celery import shared_task
 from django.utils import timezone
 
 from apps.base import work
-from apps.etl import uploads
+from apps.etl.imports import uploads
 
 
 @shared_task

@@ -10,7 +10,7 @@ from apps.catalog.models import Table
 from apps.sensitivity import guard
 from apps.sensitivity.policy import DataPolicy
 from apps.warehouses import connections
-from apps.warehouses.hive import REPLY_SECONDS
+from apps.warehouses.hive.session import REPLY_SECONDS
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import Reader
 from lineage.messages import InputError, Message

@@ -12,8 +12,8 @@ from django.db.models import Max
 
 from apps.base.bulk import among, batches
 from apps.catalog.models import Column
-from apps.etl import untraced
-from apps.etl.history import ENDS, FORMER_ENDS, FORMULA, carrying
+from apps.etl.graph import untraced_loads
+from apps.etl.graph.former_edges import ENDS, FORMER_ENDS, FORMULA, carrying
 from apps.etl.models import Edge, FormerEdge
 from lineage.sensitivity.flows import Flow, Flows
 from lineage.sql.paths import Path
@@ -55,7 +55,7 @@ class StoredFlows:
     @cached_property
     def _without_edges(self) -> dict[tuple[str, Ref], list[Flow]]:
         found = defaultdict(list)
-        for load in untraced.loads():
+        for load in untraced_loads.loads():
             for column in load.columns:
                 flow = Flow(Ref(load.source), Ref(load.target, column), load.digest)
                 found["source", flow.source].append(flow)

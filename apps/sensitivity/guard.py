@@ -15,7 +15,7 @@ from apps.sensitivity import tags
 from apps.sensitivity.policy import DataPolicy
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import Reader, Session
-from apps.warehouses.sources.queries import Name
+from apps.warehouses.sources.queries import SourceTableName
 from lineage import periods
 from lineage.messages import InputError, Message
 from lineage.model import Column
@@ -100,7 +100,7 @@ def source_filter_columns(text: str, table: Table) -> Collection[str]:
     """Of a saved filter, whose date is still open. In one that cannot be read, any word may be a column."""
     try:
         sql = periods.render(text, timezone.localdate())
-        return source_filter(sql, Name.of(table.name).system).columns if text else ()
+        return source_filter(sql, SourceTableName.of(table.name).system).columns if text else ()
     except InputError:
         return re.findall(r"\w+", text)
 
@@ -117,7 +117,7 @@ def sensitive_source_columns(names: Iterable[str], table: Table) -> Iterator[str
         *Table.objects.filter(edges_in__source_table=table).defer("ddl"),
         *Table.objects.filter(edges_out__target_table=table).defer("ddl"),
     }
-    tagged = set(tags.refreshed().filter(table=table.name).values_list("column", flat=True))
+    tagged = set(tags.refresh_and_read().filter(table=table.name).values_list("column", flat=True))
     for name in sorted(name.lower() for name in names):
         # An export often lists no columns, so one that the catalog lacks is not sensitive for that alone.
         own = name in tagged if name in policy.known(table) else tagged or suggest(table.name, Column(name))

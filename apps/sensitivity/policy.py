@@ -16,14 +16,14 @@ from lineage.sql.relation import Ref
 
 
 @dataclass(frozen=True)
-class View:
+class WarehouseView:
     """A view as the warehouse has it now. For a plain table it is empty."""
 
     tables: set[str] = field(default_factory=set)  # all that it reads
     columns: dict[str, set[Ref]] | None = field(default_factory=dict)  # each one's sources
 
     @classmethod
-    def unreadable(cls) -> "View":
+    def unreadable(cls) -> "WarehouseView":
         return cls({""}, None)
 
     def sources(self, column: str) -> set[Ref]:
@@ -41,7 +41,7 @@ class DataPolicy:
         self._columns: dict[str, set[str]] = {}
         self._tagged: dict[str, set[str]] = {}
         self._tables: dict[str, Table] = {}
-        self.views: dict[str, View] = {}  # by name; `reads.look_through` fills it
+        self.views: dict[str, WarehouseView] = {}  # by name; `reads.look_through` fills it
 
     @classmethod
     def of(cls, request: Any) -> "DataPolicy":
@@ -85,7 +85,9 @@ class DataPolicy:
     def sources(self, view: Table, column: str) -> set[Ref]:
         """Those of a view's column that are in the catalog, and so may become sensitive later."""
         return {
-            ref for ref in self.views.get(view.name, View()).sources(column) if self.in_catalog(ref.table)
+            ref
+            for ref in self.views.get(view.name, WarehouseView()).sources(column)
+            if self.in_catalog(ref.table)
         }
 
     def barred_in(self, reads: Reads) -> set[Ref]:
@@ -110,7 +112,7 @@ class DataPolicy:
         return self._tagged[name]
 
     def tagged_tables(self) -> Reads:
-        return [Ref(name) for name in tags.refreshed().values_list("table", flat=True).distinct()]
+        return [Ref(name) for name in tags.refresh_and_read().values_list("table", flat=True).distinct()]
 
     def table(self, name: str) -> Table:
         """One that the catalog lacks is unsaved, and only a grant on every table reaches it."""
@@ -131,7 +133,7 @@ class DataPolicy:
         """Before asking about many tables, this saves a query for each."""
         if new := {table.name for table in tables if table.name not in self._tagged}:
             found: dict[str, set[str]] = {name: set() for name in new}
-            for name, column in tags.refreshed().filter(table__in=new).values_list("table", "column"):
+            for name, column in tags.refresh_and_read().filter(table__in=new).values_list("table", "column"):
                 found[name].add(column)
             self._tagged |= found
 

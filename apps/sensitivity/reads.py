@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from apps.catalog.models import Table
-from apps.sensitivity.policy import DataPolicy, View
+from apps.sensitivity.policy import DataPolicy, WarehouseView
 from apps.warehouses.session import Description, Session, SqlError
 from lineage.messages import Message, Reads
 from lineage.sql.relation import Field, Ref
@@ -21,21 +21,21 @@ def record(names: Iterable[str], policy: DataPolicy, session: Session | None = N
     return sorted(Ref(name, column) for name in tables for column in {"", *policy.tagged(name)})
 
 
-def look_through(table: Table, policy: DataPolicy, session: Session | None) -> View:
+def look_through(table: Table, policy: DataPolicy, session: Session | None) -> WarehouseView:
     """Let the policy go by the warehouse's present definition, even where the catalog knows of no view."""
     if not session or table.outside:
-        return View()
+        return WarehouseView()
     if table.name not in policy.views:
         try:
             policy.views[table.name] = _view(table.name, policy, session)
         except (Refused, SqlError):
-            policy.views[table.name] = View.unreadable()
+            policy.views[table.name] = WarehouseView.unreadable()
     return policy.views[table.name]
 
 
-def _view(name: str, policy: DataPolicy, session: Session) -> View:
+def _view(name: str, policy: DataPolicy, session: Session) -> WarehouseView:
     if not (own := session.describe(name)) or not own.view:
-        return View()
+        return WarehouseView()
     found = {name: own}
 
     def definition(table: str) -> queries.TableOrView:
@@ -55,7 +55,7 @@ def _view(name: str, policy: DataPolicy, session: Session) -> View:
         tagged = {ref for ref in columns[column] if ref.column in policy.tagged(ref.table)}
         if tagged and traced.holds(Ref(name, column)):
             columns[column] -= tagged
-    return View(tables, columns)
+    return WarehouseView(tables, columns)
 
 
 @dataclass

@@ -25,7 +25,7 @@ from lineage.sql.relation import Ref
 LONGEST_PATH = 50  # as shown; sensitivity itself goes any distance
 
 
-def refreshed() -> QuerySet[Tag]:
+def refresh_and_read() -> QuerySet[Tag]:
     """All tags, after `refresh`. Read them only through this, or they may be stale."""
     refresh()
     return Tag.objects.all()

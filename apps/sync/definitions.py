@@ -10,9 +10,10 @@ from apps.base.bulk import save_all
 from apps.catalog.changes import outdate
 from apps.catalog.definitions import define
 from apps.catalog.models import Table
-from apps.etl import history, importing, own_edges
+from apps.etl.graph import former_edges, manual_edges
+from apps.etl.imports import storage
+from apps.etl.imports.code import Code
 from apps.etl.models import Edge, Repository
-from apps.etl.reading import Code
 from apps.sync.models import SyncedTable
 from apps.warehouses.models import Warehouse
 from lineage import model, periods
@@ -40,8 +41,8 @@ def adopt(rows: Sequence[SyncedTable], now: dt.datetime) -> None:
         row.given, row.table.registered = row.columns, True  # every import sees a registered table's columns
     define([(row.table, spec) for row, spec in changed])
     save_all([row for row, _definition in changed], ["given", "given_at"])
-    importing.detach_retired()
-    own_edges.reattach()
+    storage.detach_retired()
+    manual_edges.reattach()
 
 
 def _is_given(row: SyncedTable) -> bool:
@@ -65,7 +66,7 @@ def release(rows: Sequence[SyncedTable]) -> None:
         if row.table.file:
             Table.objects.filter(pk=row.table_id).update(registered=False)
         edges = Edge.objects.filter(repository__origin=Repository.Origin.WAREHOUSE, target_table=row.table)
-        history.keep_edges(edges)
+        former_edges.keep_edges(edges)
         edges.delete()
         row.given, row.given_at = [], None
         row.save(update_fields=["given", "given_at"])
@@ -84,7 +85,7 @@ def read_views(warehouse: Warehouse) -> None:
     for view in views.keys() & read.tables.keys():
         table = views[view].table  # the warehouse knows the types and comments, which the query does not say
         read.tables[view].columns, read.tables[view].comment = table.spec.columns, table.comment
-    importing.store(read, name, warehouse, origin=Repository.Origin.WAREHOUSE)
+    storage.store(read, name, warehouse, origin=Repository.Origin.WAREHOUSE)
 
 
 def would_gain(tables: QuerySet[Table]) -> QuerySet[Repository]:

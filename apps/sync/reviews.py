@@ -14,8 +14,7 @@ from apps.alerts.models import Incident
 from apps.base.bulk import save_all
 from apps.catalog.definitions import lock_catalog
 from apps.catalog.models import Table
-from apps.etl.impact.listing import reached_tables
-from apps.etl.impact.reach import impact_of
+from apps.etl.graph.impact import impact_of, reached_tables
 from apps.sync import definitions
 from apps.sync.drift import Difference, compare
 from apps.sync.models import SyncedTable

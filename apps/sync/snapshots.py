@@ -17,7 +17,7 @@ from apps.catalog.models import Table
 from apps.runs.versions import checkpoints
 from apps.sync.models import SchemaVersion, SyncedTable
 from apps.warehouses.models import Warehouse
-from apps.warehouses.session import Session, SqlError, Usage, WarehouseError
+from apps.warehouses.session import DiskUsage, Session, SqlError, WarehouseError
 from lineage import periods
 from lineage.sql.names import database_of
 
@@ -100,7 +100,7 @@ def _read(session: Session, name: str, date_keys: dict[str, str]) -> Facts | Non
     }
 
 
-def _usage(session: Session, name: str, location: str, count: int) -> Usage | None:
+def _usage(session: Session, name: str, location: str, count: int) -> DiskUsage | None:
     """The number and size of a table's files, or None if they cannot be listed in time."""
     deadline = time.monotonic() + COUNTING_SECONDS
 

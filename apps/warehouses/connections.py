@@ -8,7 +8,8 @@ from django.utils.translation import gettext as _
 from apps.base.fields import Unreadable
 from apps.warehouses.address import EMBEDDED, SPARK, hive_address
 from apps.warehouses.embedded import EmbeddedSession, folder_of
-from apps.warehouses.hive import REPLY_SECONDS, HiveSession
+from apps.warehouses.hive.session import REPLY_SECONDS, HiveSession
+from apps.warehouses.hive.spark import SparkSession
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import (
     CannotConnect,
@@ -18,7 +19,6 @@ from apps.warehouses.session import (
     Unreachable,
     WarehouseError,
 )
-from apps.warehouses.spark import SparkSession
 from apps.warehouses.trino.address import TRINO, trino_address
 from apps.warehouses.trino.session import TrinoSession
 

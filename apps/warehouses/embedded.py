@@ -9,7 +9,7 @@ from typing import Any
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from apps.warehouses import describing
+from apps.warehouses.hive import descriptions
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import (
     CompileError,
@@ -76,7 +76,7 @@ class EmbeddedSession(Session):
             return None
         if found.view:
             return Description(columns, view=f"use {quoted(found.view_database)};\n{found.view}")
-        return Description(columns, found.comment, found.location, describing.format_named(found.format))
+        return Description(columns, found.comment, found.location, descriptions.format_named(found.format))
 
     def columns(self, table: str) -> list[Column] | None:
         if not (found := self.store.find(table.lower())):

@@ -71,7 +71,7 @@ class Description:
     reads: tuple[tuple[str, str, str], ...] = ()
 
 
-class Usage(NamedTuple):
+class DiskUsage(NamedTuple):
     files: int
     size: int  # in bytes
 
@@ -118,7 +118,7 @@ class Session(Reader):
     def tables(self, database: str) -> list[str]:
         """Its tables and views, each as `database.table`."""
 
-    def usage(self, table: str, location: str, partitions: int, watch: Watch) -> Usage | None:
+    def usage(self, table: str, location: str, partitions: int, watch: Watch) -> DiskUsage | None:
         """What a table's files take up now, in one query. None where only statistics could say."""
         return None
 

@@ -1,13 +1,12 @@
 from django.urls import path
 
-from apps.warehouses import views
-from apps.warehouses.sources import views as sources
+from apps.warehouses.views import sources, warehouses
 
 urlpatterns = [
-    path("warehouses/", views.warehouses, name="list"),
-    path("warehouses/new/", views.add, name="add"),
-    path("warehouses/<slug:name>/addresses/<slug:client>/", views.edit, name="edit"),
-    path("warehouses/<slug:name>/addresses/<slug:client>/check/", views.check, name="check"),
+    path("warehouses/", warehouses.warehouses, name="list"),
+    path("warehouses/new/", warehouses.add, name="add"),
+    path("warehouses/<slug:name>/addresses/<slug:client>/", warehouses.edit, name="edit"),
+    path("warehouses/<slug:name>/addresses/<slug:client>/check/", warehouses.check, name="check"),
     path("sources/", sources.sources, name="sources"),
     path("sources/new/", sources.edit, name="add_source"),
     path("sources/<int:pk>/", sources.edit, name="edit_source"),

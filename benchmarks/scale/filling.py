@@ -14,7 +14,8 @@ from apps.accounts.permissions import Role
 from apps.catalog.changes import outdate
 from apps.catalog.models import Column, Table, Tag
 from apps.catalog.search import update_index
-from apps.etl import deriving, importing
+from apps.etl import catalog_facts
+from apps.etl.imports import storage
 from apps.etl.models import Edge, Job, Repository
 from apps.sensitivity import tags
 from apps.sync.models import SchemaVersion, Sync, SyncedTable
@@ -38,11 +39,11 @@ def fill(size: Size, now: dt.datetime, seed: int = 1) -> None:
         users = [User.objects.create(username=name, password=password, roles=[roles[name]]) for name in roles]
         live.install()
         main, legacy = (Warehouse.objects.create(name=n, url="embedded://") for n in ("main", "legacy"))
-        stored = importing.store(replace(invention.repository, edges=[]), "warehouse", legacy)
+        stored = storage.store(replace(invention.repository, edges=[]), "warehouse", legacy)
         Table.objects.filter(name__in=invention.run).update(warehouse=main)
         _store_edges(stored, invention.repository.edges)
         _analyze()
-        deriving.note_copies(Table.objects.values_list("pk", flat=True))
+        catalog_facts.update_copied_columns(Table.objects.values_list("pk", flat=True))
         _curate(users, random)
         _sync(invention.repository, max(now, stored.imported_at), size.days, random)
         outdate()

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from apps.checks.rules.files import import_rules
-from apps.etl.importing import store
+from apps.etl.imports.storage import store
 from apps.warehouses.embedded import put_file
 from apps.warehouses.models import Warehouse
 from lineage import repository

@@ -21,8 +21,8 @@ from apps.catalog.models import Column, Layer, Table
 from apps.checks.forms import RuleForm
 from apps.checks.models import DateColumn, Rule
 from apps.checks.rules import files
-from apps.etl import writing
-from apps.etl.importing import store
+from apps.etl.imports.storage import store
+from apps.etl.jobs import written_jobs
 from apps.etl.models import Job
 from apps.warehouses.address import hive_address
 from apps.warehouses.models import SourceDatabase, Warehouse
@@ -263,7 +263,7 @@ def test_a_bulk_edit_shows_what_it_would_overwrite(tab):
 
 
 def test_a_written_job_merges_and_conflicts(tab, monkeypatch):
-    monkeypatch.setattr(writing, "_compare_with_warehouse", lambda draft: None)
+    monkeypatch.setattr(written_jobs, "_compare_with_warehouse", lambda draft: None)
     tab("/jobs/new/").save(name="fees", sql=SQL % "fee", save="")
     address = f"/jobs/{Job.objects.get(name='fees').pk}/edit/"
     mine = tab(address)

@@ -1,6 +1,6 @@
 import pytest
 
-from apps.etl.importing import store
+from apps.etl.imports.storage import store
 from lineage.repository import read
 
 SHOP = """

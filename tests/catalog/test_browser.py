@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from apps.catalog.models import Column, Table
-from apps.etl.importing import store
+from apps.etl.imports.storage import store
 from apps.warehouses.connections import connect
 from apps.warehouses.models import Warehouse
 from tests.etl.repositories import repository, shop, table

@@ -4,7 +4,7 @@ from django.utils.html import escape
 from apps.catalog.models import Layer, Table
 from apps.catalog.search import search
 from apps.checks.visibility import find_metrics
-from apps.etl.importing import store
+from apps.etl.imports.storage import store
 from apps.etl.models import Edge
 from lineage.model import Column
 from tests.etl.repositories import job, repository, shop, table

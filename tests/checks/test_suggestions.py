@@ -7,7 +7,7 @@ from apps.catalog.models import Table
 from apps.checks import background_queries, tasks
 from apps.checks.models import BackgroundQuery, Rule
 from apps.checks.suggestions import offers
-from apps.etl.importing import store
+from apps.etl.imports.storage import store
 from apps.sensitivity.policy import DataPolicy
 from lineage import repository
 from tests.accounts.people import person

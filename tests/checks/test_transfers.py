@@ -6,7 +6,7 @@ from django.core.management import call_command
 from apps.catalog.models import Table
 from apps.checks.models import DateColumn
 from apps.checks.suggestions import transfers
-from apps.etl.importing import store
+from apps.etl.imports.storage import store
 from tests.lineage.commands.test_row_counts import CONNECT, INTO, REPLACE, UPSERT, read
 
 pytestmark = pytest.mark.django_db

@@ -10,7 +10,7 @@ from apps.accounts.models import User
 from apps.checks.rules.files import import_rules
 from apps.demo import shop
 from apps.demo.sources import deliveries
-from apps.etl.importing import store
+from apps.etl.imports.storage import store
 from apps.runs.plans import foreground
 from apps.warehouses.connections import connect
 from apps.warehouses.embedded import put_file

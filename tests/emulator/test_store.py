@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from apps.etl.importing import store
+from apps.etl.imports.storage import store
 from apps.runs.plans import foreground
 from apps.warehouses.connections import connect
 from apps.warehouses.embedded import folder_of, put_file

@@ -5,7 +5,7 @@ import zipfile
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from apps.etl import uploads
+from apps.etl.imports import uploads
 from apps.etl.models import Edge, Import
 
 DDL = """create table ods_order (id string, fee int) partitioned by (dt string);

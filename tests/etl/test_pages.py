@@ -1,8 +1,8 @@
 import pytest
 
 from apps.catalog.models import Table
-from apps.etl import wording
-from apps.etl.importing import store
+from apps.etl.imports.storage import store
+from apps.etl.jobs import descriptions
 from apps.etl.models import Job
 from lineage.messages import Message
 from lineage.model import Finding, Read, Statement
@@ -127,8 +127,8 @@ def test_no_query_is_made_for_each_row(admin_client, django_assert_max_num_queri
     ],
 )
 def test_windows_in_words(first, last, words):
-    assert wording.reading(Read("s.a", first, last), Table(date_keys={"dt": "%Y-%m-%d"})) == words
+    assert descriptions.describe_read(Read("s.a", first, last), Table(date_keys={"dt": "%Y-%m-%d"})) == words
 
 
 def test_sql_too_deep_to_format_stays_as_written():
-    assert wording.formatted("select " + "(" * 500 + "1" + ")" * 500) == ""
+    assert descriptions.formatted("select " + "(" * 500 + "1" + ")" * 500) == ""

@@ -14,7 +14,7 @@ from apps.alerts import actions
 from apps.alerts.delivery import dispatcher
 from apps.alerts.models import Incident
 from apps.catalog.models import Table
-from apps.etl import active, faults
+from apps.etl.jobs import active, overrules
 from apps.etl.models import Job, Repository
 from apps.runs.models import Plan, Run
 from apps.warehouses.models import Warehouse
@@ -72,7 +72,7 @@ def test_a_steward_can_undo_what_the_upgrade_decided():
     stored()
     upgrade()
     job = Job.objects.get(name="daily:pairs")
-    faults.overrule(job, [str(each.message) for each in job.spec.faults])
+    overrules.overrule(job, [str(each.message) for each in job.spec.faults])
     active.choose(Job.objects.get(name="uncalled:cities"), timezone.now())
     assert Job.objects.filter(name__in=[job.name, "uncalled:cities"], active=True, runnable=True).count() == 2
 

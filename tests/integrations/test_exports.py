@@ -6,7 +6,7 @@ from openlineage.client.facet_v2 import schema_dataset, sql_job
 from openlineage.client.serde import Serde
 from prometheus_client.parser import text_string_to_metric_families
 
-from apps.etl.importing import store
+from apps.etl.imports.storage import store
 from apps.runs import tasks
 from apps.runs.plans import foreground
 from apps.warehouses.models import Warehouse

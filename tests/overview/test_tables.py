@@ -3,7 +3,7 @@ import pytest
 from apps.catalog.curation import curate
 from apps.catalog.models import Column, Table
 from apps.catalog.search import update_index
-from apps.etl.importing import store
+from apps.etl.imports.storage import store
 from apps.etl.models import Repository
 from apps.warehouses.connections import connect
 from apps.warehouses.models import Warehouse

@@ -14,7 +14,7 @@ from apps.accounts.models import User
 from apps.alerts.models import Channel
 from apps.catalog.models import Table
 from apps.checks.models import BackgroundQuery
-from apps.etl import uploads
+from apps.etl.imports import uploads
 from apps.etl.models import Import
 from apps.queries import lifecycle
 from apps.queries.models import Query

@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from apps.runs.storage.deletion import EMPTY_FILE
 from apps.warehouses.embedded import EmbeddedSession
-from apps.warehouses.hive import HiveSession
+from apps.warehouses.hive.session import HiveSession
 from apps.warehouses.session import Denied
 from tests.runs.tested import really_test
 

@@ -5,7 +5,7 @@ from collections import Counter
 
 from apps.catalog.models import Table as StoredTable
 from apps.checks.rules.files import import_rules
-from apps.etl.importing import store
+from apps.etl.imports.storage import store
 from apps.runs.models import Run
 from apps.warehouses.connections import connect
 from apps.warehouses.models import Warehouse

@@ -14,7 +14,7 @@ from lineage.messages import InputError
 from tests.runs.hive3 import empty_overwrites_do_nothing
 from tests.runs.tested import known_outcomes, really_test
 from tests.services import free_port
-from tests.warehouses.test_spark import spark_url  # noqa: F401
+from tests.warehouses.hive.test_spark import spark_url  # noqa: F401
 
 pytestmark = pytest.mark.slow
 

@@ -4,8 +4,8 @@ from django.utils import timezone
 
 from apps.accounts.models import User
 from apps.catalog.models import Column
-from apps.etl.importing import store
-from apps.etl.reading import Code
+from apps.etl.imports.code import Code
+from apps.etl.imports.storage import store
 from apps.sensitivity import decisions, tags
 from lineage.files import Files
 
@@ -23,7 +23,7 @@ def load(sql, name="etl", suffix="sql"):
 
 
 def tagged():
-    return {f"{tag.table.partition('.')[2]}.{tag.column}" for tag in tags.refreshed()}
+    return {f"{tag.table.partition('.')[2]}.{tag.column}" for tag in tags.refresh_and_read()}
 
 
 def steward():

@@ -6,7 +6,8 @@ import pytest
 
 from apps.accounts.models import AuditEntry
 from apps.catalog.models import Column, Table
-from apps.etl import own_edges, writing
+from apps.etl.graph import manual_edges
+from apps.etl.jobs import written_jobs
 from apps.sensitivity.models import Decision
 from tests.sensitivity.code import DDL, decide, load, put, steward, tagged
 
@@ -111,15 +112,18 @@ def test_a_second_job_and_a_written_job_and_a_persons_edge():
     mask()
     assert "t.a" in load(f"{INSERT} phone, 1 from u;", "other")
     decide("t", "a", "masked")
-    writing.save(
-        writing.draft("w", f"{INSERT} upper(phone), 1 from u", "default", "hive"), "default", steward(), 0
+    written_jobs.save(
+        written_jobs.draft("w", f"{INSERT} upper(phone), 1 from u", "default", "hive"),
+        "default",
+        steward(),
+        0,
     )
     assert "t.a" in tagged()
     u, t = (Table.objects.get(name=f"default.{name}") for name in "ut")
     for source, target in [("phone", "a"), ("", "")]:
         decide("t", "a", "masked")
         assert "t.a" not in tagged()
-        own_edges.add(u, source, t, target, "", steward())
+        manual_edges.add(u, source, t, target, "", steward())
         assert "t.a" in tagged()
 
 

@@ -16,7 +16,7 @@ from apps.checks import background_queries
 from apps.checks.background_queries import FETCHERS
 from apps.checks.measurements.table_checks import connect_and_check
 from apps.checks.models import BackgroundQuery, Result
-from apps.etl.importing import store
+from apps.etl.imports.storage import store
 from apps.queries import lifecycle, tasks
 from apps.runs.executor import worker
 from apps.runs.external import loads
@@ -25,7 +25,7 @@ from apps.runs.plans import foreground
 from apps.sensitivity.decisions import decide
 from apps.warehouses.connections import connect
 from apps.warehouses.embedded import EmbeddedSession
-from apps.warehouses.errors import error_of
+from apps.warehouses.hive.errors import error_of
 from apps.warehouses.models import SourceDatabase, Warehouse
 from lineage.repository import read
 from tests.accounts.people import person

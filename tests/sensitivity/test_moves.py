@@ -9,7 +9,7 @@ from apps.accounts.models import AuditEntry
 from apps.catalog.definitions import define
 from apps.catalog.models import Grant, Layer, Table
 from apps.checks.rules.tables import TableFinder
-from apps.etl.importing import store
+from apps.etl.imports.storage import store
 from apps.sensitivity.policy import DataPolicy
 from apps.sync import syncs
 from apps.warehouses.connections import connect

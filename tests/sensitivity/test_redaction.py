@@ -19,7 +19,7 @@ from apps.sensitivity import reads, redaction
 from apps.sensitivity.decisions import decide
 from apps.sensitivity.policy import DataPolicy
 from apps.warehouses.embedded import EmbeddedSession
-from apps.warehouses.errors import error_of
+from apps.warehouses.hive.errors import error_of
 from apps.warehouses.session import CannotConnect, ExecutionError, Unreachable
 from lineage.messages import UNKNOWN, InputError, Message
 from lineage.model import Read, Statement

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from apps.catalog.models import Column, Grant, Table
 from apps.checks.models import BackgroundQuery, Result, Rule
-from apps.etl.importing import store
+from apps.etl.imports.storage import store
 from apps.sensitivity import reads
 from apps.sensitivity.decisions import decide
 from apps.sensitivity.policy import DataPolicy

@@ -1,7 +1,7 @@
 import pytest
 
 from apps.catalog.models import Table
-from apps.etl import own_edges
+from apps.etl.graph import manual_edges
 from apps.sensitivity import tags
 from tests.accounts.people import person
 from tests.sensitivity.code import DDL, decide, load, tagged
@@ -34,7 +34,7 @@ def test_only_a_count_stops_it_and_doubt_does_not(query, reached):
 def test_decisions_act_at_once_and_outlast_imports():
     sql = f"{DDL}create view v as select phone p from u; insert overwrite table t select p, 1 from v;"
     assert load(sql) == {"u.phone", "v.p", "t.a"}
-    assert [step[1] for step in tags.refreshed().get(column="a").path] == ["p", "phone"]
+    assert [step[1] for step in tags.refresh_and_read().get(column="a").path] == ["p", "phone"]
     decide("t", "a", "dismissed")
     assert "t.a" in tagged()
     decide("v", "p", "masked")
@@ -46,7 +46,7 @@ def test_decisions_act_at_once_and_outlast_imports():
 
 def test_a_suggested_column_that_is_also_derived_has_its_path():
     load(f"{DDL}create view v as select phone mobile from u;")
-    tag = tags.refreshed().get(column="mobile")
+    tag = tags.refresh_and_read().get(column="mobile")
     assert (tag.reason, tag.path) == ("suggested", [["default.u", "phone", False]])
 
 
@@ -62,7 +62,7 @@ def test_a_raw_line_is_sensitive_but_not_its_other_fields():
 
 def test_a_persons_edge_between_tables_reaches_every_column():
     load(DDL)
-    edge = own_edges.add(
+    edge = manual_edges.add(
         Table.objects.get(name="default.u"),
         "",
         Table.objects.get(name="default.t"),
@@ -71,5 +71,5 @@ def test_a_persons_edge_between_tables_reaches_every_column():
         person("steward"),
     )
     assert tagged() == {"u.phone", "t.a", "t.b"}
-    own_edges.remove(edge)
+    manual_edges.remove(edge)
     assert tagged() == {"u.phone", "t.a", "t.b"}

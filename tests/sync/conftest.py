@@ -2,8 +2,8 @@ import pytest
 from django.utils import timezone
 
 from apps.catalog.models import Table
-from apps.etl.importing import store
-from apps.etl.reading import Code
+from apps.etl.imports.code import Code
+from apps.etl.imports.storage import store
 from apps.sync import syncs
 from apps.warehouses.connections import connect
 from apps.warehouses.models import Warehouse

@@ -1,7 +1,7 @@
 import pytest
 
 from apps.sync.drift import canonical, compare
-from apps.warehouses.describing import unescaped
+from apps.warehouses.hive.descriptions import unescaped
 from lineage.model import Column
 
 

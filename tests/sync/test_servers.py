@@ -5,11 +5,11 @@ import datetime as dt
 import pytest
 
 from apps.sync.models import SyncedTable
-from apps.warehouses import hive
 from apps.warehouses.connections import connect
+from apps.warehouses.hive import session as hive
 from apps.warehouses.models import Warehouse
 from tests.sync.conftest import Scene
-from tests.warehouses.test_spark import spark_url  # noqa: F401
+from tests.warehouses.hive.test_spark import spark_url  # noqa: F401
 
 DAYS = [dt.date(2021, 1, 1) + dt.timedelta(n) for n in range(1000)]
 COLUMNS = "Id integer comment '编号', who struct<name:string, fee:decimal> comment '买家', code varchar(5)"
@@ -45,7 +45,9 @@ def test_comments_structs_views_and_a_thousand_partitions(scene, tmp_path, monke
     scene.imports(ORDERS)
     sent, execute = [], hive.HiveSession.execute
     monkeypatch.setattr(
-        hive.HiveSession, "execute", lambda self, sql, *rest: sent.append(sql) or execute(self, sql, *rest)
+        hive.HiveSession,
+        "execute",
+        lambda self, sql, *rest: sent.append(sql) or execute(self, sql, *rest),
     )
 
     sync = scene.sync()

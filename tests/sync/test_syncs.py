@@ -152,7 +152,7 @@ def test_what_was_loaded_from_a_sensitive_column_stays_so_when_that_is_let_go(sc
     scene.remake("ods", "id int")
     scene.sync()
     reviews.accept(scene.table("ods"), timezone.now())
-    assert list(tags.refreshed().filter(table="shop.dwd").values_list("column", "reason")) == [
+    assert list(tags.refresh_and_read().filter(table="shop.dwd").values_list("column", "reason")) == [
         ("fee", "untraced")
     ]
 

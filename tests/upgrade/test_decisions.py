@@ -28,8 +28,8 @@ database.prepare()
 from django.utils import timezone
 from apps.accounts.models import User
 from apps.catalog.models import Column
-from apps.etl.importing import store
-from apps.etl.reading import Code
+from apps.etl.imports.storage import store
+from apps.etl.imports.code import Code
 from lineage.files import Files
 def put(sql):
     store(Code.typed("etl.sql", sql, "default", {}).read("etl").repository, "etl")
@@ -66,9 +66,9 @@ print(Decision.objects.filter(user__username="ann").count())
 for text in ("", sql, sql.replace("sha1(phone)", "phone")):
     if text:
         put(text)
-    print(*sorted(tags.refreshed().values_list("column", flat=True)))
+    print(*sorted(tags.refresh_and_read().values_list("column", flat=True)))
 datax("mobile")
-print(tags.refreshed().filter(column="copied").count())
+print(tags.refresh_and_read().filter(column="copied").count())
 """
 
 

@@ -18,8 +18,8 @@ from apps.alerts.models import Entry, Incident
 from apps.alerts.models.incidents import IncidentQuerySet
 from apps.base.pagination import page_of
 from apps.catalog.parts import table_of
-from apps.etl import versions
-from apps.etl.graph import Direction, table_hops
+from apps.etl.graph.traversal import Direction, table_hops
+from apps.etl.jobs import versions
 from apps.etl.models import JobVersion
 
 LATELY = dt.timedelta(days=7)

@@ -8,7 +8,7 @@ import datetime as dt
 from apps.catalog.models import Table
 from apps.sensitivity import guard
 from apps.warehouses.session import Session
-from apps.warehouses.sources.queries import Name, dialect_of
+from apps.warehouses.sources.queries import SourceTableName, dialect_of
 from lineage import periods
 from lineage.messages import InputError, Message
 from lineage.sql.names import database_of
@@ -83,7 +83,9 @@ def source_filter(rule: rules.RuleDefinition, other: Table, date: dt.date) -> st
     guard.check_source_columns(rule.columns_there, other)
     if not rule.other_where:
         return ""
-    return guard.check_source_filter(_on(rule.other_where, date), other, Name.of(other.name).system)
+    return guard.check_source_filter(
+        _on(rule.other_where, date), other, SourceTableName.of(other.name).system
+    )
 
 
 def tables_of(checked: CheckedQuery) -> list[Table]:

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.db.models import Q, QuerySet
-from lineage.commands import remote_sql
 from sqlglot import exp
 
 from apps.catalog.models import Table
@@ -16,8 +15,9 @@ from apps.etl.models import Transfer
 from apps.sensitivity import guard
 from apps.warehouses.models import SourceDatabase
 from apps.warehouses.sources.drivers import DRIVERS
-from apps.warehouses.sources.queries import Name, source_of
+from apps.warehouses.sources.queries import SourceTableName, source_of
 from lineage import periods
+from lineage.commands import remote_sql
 from lineage.messages import InputError, Message
 from quality.suggestions.suggested_rules import Suggestion
 
@@ -40,7 +40,7 @@ def missing_sources(tables: QuerySet[Table]) -> list[str]:
     """The source databases that have no address yet. Adding them would give more suggestions."""
     sources = list(SourceDatabase.objects.all())
     others = {other.name for _transfer, _table, other, _where in _comparable(tables)}
-    return sorted({Name.of(name).source for name in others if not source_of(name, sources)})
+    return sorted({SourceTableName.of(name).source for name in others if not source_of(name, sources)})
 
 
 def _comparable(tables: QuerySet[Table]) -> Iterator[tuple[Transfer, Table, Table, str]]:
@@ -53,14 +53,16 @@ def _comparable(tables: QuerySet[Table]) -> Iterator[tuple[Transfer, Table, Tabl
         where = transfer.where
         if column := date_column_of(table):  # the rule then counts only the rows that have the date in it
             where = f"cast({column} as date) = '{periods.DATE}'" if column == transfer.date_column else None
-        if where is not None and Name.of(other.name).system in DRIVERS:
+        if where is not None and SourceTableName.of(other.name).system in DRIVERS:
             yield transfer, table, other, where
 
 
 def _passes_guard(where: str, other: Table) -> bool:
     try:
         if where:
-            guard.check_source_filter(periods.render(where, ANY_DATE), other, Name.of(other.name).system)
+            guard.check_source_filter(
+                periods.render(where, ANY_DATE), other, SourceTableName.of(other.name).system
+            )
     except InputError:
         return False
     return True
@@ -71,7 +73,7 @@ def _suggestion(transfer: Transfer, other: Table, where: str) -> Suggestion:
     if other == transfer.target:
         bounds, why = EQUAL, Message("The export at {place} copies these rows one for one.", place=place)
     else:
-        bounds, why = _import_bounds(where, Name.of(other.name).system, place)
+        bounds, why = _import_bounds(where, SourceTableName.of(other.name).system, place)
     written = {
         "kind": "cross_table",
         "other": other.name,

@@ -6,7 +6,7 @@ from django.db import migrations
 from django.db.models import Count, Max, Min
 
 from apps.base.bulk import among
-from apps.etl.column_order import relied_on
+from apps.etl.jobs.column_order import relied_on
 from apps.etl.models import JOB_AS_JSON
 from lineage import model
 

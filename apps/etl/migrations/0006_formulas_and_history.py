@@ -2,14 +2,14 @@
 
 import json
 import shlex
-from contextlib import suppress
 from collections import defaultdict
+from contextlib import suppress
 from functools import cache
 
 from django.db import migrations, models
 
 from apps.base import bulk
-from apps.etl.reading import Code
+from apps.etl.imports.code import Code
 from lineage import model
 from lineage.repository import read_files
 from lineage.commands.copies import CopiedField

@@ -19,7 +19,7 @@ from apps.catalog.parts import table_of
 from apps.checks import visibility
 from apps.checks.models import Result, ResultQuerySet
 from apps.checks.results import samples
-from apps.etl import graph
+from apps.etl.graph import traversal
 from apps.governance.health import last_checked
 from apps.overview.previews import TOTALS, Preview, fetch, is_report
 from apps.sensitivity.policy import DataPolicy
@@ -68,7 +68,9 @@ def preview(request: HttpRequest, name: str) -> HttpResponse:
 def _upstream(table: Table) -> list[Incident]:
     if not (unresolved := Incident.objects.unresolved().of_tables().exclude(table=table)).exists():
         return []
-    return list(unresolved.filter(table__in=graph.table_hops(table, graph.Direction.UPSTREAM))[:UPSTREAM])
+    return list(
+        unresolved.filter(table__in=traversal.table_hops(table, traversal.Direction.UPSTREAM))[:UPSTREAM]
+    )
 
 
 def _audit(request: HttpRequest, table: Table, preview: Preview) -> None:

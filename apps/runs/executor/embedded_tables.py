@@ -4,7 +4,7 @@ import re
 import threading
 
 from apps.catalog.models import Table
-from apps.etl.graph import upstream
+from apps.etl.graph.traversal import upstream
 from apps.etl.models import Job
 from apps.warehouses.session import Session
 from lineage.sql import ddl

@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.catalog.models import Table
-from apps.etl import column_order
+from apps.etl.jobs import column_order
 from apps.etl.models import Job
 from apps.runs import capabilities, job_effects, storage
 from apps.runs.executor import embedded_tables, empty_overwrites, file_loads, queue

@@ -14,7 +14,7 @@ from apps.runs.executor.queue import Hold
 from apps.runs.models import OpenSession, Run
 from apps.sensitivity.redaction import may_quote_rows
 from apps.warehouses.connections import connect
-from apps.warehouses.handles import Handle
+from apps.warehouses.hive.handles import Handle
 from apps.warehouses.session import StillRunning, Unconfirmed, WarehouseError
 from lineage.messages import HIDDEN, Message
 

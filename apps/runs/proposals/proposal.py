@@ -5,7 +5,7 @@ from collections.abc import Set
 from dataclasses import dataclass, replace
 
 from apps.catalog.models import Table
-from apps.etl.graph import downstream
+from apps.etl.graph.traversal import downstream
 from apps.runs import planner
 from apps.runs.models import Plan, Version
 from apps.runs.proposals import warehouse_state

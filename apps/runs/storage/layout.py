@@ -5,7 +5,7 @@ import enum
 from collections.abc import Mapping, Sequence
 from urllib.parse import unquote
 
-from apps.warehouses import describing
+from apps.warehouses.hive import descriptions
 from apps.warehouses.session import Session, SqlError
 from lineage.model import Column
 from lineage.sql.literals import literal
@@ -34,7 +34,7 @@ def try_to_set(session: Session, setting: str) -> None:
 
 def details(session: Session, table: str, partition: Partition | None = None) -> dict[str, str]:
     sql = f"describe formatted {quoted_name(table)}{clause(partition or {})}"
-    return describing.details(session.execute(sql))
+    return descriptions.details(session.execute(sql))
 
 
 def kind_of(session: Session, table: str) -> TableKind:

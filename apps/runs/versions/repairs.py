@@ -8,7 +8,7 @@ from apps.alerts.incidents import end_repair, in_turn
 from apps.alerts.models import Incident
 from apps.alerts.reach import links
 from apps.catalog.models import Table
-from apps.etl.graph import Direction
+from apps.etl.graph.traversal import Direction
 from apps.runs.models import Plan, Run, Version
 
 

@@ -10,7 +10,8 @@ from apps.accounts import audit
 from apps.accounts.permissions import Permission, needs
 from apps.base.pagination import page_of
 from apps.catalog.models import Grant, Table
-from apps.sensitivity.grants import GrantForm, let_reach
+from apps.sensitivity.forms import GrantForm
+from apps.sensitivity.grants import let_reach
 from lineage.messages import Message
 
 WAITING_SHOWN = 200

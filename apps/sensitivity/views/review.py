@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from django import forms
 from django.contrib import messages
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -22,10 +21,11 @@ from apps.base.template_tags import say
 from apps.catalog.models import Column, Table
 from apps.catalog.parts import table_of
 from apps.catalog.search import says, with_column
-from apps.etl.history import carrying
+from apps.etl.graph.former_edges import carrying
 from apps.etl.models import Edge, FormerEdge
 from apps.sensitivity import decisions, tags
 from apps.sensitivity.flows import last_number
+from apps.sensitivity.forms import DecisionForm
 from apps.sensitivity.models import VERDICTS, Decision, Tag
 from lineage.messages import InputError, Message
 from lineage.sensitivity.flows import Flow
@@ -40,20 +40,8 @@ LISTS = {
 }
 
 
-class DecisionForm(forms.Form):
-    columns = forms.ModelMultipleChoiceField(Column.objects.select_related("table"))
-    verdict = forms.ChoiceField(choices=[*VERDICTS.items(), ("undo", "")])
-    opened = forms.DateTimeField(required=False)
-    last_edge = forms.IntegerField(required=False)
-
-    @property
-    def seen(self) -> decisions.Seen | None:
-        opened = self.cleaned_data["opened"]
-        return decisions.Seen(opened, self.cleaned_data["last_edge"] or 0) if opened else None
-
-
 @dataclass(frozen=True)
-class Row:
+class ReviewRow:
     column: Column
     tag: Tag | None
     decision: Decision | None
@@ -85,7 +73,7 @@ def review(request: HttpRequest) -> HttpResponse:
 
 def of_table(request: HttpRequest, name: str) -> HttpResponse:
     table = table_of(request, name)
-    tagged = tags.refreshed().filter(table=name).values("column")
+    tagged = tags.refresh_and_read().filter(table=name).values("column")
     decided = Decision.objects.filter(table=table).values("column")
     rows = _rows(list(table.columns.filter(Q(name__in=tagged) | Q(name__in=decided))))
     return render(request, "sensitivity/table_tags.html", {"table": table, "rows": rows})
@@ -93,7 +81,7 @@ def of_table(request: HttpRequest, name: str) -> HttpResponse:
 
 def _lists(columns: QuerySet[Column]) -> dict[str, QuerySet[Column]]:
     columns = columns.prefetch_related("table__layer").order_by("table__name", "position")
-    tagged = tags.refreshed().values("key")
+    tagged = tags.refresh_and_read().values("key")
     cleared = Decision.objects.exclude(verdict=Verdict.SENSITIVE)
     own = cleared.filter(table=OuterRef("table"), column=OuterRef("name"))
     guessed = tagged.exclude(reason__in=[Reason.CONFIRMED, Reason.DERIVED])
@@ -105,19 +93,19 @@ def _lists(columns: QuerySet[Column]) -> dict[str, QuerySet[Column]]:
     }
 
 
-def _rows(columns: list[Column]) -> list[Row]:
+def _rows(columns: list[Column]) -> list[ReviewRow]:
     if not (names := {column.table.name for column in columns}):
         return []
-    tagged = {(tag.table, tag.column): tag for tag in tags.refreshed().filter(table__in=names)}
+    tagged = {(tag.table, tag.column): tag for tag in tags.refresh_and_read().filter(table__in=names)}
     stored = Decision.objects.filter(table__name__in=names).select_related("user")
     decided = {(decision.table_id, decision.column): decision for decision in stored}
     return [
-        Row(each, tagged.get((each.table.name, each.name)), decided.get((each.table_id, each.name)))
+        ReviewRow(each, tagged.get((each.table.name, each.name)), decided.get((each.table_id, each.name)))
         for each in columns
     ]
 
 
-def _with_expressions(rows: list[Row]) -> list[Row]:
+def _with_expressions(rows: list[ReviewRow]) -> list[ReviewRow]:
     explained = [row.column for row in rows if row.tag and row.tag.reason != Reason.RETAINED]
     edges = carrying(Edge.objects.filter(target_column__in=explained))
     found: dict[int, dict[str, None]] = defaultdict(dict)
@@ -128,11 +116,11 @@ def _with_expressions(rows: list[Row]) -> list[Row]:
     return [replace(row, expressions=list(found[row.column.pk])) for row in rows]
 
 
-def _with_earlier(rows: list[Row]) -> list[Row]:
+def _with_earlier(rows: list[ReviewRow]) -> list[ReviewRow]:
     refs = {row.column: Ref(row.tag.table, row.tag.column) for row in rows if row.tag}
     if not refs or not FormerEdge.objects.exists():
         return rows
-    tagged = {Ref(*each) for each in tags.refreshed().values_list("table", "column")}
+    tagged = {Ref(*each) for each in tags.refresh_and_read().values_list("table", "column")}
     found = decisions.earlier_loads(refs.values(), tagged)
     return [replace(row, earlier=found[refs[row.column]]) if row.tag else row for row in rows]
 
@@ -153,7 +141,7 @@ def _decide(request: HttpRequest) -> None:
     before = {Message("Column {name}", name=column): VERDICTS.get(old) for column, old in earlier.items()}
     changes = compare(before, dict.fromkeys(before, VERDICTS.get(stored)))
     changed = ", ".join(str(column) for column, old in earlier.items() if old != stored)
-    audit.record_changes(request, _told(verdict, changed), changes, request.path)
+    audit.record_changes(request, _audit_message(verdict, changed), changes, request.path)
     done = ngettext("Saved {count} column.", "Saved {count} columns.", len(columns))
     messages.success(request, done.format(count=len(columns)))
     if verdict == Verdict.DISMISSED and (kept := [str(row.column) for row in _rows(columns) if row.tag]):
@@ -163,7 +151,7 @@ def _decide(request: HttpRequest) -> None:
         messages.warning(request, note.format(columns=", ".join(kept)))
 
 
-def _told(verdict: str, columns: str) -> Message:
+def _audit_message(verdict: str, columns: str) -> Message:
     match verdict:
         case Verdict.SENSITIVE:
             return Message("Confirmed as sensitive: {columns}", columns=columns)

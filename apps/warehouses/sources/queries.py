@@ -22,7 +22,7 @@ class Measured(NamedTuple):
     number: Number
 
 
-class Name(NamedTuple):
+class SourceTableName(NamedTuple):
     """The parts of `mysql:shop.orders`. On PostgreSQL, `database` is a schema if the import named one."""
 
     system: str
@@ -30,7 +30,7 @@ class Name(NamedTuple):
     table: str
 
     @classmethod
-    def of(cls, table: str) -> "Name":
+    def of(cls, table: str) -> "SourceTableName":
         system, _colon, rest = table.partition(":")
         database, _dot, short = rest.rpartition(".")
         return cls(system, database, short)
@@ -47,7 +47,7 @@ def dialect_of(table: str) -> str:
 
 def source_of(table: str, sources: Iterable[SourceDatabase]) -> SourceDatabase | None:
     """The source that is named after the table's database or else, the only one whose address names it."""
-    name = Name.of(table)
+    name = SourceTableName.of(table)
     sources = [each for each in sources if not each.address or each.address.system == name.system]
     found = [each for each in sources if each.name.lower() == name.source] or [
         each for each in sources if each.address and each.address.database.lower() == name.source
@@ -57,7 +57,7 @@ def source_of(table: str, sources: Iterable[SourceDatabase]) -> SourceDatabase |
 
 def statement(table: str, date: dt.date, where: str = "", summed: str = "") -> str:
     """What `measure` would ask, but for the names' letter case, which only the source knows."""
-    name = Name.of(table)
+    name = SourceTableName.of(table)
     return _select(_driver_of(table), ["", name.table, summed], periods.render(where, date))
 
 
@@ -69,7 +69,7 @@ def measure(table: str, date: dt.date, where: str = "", summed: str = "") -> Mea
     driver, source = _driver_of(table), source_of(table, SourceDatabase.objects.all())
     if not source:
         text = _("No source has the address of {table}. Add one named {name} on the Sources page.")
-        raise SqlError(text.format(table=table, name=Name.of(table).source))
+        raise SqlError(text.format(table=table, name=SourceTableName.of(table).source))
     # A short session first: it soon notices a server that does not answer, and its errors cannot quote a row.
     with connect(source, CONNECT_SECONDS, SqlError) as session:
         sql = _select(driver, _spelling(session, table, summed), periods.render(where, date))
@@ -126,14 +126,14 @@ def connect(
 
 
 def _driver_of(table: str) -> type[Driver]:
-    if not (driver := DRIVERS.get(Name.of(table).system)):
+    if not (driver := DRIVERS.get(SourceTableName.of(table).system)):
         raise InputError(Message("{table} cannot be read. Only MySQL and PostgreSQL can.", table=table))
     return driver
 
 
 def _spelling(session: Driver, table: str, column: str) -> list[str]:
     """The schema, table and column as the source spells them. The catalog has only lower case."""
-    name = Name.of(table)
+    name = SourceTableName.of(table)
     rows = session.execute(session.columns, name._asdict())
     rows = [row for row in rows if row[0].lower() == name.database] or [row for row in rows if row[3]]
     if len({row[:2] for row in rows}) != 1:

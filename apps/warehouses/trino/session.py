@@ -16,6 +16,7 @@ from trino import exceptions
 from trino.auth import BasicAuthentication
 from trino.client import ClientSession, TrinoQuery, TrinoRequest
 
+from apps.warehouses.hive.transports import reason_for, untrusted
 from apps.warehouses.session import (
     CannotConnect,
     CompileError,
@@ -26,7 +27,6 @@ from apps.warehouses.session import (
     Unreachable,
     Watch,
 )
-from apps.warehouses.transports import reason_for, untrusted
 from apps.warehouses.trino.address import TRINO, TrinoAddress
 from lineage.model import Column
 

@@ -9,7 +9,7 @@ from apps.alerts.delivery import dispatcher
 from apps.alerts.incidents import open_incident
 from apps.alerts.models import Channel
 from apps.catalog.models import Table
-from apps.etl.importing import store
+from apps.etl.imports.storage import store
 from lineage.messages import Message
 from lineage.repository import read
 from tests.alerts.delivery.standins import KINDS, SECRET

@@ -11,7 +11,7 @@ from apps.alerts.delivery import dispatcher, outbox, site
 from apps.alerts.incidents import resolve_incident
 from apps.alerts.models import Channel, Delivery, Incident
 from apps.catalog.models import Table
-from apps.etl.importing import store
+from apps.etl.imports.storage import store
 from lineage.messages import Message
 from lineage.repository import read
 from tests.alerts.delivery.conftest import DATE

@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 
 from apps.warehouses.address import hive_address
-from apps.warehouses.hive import HiveSession
+from apps.warehouses.hive.session import HiveSession
 from lineage import periods, windows
 from lineage.model import Job, Mode, Statement, Table, Write
 from lineage.sql.parse import parse

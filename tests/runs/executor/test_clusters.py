@@ -11,8 +11,8 @@ from apps.runs import capabilities
 from apps.runs.executor import orphaned_queries, queue
 from apps.runs.models import OpenSession
 from apps.runs.plans import foreground
-from apps.warehouses import operations
-from apps.warehouses.handles import Handle
+from apps.warehouses.hive import operations
+from apps.warehouses.hive.handles import Handle
 from tests.hive.cluster import IDLE_SECONDS, haproxy
 from tests.processes import MANAGE, sharing_database
 from tests.runs.executor.test_faults import expire_leases

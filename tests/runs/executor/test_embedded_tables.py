@@ -2,7 +2,7 @@
 
 import pytest
 
-from apps.etl.importing import store
+from apps.etl.imports.storage import store
 from apps.runs.plans import foreground
 from apps.warehouses.connections import connect
 from apps.warehouses.embedded import put_file

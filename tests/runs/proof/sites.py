@@ -8,8 +8,8 @@ from random import Random
 from django.utils import timezone
 
 from apps.catalog.models import Table
-from apps.etl import active
-from apps.etl.importing import store
+from apps.etl.imports.storage import store
+from apps.etl.jobs import active
 from apps.etl.models import Job
 from apps.runs.models import Version
 from apps.warehouses.connections import connect

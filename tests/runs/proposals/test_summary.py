@@ -5,7 +5,7 @@ import re
 import pytest
 
 from apps.accounts.models import User
-from apps.etl.importing import store
+from apps.etl.imports.storage import store
 from apps.runs.plans import foreground
 from apps.warehouses.models import Warehouse
 from tests.lineage.reading import repository, script

@@ -13,7 +13,7 @@ from apps.warehouses.models import Warehouse
 from apps.warehouses.session import SqlError
 from tests.runs.hive3 import empty_overwrites_do_nothing
 from tests.services import free_port, hive_server
-from tests.warehouses.test_spark import spark_url  # noqa: F401
+from tests.warehouses.hive.test_spark import spark_url  # noqa: F401
 
 D1, D2 = dt.date(2024, 3, 1), dt.date(2024, 3, 2)
 KEYS = {"dt": "%Y-%m-%d"}

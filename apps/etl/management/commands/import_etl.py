@@ -10,11 +10,11 @@ from tqdm import tqdm
 from apps.accounts import audit
 from apps.base import commands
 from apps.catalog.models import Table
-from apps.etl import changes
-from apps.etl.importing import store
+from apps.etl.imports import preview
+from apps.etl.imports.code import Code, ParsedCode
+from apps.etl.imports.repository_names import name_for
+from apps.etl.imports.storage import store
 from apps.etl.models import Repository
-from apps.etl.reading import Code, Reading
-from apps.etl.repositories import name_for
 from apps.warehouses.models import Warehouse
 from lineage.cli import variable
 from lineage.files.archive import files_at
@@ -55,7 +55,7 @@ class Command(commands.Command):
                 partial(name_for, path=path),
                 lambda done, total: bar.update(100 * done // total - bar.n),
             )
-            summary = changes.preview(reading, Repository.Origin.FILES, warehouse, move_from).summary
+            summary = preview.preview_of(reading, Repository.Origin.FILES, warehouse, move_from).summary
             stored = store(
                 reading.repository,
                 reading.name,
@@ -72,7 +72,7 @@ class Command(commands.Command):
             self.stdout.write(_("No job runs until its table is on a warehouse. Name one with --warehouse."))
 
 
-def _check_current(reading: Reading, recognised: Path | None) -> None:
+def _check_current(reading: ParsedCode, recognised: Path | None) -> None:
     """Another import may have ended while this one was read, and taken the name that was free."""
     reading.check_current()
     if recognised and name_for(reading.repository, recognised) != reading.name:

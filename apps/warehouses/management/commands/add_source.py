@@ -5,8 +5,8 @@ from django.utils.translation import gettext as _
 
 from apps.accounts import audit
 from apps.base import commands
+from apps.warehouses.forms.sources import SourceForm
 from apps.warehouses.models import SourceDatabase
-from apps.warehouses.sources.forms import SourceForm
 from lineage.messages import InputError, Message
 
 

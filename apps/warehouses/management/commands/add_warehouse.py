@@ -6,7 +6,7 @@ from django.utils.translation import gettext as _
 from apps.accounts import audit
 from apps.base import commands
 from apps.warehouses.address import EMBEDDED, HIVE, hive_address
-from apps.warehouses.forms import NameForm
+from apps.warehouses.forms.warehouses import NameForm
 from apps.warehouses.trino.address import TRINO, trino_address
 from lineage.messages import InputError, Message
 

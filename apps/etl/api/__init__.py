@@ -1,0 +1,16 @@
+from django.urls import path
+from rest_framework import routers
+
+from apps.etl.api import impact, jobs, lineage
+
+router = routers.SimpleRouter()
+router.register("jobs", jobs.Jobs)
+router.register("findings", jobs.Findings)
+
+urlpatterns = [
+    *router.urls,
+    path("lineage/", lineage.diagram, name="lineage-api"),
+    path("lineage/reach/", lineage.reach),
+    path("lineage/search/", lineage.find),
+    path("lineage/impact/", impact.impact),
+]

@@ -1,1 +1,0 @@
-"""The lineage page, and the API that it is drawn from."""

@@ -1,0 +1,230 @@
+"""What a diagram holds: a card for each table, and the lines between the cards."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
+from itertools import chain, zip_longest
+from operator import attrgetter
+
+from django.db.models import Count, Min, Q
+
+from apps.base.bulk import among
+from apps.catalog.models import Column, Table
+from apps.etl.graph.impact import Impact
+from apps.etl.graph.traversal import Crossing, Direction, column_path, neighbours, table_hops
+from apps.etl.models import Edge, Job
+
+HOPS = 2
+WIDTH = 15  # the most cards that one hop, or one expansion, adds
+WHOLE = 100  # the most tables that are legible all at once
+
+
+@dataclass
+class Card:
+    table: Table
+    column_count: int
+    columns: list[Column]
+    hidden_upstream: int = 0
+    hidden_downstream: int = 0
+
+
+@dataclass(frozen=True, order=True)
+class Line:
+    """Stands for all the edges with these ends. An end without a column is the table itself."""
+
+    source_table: str
+    source_column: str
+    target_table: str
+    target_column: str
+    kind: str
+    manual: bool = False  # no repository gave any of them
+
+
+@dataclass
+class Diagram:
+    cards: list[Card]
+    lines: list[Line]
+    steps: list = field(default_factory=list)
+    left_out: int = 0  # tables on a column's path that have no card
+
+
+def whole_is_legible() -> bool:
+    return Table.objects.filter(retired=False).count() <= WHOLE
+
+
+def whole_warehouse(opened: Collection[str]) -> Diagram:
+    return table_diagram(set(Table.objects.filter(retired=False).values_list("pk", flat=True)), opened)
+
+
+def around(table: Table, expanded: Iterable[tuple[str, Direction]], opened: Collection[str]) -> Diagram:
+    """The tables near this one, and more beside each expanded table, each time that it is named."""
+    shown = {pk for direction in Direction for pk in table_hops(table, direction, HOPS, WIDTH)}
+    for name, direction in expanded:
+        start = list(Table.objects.filter(name=name).values_list("pk", flat=True))
+        shown.update(start)
+        shown.update([far for _, far in neighbours(start, direction) if far not in shown][:WIDTH])
+    return table_diagram(shown, {table.name, *opened})
+
+
+def table_diagram(shown: set[int], opened: Collection[str]) -> Diagram:
+    cards = make_cards(shown, opened)
+    above, below = (
+        Counter(near for near, far in neighbours(shown, direction) if far not in shown)
+        for direction in (Direction.UPSTREAM, Direction.DOWNSTREAM)
+    )
+    for card in cards:
+        card.hidden_upstream, card.hidden_downstream = above[card.table.pk], below[card.table.pk]
+    return Diagram(cards, table_lines(cards) + column_lines(cards))
+
+
+def make_cards(shown: Collection[int], opened: Collection[str], lit: Collection[int] = ()) -> list[Card]:
+    """An opened table's card has all its columns, and any other has those that are lit."""
+    tables = Table.objects.filter(pk__in=shown).select_related("layer", "owner").defer("ddl")
+    counts = dict(Column.objects.filter(table__in=shown).values_list("table").annotate(Count("pk")))
+    whole = [table.pk for table in tables if table.name in opened]
+    columns = defaultdict(list)
+    for column in Column.objects.filter(Q(table__in=whole) | Q(pk__in=lit)):
+        columns[column.table_id].append(column)
+    return [Card(table, counts.get(table.pk, 0), columns[table.pk]) for table in tables]
+
+
+def table_lines(cards: list[Card]) -> list[Line]:
+    """One line for each pair of tables. It is direct if any of its edges is."""
+    names = {card.table.pk: card.table.name for card in cards}
+    edges = Edge.objects.filter(source_table__in=names, target_table__in=names).order_by()
+    pairs = edges.values_list("source_table", "target_table").annotate(Min("kind"), Count("repository"))
+    return sorted(
+        Line(names[source], "", names[target], "", kind, not read) for source, target, kind, read in pairs
+    )
+
+
+def column_lines(cards: list[Card]) -> list[Line]:
+    """The direct edges between the cards that show their columns."""
+    tables = [card.table.pk for card in cards if card.columns]
+    ends = {column.pk: (card.table.name, column.name) for card in cards for column in card.columns}
+    edges = Edge.objects.filter(source_table__in=tables, target_table__in=tables, kind="direct").order_by()
+    pairs = edges.values_list("source_column", "target_column").annotate(Count("repository"))
+    return sorted(
+        Line(*ends[source], *ends[target], "direct", not read)
+        for source, target, read in pairs
+        if source in ends and target in ends
+    )
+
+
+@dataclass
+class PathStep:
+    """One expression on the path, with a line for each column of the path that it reads."""
+
+    direction: str
+    hop: int
+    kind: str
+    expression: str
+    file: str
+    line: int
+    job: Job | None
+    manual: bool
+    lines: list[Line] = field(default_factory=list)
+
+
+def path_diagram(column: Column, opened: Collection[str], limit: int, conditions: bool) -> Diagram:
+    """The path through its nearest `limit` tables. `conditions` adds the indirect edges on the way here."""
+    upstream = column_path(column, Direction.UPSTREAM)
+    if conditions:
+        upstream += conditions_of(upstream, column)
+    downstream = column_path(column, Direction.DOWNSTREAM)
+    crossings = sorted(upstream + downstream, key=attrgetter("hop"))
+    return lit_diagram(column, crossings, nearest_tables(column, crossings), opened, limit)
+
+
+def impact_diagram(impact: Impact, opened: Collection[str], limit: int) -> Diagram:
+    """The nearest `limit` tables that are reached, and the lines by which they are."""
+    tables = list(dict.fromkeys([impact.table.pk, *impact.hops]))
+    if not impact.column:
+        cards = make_cards(tables[:limit], opened)
+        return Diagram(cards, table_lines(cards) + column_lines(cards), left_out=len(tables) - len(cards))
+    crossings = column_path(impact.column, Direction.DOWNSTREAM)
+    diagram = lit_diagram(impact.column, crossings, tables, opened, limit)
+    diagram.lines += row_lines(impact, diagram.cards)
+    return diagram
+
+
+def row_lines(impact: Impact, cards: list[Card]) -> list[Line]:
+    """The lines along which other rows in one table give other rows in the next."""
+    keys = {card.table.name: card.table.pk for card in cards}
+    return [
+        replace(line, kind="indirect")
+        for line in table_lines(cards)
+        if line.source_table != line.target_table
+        and impact.passes_rows(keys[line.source_table], keys[line.target_table])
+    ]
+
+
+def lit_diagram(
+    column: Column, crossings: list[Crossing], tables: list[int], opened: Collection[str], limit: int
+) -> Diagram:
+    shown = set(tables[:limit])
+    # A cycle is both upstream and downstream: each of its edges is told once, on its nearer side.
+    nearest = {crossing.edge: crossing for crossing in reversed(crossings) if crossing.table in shown}
+    edges = edges_between(nearest, shown)
+    steps = make_steps(edges, nearest)
+    lit = {pk for edge in edges for pk in (edge.source_column_id, edge.target_column_id) if pk}
+    cards = make_cards(shown, {column.table.name, *opened}, lit)
+    lines = sorted({line for step in steps for line in step.lines})
+    return Diagram(cards, lines, steps, left_out=len(tables) - len(shown))
+
+
+def nearest_tables(column: Column, crossings: list[Crossing]) -> list[int]:
+    """From each side in turn, so that a wide one never crowds the other out."""
+    sides = (
+        dict.fromkeys([column.table_id, *(each.table for each in crossings if each.direction is side)])
+        for side in Direction
+    )
+    return [table for table in dict.fromkeys(chain(*zip_longest(*sides))) if table]
+
+
+def conditions_of(upstream: list[Crossing], column: Column) -> list[Crossing]:
+    """The joins, filters and groupings that decide the rows of the column's table and of those upstream."""
+    hops = {crossing.table: crossing.hop for crossing in reversed(upstream)} | {column.table_id: 0}
+    edges = Edge.objects.filter(target_table__in=among(hops), kind="indirect")
+    return [
+        Crossing(hops[target] + 1, edge, source, Direction.UPSTREAM)
+        for edge, source, target in edges.values_list("pk", "source_table", "target_table")
+    ]
+
+
+def edges_between(keys: Collection[int], tables: set[int]) -> list[Edge]:
+    related = "job", "source_table", "source_column", "target_table", "target_column"
+    fields = (
+        "kind",
+        "expression",
+        "file",
+        "line",
+        "repository",
+        "job__active",
+        *(f"{name}__name" for name in related),
+    )
+    edges = Edge.objects.filter(pk__in=among(keys)).select_related(*related).only(*fields)
+    return [edge for edge in edges if edge.source_table_id in tables and edge.target_table_id in tables]
+
+
+def make_steps(edges: list[Edge], crossings: dict[int, Crossing]) -> list[PathStep]:
+    """Nearest first, and within a hop direct before indirect, and active jobs before the others."""
+
+    def order(edge: Edge) -> tuple:
+        idle = edge.job is not None and not edge.job.active
+        return crossings[edge.pk].hop, edge.kind, idle, edge.file, edge.line, line_of(edge)
+
+    steps: dict[tuple, PathStep] = {}
+    for edge in sorted(edges, key=order):
+        crossing = crossings[edge.pk]
+        side = crossing.direction.name.lower()
+        told = edge.kind, edge.expression, edge.file, edge.line, edge.job, edge.repository_id is None
+        key = side, edge.target_table_id, edge.target_column_id, *told
+        steps.setdefault(key, PathStep(side, crossing.hop, *told)).lines.append(line_of(edge))
+    return list(steps.values())
+
+
+def line_of(edge: Edge) -> Line:
+    source, target = (column.name if column else "" for column in (edge.source_column, edge.target_column))
+    manual = edge.repository_id is None
+    return Line(edge.source_table.name, source, edge.target_table.name, target, edge.kind, manual)

@@ -1,0 +1,65 @@
+"""What earlier code loaded. Sensitivity follows it too, because the rows outlast the code."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from django.db.models import QuerySet
+
+from apps.base import bulk
+from apps.base.bulk import among
+from apps.catalog.models import Column, Table
+from apps.etl.graph import untraced_loads
+from apps.etl.models import Edge, FormerColumn, FormerEdge
+from lineage import model
+from lineage.sensitivity.suggestions import suggest
+
+ENDS = ("source_table__name", "source_column__name", "target_table__name", "target_column__name")
+FORMER_ENDS = ("source_table", "source_column", "target_table", "target_column")
+FORMULA = ("digest", "paths", "copied", "expression")
+
+
+def carrying(edges: QuerySet[Edge]) -> QuerySet[Edge]:
+    """Those that carry values from a column to a column."""
+    return edges.filter(counted=False, source_column__isnull=False, target_column__isnull=False)
+
+
+def keep_edges(edges: QuerySet[Edge]) -> None:
+    """Call this before they are deleted, or lose their columns."""
+    found = carrying(edges).order_by("pk").values_list(*ENDS, *FORMULA)
+    bulk.insert(FormerEdge, [*FORMER_ENDS, *FORMULA], dict.fromkeys(found))
+
+
+def keep_others(edges: QuerySet[Edge], staying: Iterable[tuple]) -> None:
+    """Those that are not `staying`, each given as source column, target column, digest and expression."""
+    # An edge that was stored with no digest goes by its expression.
+    same = {(source, target, how) for source, target, *hows in staying for how in hows}
+    held = carrying(edges).values_list("pk", "source_column", "target_column", "digest", "expression")
+    gone = (key for key, source, target, digest, text in held if (source, target, digest or text) not in same)
+    keep_edges(Edge.objects.filter(pk__in=among(gone)))
+
+
+@contextmanager
+def keeping_untraced_loads() -> Iterator[None]:
+    """Around a change of code. A load whose SQL stays has not left, even if it can now be traced."""
+    before = untraced_loads.loads()
+    yield
+    gone = untraced_loads.without_code(before)
+    found = ((load.source, "", load.target, column, load.digest) for load in gone for column in load.columns)
+    bulk.insert(FormerEdge, [*FORMER_ENDS, "digest"], dict.fromkeys(found))
+
+
+def keep_columns(tables: QuerySet[Table]) -> None:
+    """Call this before they are deleted. Only a table that a former edge names can matter."""
+    named = tables.filter(name__in=FormerEdge.objects.values("source_table")) | tables.filter(
+        name__in=FormerEdge.objects.values("target_table")
+    )
+    columns = Column.with_retired.filter(table__in=named)
+    found = list(_suggested(columns.values_list("table__name", "name", "type", "comment", "suggested")))
+    known = set(FormerColumn.objects.values_list("table", "name", "suggested")) if found else set()
+    bulk.insert(FormerColumn, ["table", "name", "suggested"], (each for each in found if each not in known))
+
+
+def _suggested(columns: Iterable[tuple[str, str, str, str, str]]) -> Iterator[tuple[str, str, str]]:
+    for table, name, type_, comment, earlier in columns:
+        if kind := suggest(table, model.Column(name, type_, comment)) or earlier:
+            yield table, name, str(kind)

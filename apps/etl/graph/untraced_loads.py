@@ -1,0 +1,148 @@
+"""Loads that lineage could not follow column by column: any column of the source may reach the target."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from django.db.models import Exists, OuterRef, Q
+
+from apps.base.bulk import among, batches
+from apps.catalog.models import Column, Table
+from apps.etl.models import Edge, Finding, Job
+from lineage.sql.formulas import digest
+from lineage.sql.parse import SqlParseError, tokenize
+
+
+class UntracedLoad(NamedTuple):
+    source: str
+    target: str
+    job: int | None
+    digest: str  # of the job's or the view's SQL
+    columns: list[str]  # of the target, whose values are not accounted for
+
+
+def loads() -> list[UntracedLoad]:
+    unparsed = set(_unparsed())
+    found = sorted(_doubtful() | unparsed, key=str)
+    columns = defaultdict(list)
+    traced: set[tuple] = set()
+    for batch in batches({target for _, target, _ in found}):
+        dating = dict(Table.objects.filter(name__in=batch).values_list("name", "date_keys"))
+        for table, name in Column.objects.filter(table__name__in=batch).values_list("table__name", "name"):
+            if name not in dating[table]:
+                columns[table].append(name)
+        traced.update(_traced(batch))
+    code = _code(found)
+    return [
+        UntracedLoad(
+            source,
+            target,
+            job,
+            code.get(job or target, ""),
+            [
+                name
+                for name in columns[target]
+                if (source, target, job) in unparsed or (job, target, name) not in traced
+            ],
+        )
+        for source, target, job in found
+    ]
+
+
+def without_code(earlier: list[UntracedLoad]) -> list[UntracedLoad]:
+    """Those whose job, view or transfer has gone or changed."""
+    code = _code([load[:3] for load in earlier])
+    joined: set[tuple[str, str]] = set()
+    for batch in batches({load.target for load in earlier if not load.job}):
+        edges = Edge.objects.filter(job=None, target_table__name__in=batch)
+        joined.update(edges.values_list("source_table__name", "target_table__name"))
+    return [
+        load
+        for load in earlier
+        if code.get(load.job or load.target, "") != load.digest or not (load.job or load[:2] in joined)
+    ]
+
+
+def _traced(targets: Collection[str]) -> Iterable[tuple]:
+    """The job, table and column of each edge. A fully traced statement does not vouch for a partial one."""
+    edges = Edge.objects.filter(target_table__name__in=targets).exclude(job=None)
+    partial = Edge.objects.filter(job=OuterRef("job"), target_table=OuterRef("target_table"), partial=True)
+    # An edge with a digest and no column was traced, and has only lost its column since.
+    partial = partial.filter(Q(digest="") | Q(target_column__isnull=False))
+    edges = edges.filter(Q(partial=True) | ~Exists(partial), target_column__isnull=False)
+    return edges.values_list("job", "target_table__name", "target_column__name")
+
+
+def _doubtful() -> set[tuple[str, str, int | None]]:
+    """Each as its source, its target and its job."""
+    by_column = Edge.objects.filter(
+        source_table=OuterRef("source_table"),
+        target_table=OuterRef("target_table"),
+        target_column__isnull=False,
+    )
+    outside = Table.objects.filter(kind__in=Table.OUTSIDE)
+    blind_copy = Q(target_column=None) & ~Exists(by_column)
+    doubts = [  # asked one by one, as only then does each use an index
+        Q(partial=True),
+        Q(repository=None, target_column=None),
+        Q(source_table__in=outside) & blind_copy,
+        Q(target_table__in=outside) & blind_copy,
+    ]
+    unread = Job.objects.filter(
+        ~Exists(Edge.objects.filter(job=OuterRef("pk"))) | Q(findings__code="parse_error"), retired=False
+    )
+    found = set(unread.values_list("reads__name", "writes__name", "pk"))
+    for doubt in doubts:
+        found.update(
+            Edge.objects.filter(doubt).values_list("source_table__name", "target_table__name", "job")
+        )
+    return {(source, target, job) for source, target, job in found if source and target and source != target}
+
+
+def _unparsed() -> Iterator[tuple[str, str, int | None]]:
+    """A statement that does not parse may read any table that it names, and fill any column."""
+    errors = defaultdict(list)
+    findings = Finding.objects.filter(code="parse_error", jobs__retired=False)
+    for job, file, line in findings.values_list("jobs", "file", "line"):
+        errors[job].append((file, line))
+    if not errors:
+        return
+    tables = defaultdict(set)  # by each name that they may go by
+    for name in Table.objects.exclude(kind__in=Table.OUTSIDE).values_list("name", flat=True):
+        tables[name].add(name)
+        tables[name.rpartition(".")[2]].add(name)
+    jobs, writes = Job.objects.filter(pk__in=among(errors)), defaultdict(set)
+    for job, name in jobs.filter(writes__isnull=False).values_list("pk", "writes__name"):
+        writes[job].add(name)
+    for job, definition in jobs.values_list("pk", "definition"):
+        for each in definition.get("statements", ()):
+            lines = range(each["line"], each["line"] + each["sql"].count("\n") + 1)
+            if any(file == each["file"] and line in lines for file, line in errors[job]):
+                words = re.findall(r"\w+(?:\.\w+)?", each["sql"].lower().replace("`", ""))
+                named = {name for word in words for name in tables.get(word, ())}
+                targets = named & writes[job] or writes[job]  # else it fills a scratch table
+                yield from ((source, target, job) for source in named for target in targets - {source})
+
+
+def _code(found: Collection[tuple[str, str, int | None]]) -> dict[int | str, str]:
+    """The digest of each job by its key, and of each view by its name."""
+    code: dict[int | str, str] = {}
+    if keys := {job for _, _, job in found if job}:
+        jobs = Job.objects.filter(pk__in=among(keys), retired=False)
+        for key, definition in jobs.values_list("pk", "definition").iterator():
+            code[key] = _digest(each["sql"] for each in definition.get("statements", ()))
+    for batch in batches({target for _, target, job in found if not job}):
+        views = Table.objects.filter(name__in=batch, kind=Table.Kind.VIEW)
+        code |= {name: _digest([ddl]) for name, ddl in views.values_list("name", "ddl")}
+    return code
+
+
+def _digest(statements: Iterable[str]) -> str:
+    """Of the tokens, since the SQL may not parse."""
+    sql = "\n;".join(statements)
+    with suppress(SqlParseError):
+        words = (sql[token.start : token.end + 1] for token in tokenize(sql))
+        return digest(*(word if word[-1:] in "'\"" else word.lower() for word in words))
+    return digest(*sql.split())

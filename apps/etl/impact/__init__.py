@@ -1,1 +1,0 @@
-"""All that a table or column reaches: as a page, as CSV and in the API."""

@@ -1,0 +1,128 @@
+"""Reads ETL code with what the catalog knows: other repositories' tables, and the steward's layers."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import count
+
+import networkx
+from django.db.models import Q, QuerySet
+
+from apps.catalog.definitions import layer_patterns, specs_of
+from apps.catalog.models import Table
+from apps.etl.models import Edge, Repository
+from lineage import model, periods
+from lineage.files import Files
+from lineage.messages import InputError, Message
+from lineage.repository import Progress, read_files
+
+
+@dataclass
+class ParsedCode:
+    name: str  # of the repository that it replaces or adds
+    repository: model.Repository
+    borrowed: dict[str, list[str]]  # the catalog's tables that it counts on, with their columns
+
+    def check_current(self) -> None:
+        """Values are matched to columns by position, so with other columns the edges would be wrong."""
+        tables = specs_of(Table.objects.filter(name__in=self.borrowed))
+        if self.borrowed != {name: column_names(table) for name, table in tables.items()}:
+            raise InputError(
+                Message("Tables that this code uses have changed since it was read. Import it again.")
+            )
+
+
+@dataclass
+class Code:
+    label: str  # what to call it in a message
+    files: Files
+    database: str = "default"
+    variables: Mapping[str, str] = field(default_factory=dict)
+    found: Mapping[str, model.Table] = field(default_factory=dict)  # in the warehouse, and defined nowhere
+
+    @classmethod
+    def typed(cls, file: str, sql: str, database: str, variables: Mapping[str, str]) -> "Code":
+        """SQL from the browser, where `${date}` and its shifted forms are the date being loaded."""
+        names = dict(
+            zip(dict.fromkeys(periods.PLACEHOLDER.findall(sql)), map("date.{}".format, count()), strict=False)
+        )
+        sql = periods.PLACEHOLDER.sub(lambda found: f"${{{names[found[0]]}}}", sql)
+        bound = {name: placeholder for placeholder, name in names.items()}
+        return cls(file, Files.of({file: sql}), database, {**variables, **bound})
+
+    def read(self, name: str, progress: Progress = lambda done, total: None) -> ParsedCode:
+        known = _CatalogTables(name, self.found)
+        read = read_files(
+            self.files, self.database, self.variables, known=known, layers=layer_patterns(), progress=progress
+        )
+        borrowed = [table for table in read.tables.values() if table.name in known and not table.file]
+        for table in borrowed:
+            table.ddl = ""  # only a mention, which leaves the definition to its owner
+        _read_through({table.name for table in borrowed if table.kind == "view"}, read.jobs)
+        return ParsedCode(name, read, {table.name: column_names(known[table.name]) for table in borrowed})
+
+    def read_for_import(
+        self, name: str, recognise: Callable[[model.Repository], str], progress: Progress
+    ) -> ParsedCode:
+        """With no name, `recognise` gives one from what was read."""
+        reading = self.read(name, progress)
+        if not reading.repository.tables and not reading.repository.jobs:
+            raise InputError(_nothing_found(self.label, reading.repository.findings))
+        if not name:
+            reading.name = recognise(reading.repository)
+            if reading.borrowed.keys() - set(defined_elsewhere(reading.name).values_list("name", flat=True)):
+                return self.read(reading.name, progress)  # it had borrowed from its own last import
+        return reading
+
+
+def _nothing_found(label: str, findings: list[model.Finding]) -> Message:
+    for each in findings:
+        if each.severity == "error":
+            return Message("{file}:{line}: {cause}", file=each.file, line=each.line, cause=each.message)
+    return Message("{path} holds no Hive table or job. Nothing was changed.", path=label)
+
+
+def defined_elsewhere(name: str) -> QuerySet[Table]:
+    """The tables whose definition stands whatever the repository of this name says."""
+    others = Repository.tables.through.objects.exclude(repository__name=name).values("table")
+    defined = Q(registered=True) | (Q(pk__in=others) & ~Q(ddl=""))
+    return Table.objects.filter(defined).exclude(kind__in=Table.OUTSIDE)
+
+
+class _CatalogTables(Mapping[str, model.Table]):
+    """The `lenders` by name. Only those that the code uses are fetched, and each only once."""
+
+    def __init__(self, repository: str, more: Mapping[str, model.Table]) -> None:
+        self.names = dict.fromkeys([*defined_elsewhere(repository).values_list("name", flat=True), *more])
+        self.fetched = dict(more)
+
+    def __getitem__(self, name: str) -> model.Table:
+        if name not in self.fetched:
+            if name not in self.names:
+                raise KeyError(name)
+            spec = Table.objects.get(name=name).spec
+            self.fetched[name] = replace(spec, file="")  # to tell it from one that the code defines
+        return self.fetched[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+
+def column_names(table: model.Table) -> list[str]:
+    return [column.name for column in table.columns]
+
+
+def _read_through(views: set[str], jobs: list[model.Job]) -> None:
+    """A job also reads what is behind a borrowed view, or a rerun of those tables would miss it."""
+    edges = Edge.objects.filter(target_table__kind=Table.Kind.VIEW, repository__isnull=False)
+    graph = networkx.DiGraph(list(edges.values_list("target_table__name", "source_table__name").distinct()))
+    behind = {view: networkx.descendants(graph, view) for view in views if view in graph}
+    for job in jobs:
+        hidden = {name for read in job.reads for name in behind.get(read.table, ())}
+        job.reads = [read for read in job.reads if read.table not in hidden]
+        job.reads += map(model.Read, sorted(hidden))

@@ -1,0 +1,273 @@
+"""What an import would change, found by comparing the catalog with what was read. Nothing is written."""
+
+import hashlib
+import math
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from django.db.models import Q, QuerySet
+from django.db.models.expressions import RawSQL
+
+from apps.base.bulk import among
+from apps.catalog.definitions import specs_of
+from apps.catalog.models import Table
+from apps.catalog.placement import listed
+from apps.etl.imports.code import ParsedCode
+from apps.etl.imports.storage import check_name, fitted, match_jobs
+from apps.etl.imports.tables import ResolvedTables, held_by_others, resolve
+from apps.etl.jobs import active, versions
+from apps.etl.models import Edge, Finding, Job, Repository
+from apps.warehouses.models import Warehouse
+from lineage import model
+from lineage.messages import Message
+
+SHOWN = 200  # of each kind of change to each part
+LABELS = {
+    "tables": Message("Tables"),
+    "columns": Message("Columns"),
+    "jobs": Message("Jobs"),
+    "edges": Message("Edges"),
+    "findings": Message("Findings"),
+    "removed": Message("Removed"),
+    "changed": Message("Changed"),
+    "added": Message("Added"),
+}
+
+
+@dataclass(frozen=True)
+class Item:
+    """A table, column, job, edge or finding, as far as a change to it matters."""
+
+    name: str
+    text: str = ""
+    message: Message | None = None
+    table: str = ""
+
+
+@dataclass
+class ItemChange:
+    item: Item
+    diff: list[str]
+
+
+@dataclass
+class Group:
+    part: str
+    kind: str
+    count: int
+    shown: list[ItemChange]
+
+
+@dataclass
+class Preview:
+    groups: list[Group]
+    digest: str  # of every change, shown or not
+    move: Message | None = None  # of tables to another warehouse
+
+    @property
+    def summary(self) -> list[Message]:
+        """For the audit log."""
+        counts = [
+            Message(
+                "{part} · {kind}: {count}", part=LABELS[each.part], kind=LABELS[each.kind], count=each.count
+            )
+            for each in self.groups
+            if each.count
+        ]
+        lines = [*counts, self.move] if self.move else counts
+        return lines or [Message("No table, column, job, edge or finding changed.")]
+
+
+@dataclass
+class Snapshot:
+    """A repository, with what others have at its tables: their jobs may lose or gain, and their edges go."""
+
+    tables: dict[str, model.Table]
+    warehouses: dict[str, int | None]  # of each table
+    registered: set[str]
+    jobs: dict[Hashable, model.Job]  # by key; a new one by its name
+    edges: list[model.Edge]
+    findings: list[model.Finding]
+
+    def items(self) -> dict[str, dict[object, Item]]:
+        names = dict(Warehouse.objects.values_list("pk", "name"))
+        return {
+            "tables": {
+                name: _table(spec, names.get(self.warehouses.get(name) or 0, ""), name in self.registered)
+                for name, spec in self.tables.items()
+            },
+            "columns": {
+                (name, each.name): Item(
+                    f"{name}.{each.name}", f"{each.type} {each.comment}".strip(), table=name
+                )
+                for name, spec in self.tables.items()
+                for each in spec.columns
+            },
+            "jobs": {key: _job(spec) for key, spec in self.jobs.items()},
+            "edges": _edges(self.edges),
+            "findings": _findings(self.findings),
+        }
+
+
+def preview_of(
+    reading: ParsedCode, origin: str, warehouse: Warehouse | None, move_from: Warehouse | None
+) -> Preview:
+    check_name(reading.name, origin)
+    found = resolve(reading.repository, reading.name, origin, warehouse, move_from)
+    caused = caused_by(reading, found)
+    if found.moving:
+        tables = listed(found.moving)
+        caused.move = Message(
+            "Moved {tables} from {old} to {new}", tables=tables, old=move_from, new=found.warehouse
+        )
+    return caused
+
+
+def caused_by(reading: ParsedCode, found: ResolvedTables) -> Preview:
+    own = Table.objects.filter(repositories__name=reading.name).values_list("name", flat=True)
+    names = {*own, *found.specs}
+    before = stored(reading.name, names)
+    return compare(before, _imported(before, reading, found, names))
+
+
+def compare(before: Snapshot, after: Snapshot) -> Preview:
+    groups, digest = [], hashlib.sha256()
+    for (part, old), new in zip(before.items().items(), after.items().values(), strict=True):
+        found = {
+            "removed": [(old[key], "") for key in old.keys() - new.keys()],
+            "changed": [
+                (new[key], old[key].text) for key in old.keys() & new.keys() if _differs(old[key], new[key])
+            ],
+            "added": [(new[key], "") for key in new.keys() - old.keys()],
+        }
+        for kind, pairs in found.items():
+            pairs.sort(key=repr)
+            digest.update(repr((part, kind, pairs)).encode())
+            shown = [ItemChange(item, _diff(part, kind, was, item.text)) for item, was in pairs[:SHOWN]]
+            groups.append(Group(part, kind, len(pairs), shown))
+    return Preview(groups, digest.hexdigest())
+
+
+def _differs(old: Item, new: Item) -> bool:
+    return old.text != new.text or old.message != new.message
+
+
+def _diff(part: str, kind: str, old: str, new: str) -> list[str]:
+    return versions.diff(old, new) if kind == "changed" or (part, kind) == ("jobs", "added") else []
+
+
+def stored(repository: str, names: Collection[str]) -> Snapshot:
+    tables = Table.objects.filter(pk__in=_keys(names), retired=False)
+    near = Q(repository__name=repository) | Q(pk__in=Job.objects.filter(writes__in=_keys(names)))
+    findings = Finding.objects.filter(repository__name=repository)
+    return Snapshot(
+        specs_of(tables),
+        dict(tables.values_list("name", "warehouse")),
+        set(tables.filter(registered=True).values_list("name", flat=True)),
+        {job.pk: job.spec for job in Job.objects.filter(near, retired=False)},
+        [*_read(Edge.objects.filter(repository__name=repository)), *_read(_others_edges(repository, names))],
+        [model.Finding(*row) for row in findings.values_list("code", "severity", "file", "line", "message")],
+    )
+
+
+def _imported(
+    before: Snapshot, reading: ParsedCode, found: ResolvedTables, names: Collection[str]
+) -> Snapshot:
+    """What `stored` will give after `importing.store`."""
+    staying = set(held_by_others(reading.name).values_list("name", flat=True))
+    tables = {name: spec for name, spec in before.tables.items() if name in staying} | found.specs
+    home = found.warehouse.pk if found.warehouse else None
+    moving = {table.name for table in found.moving}
+    placed = {
+        name: None if found.specs[name].outside else home if name in moving else row.warehouse_id or home
+        for name, row in found.rows.items()
+    }
+    registered = before.registered | {name for name, row in found.rows.items() if row.registered}
+    jobs = _jobs_after(before.jobs, reading)
+    edges = _edges_after(reading, found, names)
+    findings = list(dict.fromkeys(reading.repository.findings))
+    return Snapshot(tables, before.warehouses | placed, registered, jobs, edges, findings)
+
+
+def _jobs_after(before: Mapping[Hashable, model.Job], reading: ParsedCode) -> dict[Hashable, model.Job]:
+    specs = reading.repository.jobs
+    old = set(Job.objects.filter(repository__name=reading.name).values_list("pk", flat=True))
+    jobs = {key: spec for key, spec in before.items() if key not in old}
+    candidates = {each.job: each for each in active.candidates() if each.job not in old}
+    for row, spec in zip(match_jobs(reading.name, specs), specs, strict=True):
+        key, writes = row.pk or spec.name, [write.table for write in spec.writes]
+        row.spec = spec  # which heeds what a steward has overruled
+        jobs[key] = row.spec
+        candidates[key] = active.Candidate(key, writes, row.chosen_at, spec.active, row.active)
+    oldest_first = sorted(candidates, key=lambda key: key if isinstance(key, int) else math.inf)
+    winners = active.winners([candidates[key] for key in oldest_first])
+    return {key: replace(spec, active=key in winners) for key, spec in jobs.items()}
+
+
+def _edges_after(reading: ParsedCode, found: ResolvedTables, names: Collection[str]) -> list[model.Edge]:
+    others = _others_edges(reading.name, names)
+    edges = [
+        *reading.repository.edges,
+        *_read(others.exclude(repository=None)),
+        *_read(others.filter(repository=None), "source_name", "target_name"),  # they return with a column
+    ]
+    far = {table for edge in edges for table in (edge.source_table, edge.target_table)} - found.specs.keys()
+    tables = specs_of(Table.objects.filter(pk__in=_keys(far))) | found.specs
+    return list(fitted(edges, {(name, each.name) for name, spec in tables.items() for each in spec.columns}))
+
+
+def _keys(names: Collection[str]) -> RawSQL:
+    return among(key for name, key in Table.objects.order_by().values_list("name", "pk") if name in names)
+
+
+def _others_edges(repository: str, names: Collection[str]) -> QuerySet[Edge]:
+    near = _keys(names)
+    edges = Edge.objects.filter(Q(source_table__in=near) | Q(target_table__in=near))
+    return edges.exclude(repository__in=Repository.objects.filter(name=repository))
+
+
+def _read(
+    edges: QuerySet[Edge], source: str = "source_column__name", target: str = "target_column__name"
+) -> Iterator[model.Edge]:
+    fields = "source_table__name", source, "target_table__name", target, "kind", "file", "line", "expression"
+    for row in edges.values_list(*fields):
+        yield model.Edge(row[0], row[1] or "", row[2], row[3] or "", *row[4:])
+
+
+def _table(spec: model.Table, warehouse: str, registered: bool) -> Item:
+    columns = [*dict.fromkeys(f"{each.name}{' (partition)' * each.is_partition}" for each in spec.columns)]
+    if not spec.ddl and not registered:
+        columns.sort()  # the order in which they were seen means nothing
+    lines = [spec.kind, warehouse and f"warehouse {warehouse}", spec.comment, spec.location, *columns]
+    return Item(spec.name, "\n".join(filter(None, lines)), table=spec.name)
+
+
+def _job(spec: model.Job) -> Item:
+    state = "-- active" if spec.active else "-- not active"
+    note = spec.missing or (None if spec.active else spec.why_inactive)
+    steps = [f"-- {step.command}" for step in spec.outside]
+    return Item(spec.name, "\n".join([state, *steps, versions.sql_of(spec)]), note)
+
+
+def _edges(edges: Iterable[model.Edge]) -> dict[object, Item]:
+    expressions: dict[tuple[str, str], set[str]] = {}
+    for edge in edges:
+        source = ".".join(filter(None, [edge.source_table, edge.source_column]))
+        target = ".".join(filter(None, [edge.target_table, edge.target_column]))
+        expressions.setdefault((f"{source} → {target}", edge.target_table), set()).add(edge.expression)
+    return {
+        name: Item(name, "\n".join(sorted(texts)), table=table)
+        for (name, table), texts in expressions.items()
+    }
+
+
+def _findings(findings: Iterable[model.Finding]) -> dict[object, Item]:
+    """A finding that only moves to another line is the same one."""
+    items: dict[object, Item] = {}
+    seen: Counter[object] = Counter()
+    for each in sorted(findings, key=lambda each: each.line):
+        key = each.code, each.file, each.message
+        seen[key] += 1
+        items[key, seen[key]] = Item(f"{each.file}:{each.line}", each.severity, each.message)
+    return items

@@ -1,0 +1,75 @@
+"""Of the jobs that write a table, one is active."""
+
+import datetime as dt
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from django.db import transaction
+
+from apps.catalog.models import Table
+from apps.etl.catalog_facts import update_load_modes
+from apps.etl.models import Job
+from lineage.messages import InputError, Message
+
+
+@transaction.atomic
+def choose(job: Job, now: dt.datetime) -> list[Table]:
+    """Make this the active job of its tables, through later imports too.
+
+    Returns the tables left without one, which a displaced multi-insert loaded as well.
+    """
+    if job.retired:
+        raise InputError(Message("{job} is no longer in its repository, so it cannot be active.", job=job))
+    rivals = Job.objects.filter(writes__in=job.writes.all())
+    loaded = list(Table.objects.filter(writers__in=rivals.filter(active=True)).values_list("pk", flat=True))
+    rivals.update(chosen_at=None)
+    Job.objects.filter(pk=job.pk).update(chosen_at=now)
+    elect()
+    return list(Table.objects.filter(pk__in=loaded).exclude(writers__active=True))
+
+
+@transaction.atomic
+def withdraw(job: Job) -> None:
+    """Forget that a steward chose this job, so that the default holds again."""
+    Job.objects.filter(pk=job.pk).update(chosen_at=None)
+    elect()
+
+
+class Candidate(NamedTuple):
+    job: Any  # its key
+    writes: Collection[str]
+    chosen_at: dt.datetime | None
+    by_default: bool
+    active: bool
+
+
+def candidates() -> list[Candidate]:
+    """The current jobs, oldest first."""
+    writes = defaultdict(set)
+    for job, table in Job.writes.through.objects.values_list("job", "table__name"):
+        writes[job].add(table)
+    current = Job.objects.filter(retired=False).order_by("pk")
+    rows = current.values_list("pk", "chosen_at", "definition__active", "active")
+    return [Candidate(row[0], writes[row[0]], *row[1:]) for row in rows]
+
+
+def winners(jobs: Sequence[Candidate]) -> set[Any]:
+    """A steward's choice comes first, then the defaults. Between repositories, the holder stays."""
+    chosen = sorted((each for each in jobs if each.chosen_at), key=attrgetter("chosen_at"), reverse=True)
+    defaults = (each for each in jobs if each.by_default and not each.chosen_at)
+    taken: set[str] = set()
+    won = set()
+    for each in [*chosen, *sorted(defaults, key=lambda each: not each.active)]:
+        if taken.isdisjoint(each.writes):
+            taken.update(each.writes)
+            won.add(each.job)
+    return won
+
+
+def elect() -> None:
+    won = winners(candidates())
+    Job.objects.filter(active=True).exclude(pk__in=won).update(active=False)
+    Job.objects.filter(active=False, pk__in=won).update(active=True)
+    update_load_modes()

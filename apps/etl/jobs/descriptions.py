@@ -1,0 +1,83 @@
+"""What a job does, in plain words."""
+
+import shlex
+from collections import defaultdict
+from collections.abc import Iterable
+
+import sqlparse
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, ngettext
+from sqlparse.exceptions import SQLParseError
+
+from apps.catalog.models import Table
+from apps.etl.models import Transfer
+from lineage.model import Mode, Read, Write
+
+LONG_LINE = 120
+MAX_FORMATTED = 10_000  # sqlparse takes about a second for this many characters
+
+MODES = {
+    Mode.PARTITION: gettext_lazy("Overwrites the date's partition"),
+    Mode.APPEND: gettext_lazy("Inserts into the date's partition, which is emptied first"),
+    Mode.FILES: gettext_lazy("Loads files into the date's partition"),
+    Mode.ATTACH: gettext_lazy("Adds the date's partition over files that are already there"),
+    Mode.SNAPSHOT: gettext_lazy("Replaces the whole table"),
+    Mode.CUMULATIVE: gettext_lazy("Builds on what earlier dates left in the table"),
+}
+
+
+def describe_write(write: Write) -> str:
+    return str(MODES[write.mode])
+
+
+def describe_read(read: Read, table: Table) -> str:
+    if not table.date_keys:
+        return _("The whole table, as of the day before") if read.before_write else _("The whole table")
+    if read.first is None:
+        return (
+            _("Any date") if read.last is None else _("Everything up to {last}").format(last=_day(read.last))
+        )
+    if read.last is None:
+        return _("Everything from {first} on").format(first=_day(read.first))
+    if read.first == read.last == 0:
+        return _("The date's partition")
+    if read.first == read.last:
+        return _("The partition of {day}").format(day=_day(read.first))
+    return _("From {first} to {last}").format(first=_day(read.first), last=_day(read.last))
+
+
+def _day(offset: int) -> str:
+    if offset == 0:
+        return _("the date")
+    if offset < 0:
+        return ngettext("{days} day before", "{days} days before", -offset).format(days=-offset)
+    return ngettext("{days} day after", "{days} days after", offset).format(days=offset)
+
+
+def formatted(sql: str) -> str:
+    """A long one-line statement laid out for reading. Empty for one that reads well as written."""
+    if "\n" in sql or not LONG_LINE < len(sql) <= MAX_FORMATTED:
+        return ""
+    try:
+        return sqlparse.format(sql, reindent=True)
+    except SQLParseError:  # nested or long beyond sqlparse's own limits
+        return ""
+
+
+def with_differences(transfers: Iterable[Transfer]) -> list[tuple[Transfer, str]]:
+    """Each with the words that set it apart from its twins: those that one line of a shell function makes."""
+    twins = defaultdict(list)
+    for each in transfers:
+        twins[each.source_id, each.target_id, each.file, each.line].append((each, _words(each.command)))
+    told = []
+    for group in twins.values():
+        shared = set.intersection(*(set(words) for _each, words in group))
+        told += [(each, " ".join(word for word in words if word not in shared)) for each, words in group]
+    return told
+
+
+def _words(command: str) -> list[str]:
+    try:
+        return shlex.split(command)
+    except ValueError:  # a quote is left open
+        return command.split()

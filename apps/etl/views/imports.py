@@ -1,0 +1,109 @@
+from itertools import groupby
+from typing import cast
+
+from django.contrib import messages
+from django.db.models import Count, Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_POST
+
+from apps.accounts import audit
+from apps.accounts.models import User
+from apps.accounts.permissions import Permission, needs
+from apps.base import work
+from apps.catalog.models import Table
+from apps.etl import tasks
+from apps.etl.forms import PasteForm, ZipForm
+from apps.etl.imports import uploads
+from apps.etl.imports.preview import LABELS
+from apps.etl.jobs import written_jobs
+from apps.etl.models import Import, Repository
+from lineage.messages import Message
+
+IMPORTS_SHOWN = 10
+
+
+@needs(Permission.CHANGE_SQL)
+@sensitive_post_parameters()
+def start(request: HttpRequest, pasted: bool = False) -> HttpResponse:
+    kind = PasteForm if pasted else ZipForm
+    form = kind(request.POST or None, request.FILES or None, initial=request.GET.dict())
+    if form.is_valid():
+        filename, data = form.upload()
+        given = {name: form.cleaned_data[name] for name in ("name", "database", "warehouse", "move_from")}
+        row = Import(origin=form.origin, filename=filename, author_id=request.user.pk, **given)
+        uploads.receive(row, data, form.cleaned_data["variables"], timezone.now())
+        what = Message("Uploaded import {number}", number=row.pk)
+        audit.record(request, audit.Verb.CHANGED, what, row.get_absolute_url())
+        work.wake(tasks.read_import, row.pk)
+        return redirect(row)
+    imported = [Repository.Origin.FILES, Repository.Origin.PASTED]
+    repositories = Repository.objects.filter(origin__in=imported).exclude(tables=None)
+    context = {
+        "form": form,
+        "pasted": pasted,
+        "repositories": repositories.annotate(job_count=Count("jobs", filter=Q(jobs__retired=False))),
+        "imports": Import.objects.select_related("author").defer("reading", "preview")[:IMPORTS_SHOWN],
+    }
+    return render(request, "etl/import_start.html", context)
+
+
+@needs(Permission.CHANGE_SQL)
+def show(request: HttpRequest, pk: int) -> HttpResponse:
+    row = get_object_or_404(Import.objects.defer("reading"), pk=pk)
+    context: dict[str, object] = {"import": row}
+    if row.preview:
+        preview = uploads.PREVIEW.validate_json(row.preview)
+        named = {change.item.table for group in preview.groups for change in group.shown}
+        context |= {
+            "digest": preview.digest,
+            "parts": [
+                (LABELS[part].say(_), list(each)) for part, each in groupby(preview.groups, lambda g: g.part)
+            ],
+            "groups": [(LABELS[g.part].say(_), LABELS[g.kind].say(_), g) for g in preview.groups if g.count],
+            "replaces": Repository.objects.filter(name=row.name).exists(),
+            "in_catalog": set(Table.objects.filter(name__in=named).values_list("name", flat=True)),
+        }
+    return render(request, "etl/import.html", context)
+
+
+@needs(Permission.CHANGE_SQL)
+def progress(request: HttpRequest, pk: int) -> HttpResponse:
+    uploads.recover(timezone.now())  # with no worker, there is no sweep either
+    row = get_object_or_404(Import.objects.defer("reading", "preview"), pk=pk)
+    return work.progress_response(request, row)
+
+
+@needs(Permission.CHANGE_SQL)
+@require_POST
+def confirm(request: HttpRequest, pk: int) -> HttpResponse:
+    if refusal := uploads.confirm(pk, request.POST.get("digest", ""), cast(User, request.user)):
+        messages.warning(request, refusal.say(_))
+    else:
+        row = Import.objects.only("name", "preview").get(pk=pk)
+        what = Message("Imported the repository {name}", name=row.name)
+        changes = uploads.PREVIEW.validate_json(row.preview).summary
+        audit.record_changes(request, what, changes, row.get_absolute_url())
+    return redirect("etl:import", pk)
+
+
+@needs(Permission.CHANGE_SQL)
+@require_POST
+def discard(request: HttpRequest, pk: int) -> HttpResponse:
+    if uploads.discard(pk):
+        audit.record(request, audit.Verb.CHANGED, Message("Discarded import {number}", number=pk))
+    return redirect("etl:import", pk)
+
+
+@needs(Permission.CHANGE_SQL)
+@require_POST
+def remove_paste(request: HttpRequest, pk: int) -> HttpResponse:
+    paste = get_object_or_404(Repository, pk=pk, origin=Repository.Origin.PASTED)
+    if paste.tables.exists():
+        written_jobs.retire(paste)
+        audit.record(request, audit.Verb.CHANGED, Message("Removed the pasted SQL {name}", name=paste))
+    messages.success(request, _("Removed {name}.").format(name=paste))
+    return redirect("etl:import_zip")

@@ -1,0 +1,157 @@
+from django.contrib import messages
+from django.db.models import Count, F, Min, Prefetch, Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+from django.views.decorators.http import require_POST
+
+from apps.accounts import audit
+from apps.accounts.permissions import Permission, needs
+from apps.base.pagination import page_of
+from apps.catalog.models import Table
+from apps.catalog.parts import table_of
+from apps.etl.jobs import active, descriptions, overrules, versions
+from apps.etl.models import Job, Repository, Transfer
+from lineage.messages import InputError, Message
+
+JOB_STATES = {
+    "all": (gettext_lazy("All"), Q(retired=False)),
+    "active": (gettext_lazy("Active"), Q(active=True)),
+    "inactive": (gettext_lazy("Not active"), Q(active=False, retired=False)),
+    "unrunnable": (gettext_lazy("Not runnable"), Q(runnable=False, retired=False)),
+    "retired": (gettext_lazy("Retired"), Q(retired=True)),
+}
+READERS_SHOWN = 20
+
+
+def jobs(request: HttpRequest) -> HttpResponse:
+    text = request.GET.get("q", "").strip()
+    state = request.GET.get("state", "all")
+    found = Job.objects.all()
+    if text:
+        writers = Job.objects.filter(writes__name__icontains=text)
+        found = found.filter(
+            Q(name__icontains=text) | Q(definition__file__icontains=text) | Q(pk__in=writers)
+        )
+    found = found.prefetch_related(Prefetch("writes", Table.objects.select_related("layer").defer("ddl")))
+    if reads := request.GET.get("reads"):
+        found = found.filter(reads__name=reads)
+    counts = found.aggregate(**{f"{key}_jobs": Count("pk", filter=q) for key, (_, q) in JOB_STATES.items()})
+    context = {
+        "page": page_of(request, _listed(found.filter(JOB_STATES.get(state, JOB_STATES["all"])[1])), 100),
+        "text": text,
+        "reads": reads,
+        "chosen": state,
+        "states": [(key, label, counts[f"{key}_jobs"]) for key, (label, _) in JOB_STATES.items()],
+        "repositories": Repository.objects.filter(origin=Repository.Origin.FILES),
+    }
+    return render(request, "etl/jobs.html", context)
+
+
+def job(request: HttpRequest, pk: int) -> HttpResponse:
+    job = get_object_or_404(Job.objects.select_related("repository"), pk=pk)
+    spec = job.spec
+    names = [*(read.table for read in spec.reads), *(write.table for write in spec.writes)]
+    # A retired job may name tables that are gone too.
+    tables = {name: Table(name=name) for name in names}
+    tables |= Table.objects.select_related("layer").in_bulk(names, field_name="name")
+    rivals = Job.objects.filter(writes__in=job.writes.all(), retired=False).exclude(pk=pk)
+    exports = Transfer.objects.filter(source__writers=job).select_related("source", "target")
+    context = {
+        "job": job,
+        "spec": spec,
+        "writes": [
+            (tables[write.table], descriptions.describe_write(write), write.path) for write in spec.writes
+        ],
+        "reads": [
+            (tables[read.table], descriptions.describe_read(read, tables[read.table])) for read in spec.reads
+        ],
+        "statements": [(statement, descriptions.formatted(statement.sql)) for statement in spec.statements],
+        "rivals": _listed(Job.objects.filter(pk__in=rivals)),
+        "findings": job.findings.all(),
+        "exports": descriptions.with_differences(exports),
+        **_history(job, request.GET.get("version", "")),
+    }
+    return render(request, "etl/job.html", context)
+
+
+def _history(job: Job, asked: str) -> dict[str, object]:
+    """Every version, and what one of them changed: the one asked for, or the latest."""
+    listed = list(job.versions.select_related("author").defer("sql"))
+    if not listed:
+        return {}
+    shown = next((each for each in listed if str(each.number) == asked), listed[0])
+    earlier = job.versions.filter(number__lt=shown.number).first()
+    return {"versions": listed, "shown": shown, "diff": earlier and versions.diff(earlier.sql, shown.sql)}
+
+
+@needs(Permission.CHANGE_SQL)
+@require_POST
+def choose_job(request: HttpRequest, pk: int) -> HttpResponse:
+    job = get_object_or_404(Job, pk=pk)
+    try:
+        left = active.choose(job, timezone.now())
+    except InputError as error:
+        messages.error(request, error.message.say(_))
+    else:
+        messages.success(request, _("This is now the active job. Later imports keep the choice."))
+        what = Message("Made {name} the active job", name=job.name)
+        if not (job.active and job.chosen_at):  # as it was before
+            audit.record(request, audit.Verb.CHANGED, what, job.get_absolute_url())
+        if left:
+            text = _("No active job loads these any more: {tables}.")
+            messages.warning(request, text.format(tables=", ".join(table.name for table in left)))
+    return redirect(job)
+
+
+@needs(Permission.CHANGE_SQL)
+@require_POST
+def withdraw_job(request: HttpRequest, pk: int) -> HttpResponse:
+    job = get_object_or_404(Job, pk=pk)
+    if job.chosen_at:
+        active.withdraw(job)
+        what = Message("Undid the choice of the job {name}", name=job.name)
+        audit.record(request, audit.Verb.CHANGED, what, job.get_absolute_url())
+    messages.success(request, _("The repository decides again which job is active."))
+    return redirect(job)
+
+
+@needs(Permission.CHANGE_SQL)
+@require_POST
+def overrule_findings(request: HttpRequest, pk: int) -> HttpResponse:
+    job = get_object_or_404(Job, pk=pk)
+    before = job.overruled
+    try:
+        overrules.overrule(job, request.POST.getlist("finding"))
+    except InputError as error:
+        messages.error(request, error.message.say(_))
+        return redirect(job)
+    if job.runnable:
+        what = Message("Overruled the findings of the job {name}", name=job.name)
+    else:
+        what = Message("Let its findings stop the job {name} again", name=job.name)
+    if job.overruled != before:
+        audit.record(request, audit.Verb.CHANGED, what, job.get_absolute_url())
+    return redirect(job)
+
+
+def table_jobs(request: HttpRequest, name: str) -> HttpResponse:
+    table = table_of(request, name)
+    # A job's row is large, so only those that are shown are read.
+    links = Job.reads.through.objects.filter(table=table).order_by("job")  # a retired job has none
+    context = {
+        "table": table,
+        "writers": sorted(table.writers.all(), key=lambda job: (not job.active, job.retired)),
+        "readers": _listed(Job.objects.filter(pk__in=links.values("job")[:READERS_SHOWN])),
+        "more": max(links.count() - READERS_SHOWN, 0),
+    }
+    return render(request, "etl/table_jobs.html", context)
+
+
+def _listed(jobs: QuerySet[Job]) -> QuerySet[Job]:
+    """In the order of the layers they write."""
+    return jobs.annotate(tier=Min("writes__layer__position")).order_by(
+        F("tier").asc(nulls_last=True), "name", "pk"
+    )
