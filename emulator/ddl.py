@@ -16,6 +16,7 @@ from emulator.hiveql.values import text
 from emulator.metastore import MetastoreTable
 from emulator.store import Store
 from lineage.messages import Message
+from lineage.sql.names import database_of
 
 WAREHOUSE = "/user/hive/warehouse"
 # Properties that change how files are read, and are not followed here.
@@ -30,7 +31,7 @@ def create(store: Store, node: exp.Create, sql: str) -> None:
         name = (target.name or target.db).lower()
     elif node.kind in ("TABLE", "VIEW"):
         name = store.name(target)
-        store.check_database(name.partition(".")[0])
+        store.check_database(database_of(name))
     else:
         raise unsupported(f"CREATE {node.kind}")
     if not re.fullmatch(r"\w+\.\w+" if node.kind in ("TABLE", "VIEW") else r"\w+", name, re.ASCII):
@@ -260,7 +261,7 @@ def _drop_database(store: Store, node: exp.Drop, name: str) -> None:
 
 def _rename(store: Store, table: MetastoreTable, name: str) -> None:
     """A managed table takes its folder along."""
-    store.check_database(name.partition(".")[0])
+    store.check_database(database_of(name))
     if store.find(name):
         raise _exists(name)
     old, new = table.location, _default_location(name)

@@ -27,7 +27,7 @@ _engines_lock = threading.Lock()
 
 
 class DuckDbFile:
-    """Shared by a process's sessions. Writes take turns; reads see the last commit."""
+    """Shared by a process's sessions. One writes at a time, and readers see the last commit."""
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""What the embedded metastore knows of a table."""
+"""A table's definition, as the emulator's metastore stores it."""
 
 import json
 import re

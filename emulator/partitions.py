@@ -1,4 +1,4 @@
-"""Naming, adding and dropping partitions."""
+"""Partitions: their values and paths, ADD and DROP PARTITION, and MSCK REPAIR."""
 
 import re
 from dataclasses import replace

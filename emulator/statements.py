@@ -1,4 +1,4 @@
-"""From a statement's text to the code that carries it out."""
+"""The dispatch of a statement to the code that runs it, and SET, SHOW and DESCRIBE."""
 
 import re
 from typing import Any
@@ -10,7 +10,7 @@ from emulator.errors import StatementError, only, unsupported
 from emulator.hiveql.syntax import parse
 from emulator.store import Store
 from lineage.messages import Message
-from lineage.sql.names import qualify
+from lineage.sql.names import qualify, unquoted
 from lineage.sql.split import without_comments
 
 Rows = list[tuple[Any, ...]]
@@ -124,5 +124,5 @@ def _show(store: Store, what: str, name: str) -> Rows:
     names = [each.partition(".") for each in sorted(store.entries | store.temporary) if each[0] != "/"]
     if what == "databases":
         return [(database,) for database, dot, _table in names if not dot]
-    store.check_database(wanted := name.strip("`").lower() or store.database)
+    store.check_database(wanted := unquoted(name) or store.database)
     return [(table,) for database, dot, table in names if dot and database == wanted]

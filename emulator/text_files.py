@@ -42,7 +42,7 @@ def parsed(table: MetastoreTable, fields: str) -> list[Value]:
 
 
 def written(table: MetastoreTable, value: Value) -> Value:
-    """A value as it reads back. Hive escapes nothing, so a separator in it would shift the row."""
+    """The value as it would be read back from text. Hive escapes nothing, so a separator in it is refused."""
     if table.format != "text" or value.type.kind not in ("string", "varchar"):
         return value
     refusal = stop("a value with a separator or line break, in a table stored as text")

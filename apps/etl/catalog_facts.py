@@ -1,4 +1,4 @@
-"""Tells the catalog what only jobs and edges show: how tables are written, and which columns are copies."""
+"""Facts that the catalog stores but only jobs and edges show: tables' load modes, and copied columns."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -30,9 +30,10 @@ def update_load_modes() -> None:
 
 
 def update_copied_columns(tables: Collection[int]) -> None:
-    """For these tables and their readers, which lose an edge when a column goes.
+    """Set `Column.copy_of` in these tables and in their readers, which lose an edge when a column is dropped.
 
-    A column is a copy if every job hands on the same source. Its own earlier rows do not count.
+    A column is a copy if every job fills it with the same source column, unchanged. An edge from the
+    column to itself, which only carries over earlier rows, is ignored.
     """
     readers = Edge.objects.filter(source_table__in=among(tables)).values_list("target_table", flat=True)
     near = among({*tables, *readers.distinct()})

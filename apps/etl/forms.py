@@ -1,3 +1,5 @@
+"""The forms for importing code, writing a job and adding an edge."""
+
 import argparse
 from typing import Any
 
@@ -74,7 +76,7 @@ class UploadForm(forms.Form):
             raise forms.ValidationError(_("Write each line as NAME=VALUE.")) from error
 
     def upload(self) -> tuple[str, bytes]:
-        """Its file name, if it has one, and its content."""
+        """The upload's file name, which is empty for pasted SQL, and its content."""
         raise NotImplementedError
 
 
@@ -126,11 +128,11 @@ class JobForm(EditForm):
     database = DatabaseField()
     client = forms.ChoiceField(label=_("Engine"), choices=[("hive", "Hive"), ("spark-sql", "Spark SQL")])
     sql = _sql()
-    edited = forms.IntegerField(widget=forms.HiddenInput, initial=0)  # the version, which saving checks
+    edited = forms.IntegerField(widget=forms.HiddenInput, initial=0)  # the version that the edit began from
     retired = forms.BooleanField(label=_("Retired"), required=False, widget=forms.HiddenInput)
 
     def contested(self, mine: set[str], theirs: set[str]) -> set[str]:
-        return mine | ({"retired"} if self.initial.get("retired") else set())  # saving brings it back
+        return mine | ({"retired"} if self.initial.get("retired") else set())  # saving would restore the job
 
     def clean_name(self) -> str:
         name = self.cleaned_data["name"]

@@ -24,17 +24,20 @@ CLEARING = (Verdict.MASKED, Verdict.DISMISSED)
 
 
 class Seen(NamedTuple):
-    """What a steward's page showed."""
+    """When a steward's page was opened, so that a decision made on an outdated page can be refused."""
 
     at: dt.datetime
-    last_edge: int  # its number
+    last_edge: int  # the highest primary key of an edge at that time
 
 
 @transaction.atomic
 def decide(
     columns: Collection[Column], verdict: str, user: User, now: dt.datetime, seen: Seen | None = None
 ) -> dict[Column, str]:
-    """An empty verdict takes the decision back. Gives each column's earlier verdict, unless it is renewed."""
+    """Store a verdict on the columns. An empty verdict removes their decisions.
+
+    Returns each column's earlier verdict, which is empty if the same verdict now approves newer code.
+    """
     lock_catalog()
     names = dict(Table.objects.filter(pk__in={each.table_id for each in columns}).values_list("pk", "name"))
     refs = {column: Ref(names[column.table_id], column.name) for column in columns}
@@ -64,6 +67,7 @@ def decide(
 
 
 def _check_code(refs: Iterable[Ref], arriving: Flows, seen: Seen) -> None:
+    """Refuse if the code upstream of the columns has changed since the page was opened."""
     # An untraced load has no number, and may have no edge at all.
     changed = {
         *Edge.objects.filter(pk__gt=seen.last_edge).values_list("target_table__name", flat=True),
@@ -79,7 +83,7 @@ def _check_code(refs: Iterable[Ref], arriving: Flows, seen: Seen) -> None:
 
 
 def recheck(flows: StoredFlows) -> dict[Ref, tags.StewardDecision]:
-    """Store why each decision has lapsed, if it has. Gives those that hold."""
+    """Return the decisions that still hold. For each of the others, store the flow that was not approved."""
     fields = "pk", "table__name", "column", "verdict", "approved", "since", "lapse"
     stored = list(Decision.objects.order_by("pk").values_list(*fields))
     _prefetch((Ref(*row[1:3]) for row in stored if row[3] in CLEARING), flows)
@@ -96,7 +100,7 @@ def recheck(flows: StoredFlows) -> dict[Ref, tags.StewardDecision]:
 
 
 def earlier_loads(refs: Collection[Ref], tagged: Container[Ref]) -> dict[Ref, list[Flow]]:
-    """For each column, the ways by which earlier code brought it sensitive values, and today's does not."""
+    """For each column, the flows of sensitive values that earlier code had and today's code has not."""
     flows = StoredFlows()
     _prefetch(refs, flows)
     found = {}
@@ -114,7 +118,7 @@ def _way(flow: Flow) -> tuple[Ref, Ref, str]:
 
 
 def _prefetch(refs: Iterable[Ref], flows: StoredFlows) -> None:
-    """A few queries for all the decisions, and not a few for each."""
+    """Load the flows upstream of all the columns together, to save a few queries for each column."""
     for _flow in upstream(refs, flows.arriving, lambda flow: True):
         pass
 

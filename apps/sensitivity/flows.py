@@ -21,7 +21,7 @@ from lineage.sql.relation import Ref
 
 
 class StoredFlows:
-    """Make one for each computation: it keeps what it has read."""
+    """Make one for each computation: it caches what it reads."""
 
     def __init__(self) -> None:
         self.leaving = Flows(partial(self._fetch, "source"), "source")
@@ -30,7 +30,7 @@ class StoredFlows:
         self._tables: set[str] = set()
 
     def keys(self, refs: Collection[Ref]) -> dict[Ref, int]:
-        """Of those that are in the catalog."""
+        """The primary keys of the columns that are in the catalog."""
         for batch in batches({ref.table for ref in refs} - self._tables):
             columns = Column.objects.filter(table__name__in=batch).order_by()
             self._keys |= {Ref(*row[:2]): row[2] for row in columns.values_list("table__name", "name", "pk")}

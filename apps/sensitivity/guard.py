@@ -1,7 +1,7 @@
-"""The guard of `quality.guard`, with the catalog's tables and a data policy.
+"""The check of people's SQL by `quality.guard`, against the catalog's tables and a data policy.
 
-With no session, as when a rule is saved, it goes by the catalog. Before SQL is sent, check it with the
-session that will run it: columns and views are then as the warehouse has them now.
+With no session, as when a rule is saved, it uses the catalog's definitions. Before SQL is sent, check it
+with the session that will run it, so that columns and views are as the warehouse has them now.
 """
 
 import re
@@ -27,12 +27,13 @@ from quality.expressions import aggregates, conditions
 from quality.guard import Forbidden, Refused, queries
 from quality.guard.filters import source_filter
 
-OWN_DATABASE = "tierline_checkpoints"  # backups too. It stays closed even if someone registers its tables
+# It holds checkpoints and backups. No query may read it, even if someone registers its tables.
+OWN_DATABASE = "tierline_checkpoints"
 Authorizer = Callable[[Table, str], None]  # raises `Forbidden`; with no column, it is asked about the table
 
 
 def nothing_sensitive() -> Authorizer:
-    """For rules: everyone sees their counts, so it does not matter who wrote them."""
+    """Allows no sensitive column. It is for rules, whose counts everyone sees, whoever wrote them."""
     policy = DataPolicy(None)
 
     def authorize(table: Table, column: str) -> None:
@@ -66,7 +67,7 @@ def check_query(
     authorize: Authorizer | None = None,
     dialect: str = "hive",
 ) -> queries.CheckedQuery:
-    """A session has a dialect of its own."""
+    """With a session, the query is read in the session's dialect and `dialect` is ignored."""
     catalog = _Catalog(warehouse, session, authorize or nothing_sensitive())
     dialect = session.dialect if session else dialect
     trino_catalog = warehouse.trino_catalog if warehouse else ""
@@ -74,7 +75,7 @@ def check_query(
 
 
 def check_aggregate(text: str, table: Table, session: Session | None = None, where: str = "") -> None:
-    """A metric's value, and its filter as SQL. They are sent token for token, so any word may be a column."""
+    """Check a metric's expression and filter. Both are sent as typed, so any word may be a column."""
     value, policy, authorize = aggregates.to_sql(text), DataPolicy(None), nothing_sensitive()
     if session or table.defined:
         sql = f"select {value} from {quoted_name(table.name)}" + (f" where {where}" if where else "")
@@ -97,7 +98,7 @@ def check_source_filter(text: str, table: Table, dialect: str, columns: Collecti
 
 
 def source_filter_columns(text: str, table: Table) -> Collection[str]:
-    """Of a saved filter, whose date is still open. In one that cannot be read, any word may be a column."""
+    """The columns of a saved filter, which may hold `${date}`. If it does not parse, every word counts."""
     try:
         sql = periods.render(text, timezone.localdate())
         return source_filter(sql, SourceTableName.of(table.name).system).columns if text else ()
@@ -126,7 +127,10 @@ def sensitive_source_columns(names: Iterable[str], table: Table) -> Iterator[str
 
 
 def _may_be_copied(table: Table, name: str, other: Table, policy: DataPolicy) -> bool:
-    """To or from a sensitive column of `other`: by its edges, else by its name, else by position."""
+    """Whether the column may be copied to or from a sensitive column of `other`.
+
+    Its edges decide. With none, a column of the same name does, or else any column that has no edge.
+    """
     pairs = {
         *table.edges_out.filter(target_table=other).values_list("source_column__name", "target_column__name"),
         *table.edges_in.filter(source_table=other).values_list("target_column__name", "source_column__name"),

@@ -28,7 +28,7 @@ REASONS = {
 
 
 class Decision(models.Model):
-    """A steward's word on a column. It goes by name, so it outlasts the column's absence."""
+    """A steward's verdict on a column. It stores the name, so it survives if the column is dropped."""
 
     table = models.ForeignKey("catalog.Table", models.CASCADE, related_name="decisions")
     column = models.CharField(max_length=400)
@@ -48,8 +48,8 @@ class Tag(models.Model):
 
     table = models.CharField(max_length=400, db_index=True)
     column = models.CharField(max_length=400)
-    key = models.BigIntegerField(null=True)  # the column's, unless it is absent
+    key = models.BigIntegerField(null=True)  # the column's primary key, if it is in the catalog
     reason = models.CharField(max_length=10, choices=REASONS)
     kind = models.CharField(max_length=10, choices=KINDS, blank=True)
-    # The way to the column that began it: each step's table and column, and whether it goes downstream.
+    # The path to the column that caused the tag: each hop's table and column, and whether it is downstream.
     path = models.JSONField(default=list)

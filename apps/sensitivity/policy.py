@@ -1,4 +1,7 @@
-"""The one question that every page, log and message asks: may this user see this?"""
+"""The data policy: which values a user may see. Every page, log and message asks it.
+
+Asking may write, since stale sensitivity tags are recomputed first: see `tags.refresh`.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -58,22 +61,23 @@ class DataPolicy:
         return self._is_admin or any(reaches(grant, table) for grant in self._grants)
 
     def sees_ordinary(self, table: Table) -> bool:
-        """Whether they see every column that is not sensitive."""
+        """Whether the user sees every column that is not sensitive."""
         ordinary = (name for name in self.known(table) if not self.sensitive(table, name))
         return self.sees_some(table) and all(self.sees(table, name) for name in ordinary)
 
     def barred(self, table: Table, column: str) -> bool:
-        """Whether the column is sensitive, and they have no right to that."""
+        """Whether the column is sensitive, and the user has no grant for its sensitive values."""
         return self.sensitive(table, column) and not self.trusted(table, column)
 
     def trusted(self, table: Table, column: str) -> bool:
+        """Whether the user has a grant for the column's sensitive values."""
         return any(grant.sensitive for grant in self._covering(table, column))
 
     def sensitive(self, table: Table, column: str) -> bool:
         return self._sensitive_in_catalog(table, column) or bool(self.uncovered(table, column))
 
     def uncovered(self, view: Table, column: str) -> set[Ref]:
-        """The sensitive or unknown sources of a column that the catalog takes for ordinary."""
+        """For a view's column that the catalog takes for ordinary, its sensitive or unknown sources."""
         if view.name not in self.views or self._sensitive_in_catalog(view, column):
             return set()
         return {
@@ -83,7 +87,7 @@ class DataPolicy:
         }
 
     def sources(self, view: Table, column: str) -> set[Ref]:
-        """Those of a view's column that are in the catalog, and so may become sensitive later."""
+        """The sources of a view's column that are in the catalog, and so may become sensitive later."""
         return {
             ref
             for ref in self.views.get(view.name, WarehouseView()).sources(column)
@@ -91,7 +95,7 @@ class DataPolicy:
         }
 
     def barred_in(self, reads: Reads) -> set[Ref]:
-        """What the user may not see of what was read. A table or column that has since gone is among it."""
+        """The columns in `reads` that the user may not see. One that has left the catalog is barred."""
         self.load(name for name, _ in reads)
         found = set()
         for name, column in reads:
@@ -103,7 +107,7 @@ class DataPolicy:
         return {ref for ref in found if not self.trusted(self.table(ref.table), ref.column)}
 
     def first_ungranted(self, reads: Reads) -> Table | None:
-        """A table that was read, and of which they may not see every ordinary column."""
+        """The first table in `reads` that has an ordinary column which the user may not see."""
         tables = (self.table(name) for name, _ in reads)
         return next((each for each in tables if not each.outside and not self.sees_ordinary(each)), None)
 
@@ -115,7 +119,7 @@ class DataPolicy:
         return [Ref(name) for name in tags.refresh_and_read().values_list("table", flat=True).distinct()]
 
     def table(self, name: str) -> Table:
-        """One that the catalog lacks is unsaved, and only a grant on every table reaches it."""
+        """A table that the catalog lacks is unsaved, and needs a grant on every table."""
         self.load([name])
         return self._tables[name]
 
@@ -123,14 +127,14 @@ class DataPolicy:
         return bool(self.table(name).pk)
 
     def load(self, names: Iterable[str]) -> None:
-        """As `look_at`, by name."""
+        """Fetch these tables and their tags together."""
         if new := set(names) - self._tables.keys():
             found = {each.name: each for each in Table.objects.filter(name__in=new).defer("ddl")}
             self._tables |= {name: found.get(name) or Table(name=name) for name in new}
             self.look_at(self._tables[name] for name in new)
 
     def look_at(self, tables: Iterable[Table]) -> None:
-        """Before asking about many tables, this saves a query for each."""
+        """Fetch the tags of these tables together, to save a query for each."""
         if new := {table.name for table in tables if table.name not in self._tagged}:
             found: dict[str, set[str]] = {name: set() for name in new}
             for name, column in tags.refresh_and_read().filter(table__in=new).values_list("table", "column"):
@@ -144,7 +148,10 @@ class DataPolicy:
         return self._columns[table.name]
 
     def _sensitive_in_catalog(self, table: Table, column: str) -> bool:
-        """A column that the catalog lacks has no lineage, so it is unless nothing points that way."""
+        """A column that the catalog lacks has no lineage, so it is assumed to be sensitive.
+
+        It is not if its name looks harmless, and its table has neither tags nor sources.
+        """
         self.look_at([table])
         tagged = self._tagged[table.name]
         if column in self.known(table):

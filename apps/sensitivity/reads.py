@@ -1,4 +1,4 @@
-"""The record of what a statement reads. It outlives the job, the view and the table that it was made from."""
+"""The record of what a statement read. It is stored, so it remains after the job, view or table is gone."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -22,7 +22,7 @@ def record(names: Iterable[str], policy: DataPolicy, session: Session | None = N
 
 
 def look_through(table: Table, policy: DataPolicy, session: Session | None) -> WarehouseView:
-    """Let the policy go by the warehouse's present definition, even where the catalog knows of no view."""
+    """Tell the policy the table's definition in the warehouse, which may be a view that the catalog lacks."""
     if not session or table.outside:
         return WarehouseView()
     if table.name not in policy.views:
@@ -46,7 +46,7 @@ def _view(name: str, policy: DataPolicy, session: Session) -> WarehouseView:
 
     fields = queries.relation_of(name, definition).fields
     views = {table: each.view for table, each in found.items() if each.view}
-    # One that the catalog lacks is known by what is behind it.
+    # A view that the catalog lacks is left out, since the tables behind it are listed.
     tables = {table for table in found if table not in views or policy.in_catalog(table)}
     columns = {each.name: {ref for ref in each.sources if ref.table in tables} for each in fields}
     traced = _Traced(found, policy)

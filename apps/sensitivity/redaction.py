@@ -1,4 +1,4 @@
-"""A warehouse's errors and logs can quote any row that its query read, so they are shown by what it read."""
+"""Redaction of a warehouse's errors and logs, which can quote any row that the statement read."""
 
 import re
 from typing import Any
@@ -20,7 +20,7 @@ _ROW = re.compile(r"(while processing (?:row|writable|vector batch))\b.+")
 
 
 def may_quote_rows(error: Exception) -> bool:
-    """All may, but for a failed connection and a statement that was refused before it read anything."""
+    """Any error may, except a failed connection or a statement that was refused before it read anything."""
     if not isinstance(error, WarehouseError) or _ROW.search(str(error)):
         return True
     return isinstance(error, SqlError) and not (
@@ -52,7 +52,7 @@ def redact(text: str, reads: Reads, policy: DataPolicy, needs_grant: bool = Fals
 
 
 def say(message: Message | None, policy: DataPolicy, needs_grant: bool = False) -> str:
-    """In the reader's language, with as much of each quote as they may see."""
+    """The message in the reader's language, with each quote redacted for them."""
 
     def shown(each: Quote) -> str:
         if each.masked:
@@ -65,7 +65,7 @@ def say(message: Message | None, policy: DataPolicy, needs_grant: bool = False) 
 def explain(
     error: WarehouseError, policy: DataPolicy, reads: Reads | None = None, needs_grant: bool = False
 ) -> str:
-    """An error that is shown at once. With no `reads`, its statement may have read any table."""
+    """The redacted text of an error that is not stored. With no `reads`, any table may have been read."""
     reads = policy.tagged_tables() if reads is None else reads
     return redact(str(error), reads, policy, needs_grant) if may_quote_rows(error) else str(error)
 

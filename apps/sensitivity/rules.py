@@ -1,6 +1,6 @@
-"""The rules that would give a sensitive value away.
+"""Checks that a quality rule gives no sensitive value away.
 
-Counting the rows that meet a condition reads a value out, one guess at a time. So does a sum.
+A count of the rows that meet a condition reveals a value, one guess at a time. So does a sum.
 """
 
 from collections.abc import Collection, Iterable, Iterator
@@ -11,6 +11,7 @@ from apps.sensitivity.policy import DataPolicy
 from lineage.messages import Message, Reads
 from lineage.model import Column
 from lineage.sensitivity.suggestions import suggest
+from lineage.sql.names import database_of
 from lineage.sql.relation import Ref
 from quality import masking, rules
 from quality.expressions import conditions
@@ -24,7 +25,7 @@ def check_rule(
     policy: DataPolicy,
     dating: Iterable[Ref] = (),
 ) -> None:
-    """Refuse one that this user may not write or sample. `dating` has its tables' date columns."""
+    """Refuse a rule that this user may not write or sample. `dating` has its tables' date columns."""
     for key, owner, name in probed(rule, table, other, policy, dating):
         check_column(key, owner, name, policy)
 
@@ -33,7 +34,7 @@ def check_column(key: str, table: Table, name: str, policy: DataPolicy) -> None:
     if name and policy.barred(table, name):
         message = Message(
             "{table}.{column} is sensitive. "
-            "To write or sample a rule that uses it, ask an admin for the right.",
+            "To write or sample a rule that uses it, ask an admin for the permission.",
             table=table.name,
             column=name,
         )
@@ -47,9 +48,10 @@ def check_views(
     policy: DataPolicy,
     dating: Iterable[Ref] = (),
 ) -> set[Ref]:
-    """Refuse a rule whose column only the warehouse shows to be sensitive, since anyone could have saved it.
+    """Refuse a rule on a view's column that is sensitive in the warehouse but not in the catalog.
 
-    The policy must have looked through the views. Gives the columns behind them that the rule uses.
+    Anyone could have saved such a rule. Call `reads.look_through` first. Returns the columns behind the
+    views that the rule uses.
     """
     used: set[Ref] = set()
     if not any(view.tables for view in policy.views.values()):
@@ -61,7 +63,7 @@ def check_views(
 
 
 def check_view_column(view: Table, name: str, policy: DataPolicy) -> None:
-    # Rules may check a view whose tables were never imported. Those go by their columns' names.
+    # Rules may check a view whose tables were never imported. Their columns are judged by name.
     if any(policy.in_catalog(ref.table) or _looks_sensitive(ref) for ref in policy.uncovered(view, name)):
         message = Message(
             "In the warehouse, {table}.{column} now comes from a sensitive column, or from SQL that "
@@ -133,12 +135,13 @@ def _barred_in_source(rule: masking.Written, source: Table, policy: DataPolicy) 
 def _compares_values(
     rule: rules.RuleDefinition, policy: DataPolicy, table: Table, here: str, other: Table, there: str
 ) -> bool:
-    """Matching two whole sensitive columns tells no value. A filter, or a side that is seen, is a guess."""
+    """Whether matching the two columns could reveal a value.
+
+    It could if the rule has a filter, or if the user sees just one side, and so can plant a guess in it.
+    """
     return bool(rule.where or rule.other_where) or policy.barred(table, here) != policy.barred(other, there)
 
 
 def _looks_sensitive(ref: Ref) -> bool:
-    """Of an unreadable view, a checkpoint or a backup, any column does."""
-    return ref.table.partition(".")[0] in ("", guard.OWN_DATABASE) or bool(
-        suggest(ref.table, Column(ref.column))
-    )
+    """By its name. Every column of an unreadable view, a checkpoint or a backup counts as sensitive."""
+    return database_of(ref.table) in ("", guard.OWN_DATABASE) or bool(suggest(ref.table, Column(ref.column)))

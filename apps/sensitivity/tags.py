@@ -26,13 +26,13 @@ LONGEST_PATH = 50  # as shown; sensitivity itself goes any distance
 
 
 def refresh_and_read() -> QuerySet[Tag]:
-    """All tags, after `refresh`. Read them only through this, or they may be stale."""
+    """All tags, after `refresh`, which may lock and write. Tags that are read any other way may be stale."""
     refresh()
     return Tag.objects.all()
 
 
 def refresh() -> None:
-    """If anything has changed, lock the catalog and write the tags anew."""
+    """If a column, edge or decision has changed, lock the catalog and recompute the stored tags."""
     if ChangedTable.objects.exists():
         _recompute()
 
@@ -40,7 +40,7 @@ def refresh() -> None:
 @transaction.atomic
 def _recompute() -> None:
     lock_catalog()
-    # Only these are cleared: one that is committed meanwhile may not be seen below.
+    # Only these changes are deleted at the end. One that is committed meanwhile waits for the next refresh.
     if not (changes := dict(ChangedTable.objects.values_list("pk", "table"))):
         return
     columns = Column.with_retired.order_by()
@@ -58,7 +58,7 @@ def _recompute() -> None:
 
 
 def _suggest(columns: QuerySet[Column]) -> None:
-    """Only a steward ends a suggestion: a new comment does not change the rows."""
+    """Store each column's suggestion. None is removed, since a new comment does not change the rows."""
     changed = defaultdict(list)
     rows = columns.values_list("pk", "suggested", "table__name", "name", "type", "comment")
     for key, old, table, name, type_, comment in rows.iterator():

@@ -146,7 +146,7 @@ def _options(pairs: Iterable[tuple[str, str]]) -> tuple[dict[str, str], tuple[tu
 
 
 def _coherent(address: HiveAddress) -> HiveAddress:
-    """An option that would be ignored is refused, so that nobody relies on it."""
+    """Refuse an option that would be ignored, so that nobody relies on it."""
     if address.auth == "ldap" and not address.password:
         raise InputError(Message("LDAP needs a password."))
     if address.auth in ("nosasl", "kerberos") and address.password:

@@ -26,7 +26,7 @@ TEST_SECONDS = 15
 
 
 def connect(warehouse: Warehouse, client: str | None = None, reply_seconds: float = REPLY_SECONDS) -> Session:
-    """A new session for a job's client, since engines differ. Tierline's own statements name none."""
+    """A new session on the engine of a job's `client`. For Tierline's own statements, give no client."""
     engine = client or warehouse.own_client
     url = warehouse.urls.get(engine)
     if not url:
@@ -51,7 +51,7 @@ def connect_for_queries(warehouse: Warehouse, dialect: str, reply_seconds: float
 
 
 def problem_with(warehouse: Warehouse, client: str) -> WarehouseError | None:
-    """Why the login or a trivial query fails, found soon enough for someone who waits at a page."""
+    """The error from logging in and running a trivial query, if any. It gives up after `TEST_SECONDS`."""
     try:
         if client == TRINO:
             with _trino(warehouse, TEST_SECONDS) as trino:
@@ -81,7 +81,7 @@ def _check_readable(warehouse: Warehouse, url: str) -> None:
 
 
 def _try_a_query(session: Reader, sql: str) -> None:
-    """One that only has to wait is no fault: Hive compiles one statement at a time."""
+    """A query that is still waiting at the deadline passes, since Hive compiles one statement at a time."""
     deadline = time.monotonic() + TEST_SECONDS
 
     def give_up(lines: list[str]) -> None:

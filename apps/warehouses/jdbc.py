@@ -23,7 +23,7 @@ OLD_NAMES = {"hive.server2.transport.mode": "transport", "hive.server2.thrift.ht
 
 
 def as_url(text: str, client: str, user: str = "", password: str = "", **more: str) -> str:
-    """The same address as Tierline writes it. The login and `more` options count where it has none."""
+    """The address in Tierline's own form. `user`, `password` and `more` fill in what it leaves out."""
     if re.search(r"password=[^;?]*#", text, re.I):  # the rest of it would be shown as a variable
         raise InputError(_malformed())
     parts = PARTS.fullmatch(text[len(PREFIX) :])

@@ -36,27 +36,27 @@ class Warehouse(models.Model):
 
     @property
     def own_client(self) -> str:
-        """Where rules, partition lists and checkpoints run."""
+        """The engine for Tierline's own statements: rules, partition lists and checkpoints."""
         return HIVE if self.url else SPARK
 
     @property
     def urls(self) -> dict[str, str]:
-        """By a job's client, for those that have one. No job runs on Trino."""
+        """The Hive and Spark addresses that are set, by client. No job runs on Trino."""
         return {client: url for client in (HIVE, SPARK) if (url := self.url_for(client))}
 
     @property
     def addresses(self) -> dict[str, str | None]:
-        """The same without passwords. One that was saved with another secret key is None."""
+        """`urls` without passwords. An address that was saved with another secret key is None."""
         return {client: _shown(client, url) for client, url in self.urls.items()}
 
     @property
     def all_addresses(self) -> dict[str, str | None]:
-        """Those, and Trino's."""
+        """`addresses`, with Trino's too."""
         return {client: _shown(client, url) for client in URL_FIELDS if (url := self.url_for(client))}
 
     @property
     def dialects(self) -> list[str]:
-        """Those that a person can write a query in, the fastest first."""
+        """The dialects that a person can write a query in, the fastest first."""
         return [TRINO, HIVE] if self.trino_url else [HIVE]
 
     @property

@@ -1,4 +1,4 @@
-"""The one interface to a warehouse. Everything above it speaks HiveQL, but for people's queries on Trino."""
+"""The interface to a warehouse, and its errors. Callers send HiveQL, except in people's queries on Trino."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator
@@ -25,7 +25,7 @@ class CompileError(SqlError):
 
 
 class ExecutionError(SqlError):
-    """It compiled, and failed while executing, as with a lost container. It may have written part."""
+    """The statement compiled but failed while running, as with a lost container. It may have written rows."""
 
 
 class CannotConnect(SqlError):
@@ -77,12 +77,12 @@ class DiskUsage(NamedTuple):
 
 
 def data_files(names: list[str]) -> list[str]:
-    """Those of `Session.files` that `load data` would take."""
+    """The names from `Session.files` that `load data` would load."""
     return [name for name in names if not name.startswith(("_", ".")) and not name.endswith("/")]
 
 
 class Reader(ABC):
-    """One connection, for one thread, with all that a person's query needs."""
+    """A connection that can run queries and describe tables. It is for one thread."""
 
     dialect = "hive"
 
@@ -109,7 +109,7 @@ class Reader(ABC):
 
 
 class Session(Reader):
-    """It also loads tables, and looks after them. `USE` and `SET` last until it closes."""
+    """A connection that can also load and manage tables. `USE` and `SET` last until it closes."""
 
     def databases(self) -> list[str]:
         return [row[0].lower() for row in self.execute("show databases")]
@@ -119,7 +119,7 @@ class Session(Reader):
         """Its tables and views, each as `database.table`."""
 
     def usage(self, table: str, location: str, partitions: int, watch: Watch) -> DiskUsage | None:
-        """What a table's files take up now, in one query. None where only statistics could say."""
+        """A table's file count and size, in one query. None if only statistics could give them."""
         return None
 
     @abstractmethod
@@ -148,15 +148,15 @@ class Session(Reader):
         """What another session needs to stop this one."""
 
     def track(self, store: Callable[[str, bool], None], compile_seconds: float) -> None:
-        """From now on, give `store` each new handle, and whether a write is about to be sent.
+        """From now on, call `store` with each new handle, and with whether a write is about to be sent.
 
-        A write then goes on if the connection breaks, until another session stops it.
+        A write then keeps running if the connection breaks, until another session stops it.
         """
         store(self.handle, True)
 
     @property
     def in_doubt(self) -> bool:
-        """Whether it was left with a write that has not been seen to end. It then runs nothing more."""
+        """Whether a write was sent and not seen to end. If so, the session runs nothing more."""
         return False
 
     @abstractmethod

@@ -1,4 +1,4 @@
-"""What a session must know of a statement before it sends it."""
+"""What a session must know before it sends a statement: whether it writes, returns rows or is a setting."""
 
 import re
 

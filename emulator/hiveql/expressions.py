@@ -1,4 +1,4 @@
-"""One expression's tree to a typed value."""
+"""The translation of one HiveQL expression to a typed DuckDB value."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -156,7 +156,7 @@ class Expressions:
         if not node.this:
             return case([self.condition(branch.this) for branch in branches])
         subject, *choices = operators.unified(self.values([node.this, *(branch.this for branch in branches)]))
-        # Only the subject is named, so that a result is still computed only where it is chosen.
+        # Only the CASE's operand is computed ahead, so that a branch is still computed only when chosen.
         return repeating(lambda once: case([operators.compare("=", once, each) for each in choices]))(subject)
 
     def _cast(self, node: exp.Cast) -> Value:

@@ -1,4 +1,4 @@
-"""A query's tree to DuckDB's SQL."""
+"""The translation of a HiveQL query to DuckDB's SQL."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -16,8 +16,9 @@ from emulator.hiveql.generators import GENERATORS, Columns
 from emulator.hiveql.scope import TypedField, TypedRelation, TypedScope
 from emulator.hiveql.syntax import called, parse
 from emulator.hiveql.types import INT, STRING
-from emulator.hiveql.values import Value, listed, name
+from emulator.hiveql.values import Value, listed
 from lineage.messages import Message
+from lineage.sql.names import double_quoted
 
 MAX_COLUMNS = 200_000  # in one statement, with each use of a view or CTE written out
 ENDINGS = ("order", "sort", "cluster", "distribute", "limit", "offset", "with_")
@@ -78,7 +79,7 @@ class QueryTranslator:
         for label, value in columns:
             if (number := next(self.numbers)) > MAX_COLUMNS:
                 raise StatementError(Message("The statement is too large for the embedded warehouse."))
-            fields.append(TypedField(source, label, Value(name(f"{label}#{number}"), value.type)))
+            fields.append(TypedField(source, label, Value(double_quoted(f"{label}#{number}"), value.type)))
             items.append(f"{value.sql} AS {fields[-1].value.sql}")
         return TypedRelation(f"({start} {', '.join(items)} {clauses})", fields)
 
@@ -112,7 +113,7 @@ class QueryTranslator:
 
     def _combined(self, node: exp.SetOperation, outer: TypedScope | None) -> TypedRelation:
         only(node, "this", "expression", "distinct", *ENDINGS)
-        # A run of one operator is taken at once, so that a long one does not nest.
+        # A chain of one operator, such as UNION ALL, is translated flat, so that a long one does not nest.
         branches, first = [node.expression], node.this
         while type(first) is type(node) and first.args.get("distinct") == node.args.get("distinct"):
             only(first, "this", "expression", "distinct")

@@ -11,7 +11,7 @@ from emulator.hiveql.functions.registry import FUNCTIONS
 from lineage.messages import InputError
 from lineage.sql.parse import parse_tokens, tokenize
 
-# sqlglot rewrites the calls that it knows into its own terms, and loses detail. With this it knows none.
+# sqlglot rewrites the functions that it knows, and loses detail. With this after its name, it knows none.
 MARK = "\u200b"
 KNOWN = {*FUNCTIONS, *AGGREGATES, *WINDOW_FUNCTIONS, "explode", "posexplode", "json_tuple", "grouping"}
 BEFORE_TABLE_NAME = (TokenType.TABLE, TokenType.INTO, TokenType.EXISTS, TokenType.DOT)

@@ -1,4 +1,4 @@
-"""A translated expression, and the means to build one from others."""
+"""A translated expression with its Hive type, and the functions that build one from others."""
 
 import re
 from collections import Counter
@@ -9,6 +9,7 @@ from functools import wraps
 
 from emulator.errors import unsupported
 from emulator.hiveql.types import BIGINT, DOUBLE, INT, MAX_PRECISION, STRING, Type, decimal
+from lineage.sql.literals import standard_literal
 
 PLACE = re.compile(r"\$(\d)")
 MAX_REPEATED = 200  # characters
@@ -17,13 +18,13 @@ MAX_ARGUMENT = 1000
 
 @dataclass(frozen=True, slots=True)
 class Value:
-    sql: str  # binds as tightly as a name does
+    sql: str  # needs no brackets inside another expression
     type: Type
     literal: str | int | Decimal | None = None  # where it is known before the statement runs
 
 
 def text(value: str) -> Value:
-    sql = "'" + value.replace("'", "''") + "'"
+    sql = standard_literal(value)
     return Value("(" + sql.replace("\0", "' || chr(0) || '") + ")" if "\0" in value else sql, STRING, value)
 
 
@@ -44,10 +45,6 @@ def narrowest(value: int | Decimal) -> Type:
     if digits + scale > MAX_PRECISION:
         raise unsupported(value)
     return decimal(digits, scale)
-
-
-def name(identifier: str) -> str:
-    return '"' + identifier.replace('"', '""') + '"'
 
 
 def build(type_: Type, template: str, *arguments: Value) -> Value:

@@ -1,4 +1,4 @@
-"""What the impact API takes and gives."""
+"""The API for impact analysis."""
 
 from typing import Any
 

@@ -1,3 +1,5 @@
+"""The API for jobs and findings."""
+
 from django.db.models import QuerySet
 from django.utils.translation import gettext
 from django_filters import rest_framework as filters

@@ -1,4 +1,4 @@
-"""What the lineage API takes and gives."""
+"""The lineage API, from which the diagram is drawn: diagrams, upstream and downstream tables, and search."""
 
 from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema

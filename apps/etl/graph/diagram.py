@@ -1,4 +1,4 @@
-"""What a diagram holds: a card for each table, and the lines between the cards."""
+"""The lineage diagram: a card for each table, the lines between them, and the steps of a column's path."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
@@ -30,14 +30,14 @@ class Card:
 
 @dataclass(frozen=True, order=True)
 class Line:
-    """Stands for all the edges with these ends. An end without a column is the table itself."""
+    """All the edges between two ends, drawn as one. An end without a column is the table itself."""
 
     source_table: str
     source_column: str
     target_table: str
     target_column: str
     kind: str
-    manual: bool = False  # no repository gave any of them
+    manual: bool = False  # people added all of these edges
 
 
 @dataclass
@@ -57,7 +57,7 @@ def whole_warehouse(opened: Collection[str]) -> Diagram:
 
 
 def around(table: Table, expanded: Iterable[tuple[str, Direction]], opened: Collection[str]) -> Diagram:
-    """The tables near this one, and more beside each expanded table, each time that it is named."""
+    """The tables near this one. Each entry in `expanded` adds up to `WIDTH` more neighbours of its table."""
     shown = {pk for direction in Direction for pk in table_hops(table, direction, HOPS, WIDTH)}
     for name, direction in expanded:
         start = list(Table.objects.filter(name=name).values_list("pk", flat=True))
@@ -77,13 +77,15 @@ def table_diagram(shown: set[int], opened: Collection[str]) -> Diagram:
     return Diagram(cards, table_lines(cards) + column_lines(cards))
 
 
-def make_cards(shown: Collection[int], opened: Collection[str], lit: Collection[int] = ()) -> list[Card]:
-    """An opened table's card has all its columns, and any other has those that are lit."""
+def make_cards(
+    shown: Collection[int], opened: Collection[str], highlighted: Collection[int] = ()
+) -> list[Card]:
+    """An opened table's card lists all its columns. Other cards list only the `highlighted` ones."""
     tables = Table.objects.filter(pk__in=shown).select_related("layer", "owner").defer("ddl")
     counts = dict(Column.objects.filter(table__in=shown).values_list("table").annotate(Count("pk")))
     whole = [table.pk for table in tables if table.name in opened]
     columns = defaultdict(list)
-    for column in Column.objects.filter(Q(table__in=whole) | Q(pk__in=lit)):
+    for column in Column.objects.filter(Q(table__in=whole) | Q(pk__in=highlighted)):
         columns[column.table_id].append(column)
     return [Card(table, counts.get(table.pk, 0), columns[table.pk]) for table in tables]
 
@@ -133,23 +135,23 @@ def path_diagram(column: Column, opened: Collection[str], limit: int, conditions
         upstream += conditions_of(upstream, column)
     downstream = column_path(column, Direction.DOWNSTREAM)
     crossings = sorted(upstream + downstream, key=attrgetter("hop"))
-    return lit_diagram(column, crossings, nearest_tables(column, crossings), opened, limit)
+    return highlighted_diagram(column, crossings, nearest_tables(column, crossings), opened, limit)
 
 
 def impact_diagram(impact: Impact, opened: Collection[str], limit: int) -> Diagram:
-    """The nearest `limit` tables that are reached, and the lines by which they are."""
+    """The nearest `limit` tables that are affected, and the lines that lead to them."""
     tables = list(dict.fromkeys([impact.table.pk, *impact.hops]))
     if not impact.column:
         cards = make_cards(tables[:limit], opened)
         return Diagram(cards, table_lines(cards) + column_lines(cards), left_out=len(tables) - len(cards))
     crossings = column_path(impact.column, Direction.DOWNSTREAM)
-    diagram = lit_diagram(impact.column, crossings, tables, opened, limit)
+    diagram = highlighted_diagram(impact.column, crossings, tables, opened, limit)
     diagram.lines += row_lines(impact, diagram.cards)
     return diagram
 
 
 def row_lines(impact: Impact, cards: list[Card]) -> list[Line]:
-    """The lines along which other rows in one table give other rows in the next."""
+    """The lines along which a change in one table's rows changes the next table's rows."""
     keys = {card.table.name: card.table.pk for card in cards}
     return [
         replace(line, kind="indirect")
@@ -159,22 +161,22 @@ def row_lines(impact: Impact, cards: list[Card]) -> list[Line]:
     ]
 
 
-def lit_diagram(
+def highlighted_diagram(
     column: Column, crossings: list[Crossing], tables: list[int], opened: Collection[str], limit: int
 ) -> Diagram:
     shown = set(tables[:limit])
-    # A cycle is both upstream and downstream: each of its edges is told once, on its nearer side.
+    # A cycle is both upstream and downstream: each of its edges is shown once, on its nearer side.
     nearest = {crossing.edge: crossing for crossing in reversed(crossings) if crossing.table in shown}
     edges = edges_between(nearest, shown)
     steps = make_steps(edges, nearest)
-    lit = {pk for edge in edges for pk in (edge.source_column_id, edge.target_column_id) if pk}
-    cards = make_cards(shown, {column.table.name, *opened}, lit)
+    highlighted = {pk for edge in edges for pk in (edge.source_column_id, edge.target_column_id) if pk}
+    cards = make_cards(shown, {column.table.name, *opened}, highlighted)
     lines = sorted({line for step in steps for line in step.lines})
     return Diagram(cards, lines, steps, left_out=len(tables) - len(shown))
 
 
 def nearest_tables(column: Column, crossings: list[Crossing]) -> list[int]:
-    """From each side in turn, so that a wide one never crowds the other out."""
+    """Upstream and downstream tables in turn, so that a wide side never crowds the other out."""
     sides = (
         dict.fromkeys([column.table_id, *(each.table for each in crossings if each.direction is side)])
         for side in Direction
@@ -218,9 +220,9 @@ def make_steps(edges: list[Edge], crossings: dict[int, Crossing]) -> list[PathSt
     for edge in sorted(edges, key=order):
         crossing = crossings[edge.pk]
         side = crossing.direction.name.lower()
-        told = edge.kind, edge.expression, edge.file, edge.line, edge.job, edge.repository_id is None
-        key = side, edge.target_table_id, edge.target_column_id, *told
-        steps.setdefault(key, PathStep(side, crossing.hop, *told)).lines.append(line_of(edge))
+        facts = edge.kind, edge.expression, edge.file, edge.line, edge.job, edge.repository_id is None
+        key = side, edge.target_table_id, edge.target_column_id, *facts
+        steps.setdefault(key, PathStep(side, crossing.hop, *facts)).lines.append(line_of(edge))
     return list(steps.values())
 
 

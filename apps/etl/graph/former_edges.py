@@ -1,4 +1,4 @@
-"""What earlier code loaded. Sensitivity follows it too, because the rows outlast the code."""
+"""Edges and columns that have left the code. Sensitivity still follows them, as their rows remain."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -19,19 +19,19 @@ FORMULA = ("digest", "paths", "copied", "expression")
 
 
 def carrying(edges: QuerySet[Edge]) -> QuerySet[Edge]:
-    """Those that carry values from a column to a column."""
+    """The edges that carry values from a column to a column."""
     return edges.filter(counted=False, source_column__isnull=False, target_column__isnull=False)
 
 
 def keep_edges(edges: QuerySet[Edge]) -> None:
-    """Call this before they are deleted, or lose their columns."""
+    """Record these as former edges. Call it before they are deleted or lose their columns."""
     found = carrying(edges).order_by("pk").values_list(*ENDS, *FORMULA)
     bulk.insert(FormerEdge, [*FORMER_ENDS, *FORMULA], dict.fromkeys(found))
 
 
 def keep_others(edges: QuerySet[Edge], staying: Iterable[tuple]) -> None:
-    """Those that are not `staying`, each given as source column, target column, digest and expression."""
-    # An edge that was stored with no digest goes by its expression.
+    """Record the edges that are not `staying`, each a (source column, target column, digest, expression)."""
+    # An edge that was stored with no digest is compared by its expression.
     same = {(source, target, how) for source, target, *hows in staying for how in hows}
     held = carrying(edges).values_list("pk", "source_column", "target_column", "digest", "expression")
     gone = (key for key, source, target, digest, text in held if (source, target, digest or text) not in same)
@@ -40,7 +40,10 @@ def keep_others(edges: QuerySet[Edge], staying: Iterable[tuple]) -> None:
 
 @contextmanager
 def keeping_untraced_loads() -> Iterator[None]:
-    """Around a change of code. A load whose SQL stays has not left, even if it can now be traced."""
+    """Wrap a change of code in this, to record the untraced loads that it removes as former edges.
+
+    A load whose SQL is unchanged is not recorded, even if it can now be traced.
+    """
     before = untraced_loads.loads()
     yield
     gone = untraced_loads.without_code(before)
@@ -49,7 +52,10 @@ def keeping_untraced_loads() -> Iterator[None]:
 
 
 def keep_columns(tables: QuerySet[Table]) -> None:
-    """Call this before they are deleted. Only a table that a former edge names can matter."""
+    """Record the columns that look sensitive, before their tables are deleted.
+
+    Only a table that a former edge names can still pass sensitivity on.
+    """
     named = tables.filter(name__in=FormerEdge.objects.values("source_table")) | tables.filter(
         name__in=FormerEdge.objects.values("target_table")
     )

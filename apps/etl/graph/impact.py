@@ -1,4 +1,4 @@
-"""Walks the stored edges for all that a table or column reaches."""
+"""Impact analysis: every table and column that a change to one table or column affects."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -17,34 +17,34 @@ from lineage.graph.traversal import End, spread
 
 @dataclass
 class Impact:
-    """Tables and columns are given by their keys, and the subject is not among them."""
+    """What `table` or its `column` affects, apart from itself. Tables and columns are primary keys."""
 
     table: Table
     column: Column | None
     hops: dict[int, int] = field(default_factory=dict)  # every table reached, nearest first
-    direct: dict[int, set[int]] = field(default_factory=dict)  # each table's columns computed from it
+    direct: dict[int, set[int]] = field(default_factory=dict)  # by table, columns computed from it
     rows: set[int] = field(default_factory=set)  # tables whose rows it decides, and so all their columns
-    blind: dict[int, set[int]] = field(default_factory=dict)  # as `blind_readers` gives
+    untraced: dict[int, set[int]] = field(default_factory=dict)  # from `untraced_readers`
 
     def kind(self, table: int) -> str:
         return "direct" if table in self.direct else "indirect"
 
     def passes_rows(self, source: int, target: int) -> bool:
-        """Whether the impact crosses between two joined tables by way of no one column."""
+        """Whether the impact passes from `source` to its reader `target` as whole rows, not by a column."""
         holds = source in self.direct or source == self.table.pk
-        return source in self.rows or (holds and target in self.blind.get(source, ()))
+        return source in self.rows or (holds and target in self.untraced.get(source, ()))
 
 
 def impact_of(table: Table, column: Column | None = None) -> Impact:
-    """The queries grow with the depth of the graph, and not with its tables."""
-    impact = Impact(table, column, blind=untraced_readers())
+    """The number of queries grows with the depth of the graph, not with the number of tables."""
+    impact = Impact(table, column, untraced=untraced_readers())
     subject = [column.pk] if column else [None, *table.columns.values_list("pk", flat=True)]
     exports = set(Table.objects.filter(kind="export").order_by().values_list("pk", flat=True))
 
     def uses(columns: list[End[int]]) -> list[End[int]]:
         ends = traversal.uses([key for _, key in columns if key])
-        ends += [(reader, None) for source in dict(columns) for reader in impact.blind.get(source, ())]
-        for export in exports.intersection(dict(ends)):  # it takes the values, even into unknown columns
+        ends += [(reader, None) for source in dict(columns) for reader in impact.untraced.get(source, ())]
+        for export in exports.intersection(dict(ends)):  # direct, even if its columns are unknown
             impact.direct.setdefault(export, set())
         return ends
 
@@ -63,9 +63,9 @@ def impact_of(table: Table, column: Column | None = None) -> Impact:
 
 
 def untraced_readers() -> dict[int, set[int]]:
-    """For each table, the readers that take columns of it without saying which. Any column reaches those.
+    """For each table, the readers that use unknown columns of it, so that any column may affect them.
 
-    Between tables whose columns are known, SQL that names no column only counts rows.
+    Where both tables have DDL, an edge with no column only counts rows, and is left out.
     """
     # Columns given by a person or a sync do not count: the SQL may have been read before they were known.
     undefined = Q(source_table__ddl="") | Q(target_table__ddl="")
@@ -77,7 +77,7 @@ def untraced_readers() -> dict[int, set[int]]:
 
 
 class Reached(NamedTuple):
-    """A table, as far as counting, narrowing and ordering need it."""
+    """An affected table, with just enough to count, filter and sort it."""
 
     hop: int
     name: str
@@ -99,7 +99,7 @@ class ImpactRow:
 
 
 def reached_tables(impact: Impact) -> list[Reached]:
-    """Nearest first."""
+    """The affected tables, nearest first."""
     tables = Table.objects.filter(pk__in=among(impact.hops)).order_by()
     roles = Case(
         When(kind=Table.Kind.EXPORT, then=Value("export")),
@@ -113,7 +113,7 @@ def reached_tables(impact: Impact) -> list[Reached]:
 
 
 def narrowed(tables: list[Reached], only: str, owner: str) -> list[Reached]:
-    """`only` is a kind or a role. Where either is empty, it leaves nothing out."""
+    """Filter by `only`, which is a kind or a role, and by `owner`. An empty filter keeps every table."""
     return [each for each in tables if only in ("", each.kind, each.role) and owner in ("", each.owner)]
 
 

@@ -50,7 +50,7 @@ def add(source: Table, source_name: str, target: Table, target_name: str, note: 
 
 @transaction.atomic
 def remove(edge: Edge) -> None:
-    """What came this way may still be there, so the tags stay until a steward ends them."""
+    """Rows that came by this edge may remain, so sensitivity tags stay until a steward clears them."""
     lock_catalog()
     with former_edges.keeping_untraced_loads():
         former_edges.keep_edges(Edge.objects.filter(pk=edge.pk))
@@ -66,7 +66,7 @@ def _column(table: Table, name: str) -> Column | None:
 
 
 def reattach() -> None:
-    """Join the named columns again, where both are back in their tables."""
+    """Reconnect each edge to its columns, if they had been dropped and both exist again."""
     loose = added().filter(source_column=None).exclude(source_name="")
     near = Q(table__in=loose.values("source_table")) | Q(table__in=loose.values("target_table"))
     columns = {(column.table_id, column.name): column for column in Column.objects.filter(near)}

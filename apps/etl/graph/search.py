@@ -1,4 +1,4 @@
-"""Finding a table or column to start from."""
+"""The search for a table or column to start a diagram from."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Graph queries over the stored edges, a hop at a time."""
+"""Traversal of the stored edges, upstream or downstream, with one query for each hop."""
 
 from collections.abc import Collection
 from enum import Enum
@@ -76,7 +76,7 @@ def table_hops(
 
 
 def neighbours(tables: Collection[int], direction: Direction) -> list[tuple[int, int]]:
-    """Each of the tables paired with each table one hop from it, in a stable order."""
+    """A pair of keys for each of the tables and each table one hop from it, in a stable order."""
     return sorted(_rows(_NEIGHBOURS, tables, direction))
 
 
@@ -88,7 +88,7 @@ def uses(columns: Collection[int]) -> list[tuple[int, int | None]]:
 def column_path(column: Column, direction: Direction) -> list[Crossing]:
     """The edges that carry a column's values, nearest first.
 
-    Downstream, that includes the indirect edges of each column on the way. The path ends at those.
+    Downstream, that includes the indirect edges of each column on the way, but nothing beyond them.
     """
     crossed = []
 

@@ -12,6 +12,7 @@ from apps.base.bulk import among, batches
 from apps.catalog.models import Column, Table
 from apps.etl.models import Edge, Finding, Job
 from lineage.sql.formulas import digest
+from lineage.sql.names import short_name, unquoted
 from lineage.sql.parse import SqlParseError, tokenize
 
 
@@ -20,7 +21,7 @@ class UntracedLoad(NamedTuple):
     target: str
     job: int | None
     digest: str  # of the job's or the view's SQL
-    columns: list[str]  # of the target, whose values are not accounted for
+    columns: list[str]  # the target's columns whose sources are unknown
 
 
 def loads() -> list[UntracedLoad]:
@@ -52,7 +53,7 @@ def loads() -> list[UntracedLoad]:
 
 
 def without_code(earlier: list[UntracedLoad]) -> list[UntracedLoad]:
-    """Those whose job, view or transfer has gone or changed."""
+    """The earlier loads whose job, view or transfer has since been removed or changed."""
     code = _code([load[:3] for load in earlier])
     joined: set[tuple[str, str]] = set()
     for batch in batches({load.target for load in earlier if not load.job}):
@@ -76,7 +77,7 @@ def _traced(targets: Collection[str]) -> Iterable[tuple]:
 
 
 def _doubtful() -> set[tuple[str, str, int | None]]:
-    """Each as its source, its target and its job."""
+    """The source, target and job of each load whose edges may be incomplete."""
     by_column = Edge.objects.filter(
         source_table=OuterRef("source_table"),
         target_table=OuterRef("target_table"),
@@ -84,7 +85,7 @@ def _doubtful() -> set[tuple[str, str, int | None]]:
     )
     outside = Table.objects.filter(kind__in=Table.OUTSIDE)
     blind_copy = Q(target_column=None) & ~Exists(by_column)
-    doubts = [  # asked one by one, as only then does each use an index
+    doubts = [  # one query for each, since combined they would use no index
         Q(partial=True),
         Q(repository=None, target_column=None),
         Q(source_table__in=outside) & blind_copy,
@@ -109,10 +110,10 @@ def _unparsed() -> Iterator[tuple[str, str, int | None]]:
         errors[job].append((file, line))
     if not errors:
         return
-    tables = defaultdict(set)  # by each name that they may go by
+    tables = defaultdict(set)  # by full name and by short name
     for name in Table.objects.exclude(kind__in=Table.OUTSIDE).values_list("name", flat=True):
         tables[name].add(name)
-        tables[name.rpartition(".")[2]].add(name)
+        tables[short_name(name)].add(name)
     jobs, writes = Job.objects.filter(pk__in=among(errors)), defaultdict(set)
     for job, name in jobs.filter(writes__isnull=False).values_list("pk", "writes__name"):
         writes[job].add(name)
@@ -120,7 +121,7 @@ def _unparsed() -> Iterator[tuple[str, str, int | None]]:
         for each in definition.get("statements", ()):
             lines = range(each["line"], each["line"] + each["sql"].count("\n") + 1)
             if any(file == each["file"] and line in lines for file, line in errors[job]):
-                words = re.findall(r"\w+(?:\.\w+)?", each["sql"].lower().replace("`", ""))
+                words = re.findall(r"\w+(?:\.\w+)?", unquoted(each["sql"]))
                 named = {name for word in words for name in tables.get(word, ())}
                 targets = named & writes[job] or writes[job]  # else it fills a scratch table
                 yield from ((source, target, job) for source in named for target in targets - {source})
@@ -140,7 +141,7 @@ def _code(found: Collection[tuple[str, str, int | None]]) -> dict[int | str, str
 
 
 def _digest(statements: Iterable[str]) -> str:
-    """Of the tokens, since the SQL may not parse."""
+    """A digest of the tokens and not of the syntax tree, since the SQL may not parse."""
     sql = "\n;".join(statements)
     with suppress(SqlParseError):
         words = (sql[token.start : token.end + 1] for token in tokenize(sql))

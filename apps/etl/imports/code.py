@@ -1,4 +1,4 @@
-"""Reads ETL code with what the catalog knows: other repositories' tables, and the steward's layers."""
+"""ETL code to import, and its parsed form. Parsing uses the layers and tables of the catalog."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -20,10 +20,10 @@ from lineage.repository import Progress, read_files
 class ParsedCode:
     name: str  # of the repository that it replaces or adds
     repository: model.Repository
-    borrowed: dict[str, list[str]]  # the catalog's tables that it counts on, with their columns
+    borrowed: dict[str, list[str]]  # the tables that it uses but does not define, with their column names
 
     def check_current(self) -> None:
-        """Values are matched to columns by position, so with other columns the edges would be wrong."""
+        """Refuse if a borrowed table's columns have changed. Edges were matched to them by position."""
         tables = specs_of(Table.objects.filter(name__in=self.borrowed))
         if self.borrowed != {name: column_names(table) for name, table in tables.items()}:
             raise InputError(
@@ -33,11 +33,11 @@ class ParsedCode:
 
 @dataclass
 class Code:
-    label: str  # what to call it in a message
+    label: str  # its name in error messages
     files: Files
     database: str = "default"
     variables: Mapping[str, str] = field(default_factory=dict)
-    found: Mapping[str, model.Table] = field(default_factory=dict)  # in the warehouse, and defined nowhere
+    found: Mapping[str, model.Table] = field(default_factory=dict)  # tables that only the warehouse defines
 
     @classmethod
     def typed(cls, file: str, sql: str, database: str, variables: Mapping[str, str]) -> "Code":
@@ -56,21 +56,21 @@ class Code:
         )
         borrowed = [table for table in read.tables.values() if table.name in known and not table.file]
         for table in borrowed:
-            table.ddl = ""  # only a mention, which leaves the definition to its owner
+            table.ddl = ""  # so that storing it does not replace the owner's definition
         _read_through({table.name for table in borrowed if table.kind == "view"}, read.jobs)
         return ParsedCode(name, read, {table.name: column_names(known[table.name]) for table in borrowed})
 
     def read_for_import(
         self, name: str, recognise: Callable[[model.Repository], str], progress: Progress
     ) -> ParsedCode:
-        """With no name, `recognise` gives one from what was read."""
+        """Refuse code with no table or job. If `name` is empty, `recognise` picks one from the result."""
         reading = self.read(name, progress)
         if not reading.repository.tables and not reading.repository.jobs:
             raise InputError(_nothing_found(self.label, reading.repository.findings))
         if not name:
             reading.name = recognise(reading.repository)
             if reading.borrowed.keys() - set(defined_elsewhere(reading.name).values_list("name", flat=True)):
-                return self.read(reading.name, progress)  # it had borrowed from its own last import
+                return self.read(reading.name, progress)  # it had used tables of its own last import
         return reading
 
 
@@ -82,14 +82,14 @@ def _nothing_found(label: str, findings: list[model.Finding]) -> Message:
 
 
 def defined_elsewhere(name: str) -> QuerySet[Table]:
-    """The tables whose definition stands whatever the repository of this name says."""
+    """The tables that a person or another repository defines, and not only the repository of this name."""
     others = Repository.tables.through.objects.exclude(repository__name=name).values("table")
     defined = Q(registered=True) | (Q(pk__in=others) & ~Q(ddl=""))
     return Table.objects.filter(defined).exclude(kind__in=Table.OUTSIDE)
 
 
 class _CatalogTables(Mapping[str, model.Table]):
-    """The `lenders` by name. Only those that the code uses are fetched, and each only once."""
+    """The tables of `defined_elsewhere`, by name. Each is fetched only when the code first uses it."""
 
     def __init__(self, repository: str, more: Mapping[str, model.Table]) -> None:
         self.names = dict.fromkeys([*defined_elsewhere(repository).values_list("name", flat=True), *more])
@@ -100,7 +100,7 @@ class _CatalogTables(Mapping[str, model.Table]):
             if name not in self.names:
                 raise KeyError(name)
             spec = Table.objects.get(name=name).spec
-            self.fetched[name] = replace(spec, file="")  # to tell it from one that the code defines
+            self.fetched[name] = replace(spec, file="")  # a table that the code defines has a file
         return self.fetched[name]
 
     def __contains__(self, name: object) -> bool:

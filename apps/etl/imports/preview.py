@@ -1,4 +1,4 @@
-"""What an import would change, found by comparing the catalog with what was read. Nothing is written."""
+"""The preview of an import: what it would change in the catalog. Nothing is written."""
 
 import hashlib
 import math
@@ -37,7 +37,7 @@ LABELS = {
 
 @dataclass(frozen=True)
 class Item:
-    """A table, column, job, edge or finding, as far as a change to it matters."""
+    """A table, column, job, edge or finding, reduced to the text that is compared."""
 
     name: str
     text: str = ""
@@ -67,7 +67,7 @@ class Preview:
 
     @property
     def summary(self) -> list[Message]:
-        """For the audit log."""
+        """The counts of the changes, for the audit log."""
         counts = [
             Message(
                 "{part} · {kind}: {count}", part=LABELS[each.part], kind=LABELS[each.kind], count=each.count
@@ -81,12 +81,15 @@ class Preview:
 
 @dataclass
 class Snapshot:
-    """A repository, with what others have at its tables: their jobs may lose or gain, and their edges go."""
+    """A repository's tables, jobs, edges and findings, before or after the import.
+
+    It includes others' jobs and edges at those tables, since an import can deactivate or detach them.
+    """
 
     tables: dict[str, model.Table]
     warehouses: dict[str, int | None]  # of each table
     registered: set[str]
-    jobs: dict[Hashable, model.Job]  # by key; a new one by its name
+    jobs: dict[Hashable, model.Job]  # by primary key, or by name if the job is new
     edges: list[model.Edge]
     findings: list[model.Finding]
 
@@ -174,7 +177,7 @@ def stored(repository: str, names: Collection[str]) -> Snapshot:
 def _imported(
     before: Snapshot, reading: ParsedCode, found: ResolvedTables, names: Collection[str]
 ) -> Snapshot:
-    """What `stored` will give after `importing.store`."""
+    """The snapshot that `stored` will give after `storage.store`."""
     staying = set(held_by_others(reading.name).values_list("name", flat=True))
     tables = {name: spec for name, spec in before.tables.items() if name in staying} | found.specs
     home = found.warehouse.pk if found.warehouse else None
@@ -197,7 +200,7 @@ def _jobs_after(before: Mapping[Hashable, model.Job], reading: ParsedCode) -> di
     candidates = {each.job: each for each in active.candidates() if each.job not in old}
     for row, spec in zip(match_jobs(reading.name, specs), specs, strict=True):
         key, writes = row.pk or spec.name, [write.table for write in spec.writes]
-        row.spec = spec  # which heeds what a steward has overruled
+        row.spec = spec  # the setter applies the steward's overruling
         jobs[key] = row.spec
         candidates[key] = active.Candidate(key, writes, row.chosen_at, spec.active, row.active)
     oldest_first = sorted(candidates, key=lambda key: key if isinstance(key, int) else math.inf)
@@ -210,7 +213,9 @@ def _edges_after(reading: ParsedCode, found: ResolvedTables, names: Collection[s
     edges = [
         *reading.repository.edges,
         *_read(others.exclude(repository=None)),
-        *_read(others.filter(repository=None), "source_name", "target_name"),  # they return with a column
+        *_read(
+            others.filter(repository=None), "source_name", "target_name"
+        ),  # manual edges may be reattached
     ]
     far = {table for edge in edges for table in (edge.source_table, edge.target_table)} - found.specs.keys()
     tables = specs_of(Table.objects.filter(pk__in=_keys(far))) | found.specs

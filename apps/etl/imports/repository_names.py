@@ -1,4 +1,4 @@
-"""Tells which stored repository a folder or zip is, though it may have been moved or cloned again."""
+"""The name of the stored repository that a folder or zip replaces, even if it was moved or cloned again."""
 
 from itertools import count
 from pathlib import Path
@@ -41,7 +41,10 @@ def free_name(wanted: str) -> str:
 
 
 def _likeness(read: model.Repository, stored: Repository) -> float:
-    """How much of the stored one's work this one does. Teams share DDL, so jobs decide if there are any."""
+    """The share of the stored repository's tables that the new code also loads.
+
+    Teams often share DDL, so defined tables are compared only if the stored repository has no jobs.
+    """
     before, now = loaded_by(stored), _loaded(read)
     if not before:
         before, now = _defined_in(stored), _defined(read)

@@ -1,4 +1,4 @@
-"""Stores what was read from a repository in place of its last import, keeping people's work."""
+"""Storage of an import. It replaces the repository's last import, and keeps what people have added."""
 
 import json
 from collections import defaultdict
@@ -44,10 +44,10 @@ def store(
     move_from: Warehouse | None = None,
     guard: Callable[[], object] = lambda: None,
 ) -> Repository:
-    """Without a warehouse or a database, the repository keeps the one that it had.
+    """Store parsed code under this name. Without a warehouse or a database, the repository keeps its own.
 
-    `guard` is called first in the transaction, and raises if what was read beforehand no longer holds.
-    On SQLite nothing else can write meanwhile, so all slow work belongs before this.
+    `guard` is called first in the transaction, and raises if the catalog has changed since the parsing.
+    On SQLite nothing else can write during the transaction, so do all slow work before calling this.
     """
     with transaction.atomic(), ExitStack() as stack:
         lock_catalog()
@@ -60,7 +60,7 @@ def store(
         changes |= {key: value for key, value in kept.items() if value}
         stored, _ = Repository.objects.update_or_create(name=name, defaults=changes)
         before = set(stored.tables.values_list("pk", flat=True))
-        # A sync has no author either, but reads whichever databases a steward named.
+        # A command has no author and counts as an admin. A sync does not: a steward picks its databases.
         by_admin = origin != Repository.Origin.WAREHOUSE and placement.may_widen(author)
         tables = _store_tables(stored, found, by_admin)
         jobs = _store_jobs(stored, repository, found)
@@ -71,9 +71,9 @@ def store(
         _store_findings(stored, repository, jobs)
         active.elect()
         catalog_facts.update_copied_columns(before | {*tables.values()})
-        if found.warehouse and found.moving:  # last, since the jobs that are now active must move whole
+        if found.warehouse and found.moving:  # last, as the move checks the newly active jobs
             placement.move(found.moving, found.warehouse, move_from, author)
-    _clear_away_tables()
+    _delete_unused_tables()
     return stored
 
 
@@ -95,7 +95,7 @@ def _store_tables(stored: Repository, found: ResolvedTables, by_admin: bool) -> 
 
 
 def match_jobs(name: str, specs: list[model.Job]) -> list[Job]:
-    """The stored job that each of these is, or else a new one. Nothing is saved."""
+    """For each parsed job, its stored row or else a new one. Nothing is saved."""
     known = {job.name: job for job in Job.objects.filter(repository__name=name)}
     names = {spec.name for spec in specs}
     # A job whose script was only moved or renamed keeps its runs.
@@ -104,7 +104,7 @@ def match_jobs(name: str, specs: list[model.Job]) -> list[Job]:
 
 
 def _store_jobs(stored: Repository, repository: model.Repository, found: ResolvedTables) -> dict[str, int]:
-    specs, steps = repository.jobs, _steps(repository.schedule)
+    specs, steps = repository.jobs, _scheduler_nodes(repository.schedule)
     jobs = match_jobs(stored.name, specs)
     edges = defaultdict(list)
     for edge in repository.edges:
@@ -130,7 +130,7 @@ def _store_jobs(stored: Repository, repository: model.Repository, found: Resolve
     return keys
 
 
-def _steps(schedule: list[model.Node]) -> dict[str, list[dict[str, object]]]:
+def _scheduler_nodes(schedule: list[model.Node]) -> dict[str, list[dict[str, object]]]:
     steps: dict[str, list[dict[str, object]]] = defaultdict(list)
     for node in schedule:
         for job in dict.fromkeys(node.jobs):
@@ -143,7 +143,7 @@ def _text(job: model.Job) -> tuple[object, ...]:
 
 
 def fitted(edges: Iterable[model.Edge], columns: Container[tuple[str, str]]) -> Iterator[model.Edge]:
-    """With a column that its table's definition lacks, all that is certain is that the table is read."""
+    """The edges, with each one that names an unknown column reduced to an edge between its tables."""
     for edge in edges:
         if (not edge.source_column or (edge.source_table, edge.source_column) in columns) and (
             not edge.target_column or (edge.target_table, edge.target_column) in columns
@@ -182,7 +182,7 @@ def _store_edges(
 
 
 def detach_retired() -> None:
-    """An edge whose column has left its table joins only the tables, and leaves its target untraced."""
+    """Reduce each edge whose column was dropped to an edge between its tables, marked as partial."""
     retired = Column.with_retired.filter(retired=True)
     edges = Edge.objects.filter(Q(source_column__in=retired) | Q(target_column__in=retired))
     former_edges.keep_edges(edges)
@@ -227,8 +227,8 @@ def _lines(job: model.Job) -> Iterator[tuple[str, int]]:
         yield from ((statement.file, statement.line + n) for n in range(statement.sql.count("\n") + 1))
 
 
-def _clear_away_tables() -> None:
-    """Delete the retired tables that hold nobody's work: no words, choice, rule, run or incident."""
+def _delete_unused_tables() -> None:
+    """Delete the retired tables that have no description, owner, setting, rule, run or incident."""
     never_run = unreferenced(Job.objects.filter(retired=True), ignoring=[JobVersion, *JOB_LINKS])
     untouched = (
         Table.objects.filter(
@@ -239,7 +239,9 @@ def _clear_away_tables() -> None:
         .exclude(writers__in=Job.objects.exclude(pk__in=never_run))
     )
     unused = unreferenced(untouched, ignoring=[Column, SearchIndex, *JOB_LINKS])
-    for batch in batches(unused.values_list("pk", flat=True), DELETED_AT_ONCE):  # others write in between
+    for batch in batches(
+        unused.values_list("pk", flat=True), DELETED_AT_ONCE
+    ):  # others can write between batches
         with transaction.atomic():
             lock_catalog()
             former_edges.keep_columns(unused.filter(pk__in=batch))

@@ -1,4 +1,4 @@
-"""What an import makes of the tables that it names: their definitions and warehouse. Nothing is saved."""
+"""The tables that an import names, with the definition and warehouse each will have. Nothing is saved."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -19,8 +19,8 @@ from lineage import model
 class ResolvedTables:
     rows: dict[str, Table]  # as they are now; a new one is not saved
     specs: dict[str, model.Table]  # as they will be
-    warehouse: Warehouse | None  # the repository's, which those with none get
-    moving: list[Table]  # to it, from another
+    warehouse: Warehouse | None  # the repository's; tables with no warehouse get it
+    moving: list[Table]  # from another warehouse to that one
 
 
 def resolve(
@@ -41,9 +41,9 @@ def resolve(
 
     loaded = {write.table for job in repository.jobs for write in job.writes}
     loaded |= {transfer.target for transfer in repository.imports}
-    # It claims all but what it only reads of others' tables.
+    # These go to the repository's warehouse: all its tables, except others' tables that it only reads.
     claimed = {table for table, spec in specs.items() if not spec.outside} - (mentioned - loaded)
-    # A written job or a sync takes each table where it is, and so moves none.
+    # Only an import moves tables. A written job or a sync leaves each on its warehouse.
     imported = origin in (Repository.Origin.FILES, Repository.Origin.PASTED)
     stored = Repository.objects.filter(name=name).first() if imported else None
     if stored and not warehouse:  # a table that a steward has moved stays where it is
@@ -57,7 +57,7 @@ def resolve(
 
 
 def held_by_others(repository: str) -> QuerySet[Table]:
-    """The tables that stay whatever the repository of this name says: a person's, or another's."""
+    """The tables that a person registered or another repository has, so that this one cannot retire them."""
     others = Repository.tables.through.objects.exclude(repository__name=repository).values("table")
     return Table.objects.filter(Q(registered=True) | Q(pk__in=others)).order_by()
 
@@ -76,7 +76,7 @@ def _implied(rows: dict[str, Table], groups: list[set[str]]) -> Warehouse | None
 
 
 def _all_tables(repository: model.Repository) -> dict[str, model.Table]:
-    """With every table that a job, transfer or edge names and, where there is no DDL, every column."""
+    """Every table that the code names. One with no DDL gets the columns that its edges use."""
     used: dict[str, list[str]] = defaultdict(list)
     for job in repository.jobs:
         used.update({name: [] for name in [*(r.table for r in job.reads), *(w.table for w in job.writes)]})
@@ -100,6 +100,6 @@ def _with_columns(spec: model.Table, more: Iterable[model.Column]) -> model.Tabl
 
 
 def _merge(table: Table, said: model.Table, mention: model.Table) -> model.Table:
-    """A mention adds to what a person or another repository has said, and takes nothing away."""
+    """Where the code only uses a table that others define, it may add to the definition but not remove."""
     spec = replace(said, date_keys=mention.date_keys or said.date_keys)
     return spec if table.defined else _with_columns(spec, mention.columns)

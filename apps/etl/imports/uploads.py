@@ -77,7 +77,7 @@ def _preview(row: Import, reading: ParsedCode) -> Preview:
 
 
 class _CatalogChanged(Exception):
-    """Another import, or another click, came between the comparison and the transaction."""
+    """Another import or confirmation finished between the preview and the transaction."""
 
 
 def confirm(pk: int, digest: str, author: User) -> Message | None:
@@ -95,7 +95,7 @@ def confirm(pk: int, digest: str, author: User) -> Message | None:
 
 
 def _apply(row: Import, ready: QuerySet[Import], digest: str, author: User) -> Message | None:
-    """Comparing is slow, so it comes before the transaction, which only checks that it still holds."""
+    """The preview is slow, so it is made before the transaction, which checks that nothing changed since."""
     reading, compared_with = READING.validate_json(row.reading), _revision()
     reading.check_current()
     if (preview := _preview(row, reading)).digest != digest:
@@ -113,7 +113,7 @@ def _apply(row: Import, ready: QuerySet[Import], digest: str, author: User) -> M
 
 
 def _revision() -> object:
-    """It differs after any import, and any choice of an active job."""
+    """A value that changes with every import, and with every choice of an active job."""
     active = Job.objects.filter(active=True).order_by().values_list("pk", flat=True)
     return dict(Repository.objects.values_list("pk", "imported_at")), set(active)
 

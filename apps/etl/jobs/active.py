@@ -1,4 +1,4 @@
-"""Of the jobs that write a table, one is active."""
+"""The choice of the active job: of all the jobs that write a table, only one is run."""
 
 import datetime as dt
 from collections import defaultdict
@@ -16,9 +16,9 @@ from lineage.messages import InputError, Message
 
 @transaction.atomic
 def choose(job: Job, now: dt.datetime) -> list[Table]:
-    """Make this the active job of its tables, through later imports too.
+    """Make this the active job of its tables. Later imports keep the choice.
 
-    Returns the tables left without one, which a displaced multi-insert loaded as well.
+    Returns the tables that now have no active job, because the job that was replaced loaded them too.
     """
     if job.retired:
         raise InputError(Message("{job} is no longer in its repository, so it cannot be active.", job=job))
@@ -38,7 +38,7 @@ def withdraw(job: Job) -> None:
 
 
 class Candidate(NamedTuple):
-    job: Any  # its key
+    job: Any  # the job's primary key, or the name of one that is not saved yet
     writes: Collection[str]
     chosen_at: dt.datetime | None
     by_default: bool
@@ -46,7 +46,7 @@ class Candidate(NamedTuple):
 
 
 def candidates() -> list[Candidate]:
-    """The current jobs, oldest first."""
+    """The jobs that are not retired, oldest first."""
     writes = defaultdict(set)
     for job, table in Job.writes.through.objects.values_list("job", "table__name"):
         writes[job].add(table)
@@ -56,7 +56,11 @@ def candidates() -> list[Candidate]:
 
 
 def winners(jobs: Sequence[Candidate]) -> set[Any]:
-    """A steward's choice comes first, then the defaults. Between repositories, the holder stays."""
+    """The keys of the jobs that should be active.
+
+    Stewards' choices come first, then each repository's defaults. If two repositories' defaults write
+    the same table, the job that is already active stays so.
+    """
     chosen = sorted((each for each in jobs if each.chosen_at), key=attrgetter("chosen_at"), reverse=True)
     defaults = (each for each in jobs if each.by_default and not each.chosen_at)
     taken: set[str] = set()
@@ -69,6 +73,7 @@ def winners(jobs: Sequence[Candidate]) -> set[Any]:
 
 
 def elect() -> None:
+    """Store which jobs are active."""
     won = winners(candidates())
     Job.objects.filter(active=True).exclude(pk__in=won).update(active=False)
     Job.objects.filter(active=False, pk__in=won).update(active=True)

@@ -1,4 +1,4 @@
-"""Hive fills a table's columns by position, so a job is right only while they are in the order it expects."""
+"""The column order that a job expects. Hive inserts by position, so another order would misplace values."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -32,7 +32,10 @@ def order_of(columns: Sequence[model.Column]) -> Order:
 
 
 def mismatch(table: str, expected: Order, found: Sequence[model.Column]) -> Message | None:
-    """A name on one side only was renamed, added or dropped. That matters only where it shifts another."""
+    """Why the warehouse's columns do not fit the expected order, or None if they do.
+
+    A column that was renamed, added or dropped is no problem unless it shifts another column.
+    """
     for wanted, there in zip(expected, order_of(found), strict=True):
         places = {name.lower(): position for position, name in enumerate(there, start=1)}
         for position, name in enumerate(wanted, start=1):
@@ -66,7 +69,7 @@ def relied_on(job: model.Job, edges: Iterable[model.Edge]) -> list[str]:
 
 
 def drops(statements: Iterable[str], database: str) -> Iterator[tuple[str, str]]:
-    """The kind and the full name of each thing that they drop."""
+    """The kind and the full name of each table, view or database that the statements drop."""
     for statement in statements:
         text = without_comments(statement).strip()
         if use := _USE.match(text):

@@ -1,4 +1,4 @@
-"""What a job does, in plain words."""
+"""Sentences for a job's page: how it writes, which dates it reads, and how its transfers differ."""
 
 import shlex
 from collections import defaultdict
@@ -65,7 +65,10 @@ def formatted(sql: str) -> str:
 
 
 def with_differences(transfers: Iterable[Transfer]) -> list[tuple[Transfer, str]]:
-    """Each with the words that set it apart from its twins: those that one line of a shell function makes."""
+    """Each transfer, with the words of its command that similar transfers lack.
+
+    Transfers are similar if they have the same tables and line, as when a shell function is called twice.
+    """
     twins = defaultdict(list)
     for each in transfers:
         twins[each.source_id, each.target_id, each.file, each.line].append((each, _words(each.command)))

@@ -1,4 +1,4 @@
-"""A steward's word on the findings that stop a job."""
+"""Overruling: a steward lets a job run despite the findings that stop it."""
 
 from dataclasses import replace
 
@@ -12,9 +12,10 @@ from lineage.messages import InputError, Message
 
 @transaction.atomic
 def overrule(job: Job, findings: list[str]) -> None:
-    """Let the job run despite these findings, through later imports too. With none, they stop it again.
+    """Let the job run despite these findings, also after later imports. An empty list undoes that.
 
-    They are given in English, as the steward's page had them, since an import may have found others since.
+    `findings` are the English messages that the steward's page showed. If an import has changed the job's
+    findings since, nothing is overruled.
     """
     lock_catalog()
     job.refresh_from_db()

@@ -1,4 +1,4 @@
-"""What a job's SQL was before, and who changed it."""
+"""Job versions: the history of a job's SQL, and who changed it."""
 
 import datetime as dt
 import difflib
@@ -17,12 +17,12 @@ MAX_COMPARED = 3000  # lines; beyond that difflib can take minutes
 
 
 def sql_of(job: model.Job) -> str:
-    """The job as one text that stands on its own."""
+    """The job's SQL as one script, beginning with its `USE`."""
     return "\n".join(f"{sql};" for sql in [f"use {job.database}", *(each.sql for each in job.statements)])
 
 
 def record(repository: Repository, jobs: Mapping[int, model.Job], author: User | None) -> None:
-    """Add a version to each of these jobs, by key, whose SQL is new."""
+    """Add a version to each job whose SQL has changed. `jobs` is by primary key."""
     latest = {row[0]: row[1:] for row in current(repository.name).values_list("job", "number", "sql")}
     added, now = [], timezone.now()
     for pk, job in jobs.items():
@@ -44,7 +44,7 @@ def recent_changes(table: Table, since: dt.datetime) -> QuerySet[JobVersion]:
 
 
 def diff(old: str, new: str) -> list[str]:
-    """Lines that start with `+`, `-` or a space, and with `@` between the places."""
+    """A unified diff without its header. Each line starts with `+`, `-`, a space, or `@` for a new hunk."""
     before, after = old.splitlines(), new.splitlines()
     if before != after and max(len(before), len(after)) > MAX_COMPARED:
         return [*(f"-{line}" for line in before), *(f"+{line}" for line in after)]

@@ -18,6 +18,7 @@ from apps.warehouses.session import WarehouseError
 from lineage import model
 from lineage.files import passwords
 from lineage.messages import InputError, Message
+from lineage.sql.names import short_name
 from lineage.sql.source import Source
 from lineage.sql.split import split
 
@@ -26,14 +27,14 @@ WRITTEN = Repository.Origin.WRITTEN
 
 @dataclass
 class WrittenJob:
-    """What a text would be stored as."""
+    """A job's SQL as typed, parsed and checked, but not saved yet."""
 
     name: str
-    text: str  # with no password
+    text: str  # with passwords masked
     reading: ParsedCode
     refusal: Message | None = None
     unchecked: Message | None = None  # why it was not compared with its tables in the warehouse
-    found: dict[str, model.Table] = field(default_factory=dict)  # as in `Code`
+    found: dict[str, model.Table] = field(default_factory=dict)  # as `Code.found`
 
     @property
     def repository(self) -> model.Repository:
@@ -45,9 +46,9 @@ class WrittenJob:
 
 
 def draft(name: str, sql: str, database: str, client: str) -> WrittenJob:
-    """It asks the warehouse, so call it outside any transaction."""
+    """Parse and check the SQL. This queries the warehouse, so call it outside any transaction."""
     sql = sql.removeprefix("\ufeff").replace("\r\n", "\n")
-    # A file on its own is read as Spark SQL when it names that client.
+    # The reader takes a lone SQL file for Spark SQL if its text mentions `spark-sql`.
     marked = f"{sql}\n;\n-- spark-sql" if client == "spark-sql" else sql
     code = Code.typed(f"{name}.sql", marked, database, {})
     new = WrittenJob(name, passwords.mask(sql), code.read(name))
@@ -63,14 +64,18 @@ def draft(name: str, sql: str, database: str, client: str) -> WrittenJob:
     if error := next((each for each in read.findings if each.severity == "error"), None):
         job.missing = job.missing or error.message
     job.name, job.client = name, client
-    job.active = job.runnable and not (job.one_off or job.first_load)  # that a person wrote it is evidence
+    # An imported job is active only if something schedules it. A written job is plainly meant to run.
+    job.active = job.runnable and not (job.one_off or job.first_load)
     job.why_inactive = None if job.active else job.why_inactive
     read.edges = [replace(edge, job=name) if edge.job else edge for edge in read.edges]
     return new
 
 
 def _compare_with_warehouse(new: WrittenJob) -> None:
-    """Hive skips a CREATE of a table that exists, and the catalog may be out of date."""
+    """Check the column order in the warehouse itself.
+
+    The catalog may be out of date, and Hive skips the job's `CREATE` if the table exists.
+    """
     tables = resolve(new.repository, new.name, WRITTEN)
     if not tables.warehouse:
         new.unchecked = Message(
@@ -130,7 +135,7 @@ def _redefines(read: model.Repository, name: str) -> Message | None:
 
 
 def _is_temporary(table: str, sql: str) -> bool:
-    bare = re.escape(table.rpartition(".")[2])
+    bare = re.escape(short_name(table))
     return bool(re.search(rf"\btemp(?:orary)?\s+(?:table|view)\s[\w\s.`]{{0,200}}?\b{bare}\b", sql, re.I))
 
 
@@ -147,7 +152,8 @@ def save(new: WrittenJob, database: str, author: User, edited: int) -> Job:
         raise InputError(refusal)
     new.reading.check_current()
     if job and job.active:
-        new.job.active = True  # a fault then holds its table's loads, where no job at all would skip them
+        # A broken job that stays active blocks its table's loads. With no job they would be skipped silently.
+        new.job.active = True
     stored = store(new.repository, new.name, origin=WRITTEN, author=author, database=database)
     Repository.objects.filter(pk=stored.pk).update(text=new.text)
     job = stored.jobs.get()
@@ -161,5 +167,5 @@ def latest_number(job: Job | None) -> int:
 
 
 def retire(repository: Repository) -> None:
-    """Take a written job or a paste out. Its runs and versions stay."""
+    """Retire a written job or pasted SQL. Its runs and versions are kept."""
     store(model.Repository(), repository.name, origin=repository.origin)

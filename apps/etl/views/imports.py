@@ -1,3 +1,5 @@
+"""The pages of an import: upload, progress, preview and confirmation."""
+
 from itertools import groupby
 from typing import cast
 

@@ -1,4 +1,4 @@
-"""The pages where people write jobs and add edges."""
+"""The page where people write and edit jobs."""
 
 from typing import Any, cast
 
@@ -23,7 +23,7 @@ from lineage.messages import InputError, Message
 @needs(Permission.CHANGE_SQL)
 @sensitive_post_parameters()
 def write_job(request: HttpRequest, pk: int | None = None) -> HttpResponse:
-    """A new job, a written one, or a copy of an imported one, which its next import would overwrite."""
+    """Write a new job or edit a written one. An imported job is copied, as an import would undo the edit."""
     job = get_object_or_404(Job, pk=pk) if pk else None
     form = JobForm(request.POST or None, initial=_initial(job) if job else {})
     form.fields["name"].disabled = bool(job and job.written)

@@ -1,3 +1,5 @@
+"""The list of jobs, a table's jobs, and the buttons that make a job active or overrule its findings."""
+
 from django.contrib import messages
 from django.db.models import Count, F, Min, Prefetch, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -98,7 +100,7 @@ def choose_job(request: HttpRequest, pk: int) -> HttpResponse:
     else:
         messages.success(request, _("This is now the active job. Later imports keep the choice."))
         what = Message("Made {name} the active job", name=job.name)
-        if not (job.active and job.chosen_at):  # as it was before
+        if not (job.active and job.chosen_at):  # `job` still has its state from before the choice
             audit.record(request, audit.Verb.CHANGED, what, job.get_absolute_url())
         if left:
             text = _("No active job loads these any more: {tables}.")
@@ -140,7 +142,7 @@ def overrule_findings(request: HttpRequest, pk: int) -> HttpResponse:
 def table_jobs(request: HttpRequest, name: str) -> HttpResponse:
     table = table_of(request, name)
     # A job's row is large, so only those that are shown are read.
-    links = Job.reads.through.objects.filter(table=table).order_by("job")  # a retired job has none
+    links = Job.reads.through.objects.filter(table=table).order_by("job")  # a retired job has no links
     context = {
         "table": table,
         "writers": sorted(table.writers.all(), key=lambda job: (not job.active, job.retired)),
@@ -151,7 +153,7 @@ def table_jobs(request: HttpRequest, name: str) -> HttpResponse:
 
 
 def _listed(jobs: QuerySet[Job]) -> QuerySet[Job]:
-    """In the order of the layers they write."""
+    """The jobs, in the order of the layers that they write."""
     return jobs.annotate(tier=Min("writes__layer__position")).order_by(
         F("tier").asc(nulls_last=True), "name", "pk"
     )

@@ -1,3 +1,5 @@
+"""The lineage diagram's page, and the impact page with its CSV."""
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from rest_framework.exceptions import NotFound

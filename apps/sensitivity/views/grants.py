@@ -1,4 +1,4 @@
-"""Admins give and take back the right to see data."""
+"""The page where admins give and revoke grants to see data."""
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse

@@ -1,4 +1,4 @@
-"""Stewards review what is sensitive. Everyone can see why it is."""
+"""The page where stewards review sensitive columns, and a table's tags with their reasons."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -45,8 +45,8 @@ class ReviewRow:
     column: Column
     tag: Tag | None
     decision: Decision | None
-    expressions: Sequence[str] = ()  # that compute it, which is what a steward approves
-    earlier: Sequence[Flow] = ()  # that have left the code, but not their rows
+    expressions: Sequence[str] = ()  # the SQL that computes the column, which a steward approves
+    earlier: Sequence[Flow] = ()  # flows that have left the code, though their rows may remain
 
 
 @changes_need(Permission.EDIT_CATALOG)

@@ -1,3 +1,5 @@
+"""The form for a source database."""
+
 from dataclasses import replace
 from typing import Any
 
@@ -71,7 +73,7 @@ class SourceForm(ModelEditForm):
             raise forms.ValidationError({"address": error.message.say(gettext)}) from None
         self._show(str(address))
         if self.saved and self.saved.password and not address.password:
-            # The saved password goes only where it went before, and as well protected.
+            # Reuse the saved password only if the server, the user and the TLS settings are unchanged.
             address = replace(address, password=self.saved.password)
             if replace(address, database=self.saved.database) != self.saved:
                 raise forms.ValidationError(

@@ -1,3 +1,5 @@
+"""The form for a warehouse's Trino address."""
+
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -76,7 +78,7 @@ class TrinoForm(EditForm):
             raise forms.ValidationError(error.message.say(gettext)) from None
 
     def _with_password(self, address: TrinoAddress) -> TrinoAddress:
-        """The saved password goes only where it went before, and as well protected."""
+        """Reuse the saved password only if the server, the user and the TLS settings are unchanged."""
         if not address.tls or address.password or not (self.saved and self.saved.password):
             return address
         kept = replace(address, password=self.saved.password)

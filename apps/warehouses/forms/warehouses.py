@@ -1,3 +1,5 @@
+"""The forms for a warehouse's name, and for its Hive or Spark address."""
+
 import re
 from dataclasses import asdict, replace
 from typing import Any
@@ -24,7 +26,7 @@ from apps.warehouses.models import Warehouse
 from lineage.messages import InputError
 
 ENGINES = {HIVE: "Hive", SPARK: "Spark Thrift Server", "embedded": _("Embedded, for a trial without Hive")}
-# A field counts, and is shown, only while another has one of these values.
+# Each of these fields is shown and used only while another field has one of the listed values.
 DEPENDS = {
     "password": ("auth", ["ldap"]),
     "keytab": ("auth", ["kerberos"]),
@@ -40,7 +42,7 @@ def text_field(label: Any, help_text: Any = "", **options: Any) -> forms.CharFie
 
 
 class PastedAddress(forms.PasswordInput):
-    """It may hold a password, so it is never sent back. It can be read while it is typed."""
+    """An address may hold a password, so it is never sent back to the browser. It is visible while typed."""
 
     input_type = "text"
 
@@ -197,7 +199,7 @@ class AddressForm(EditForm):
         return replace(address, others=tuple(others), settings=data["settings"])
 
     def _with_password(self, address: HiveAddress) -> HiveAddress:
-        """The saved password goes only where it went before, and as well protected."""
+        """Reuse the saved password only if the server, the user and the TLS settings are unchanged."""
         if address.auth != "ldap" or address.password or not (self.saved and self.saved.password):
             return address
         kept = replace(address, password=self.saved.password)

@@ -1,4 +1,4 @@
-"""One connection to one HiveServer2, which is never silent for long enough that a proxy would drop it."""
+"""The Thrift client for one HiveServer2. It pings the server, so that no proxy drops an idle connection."""
 
 import contextlib
 import http.client
@@ -24,16 +24,15 @@ SETTINGS = {"hive.compute.query.using.stats": "false"}
 
 
 class Client:
-    """It opens a session. PyHive's own connection would also send `USE`, which waits for others' compiles."""
+    """A connection with an open session. PyHive's own would send `USE`, which waits for others' compiles."""
 
     def __init__(self, address: HiveAddress, connect_seconds: float, reply_seconds: float) -> None:
         self.address = address
         self.secrets = [address.password] if address.password else []
         self.seconds = connect_seconds  # for each reply
         self.session: ttypes.TSessionHandle | None = None
-        self.polling = (
-            False  # then a ping is needless, and some servers would keep it until the statement ends
-        )
+        # While a statement is polled no ping is needed, and some servers would hold one until it ends.
+        self.polling = False
         transport, self._wire = transport_to(address, connect_seconds)
         self._thrift = TCLIService.Client(TBinaryProtocol(transport))
         self._turn, self._closed = threading.Lock(), threading.Event()
@@ -54,7 +53,7 @@ class Client:
             self._wire.set_timeout(seconds or self.seconds)
             getattr(self._thrift, f"send_{method}")(request)
             pings = 0
-            # The server reads these only after it has replied, but a proxy sees them pass.
+            # The server reads these pings only after it has replied, but they keep a proxy from timing out.
             for _silence in self._wire.silences():
                 if self.session and not self.polling:
                     self._thrift.send_GetInfo(self._ping)
@@ -121,7 +120,7 @@ class Client:
 
 def _keep_alive(client: "weakref.ref[Client]", closed: threading.Event, seconds: float) -> None:
     """The reference is weak, so that a session which nobody closed does not live for ever."""
-    with contextlib.suppress(WarehouseError):  # the next statement will meet it too
+    with contextlib.suppress(WarehouseError):  # the next statement will raise it again
         while not closed.wait(seconds) and (alive := client()):
             alive.ping()
             del alive

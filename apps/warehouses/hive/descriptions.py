@@ -1,4 +1,4 @@
-"""Reads what Hive and Spark print about a table."""
+"""Parsers for what Hive and Spark print about a table: `describe` and `show table extended`."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""The servers that an address stands for: those it lists, or those that have registered in ZooKeeper."""
+"""Service discovery: the servers that an address lists, or those that have registered in ZooKeeper."""
 
 import contextlib
 import logging
@@ -51,9 +51,9 @@ def _entries(address: HiveAddress, seconds: float) -> list[str]:
 
 
 def published(address: HiveAddress, entry: str) -> HiveAddress | None:
-    """The server of a ZooKeeper entry: its settings, or before Hive 2 just `host:port`.
+    """The server of a ZooKeeper entry, which holds its settings, or before Hive 2 just `host:port`.
 
-    As in the JDBC driver, they fill in what the address leaves open. They never turn TLS off.
+    As in the JDBC driver, those settings fill in what the address leaves out. They never turn TLS off.
     """
     facts = dict(each.removeprefix("hive.server2.").partition("=")[::2] for each in entry.split(";"))
     transport = facts.get("transport.mode", "").lower()

@@ -1,4 +1,4 @@
-"""Which kind of error a HiveServer2's message is."""
+"""From a HiveServer2 error message to the class of error that is raised for it."""
 
 import re
 

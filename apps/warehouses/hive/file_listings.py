@@ -1,4 +1,4 @@
-"""The names at a load's path, from Hive's `dfs` command."""
+"""Listings of the files at a load's path, from Hive's `dfs` command."""
 
 import posixpath
 import re
@@ -16,10 +16,11 @@ SERVER = re.compile(r"\w+:(//[^/]*)?")
 
 
 def names_at(session: Session, path: str) -> list[str]:
-    """`dfs` prints to the server's one standard output, so a session can lose its lines or get another's.
+    """The names at the path.
 
-    A listing therefore counts only when it comes twice in a row, and an empty one only if exit codes,
-    which are never mixed up, agree with it.
+    `dfs` prints to the server's one standard output, so a session can lose its lines or get another's.
+    A listing is therefore trusted only when it comes twice in a row. An empty one must also agree with
+    exit codes, which are never mixed up.
     """
     previous = None
     for _try in range(TRIES):

@@ -33,7 +33,7 @@ class Handle:
     def of(cls, text: str) -> "Handle":
         if text.startswith("{"):
             return cls(**json.loads(text))
-        # The first release stored only the identifiers. One stored with another secret key gives none.
+        # 0.1.0 stored only the identifiers. A handle that was stored with another secret key has none.
         session, operation, *_rest = [*re.findall(r"\b[0-9a-f]{32}:[0-9a-f]{32}\b", text), "", ""]
         return cls(session, writing=True, operation=operation)
 
@@ -48,7 +48,7 @@ class Handle:
 
 
 def identity(settings: Mapping[str, str], connected_to: str) -> str:
-    """A server's name for itself, which outlasts a restart. It is "" unless no other server can have it."""
+    """A name for the server that survives a restart. It is empty if another server could share it."""
     hosts = [host for key in HOSTS if (host := settings.get(key, "")) not in ANY_HOST]
     if not LOOPBACK.fullmatch(connected_to):
         hosts = [host for host in hosts if not LOOPBACK.fullmatch(host)]

@@ -1,4 +1,4 @@
-"""Kerberos, through the optional `gssapi` package. pure-sasl's needs another, and cannot use a keytab."""
+"""Kerberos, through the optional `gssapi` package. pure-sasl's own Kerberos cannot use a keytab."""
 
 import contextlib
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ LARGEST_MESSAGE = b"\xff\xff\xff"
 
 
 def first_token(address: HiveAddress) -> bytes:
-    """All that a login over HTTP needs."""
+    """The first GSSAPI token, which is all that a login over HTTP needs."""
     with _errors():
         return _context(address).step()
 

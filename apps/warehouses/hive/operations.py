@@ -23,7 +23,7 @@ ROWS_AT_ONCE, ALL_LINES = 1000, 1_000_000
 
 LAST_STEPS = {"MOVE", "COPY", "DDL", "STATS"}  # they run in the server itself, and change the table
 STEP = re.compile(r"Starting task \[[^\]]*:(\w+)\]|(?:Compiling|Executing) command")
-# What Hive or Spark logs once it will start no further step and is in none.
+# What Hive or Spark logs when a statement's work has stopped for good.
 GAVE_UP = re.compile(
     r"[^']*?\b(?:ERROR|WARN|INFO)\b[\w .$\[\]-]*: (?:FAILED: |Ended Job = \S+ with (?:errors|exception)"
     r"|Completed executing|Executing command\S* has been interrupted|Ignore exception in terminal state"
@@ -36,7 +36,7 @@ class HiveOperation:
         self.client, self.handle = client, handle
 
     def status(self) -> ttypes.TGetOperationStatusResp:
-        """The server waits up to 5 s for it to end."""
+        """The server waits up to 5 s for the statement to end before it replies."""
         return self.client.call("GetOperationStatus", ttypes.TGetOperationStatusReq(self.handle, False))
 
     def log(self, start: int = Fetch.FETCH_NEXT) -> list[str]:
@@ -50,7 +50,7 @@ class HiveOperation:
         return [row for batch in self.batches() for row in batch]
 
     def batches(self, size: int = ROWS_AT_ONCE) -> Iterator[list[tuple[Any, ...]]]:
-        """Each may be twice the size of the last. A small first one shows how wide the rows are."""
+        """The rows, in batches that double in size, so that a reader of very wide rows can stop early."""
         schema = self.client.call("GetResultSetMetadata", ttypes.TGetResultSetMetadataReq(self.handle)).schema
         entries = [column.typeDesc.types[0].primitiveEntry for column in schema.columns]
         types = [entry and ttypes.TTypeId._VALUES_TO_NAMES.get(entry.type) for entry in entries]
@@ -66,7 +66,7 @@ class HiveOperation:
             self.client.call("CancelOperation", ttypes.TCancelOperationReq(self.handle))
 
     def stop(self, patient: bool = False) -> None:
-        """Return only once it is known to write nothing more.
+        """Stop the statement, and return only once it is known to write nothing more.
 
         A server calls a statement cancelled at once, though its last step, which moves files into the
         table, goes on. So that step is left to finish, and after a cancel only the log can tell the end.
@@ -99,7 +99,7 @@ class HiveOperation:
 
 
 def progress(log: list[str]) -> tuple[bool, bool]:
-    """Whether it is in one of its last steps, and whether the server has given the statement up since."""
+    """Whether the statement is in one of `LAST_STEPS`, and whether the server has given it up since."""
     moving = gave_up = False
     for line in log:
         if GAVE_UP.match(line):

@@ -33,12 +33,12 @@ from apps.warehouses.session import (
     Watch,
 )
 from lineage.model import Column
-from lineage.sql.names import quoted_name
+from lineage.sql.names import name_parts, quoted_name
 
 CONNECT_SECONDS = 15
 REPLY_SECONDS = 300  # Hive compiles a statement before it replies, which can take minutes
 POLL_SECONDS = 0.05
-SEARCHES = 16  # connections through a load balancer, to meet a certain server behind it
+SEARCHES = 16  # connections through a load balancer, to find a certain server behind it
 
 NO_TABLE = re.compile(
     r"table (or view )?not found|database (does not exist|\S+ not found)|TABLE_OR_VIEW_NOT_FOUND", re.I
@@ -135,7 +135,7 @@ class HiveSession(Session):
 
     def usage(self, table: str, location: str, partitions: int, watch: Watch) -> DiskUsage | None:
         # The server lists every partition's folder for this, wherever it is.
-        database, name = table.split(".", 1)
+        database, name = name_parts(table)
         rows = self.execute(f"show table extended in {quoted_name(database)} like {quoted_name(name)}", watch)
         return descriptions.usage(rows, name)
 
@@ -181,7 +181,11 @@ class HiveSession(Session):
         return self._handle.writing
 
     def stop(self, handle: str, force: bool = False) -> None:
-        """No session is closed before its write has ended. So a server that has lost one has restarted."""
+        """Find the server that has the session, and end it there.
+
+        Tierline closes no session before its write has ended. So if the same server no longer knows the
+        session, it has restarted, and the write is over.
+        """
         wanted = Handle.of(handle)
         with contextlib.closing(self._sessions_at(wanted.server)) as sessions:
             for session in sessions:
@@ -281,7 +285,7 @@ class HiveSession(Session):
         return handles.identity(found, self.client.address.host)
 
     def _sessions_at(self, server: str) -> Generator["HiveSession", None, None]:
-        """This one, then new ones at the server. They stay open, or a balancer might repeat its choice."""
+        """This session, then new ones at the server. All stay open, so a balancer picks others."""
         yield self
         listed = servers_of(self.address, CONNECT_SECONDS)
         with contextlib.ExitStack() as sessions:
@@ -304,5 +308,5 @@ class HiveSession(Session):
                 raise Unconfirmed(_("The connection was lost before the server had given the query's id."))
             with contextlib.suppress(UnknownHandle):  # its own session has seen it end, and closed it
                 HiveOperation(self.client, wanted.thrift_operation).stop(patient=True)
-        with contextlib.suppress(UnknownHandle):  # another has just done so
+        with contextlib.suppress(UnknownHandle):  # another session has just closed it
             self.client.close_session(wanted.thrift_session)

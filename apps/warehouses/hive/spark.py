@@ -11,7 +11,7 @@ from apps.warehouses.hive.file_listings import plain_path
 from apps.warehouses.hive.session import HiveSession
 from apps.warehouses.session import DiskUsage, SqlError, Watch
 from lineage.model import Column
-from lineage.sql.names import quoted_name
+from lineage.sql.names import database_of, quoted_name
 
 READ_TABLE = re.compile(r"\b(?:from|join)\s+(`[^`]+`\.`[^`]+`)", re.I)  # as Tierline's own SQL spells it
 NO_PATH = re.compile(r"Path does not exist|PATH_NOT_FOUND")
@@ -42,7 +42,7 @@ class SparkSession(HiveSession):
     def _view(self, table: str, columns: list[Column], details: dict[str, str]) -> str:
         """Spark keeps the query as typed, with the database that it was typed in."""
         typed_in = details.get("View Catalog and Namespace") or details.get("View Default Database") or ""
-        database = typed_in.rpartition(".")[2] or table.partition(".")[0]
+        database = typed_in.rpartition(".")[2] or database_of(table)
         names = ", ".join(quoted_name(column.name) for column in columns)
         view = f"create view {quoted_name(table)} ({names}) as {details['View Text']}"
         return f"use {quoted_name(database)};\n{view}"

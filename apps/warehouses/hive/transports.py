@@ -1,4 +1,4 @@
-"""The ways to reach a HiveServer2. PyHive's own have no time-outs, and do not verify TLS."""
+"""The socket and HTTP transports to a HiveServer2. PyHive's own have no time-outs, and do not verify TLS."""
 
 import base64
 import contextlib
@@ -121,19 +121,19 @@ class Http(TTransportBase):
 
 
 def transport_to(address: HiveAddress, seconds: float) -> tuple[Any, Socket | Http]:
-    """What Thrift speaks through, and the wire beneath it. Neither is open yet."""
+    """The transport for Thrift, and the socket or HTTP connection beneath it. Neither is open yet."""
     if address.transport == "http":
         wire = Http(address, seconds)
         return wire, wire
-    plug = Socket(address, seconds)
+    sock = Socket(address, seconds)
     if address.auth == "nosasl":
-        return TBufferedTransport(plug), plug
+        return TBufferedTransport(sock), sock
     if address.auth == "kerberos":
-        return TSaslClientTransport(lambda: kerberos.Sasl(address), "GSSAPI", plug), plug
+        return TSaslClientTransport(lambda: kerberos.Sasl(address), "GSSAPI", sock), sock
     login = hive.get_pure_sasl_client(
         address.host, "PLAIN", None, address.user, address.password or NO_PASSWORD
     )
-    return TSaslClientTransport(lambda: login, "PLAIN", plug), plug
+    return TSaslClientTransport(lambda: login, "PLAIN", sock), sock
 
 
 def explain(error: Exception, address: HiveAddress, opening: bool) -> WarehouseError:

@@ -1,4 +1,4 @@
-"""Counting the rows of a source table or an export, and summing one of its columns."""
+"""Row counts and sums of a table in a source database, for rules to compare with."""
 
 import contextlib
 import datetime as dt
@@ -37,7 +37,7 @@ class SourceTableName(NamedTuple):
 
     @property
     def source(self) -> str:
-        """The name for its source. A script may not show the database."""
+        """The name of the source to look for. It is the system's if the script does not show the database."""
         return self.database or self.system
 
 
@@ -56,7 +56,7 @@ def source_of(table: str, sources: Iterable[SourceDatabase]) -> SourceDatabase |
 
 
 def statement(table: str, date: dt.date, where: str = "", summed: str = "") -> str:
-    """What `measure` would ask, but for the names' letter case, which only the source knows."""
+    """The SQL that `measure` would send, except for the names' letter case, which only the source knows."""
     name = SourceTableName.of(table)
     return _select(_driver_of(table), ["", name.table, summed], periods.render(where, date))
 
@@ -95,7 +95,7 @@ def problem_with(source: SourceDatabase) -> WarehouseError | None:
 def connect(
     source: SourceDatabase, seconds: int, failure: type[SqlError] = ExecutionError
 ) -> Iterator[Driver]:
-    """A session whose statements may each take so long. One that fails raises `failure`.
+    """A session whose statements time out after `seconds`. A statement that fails raises `failure`.
 
     The driver's error is never chained, or a logged traceback could quote a row.
     """

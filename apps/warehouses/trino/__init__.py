@@ -1,0 +1,1 @@
+"""Trino, which answers people's queries and runs no job."""

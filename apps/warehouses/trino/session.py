@@ -29,6 +29,7 @@ from apps.warehouses.session import (
 )
 from apps.warehouses.trino.address import TRINO, TrinoAddress
 from lineage.model import Column
+from lineage.sql.names import double_quoted, name_parts
 
 ATTEMPTS = 3  # a busy Trino answers 503, and expects the request again
 CONNECT_SECONDS = 5
@@ -58,7 +59,7 @@ class TrinoSession(Reader):
         self._http.trust_env = False  # or the environment would bring a proxy, and replace the CA file
         self._http.verify = address.ca or system.cafile or system.capath or True
         self._http.hooks["response"].append(self._check_status)
-        self._query_id = ""  # of the latest
+        self._query_id = ""  # of the latest query
 
     def execute(self, sql: str, watch: Watch | None = None) -> list[tuple[Any, ...]]:
         return list(self.stream(sql, watch))
@@ -76,12 +77,11 @@ class TrinoSession(Reader):
                     yield tuple(map(_cell, row, (column["typeSignature"] for column in query.columns)))
                 self._query_id = query.query_id or ""
             finally:
-                with contextlib.suppress(Exception):  # Trino also drops a query that nobody asks after
+                with contextlib.suppress(Exception):  # Trino also drops a query that nobody polls
                     query.cancel()
 
     def describe(self, table: str) -> Description | None:
-        database, _dot, short_name = table.partition(".")
-        name = ".".join(map(_quoted, (self.address.catalog, database, short_name)))
+        name = ".".join(map(double_quoted, (self.address.catalog, *name_parts(table))))
         try:
             rows = self.execute(f"show columns from {name}")
         except _NoTable:
@@ -163,10 +163,6 @@ def _error_of(error: exceptions.TrinoQueryError) -> SqlError:
         return Denied(error.message)
     # Only the parser and the analyzer know a place in the SQL.
     return (CompileError if error.error_location else SqlError)(error.message)
-
-
-def _quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
 
 
 def _cell(value: Any, signature: dict[str, Any]) -> Any:

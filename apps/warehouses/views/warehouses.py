@@ -1,3 +1,5 @@
+"""The pages that list, add, edit and test warehouses."""
+
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render

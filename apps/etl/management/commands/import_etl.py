@@ -73,7 +73,7 @@ class Command(commands.Command):
 
 
 def _check_current(reading: ParsedCode, recognised: Path | None) -> None:
-    """Another import may have ended while this one was read, and taken the name that was free."""
+    """Another import may have finished while this one was parsed, and taken its repository's name."""
     reading.check_current()
     if recognised and name_for(reading.repository, recognised) != reading.name:
         raise InputError(Message("Another import changed the catalog meanwhile. Import this again."))
