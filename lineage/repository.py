@@ -21,10 +21,10 @@ from lineage.graph.undeclared import add_mentioned, add_seen
 from lineage.jobs.active_jobs import settle
 from lineage.jobs.drafts import JobSplitter, moved_tables, stop_faulty
 from lineage.jobs.frequency import doubt
-from lineage.model import Edge, Finding, Repository, Table
-from lineage.readers import crontab
-from lineage.readers.azkaban import Schedule
-from lineage.readers.calls import find_calls, read_scripts
+from lineage.jobs.nodes import nodes_with_jobs, set_flows
+from lineage.model import Edge, Repository, Table
+from lineage.readers.calls import call_sequences
+from lineage.readers.registry import run_readers
 from lineage.sql.actions import Action
 from lineage.sql.session import read_session
 
@@ -54,46 +54,49 @@ def read_files(
     `progress(done, total)` is called as the work goes on, last with `done == total`.
     """
     variables, known = variables or {}, known or {}
-    findings: list[Finding] = []
-    shells = read_scripts(files, variables, findings, partial(_stage, progress, 0, 40))
-    schedule = Schedule(files, variables, findings)
-    schedule.read_scripts(shells)
-    systems = RepositoryCommands(list(shells.values()), files, variables, findings)
-    found = find_calls(shells, files, findings)
+    code = run_readers(files, variables, partial(_stage, progress, 0, 40))
+    findings = code.findings
+    commands = RepositoryCommands(list(code.scripts.values()), files, variables, findings)
+
+    # Calls -> statements
     scripts = [
         [action for call in calls for action in read_session(call, variables, findings)]
-        for calls in _stage(progress, 40, 70, found)
+        for calls in _stage(progress, 40, 70, call_sequences(code.scripts, files, findings))
     ]
     actions = [action for script in scripts for action in script]
+
+    # Statements -> tables and edges
     names = name_tables(actions, database.lower(), known)
     sequences = [ActionSequence(script) for script in scripts]
     tables = declare(sequences)
     tables |= borrow(known, tables, actions)
-    systems.declare(tables, actions, names)
+    commands.declare(tables, actions, names)
     positions = trace(_stage(progress, 70, 90, makers_first(sequences, tables)), tables, names, findings)
     undeclared = add_mentioned(tables, sequences)
     used = ((edge.source_table, edge.source_column) for action in actions for edge in action.edges)
-    positions.name(tables, actions, [*used, *systems.exported_columns()])
+    positions.name(tables, actions, [*used, *commands.exported_columns()])
     add_seen((tables[name] for name in undeclared), actions)
     set_date_keys(tables, actions)
 
+    # Statements -> jobs
     views = [action for action in actions if _defines_view(action, tables)]
     behind, moved = _behind(views), moved_tables(actions)
     versions = [draft for each in sequences for draft in JobSplitter(each, tables, behind, moved).drafts()]
-    schedule.mark(versions)
-    systems.record_steps(tables, actions, versions)
-    entries = crontab.read_triggers(files)
+    set_flows(versions, code.nodes)
+    commands.add_to_jobs(tables, actions, versions)
+    has_scripts = code.has_scripts
     for draft in versions:
-        draft.doubt = doubt(draft, files, entries, has_scripts=bool(shells or schedule.tasks))
+        draft.doubt = doubt(draft, files, code.triggers, has_scripts)
     drafts = settle(versions, tables)
     edges = [edge for view in views for edge in view.edges]
     for draft in drafts:
         edges += _distinct((edge for load in draft.loads for edge in load.edges), draft.job.name)
     findings = one_for_each_file(findings, actions)
     repository = Repository(dict(sorted(tables.items())), [draft.job for draft in drafts], edges, findings)
-    repository.schedule = schedule.nodes(versions, drafts)
-    systems.note_markers(repository.jobs)
-    systems.add_transfers(repository, actions)
+    repository.schedule = nodes_with_jobs(code.nodes, versions, drafts)
+    commands.note_markers(repository.jobs)
+    commands.add_transfers(repository, actions)
+
     repository.findings = check(repository, sequences, drafts, known, layers, files.assumed)
     stop_faulty(drafts, repository.findings)
     progress(100, 100)

@@ -31,14 +31,14 @@ class RepositoryCommands:
     ) -> None:
         self.scripts = scripts
         self.findings = findings
-        self.commands = TransferFinder(files, variables, findings).commands(
-            s for each in scripts for s in each.steps
+        self.transfer_commands = TransferFinder(files, variables, findings).find(
+            command for script in scripts for command in script.commands
         )
         self.joined: list[transfers.TableCopy] = []
 
     def declare(self, tables: dict[str, Table], actions: list[Action], names: Databases) -> None:
         """Adds the tables that only an import makes, so that the SQL which reads them can be traced."""
-        self.joined = transfers.join(self.commands, Folders(tables, actions), names, self.findings)
+        self.joined = transfers.join(self.transfer_commands, Folders(tables, actions), names, self.findings)
         transfers.declare(self.joined, tables)
 
     def exported_columns(self) -> Iterator[tuple[str, str]]:
@@ -47,9 +47,9 @@ class RepositoryCommands:
             if each.copy.local.by_name and not each.copy.inward:
                 yield from ((each.table, field.name) for field in each.copy.remote.fields or ())
 
-    def record_steps(self, tables: dict[str, Table], actions: list[Action], drafts: list[JobDraft]) -> None:
-        steps = FileChanges(Folders(tables, actions), self.joined, self.findings)
-        steps.record(self.scripts, actions, drafts)
+    def add_to_jobs(self, tables: dict[str, Table], actions: list[Action], drafts: list[JobDraft]) -> None:
+        changes = FileChanges(Folders(tables, actions), self.joined, self.findings)
+        changes.record(self.scripts, actions, drafts)
 
     def note_markers(self, jobs: list[Job]) -> None:
         """Marks the loads that can wait for `_SUCCESS`: every import into the folder leaves one there."""
@@ -61,8 +61,8 @@ class RepositoryCommands:
             job.writes = [replace(w, marker=not w.local and split(w.path) in folders) for w in job.writes]
 
     def _command_lines(self) -> Iterator[str]:
-        return (" ".join(step.words) for script in self.scripts for step in script.steps)
+        return (" ".join(each.words) for script in self.scripts for each in script.commands)
 
     def add_transfers(self, repository: Repository, actions: list[Action]) -> None:
         transfers.add_transfers(self.joined, repository)
-        add_directories(Folders(repository.tables, actions), self.commands, repository)
+        add_directories(Folders(repository.tables, actions), self.transfer_commands, repository)

@@ -17,25 +17,29 @@ def add_directories(folders: Folders, commands: list[TransferCommand], repositor
     for directory in folders.directories:
         for name in sorted(folders.takers(directory.path, directory.local) & repository.tables.keys()):
             edges += _landing(directory, name, dict(enumerate(in_files(repository.tables[name]))))
-    for command in commands:
-        for copy in command.copies:
+    for transfer in commands:
+        for copy in transfer.copies:
             for directory in folders.exported(copy):
-                edges += _export(directory, copy, command.step, repository)
+                edges += _export(directory, copy, transfer.command, repository)
     repository.edges += dict.fromkeys(edges)
     repository.exports = list(dict.fromkeys(repository.exports))
 
 
 def _export(
-    directory: OutputDirectory, copy: Copy, step: ScriptCommand, repository: Repository
+    directory: OutputDirectory, copy: Copy, command: ScriptCommand, repository: Repository
 ) -> Iterator[Edge]:
     names = [field.name for field in copy.remote.fields or ()]
     places = range(len(names)) if copy.local.fields is None else [each.index for each in copy.local.fields]
     columns = {place: name for place, name in zip(places, names, strict=False) if place is not None}
     sources = dict.fromkeys(edge.source_table for edge in directory.edges)
     for name in copy.remote.tables:
-        export = repository.tables.setdefault(name, Table(name, "export", file=step.file, line=step.line))
+        export = repository.tables.setdefault(
+            name, Table(name, "export", file=command.file, line=command.line)
+        )
         extend(export, [Column(column) for column in dict.fromkeys(columns.values()) if column])
-        repository.exports += (Transfer(each, name, step.command, step.file, step.line) for each in sources)
+        repository.exports += (
+            Transfer(each, name, command.command, command.file, command.line) for each in sources
+        )
         yield from _landing(directory, name, columns)
 
 

@@ -1,4 +1,4 @@
-"""Outside steps: a script's other commands, and the tables whose files they change."""
+"""Outside commands: a script's other commands, and the tables whose files they change."""
 
 import posixpath
 import re
@@ -7,14 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from lineage.commands.folders import Folders
-from lineage.commands.transfer_commands import outside_step
+from lineage.commands.transfer_commands import script_command
 from lineage.commands.transfers import TableCopy
 from lineage.jobs.drafts import JobDraft
 from lineage.messages import Message
 from lineage.model import Finding, Job, Mode, ScriptCommand
 from lineage.readers.interface import CommandLine, Script
 from lineage.sql.actions import Action, Kind
-from lineage.sql.source import Call
 from lineage.sql.split import without_comments
 
 _IN_SESSION = re.compile(r"\s*(?:(?=dfs\s)|!)(.+)", re.IGNORECASE | re.DOTALL)
@@ -31,7 +30,7 @@ class FileChanges:
         self.imported: dict[ScriptCommand, set[str]] = defaultdict(set)
         for each in joined:
             if each.copy.inward and not each.staged:
-                self.imported[each.step].add(each.table)
+                self.imported[each.command].add(each.table)
 
     def record(self, scripts: Iterable[Script], actions: list[Action], drafts: list[JobDraft]) -> None:
         in_sessions: dict[int, list[CommandLine]] = defaultdict(list)
@@ -43,22 +42,17 @@ class FileChanges:
         by_call: dict[int, list[JobDraft]] = defaultdict(list)
         for draft in drafts:
             by_call[id(draft.loads[0].call)].append(draft)
-        groups: list[tuple[Sequence[CommandLine], Sequence[Call]]] = [
-            (each.steps, each.calls) for each in scripts
-        ]
-        groups += [
-            ((), [call]) for call in {id(a.call): a.call for a in actions if a.call.standalone}.values()
-        ]
-        for steps, calls in groups:
-            own = [draft for call in calls for draft in by_call[id(call)]]
-            for step in [*steps, *(step for call in calls for step in in_sessions[id(call)])]:
-                self._record(step, own)
+        for script in scripts:
+            own = [draft for call in script.calls for draft in by_call[id(call)]]
+            inner = [command for call in script.calls for command in in_sessions[id(call)]]
+            for command in [*script.commands, *inner]:
+                self._record(command, own)
 
-    def _record(self, step: CommandLine, drafts: list[JobDraft]) -> None:
+    def _record(self, command: CommandLine, drafts: list[JobDraft]) -> None:
         """A change holds up the script's jobs that use the table, or all of them if none does."""
-        plain = outside_step(step)
-        same_arm = [draft.job for draft in drafts if draft.loads[0].call.arguments == step.arguments]
-        changed = self._changed(step.words)
+        plain = script_command(command)
+        same_arm = [draft.job for draft in drafts if draft.loads[0].call.arguments == command.arguments]
+        changed = self._changed(command.words)
         imported = {name for name in self.imported.get(plain, ()) if self._is_replaced(name, same_arm)}
         changing = replace(plain, changes=tuple(sorted(changed | imported)))
         users = [draft.job for draft in drafts if changing.changes and draft.job.tables & {*changing.changes}]
@@ -70,10 +64,10 @@ class FileChanges:
                 "Do the same in SQL, or have a steward accept the job without it.",
                 tables=", ".join(changing.changes),
             )
-            self.findings.append(Finding("changes_files", "warning", step.file, step.line, message))
-        if re.fullmatch(r"spark\d?-submit", posixpath.basename(step.words[0])):
+            self.findings.append(Finding("changes_files", "warning", command.file, command.line, message))
+        if re.fullmatch(r"spark\d?-submit", posixpath.basename(command.words[0])):
             message = Message("What a Spark program reads and writes cannot be known. Add its edges by hand.")
-            self.findings.append(Finding("spark_job", "info", step.file, step.line, message))
+            self.findings.append(Finding("spark_job", "info", command.file, command.line, message))
 
     def _is_replaced(self, table: str, jobs: list[Job]) -> bool:
         """Whether a job counts on an import into this table. One into a date's partition is waited for."""

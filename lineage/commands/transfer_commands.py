@@ -1,4 +1,4 @@
-"""Finds the Sqoop and DataX commands among the scripts' steps, and what each copies."""
+"""Finds the Sqoop and DataX commands among the scripts' commands, and what each copies."""
 
 import shlex
 from collections.abc import Iterable, Mapping
@@ -14,12 +14,12 @@ from lineage.readers.interface import CommandLine
 
 @dataclass(slots=True)
 class TransferCommand:
-    step: ScriptCommand
+    command: ScriptCommand
     copies: list[Copy]
 
 
-def outside_step(step: CommandLine) -> ScriptCommand:
-    return ScriptCommand(shlex.join(step.words), step.file, step.line)
+def script_command(command: CommandLine) -> ScriptCommand:
+    return ScriptCommand(shlex.join(command.words), command.file, command.line)
 
 
 class TransferFinder:
@@ -29,13 +29,13 @@ class TransferFinder:
         self.findings = findings
         self.named: set[str] = set()  # the files that some command uses
 
-    def commands(self, steps: Iterable[CommandLine]) -> list[TransferCommand]:
+    def find(self, commands: Iterable[CommandLine]) -> list[TransferCommand]:
         found = []
-        for step in steps:
-            if sqoop.is_sqoop(step.words):
-                found.append(TransferCommand(outside_step(step), self._sqoop(step)))
-            elif datax.is_datax(step.words):
-                found.append(TransferCommand(outside_step(step), self._datax(step)))
+        for command in commands:
+            if sqoop.is_sqoop(command.words):
+                found.append(TransferCommand(script_command(command), self._sqoop(command)))
+            elif datax.is_datax(command.words):
+                found.append(TransferCommand(script_command(command), self._datax(command)))
         for path in self.files:
             if path not in self.named and datax.is_job(path, self.files):
                 found.append(
@@ -43,17 +43,17 @@ class TransferFinder:
                 )
         return found
 
-    def _sqoop(self, step: CommandLine) -> list[Copy]:
-        words = list(step.words)
+    def _sqoop(self, command: CommandLine) -> list[Copy]:
+        words = list(command.words)
         if "--options-file" in words[:-1]:
             at = words.index("--options-file")
-            words[at : at + 2] = sqoop.file_options(self._content(step, words[at + 1]))
+            words[at : at + 2] = sqoop.file_options(self._content(command, words[at + 1]))
         return sqoop.read_command(words)
 
-    def _datax(self, step: CommandLine) -> list[Copy]:
-        name = datax.job_file(step.words)
-        values = {**self.variables, **datax.parameters(step.words)}
-        return self._job(name, self._content(step, name), values, step.file, step.line)
+    def _datax(self, command: CommandLine) -> list[Copy]:
+        name = datax.job_file(command.words)
+        values = {**self.variables, **datax.parameters(command.words)}
+        return self._job(name, self._content(command, name), values, command.file, command.line)
 
     def _job(self, name: str, text: str, values: Mapping[str, str], file: str, line: int) -> list[Copy]:
         copies = datax.read_job(text, values)
@@ -61,13 +61,13 @@ class TransferFinder:
             self._unread(file, line, Message("{path} is not a DataX job that can be read.", path=name))
         return copies or []
 
-    def _content(self, step: CommandLine, name: str) -> str:
-        if step.content is None:
+    def _content(self, command: CommandLine, name: str) -> str:
+        if command.content is None:
             message = Message("{path} is not in the repository, so what it copies is not known.", path=name)
-            self._unread(step.file, step.line, message)
+            self._unread(command.file, command.line, message)
             return ""
-        self.named.update(origin.file for origin in step.content.origins)
-        return step.content.text
+        self.named.update(origin.file for origin in command.content.origins)
+        return command.content.text
 
     def _alone(self, path: str) -> list[Copy]:
         """A DataX job that no script names."""

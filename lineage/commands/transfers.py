@@ -21,7 +21,7 @@ Link = tuple[str, str, str, str]  # a source table and column, and a target tabl
 
 @dataclass(slots=True)
 class TableCopy:
-    step: ScriptCommand
+    command: ScriptCommand
     copy: Copy
     table: str
     staged: bool = False  # the files wait for a LOAD DATA
@@ -31,11 +31,11 @@ def join(
     commands: list[TransferCommand], folders: Folders, names: Databases, findings: list[Finding]
 ) -> list[TableCopy]:
     joined = []
-    for step, copy in ((command.step, copy) for command in commands for copy in command.copies):
+    for command, copy in ((each.command, copy) for each in commands for copy in each.copies):
         local = copy.local
         own = _by_name(local, names) if local.table else folders.owners(local.path)
         staged = [table for table in folders.loaded_from(local.path) if copy.inward and table not in own]
-        joined += [TableCopy(step, copy, table, table in staged) for table in own + staged]
+        joined += [TableCopy(command, copy, table, table in staged) for table in own + staged]
         if copy.remote.tables and folders.exported(copy):
             continue
         if not own + staged:
@@ -47,7 +47,7 @@ def join(
             )
         else:
             continue
-        findings.append(Finding("transfer_unread", "info", step.file, step.line, message))
+        findings.append(Finding("transfer_unread", "info", command.file, command.line, message))
     return joined
 
 
@@ -58,7 +58,7 @@ def declare(joined: list[TableCopy], tables: dict[str, Table]) -> None:
         columns = [Column(name) for name in dict.fromkeys(names)] if local.creates and all(names) else []
         columns += [Column(local.partition, is_partition=True)] if local.partition else []
         tables.setdefault(
-            each.table, Table(each.table, columns=columns, file=each.step.file, line=each.step.line)
+            each.table, Table(each.table, columns=columns, file=each.command.file, line=each.command.line)
         )
 
 
@@ -69,19 +69,22 @@ def add_transfers(joined: list[TableCopy], repository: Repository) -> None:
     columns: dict[str, dict[str, None]] = defaultdict(dict)
     comparisons = CountComparisons(repository, [(each.table, each.copy) for each in joined])
     for each in joined:
-        step, inward, table = each.step, each.copy.inward, repository.tables[each.table]
+        command, inward, table = each.command, each.copy.inward, repository.tables[each.table]
         comparison = comparisons.of(table, each.copy)
         for name in each.copy.remote.tables:
             kind = "source" if inward else "export"
-            repository.tables.setdefault(name, Table(name, kind, file=step.file, line=step.line))
+            repository.tables.setdefault(name, Table(name, kind, file=command.file, line=command.line))
             source, target = (name, table.name) if inward else (table.name, name)
-            transfers[Transfer(source, target, step.command, step.file, step.line, *comparison)] = inward
+            transfer = Transfer(source, target, command.command, command.file, command.line, *comparison)
+            transfers[transfer] = inward
         links = (
             _imported(each.copy, table) if inward else ((link, "") for link in _exported(each.copy, table))
         )
         for link, digest in links:
             digests[link].add(digest)
-            edges.setdefault(link, Edge(*link, "direct" if link[3] else "indirect", step.file, step.line))
+            edges.setdefault(
+                link, Edge(*link, "direct" if link[3] else "indirect", command.file, command.line)
+            )
             columns[link[0]][link[1]] = columns[link[2]][link[3]] = None
     for name, used in columns.items():
         if not (table := repository.tables[name]).ddl:

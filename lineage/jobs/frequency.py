@@ -11,7 +11,7 @@ from lineage.jobs.drafts import JobDraft
 from lineage.messages import Message
 from lineage.model import Mode
 from lineage.periods import OPEN_YEAR
-from lineage.readers.crontab import Trigger
+from lineage.readers.interface import Trigger
 from lineage.sql.literals import QUOTED
 from lineage.sql.split import without_comments
 

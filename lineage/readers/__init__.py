@@ -1,0 +1,10 @@
+"""Readers: each finds the SQL calls, commands and scheduler nodes in one kind of file.
+
+interface    what every reader is given, and what it returns
+registry     the list of readers. A new scheduler or language is one new package, and one line there
+shell        shell scripts
+azkaban      Azkaban's flows and jobs
+sql_files    SQL files that no script runs
+crontab      crontab lines
+calls        puts the calls of all the scripts in the order in which they run
+"""

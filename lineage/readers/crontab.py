@@ -3,13 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import islice, pairwise
 
 from cronsim import CronSim, CronSimError
 
 from lineage.files import CODE, Files
+from lineage.readers.interface import ReaderInput, ReaderOutput, Trigger
 
 _NAMED = {
     "@hourly": "0 * * * *",
@@ -29,25 +29,20 @@ _LINE = re.compile(
 _TABLE = re.compile(r"cron[^/]*(?:/[^/.]*)?$|readme[^/]*$", re.I)
 
 
-@dataclass(frozen=True, slots=True)
-class Trigger:
-    times: str
-    daily: bool  # it fires on consecutive days
-    words: tuple[str, ...]  # of its command; empty in a comment that gives only the times
-    file: str
-    line: int
+def read(given: ReaderInput) -> ReaderOutput:
+    return ReaderOutput(triggers=read_triggers(given.files))
 
 
 def read_triggers(files: Files) -> dict[str, list[Trigger]]:
     """By the file that they run."""
-    entries = defaultdict(list)
+    triggers = defaultdict(list)
     for path in files:
         if path.lower().endswith(CODE) or _TABLE.search(path):
-            for entry in triggers_in(path, files.read_or_report(path, [])):
-                named = [found for word in entry.words if (found := files.find(word, path))]
-                for each in named or ([] if any(w.endswith(CODE) for w in entry.words) else [path]):
-                    entries[each].append(entry)
-    return entries
+            for trigger in triggers_in(path, files.read_or_report(path, [])):
+                named = [found for word in trigger.words if (found := files.find(word, path))]
+                for each in named or ([] if any(w.endswith(CODE) for w in trigger.words) else [path]):
+                    triggers[each].append(trigger)
+    return triggers
 
 
 def triggers_in(path: str, text: str) -> Iterator[Trigger]:

@@ -1,26 +1,87 @@
-"""What reading a shell script gives."""
+"""What every reader is given and returns: files in, and calls, commands and nodes out."""
 
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from lineage.model import Finding
+from lineage.files import Files
+from lineage.model import Finding, Node
 from lineage.sql.source import Call, Source
 
 
 @dataclass(frozen=True, slots=True)
 class CommandLine:
-    """A command that is no SQL client: `sqoop`, `hadoop fs`, `datax.py`. Its passwords are masked."""
+    """A command other than a SQL client, such as `sqoop` or `hadoop fs`. Its passwords are masked."""
 
     words: tuple[str, ...]
     file: str
     line: int
     position: int  # how many of the script's calls come before it
-    arguments: tuple[str, ...] = ()  # as in Call
-    content: Source | None = None  # of the DataX job or Sqoop options file that it names, as it then stood
+    arguments: tuple[str, ...] = ()  # the script's arguments that lead to it
+    content: Source | None = None  # the text of the DataX job or Sqoop options file that it names
 
 
 @dataclass(slots=True)
 class Script:
+    """What running one file does: its calls to SQL clients and its other commands, each in order."""
+
     calls: list[Call] = field(default_factory=list)
-    steps: list[CommandLine] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
+    commands: list[CommandLine] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)  # left out if its callers make all its calls
     used: set[str] = field(default_factory=set)  # the other repository files that it reads or runs
+
+
+@dataclass(frozen=True, slots=True)
+class NodeCalls:
+    """A node of a scheduler's flow, with the calls that it makes. Each call is also in some `Script`."""
+
+    node: Node
+    calls: list[Call]
+
+
+@dataclass(frozen=True, slots=True)
+class Trigger:
+    """The times at which a scheduler starts a file, as in a crontab line."""
+
+    times: str
+    daily: bool  # it fires on consecutive days
+    words: tuple[str, ...]  # the words of its command; empty for a comment that gives only the times
+    file: str  # where the times are written
+    line: int
+
+
+@dataclass(frozen=True, slots=True)
+class ReaderInput:
+    files: Files
+    variables: Mapping[str, str]  # the values that the user gave with --var
+    scripts: Mapping[str, Script]  # what the readers before this one found
+    counted: Callable[[list[str]], Iterable[str]]  # yields the same paths, and moves the progress bar
+
+
+@dataclass(slots=True)
+class ReaderOutput:
+    # By path, or by any other unique name. A script replaces an earlier reader's script of the same name.
+    scripts: dict[str, Script] = field(default_factory=dict)
+    nodes: list[NodeCalls] = field(default_factory=list)
+    triggers: dict[str, list[Trigger]] = field(default_factory=dict)  # by the file that they start
+    findings: list[Finding] = field(default_factory=list)
+
+    def add(self, other: "ReaderOutput") -> None:
+        self.scripts |= other.scripts
+        self.nodes += other.nodes
+        for path, triggers in other.triggers.items():
+            self.triggers.setdefault(path, []).extend(triggers)
+        self.findings += other.findings
+
+    @property
+    def has_scripts(self) -> bool:
+        """Whether the repository has any script or flow, and not only SQL files."""
+        sql_files = (any(call.standalone for call in script.calls) for script in self.scripts.values())
+        return bool(self.nodes) or not all(sql_files)
+
+
+Reader = Callable[[ReaderInput], ReaderOutput]
+
+
+def used_files(scripts: Mapping[str, Script]) -> set[str]:
+    """The files that some other script reads or runs."""
+    return {path for name, script in scripts.items() for path in script.used - {name}}

@@ -1,11 +1,10 @@
 """Reads an Azkaban project, which tells which scripts run every day, and with what arguments.
 
-flows      the files -> nodes, with their settings and what they wait for
-parameters which day, or other value, each `${name}` is
-commands   a node's settings -> its command lines
-schedule   the command lines -> the scripts' calls, and so the jobs
+flows        the nodes in the project's files, with their settings and dependencies
+parameters   a node's command lines, with the value of each `${name}` filled in
+scripts      the calls that those command lines make
 """
 
-from lineage.readers.azkaban.schedule import Schedule
+from lineage.readers.azkaban.scripts import read
 
-__all__ = ["Schedule"]
+__all__ = ["read"]

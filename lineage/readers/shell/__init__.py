@@ -10,18 +10,31 @@ assembly         merges the paths; a call that only some of them make gets a `do
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import PurePosixPath
 
 from lineage import periods
 from lineage.files import Files, passwords
 from lineage.messages import InputError
 from lineage.model import Finding
-from lineage.readers.interface import Script
+from lineage.readers.interface import ReaderInput, ReaderOutput, Script
 from lineage.readers.shell.arguments import find_usage, texts_sent, unknown_arguments
 from lineage.readers.shell.assembly import assemble
 from lineage.readers.shell.limits import LimitError
 from lineage.readers.shell.paths import explore
 from lineage.readers.shell.state import ShellReading
+from lineage.readers.sql_files import is_sql
 from lineage.sql import unknowns
+
+
+def read(given: ReaderInput) -> ReaderOutput:
+    """Reads each script with the arguments that it seems to expect."""
+    files, found = given.files, ReaderOutput()
+    for path in given.counted(
+        [path for path in files if _is_script(path, files) and not is_sql(path, files)]
+    ):
+        if files.read_or_report(path, found.findings):
+            found.scripts[path] = read_script(path, files, given.variables)
+    return found
 
 
 def read_script(
@@ -37,6 +50,13 @@ def read_script(
         return Script(findings=[Finding("unreadable", "warning", path, 1, error.message)])
     except LimitError as error:
         return Script(findings=[Finding("shell_limit", "warning", path, 1, error.message)])
+
+
+def _is_script(path: str, files: Files) -> bool:
+    if suffix := PurePosixPath(path).suffix.lower():
+        return suffix in (".sh", ".bash")
+    first_line = files.read_or_report(path, []).partition("\n")[0]
+    return first_line.startswith("#!") and any(word.endswith(("/sh", "bash")) for word in first_line.split())
 
 
 def _read(

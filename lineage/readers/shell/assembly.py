@@ -68,7 +68,7 @@ class _Assembly:
                 continue
             self.seen.add(key)
             if isinstance(event, RawCommand):
-                self._step(event, spelled)
+                self._command(event, spelled)
             elif not any(_is_part(event, whole) for whole in earlier):
                 self._call(replace(event, arguments=spelled))
 
@@ -81,10 +81,10 @@ class _Assembly:
         self.script.findings = list(dict.fromkeys(self.script.findings + self.secrets.findings))
         return self.script
 
-    def _step(self, command: RawCommand, arguments: tuple[str, ...]) -> None:
+    def _command(self, command: RawCommand, arguments: tuple[str, ...]) -> None:
         words, position = self._words(command.words), len(self.script.calls)
         content = command.content and self.secrets.mask(self.reading.symbols.spell(command.content))
-        self.script.steps.append(CommandLine(words, *command.place, position, arguments, content))
+        self.script.commands.append(CommandLine(words, *command.place, position, arguments, content))
 
     def _client(self, command: RawCommand) -> None:
         if (key := _key(command)) not in self.seen:

@@ -1,4 +1,4 @@
-"""Finds what a command's name means: a function, a builtin, a SQL client, another script, or a step."""
+"""Runs a command by its name: a function, a builtin, a SQL client, a script or another program."""
 
 import posixpath
 import re
@@ -59,7 +59,7 @@ def run(shell: "Shell", words: list[Source]) -> None:
     elif client := clients.named(shell, name):
         clients.call(shell, client, words)
     elif not _script(shell, words):
-        _step(shell, words)
+        _other_command(shell, words)
 
 
 def _aliased(shell: "Shell", name: str, arguments: list[Source]) -> None:
@@ -83,7 +83,7 @@ def _xargs(shell: "Shell", words: list[Source]) -> None:
         or re.search(r"['\"\\]", text.text)
         or not re.fullmatch(r"[1-9]\d{0,8}", size)
     ):
-        _step(shell, [shell.made("xargs"), *words])
+        _other_command(shell, [shell.made("xargs"), *words])
         return
     if "I" in flags or "i" in flags:
         mark = re.escape(flags.get("I", Source("{}")).text)
@@ -118,7 +118,7 @@ def _unknown_result(shell: "Shell", name: str, command: str) -> None:
     shell.status = None if asked else 0
 
 
-def _step(shell: "Shell", words: list[Source]) -> None:
+def _other_command(shell: "Shell", words: list[Source]) -> None:
     name = posixpath.basename(words[0].text)
     shell.path.events.append(RawCommand(tuple(words), shell.path.place, _job_file(shell, words)))
     _unknown_result(shell, name, " ".join([name, *(word.text for word in words[1:3])]))
@@ -209,7 +209,7 @@ def _new_shell(shell: "Shell", words: list[Source]) -> None:
     if not arguments:
         _run_apart(shell, shell.take_input(), shell.script, [], settings)
     elif not _script(shell, arguments, settings, is_shell=True):
-        _step(shell, words)
+        _other_command(shell, words)
 
 
 def _script(

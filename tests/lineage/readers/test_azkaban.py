@@ -1,6 +1,6 @@
 import pytest
 
-from lineage.readers.azkaban import schedule
+from lineage.readers.azkaban import scripts
 from tests.lineage.reading import SCHEMA, findings, repository, sample, script
 
 COPY = """t=$1; d=$2
@@ -48,8 +48,8 @@ def test_a_flow_gives_scripts_their_arguments():
 
 
 def test_a_script_is_read_again_only_for_new_arguments(monkeypatch):
-    given, read_script = [], schedule.read_script
-    monkeypatch.setattr(schedule, "read_script", lambda *args: given.append(args[3]) or read_script(*args))
+    given, read_script = [], scripts.read_script
+    monkeypatch.setattr(scripts, "read_script", lambda *args: given.append(args[3]) or read_script(*args))
     job = "type=command\ncommand=sh plain.sh ${dt}\ncommand.1=sh ping.sh x"
     plain = script("insert overwrite table one select '$d'")
     read({"copy.sh": COPY, "f.flow": FLOW, "plain.sh": plain, "ping.sh": "curl $1", "p.job": job})
@@ -104,11 +104,11 @@ def test_parameters_that_never_end_run_nothing():
 
 
 @pytest.mark.parametrize(
-    ("text", "readings"), [(COPY, 9), ('hive -e "$(curl api/$1)"', schedule.MAX_FRUITLESS)]
+    ("text", "readings"), [(COPY, 9), ('hive -e "$(curl api/$1)"', scripts.MAX_FRUITLESS)]
 )
 def test_a_script_whose_arguments_tell_nothing_is_left_alone(monkeypatch, text, readings):
-    given, read_script = [], schedule.read_script
-    monkeypatch.setattr(schedule, "read_script", lambda *args: given.append(args[3]) or read_script(*args))
+    given, read_script = [], scripts.read_script
+    monkeypatch.setattr(scripts, "read_script", lambda *args: given.append(args[3]) or read_script(*args))
     read({"copy.sh": text} | {f"{n}.job": f"type=command\ncommand=sh copy.sh t{n}" for n in range(9)})
     assert len(given) == readings
 

@@ -211,9 +211,9 @@ def test_clients(command, client, database, variables):
     assert (call.sql.text, call.client, call.database, call.variables) == ("A", client, database, variables)
 
 
-def test_other_commands_are_steps_in_order():
+def test_other_commands_are_kept_in_order():
     result = read('dt=$1; hadoop fs -rm "/in/$dt"\nhive -e A\nmysql -e "select 1"')
-    assert [(step.words, step.line, step.position) for step in result.steps] == [
+    assert [(each.words, each.line, each.position) for each in result.commands] == [
         (("hadoop", "fs", "-rm", "/in/${date}"), 1, 0),
         (("mysql", "-e", "select 1"), 3, 1),
     ]
@@ -297,9 +297,9 @@ def test_an_oversized_script_is_a_finding():
         ("sqoop --options-file job.json", "import\n--password\n%s\n--where\ndt=%s"),
     ],
 )
-def test_a_step_keeps_the_file_that_the_script_wrote_for_it(command, text):
-    [step] = read(f"dt=$1; cat > job.json <<EOF\n{text % ('s3cr3t', '$dt')}\nEOF\n{command}").steps
-    assert step.content.text == text % ("***hidden***", "${date}") + "\n"
+def test_a_command_keeps_the_file_that_the_script_wrote_for_it(command, text):
+    [found] = read(f"dt=$1; cat > job.json <<EOF\n{text % ('s3cr3t', '$dt')}\nEOF\n{command}").commands
+    assert found.content.text == text % ("***hidden***", "${date}") + "\n"
 
 
 def test_notes_saved_as_a_script_are_no_warning():
@@ -354,7 +354,7 @@ def test_appending_to_a_file_on_the_server(name, before):
 def test_sql_in_a_trap_on_trouble_is_reported(handler, expected):
     script = read(f"trap '{handler}' ERR TERM\nundo() {{ hive -e undo; }}\nhive -e load")
     assert [(call.sql.text, call.doubt) for call in script.calls] == [("load", None)]
-    assert (codes(script), script.steps) == (expected, [])
+    assert (codes(script), script.commands) == (expected, [])
 
 
 def test_sql_after_an_option_that_is_not_followed_is_doubted():

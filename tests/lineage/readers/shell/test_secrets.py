@@ -46,7 +46,7 @@ def test_no_password_survives(line):
 
 def test_what_is_no_password_is_kept():
     result = read("pwd=/opt; mkdir -p $pwd/x; sqoop --password-file /p --password $PW; mysql -p -P3306")
-    assert "*" not in repr(result.steps)
+    assert "*" not in repr(result.commands)
     assert not result.findings
 
 

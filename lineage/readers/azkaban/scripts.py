@@ -1,21 +1,19 @@
-"""Reads each script as the scheduler runs it, and finds the jobs of each node."""
+"""The scripts that each node runs, read with the arguments that the node gives them."""
 
 import posixpath
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from lineage import periods
 from lineage.commands import sqoop
-from lineage.files import Files
-from lineage.jobs.drafts import JobDraft
 from lineage.messages import Message
-from lineage.model import Finding, Node
+from lineage.model import Finding
 from lineage.readers.azkaban.flows import Settings, read_tasks
 from lineage.readers.azkaban.parameters import Parameters, commands, is_given_at_start
-from lineage.readers.interface import Script
+from lineage.readers.interface import NodeCalls, ReaderInput, ReaderOutput, Script
 from lineage.readers.shell import read_script
 from lineage.sql import unknowns
 from lineage.sql.source import Call
@@ -27,56 +25,42 @@ _TOOL = re.compile(r"\b(?:hive|beeline|spark\d?-(?:sql|submit)|sqoop|datax|hadoo
 _FOR_WANT_OF_ARGUMENTS = ("shell_unread", "missing_script", "missing_file")
 
 
-class Schedule:
-    def __init__(self, files: Files, variables: Mapping[str, str], findings: list[Finding]) -> None:
-        self.files = files
-        self.variables = variables
-        self.findings = findings
-        self.tasks = read_tasks(files, findings)
-        self.calls: dict[str, list[Call]] = defaultdict(list)  # by node
+def read(given: ReaderInput) -> ReaderOutput:
+    return _Project(given).read()
 
-    def read_scripts(self, scripts: dict[str, Script]) -> None:
-        """Adds to `scripts`, which were read with no arguments given, each other way that one is run."""
-        readings: dict[str, dict[tuple[str, ...], Script]] = defaultdict(dict)
-        parameters = Parameters(self.tasks, self.variables)
-        for task in self.tasks:
+
+class _Project:
+    def __init__(self, given: ReaderInput) -> None:
+        self.files = given.files
+        self.variables = given.variables
+        self.scripts = given.scripts  # as they were read with no arguments given
+
+    def read(self) -> ReaderOutput:
+        """The nodes, and a script for each other set of arguments or inline command that a node runs."""
+        found = ReaderOutput()
+        tasks = read_tasks(self.files, found.findings)
+        parameters = Parameters(tasks, self.variables)
+        calls: dict[str, list[Call]] = defaultdict(list)  # by node
+        readings: dict[str, dict[tuple[str, ...], Script]] = defaultdict(dict)  # by path, then by arguments
+        for task in tasks:
             node = task.node
             for words, line in commands(task, parameters):
                 name, arguments = _script(words)
                 path = self.files.find(name, node.file) or ""
-                if path in scripts:
-                    calls = self._run(path, scripts[path], arguments, task.settings, readings[path])
-                    self.calls[node.name] += calls
+                if usual := self.scripts.get(path):
+                    calls[node.name] += self._run(path, usual, arguments, task.settings, readings[path])
                 elif _TOOL.search(" ".join(words)) and words[0] != "echo":
-                    script = scripts[f"{node.name}:{line}"] = self._inline(words, node.file, line)
-                    self.calls[node.name] += script.calls
+                    script = found.scripts[f"{node.name}:{line}"] = self._inline(words, node.file, line)
+                    calls[node.name] += script.calls
                 elif name.endswith(".sh") and not path:
                     message = Message("The script {path} is not in the repository.", path=name)
-                    self.findings.append(Finding("missing_script", "info", node.file, line, message))
+                    found.findings.append(Finding("missing_script", "info", node.file, line, message))
         for path, others in readings.items():
             if others:
-                scripts[path] = _remainder(scripts[path], list(others.values()))
-                scripts.update({shlex.join([path, *given]): script for given, script in others.items()})
-
-    def mark(self, drafts: list[JobDraft]) -> None:
-        flows = defaultdict(list)
-        for task in self.tasks:
-            for call in self.calls[task.node.name]:
-                flows[_call_key(call)].append(task.node.file)
-        for draft in drafts:
-            draft.flows = flows[_call_key(draft.loads[0].call)]
-
-    def nodes(self, drafts: list[JobDraft], settled: list[JobDraft]) -> list[Node]:
-        """`settled` are the drafts that became jobs. Each stands for all that have the same loads."""
-        names = {key: draft.job.name for draft in settled for key in (draft.key, *draft.joined)}
-        jobs = defaultdict(list)
-        for draft in drafts:
-            if name := names.get(draft.key):
-                jobs[_call_key(draft.loads[0].call)].append(name)
-        for task in self.tasks:
-            calls = self.calls[task.node.name]
-            task.node.jobs = list(dict.fromkeys(name for call in calls for name in jobs[_call_key(call)]))
-        return [task.node for task in self.tasks]
+                found.scripts[path] = _remainder(self.scripts[path], list(others.values()))
+                found.scripts |= {shlex.join([path, *given]): script for given, script in others.items()}
+        found.nodes = [NodeCalls(task.node, calls[task.node.name]) for task in tasks]
+        return found
 
     def _run(
         self,
@@ -92,7 +76,7 @@ class Schedule:
         if _has_one_date(given, settings, usual):
             if calls := [call for call in usual.calls if _literals(call.arguments) == _literals(given)]:
                 return calls
-            if any(_literals(step.arguments) == _literals(given) for step in usual.steps):
+            if any(_literals(command.arguments) == _literals(given) for command in usual.commands):
                 return []
         if set(periods.PLACEHOLDER.findall(" ".join(given))) == {periods.DATE}:
             given = _with_usual_date(given, usual)
@@ -132,7 +116,9 @@ def _literals(arguments: Sequence[str]) -> list[tuple[int, str]]:
 def _has_one_date(given: tuple[str, ...], settings: Settings, usual: Script) -> bool:
     """Whether all that varies in the arguments is the date, as the script was already read with it."""
     days = [each for each in given if periods.PLACEHOLDER.fullmatch(each)]
-    expected = {periods.DATE}.union(*(c.arguments for c in usual.calls), *(s.arguments for s in usual.steps))
+    expected = {periods.DATE}.union(
+        *(c.arguments for c in usual.calls), *(s.arguments for s in usual.commands)
+    )
     left_open = all(is_given_at_start(name, settings) for name in unknowns.names_in(" ".join(given)))
     return left_open and len(days) < 2 and expected.issuperset(days)
 
@@ -140,14 +126,14 @@ def _has_one_date(given: tuple[str, ...], settings: Settings, usual: Script) -> 
 def _may_load(script: Script) -> bool:
     return (
         bool(script.calls)
-        or any(_TOOL.search(word) for step in script.steps for word in step.words[:2])
+        or any(_TOOL.search(word) for command in script.commands for word in command.words[:2])
         or any(finding.code in _FOR_WANT_OF_ARGUMENTS for finding in script.findings)
     )
 
 
 def _is_fruitless(script: Script) -> bool:
     """Whether it loads something that arguments cannot tell, as when it asks a service for its SQL."""
-    copies = [step.words for step in script.steps if sqoop.is_sqoop(step.words)]
+    copies = [command.words for command in script.commands if sqoop.is_sqoop(command.words)]
     places = [local.table or local.path for local in map(sqoop.local_side, copies)]
     texts = [call.sql.text for call in script.calls]
     known = any(map(_SQL.search, texts)) or any(place and not unknowns.names_in(place) for place in places)
@@ -164,7 +150,7 @@ def _with_usual_date(given: tuple[str, ...], usual: Script) -> tuple[str, ...]:
 def _remainder(usual: Script, readings: list[Script]) -> Script:
     """Leaves out what had unknown values only because the arguments were not known."""
     reached = {(call.file, call.line) for script in readings for call in script.calls}
-    reached |= {(step.file, step.line) for script in readings for step in script.steps}
+    reached |= {(command.file, command.line) for script in readings for command in script.commands}
 
     def stays(file: str, line: int, *texts: str) -> bool:
         return (file, line) not in reached or not any(map(unknowns.PATTERN.search, texts))
@@ -172,10 +158,6 @@ def _remainder(usual: Script, readings: list[Script]) -> Script:
     return replace(
         usual,
         calls=[c for c in usual.calls if stays(c.file, c.line, c.sql.text, *c.variables.values())],
-        steps=[step for step in usual.steps if stays(step.file, step.line, *step.words)],
+        steps=[command for command in usual.commands if stays(command.file, command.line, *command.words)],
         findings=[finding for finding in usual.findings if finding.code not in _FOR_WANT_OF_ARGUMENTS],
     )
-
-
-def _call_key(call: Call) -> Hashable:
-    return call.file, call.line, call.sql.text, tuple(call.variables.items())
