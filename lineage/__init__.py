@@ -1,15 +1,21 @@
 """Reads an ETL repository into tables, jobs, edges and findings. Plain Python.
 
-`repository.read_files` takes these steps, and `model` is what it gives:
+`repository.read_files` goes through these packages in order, and `model` is what it returns:
 
-files, archive            a folder or a zip -> text
-shell, azkaban, calls     scripts and flows -> the SQL that each client session is sent
-sql                       a session -> statements, and a query -> the sources of its outputs
-tracing, date_keys        statements -> tables and edges
-jobs, modes, windows      statements -> jobs, with how they write and which dates they read
-systems                   Sqoop, DataX and other commands -> more edges, and outside steps
-findings                  the whole -> bugs
+files        a folder or a zip -> text
+readers      scripts, schedulers and SQL files -> SQL calls, commands and nodes
+sql          a call -> statements, and a query -> the sources of its outputs
+graph        statements -> tables and edges
+jobs         statements -> jobs; `windows` finds which dates they read
+commands     Sqoop, DataX and other commands -> imports, exports and more edges
+findings     all of that -> bugs
 
-The rest works on the result: `formats`, `changes`, `graph`, `limits`, `partitions`, `layers`,
-`shapes`, `keys` and `sensitivity`.
+These work on the result:
+
+changes      what differs between two versions of a repository
+dimensional  a table's layer, and whether it is a fact or a dimension
+sensitivity  which columns hold personal data
+cli          the `lineage` command, and its output formats
+
+`periods` (a job's date and its partitions) and `messages` are used throughout.
 """

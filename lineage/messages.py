@@ -8,21 +8,21 @@ from gettext import GNUTranslations, NullTranslations
 from pathlib import Path
 from typing import Any
 
-CATALOGUES = Path(__file__).with_name("locale")  # of all Tierline; here, since this package imports no other
+CATALOGUES = Path(__file__).with_name("locale")  # for all of Tierline; kept in the lowest package
 HIDDEN = "•••"
 
 # What a statement read, as (table, column) pairs. A pair with no column stands for the table's whole rows.
 Reads = Sequence[Sequence[str]]
-UNKNOWN: Reads = (("", ""),)  # no catalog has this table, so it may hold anything
+UNKNOWN: Reads = (("", ""),)  # a table that is in no catalog, so it may hold any value
 
 
 @dataclass(frozen=True)
 class Quote:
-    """Words that are not Tierline's own, and may hold values of what was read. By default they are hidden."""
+    """Text from outside Tierline, such as a server's error, which may hold data. Hidden by default."""
 
     text: str = field(repr=False)
     reads: Reads = field(compare=False)
-    masked: str = ""  # the text without those values, where they can be told apart
+    masked: str = ""  # the text with its data removed, if that is possible
 
 
 def _hide(quote: Quote) -> str:
@@ -52,16 +52,16 @@ class Message:
         return translate(self.template).format_map({name: said(each) for name, each in self.values})
 
     def say_all(self, translate: Callable[[str], str]) -> str:
-        """With its quotes, as for a command, whose user may see everything."""
+        """The sentence with its quotes shown in full, for the command line, whose user may see everything."""
         return self.say(translate, lambda quote: quote.text)
 
     @property
     def reads(self) -> Reads:
-        """All that its quotes may hold values of."""
+        """The tables and columns whose values its quotes may hold."""
         return [pair for _, each in self.values if not isinstance(each, str) for pair in each.reads]
 
     def dump(self) -> list[Any]:
-        """As JSON can hold it."""
+        """The message as plain lists and dicts, for storing as JSON."""
         return [self.template, {name: _dump(each) for name, each in self.values}]
 
     @classmethod

@@ -104,7 +104,7 @@ def read_files(
 
 
 def _stage(progress: Progress, start: int, end: int, items: list[T]) -> Iterator[T]:
-    """The items, whose work takes from `start` to `end` percent of the time."""
+    """Yields the items, and reports progress from `start` to `end` percent as they are taken."""
     for done, item in enumerate(items):
         progress(start + (end - start) * done // len(items), 100)
         yield item
@@ -122,7 +122,7 @@ def _behind(views: list[Action]) -> dict[str, set[str]]:
 
 
 def _distinct(edges: Iterable[Edge], job: str) -> list[Edge]:
-    """One edge between two ends for each job, at the first place where it arises."""
+    """Merges a job's edges that have the same source and target. The first keeps its file and line."""
     first: dict[tuple[str, str, str, str], Edge] = {}
     for edge in edges:
         ends = edge.source_table, edge.source_column, edge.target_table, edge.target_column

@@ -11,7 +11,7 @@ SEVERITIES = ("error", "warning", "info")
 
 
 def compare(before: Repository, after: Repository) -> list[Change]:
-    """The worst first."""
+    """The changes from one version to the other, most severe first."""
     old, new = RepositoryVersion(before), RepositoryVersion(after)
     changes = list(definition_changes(old, new))
     changes += [*load_changes(old, new, changes), *new_findings(old, new)]

@@ -1,4 +1,4 @@
-"""SQL with its layout, comments, letter case and optional words taken away."""
+"""The words and clauses of SQL, without layout, comments, letter case or optional keywords."""
 
 import re
 from collections.abc import Iterable, Iterator

@@ -82,7 +82,7 @@ class _Columns:
         yield from self._moved()
 
     def _renames(self) -> Iterator[tuple[str, str]]:
-        """A new name in the place of an old one."""
+        """Each old and new name, where a new name has taken an old one's position."""
         for tag, a, b, c, d in SequenceMatcher(None, self.before, self.after, autojunk=False).get_opcodes():
             if tag == "replace" and b - a == d - c:
                 pairs = zip(self.before[a:b], self.after[c:d], strict=True)
@@ -115,7 +115,7 @@ class _Columns:
         return self._change(code, _severity(breaks, reach), name, message, reach, breaks=breaks)
 
     def _left_reading(self, name: str, heir: str | None) -> Iterator[Edge]:
-        """Its uses in SQL that was not edited. `select *` follows a new name, or a target that lost it."""
+        """The column's uses in SQL that was not edited. A `select *` that still works does not count."""
         for before, after in untouched_loads(self.old, self.new, self.old.readers(self.table)):
             kept = {_ends(edge) for edge in after.edges}
             named = any(name in statement for statement in after.words)

@@ -1,4 +1,4 @@
-"""The findings that a change brings."""
+"""The findings that are new in the later version of a repository."""
 
 import re
 from collections import Counter
@@ -12,7 +12,7 @@ _PLACE = re.compile(r"\S+\.\w+:\d+|\b(?:lines?|col(?:umn)?):? \d+", re.I)  # a m
 
 
 def new_findings(old: RepositoryVersion, new: RepositoryVersion) -> Iterator[Change]:
-    """One that only moved, to another line or another file, is not new."""
+    """The findings that only the new version has. One that moved to another line or file is not new."""
     before, after = old.repository.findings, new.repository.findings
     for key in (lambda f: (_gist(f), f.file, f.line), lambda f: (_gist(f), f.file), _gist):
         before, after = _unmatched(before, after, key), _unmatched(after, before, key)

@@ -14,7 +14,7 @@ from lineage.model import Edge
 def load_changes(
     old: RepositoryVersion, new: RepositoryVersion, definitions: list[Change]
 ) -> Iterator[Change]:
-    """`definitions` are the changes to the DDL, whose plain consequences are not told again."""
+    """`definitions` are the changes to the DDL. What simply follows from them is not reported again."""
     told = {change.subject for change in definitions}
     for table in old.loads | new.loads:
         for before, after in paired_loads(old, new, table):
@@ -55,7 +55,7 @@ def _edits(
 
 
 def _by_column(load: TableLoad) -> dict[str, list[Edge]]:
-    """The indirect edges are under ""."""
+    """The load's edges by target column. Indirect edges are under ""."""
     columns = defaultdict(list)
     for edge in load.edges:
         columns[edge.target_column].append(edge)

@@ -1,3 +1,5 @@
+"""A change between two versions of a repository, and what it reaches."""
+
 from dataclasses import dataclass, field
 
 from lineage.messages import Message
@@ -5,7 +7,7 @@ from lineage.messages import Message
 
 @dataclass(frozen=True, slots=True)
 class Reach:
-    """By name, nearest first."""
+    """The names of what a change affects downstream, nearest first."""
 
     direct: list[str] = field(default_factory=list)  # columns computed from what changed
     indirect: list[str] = field(default_factory=list)  # tables whose rows it decides

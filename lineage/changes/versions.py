@@ -73,7 +73,7 @@ class RepositoryVersion:
         )
 
     def _columns_read(self, edge: Edge) -> list[str]:
-        """Between tables whose columns are known, SQL that names none only counts rows."""
+        """The source columns of an edge. With none named it is all of them, unless both tables have DDL."""
         if edge.source_column:
             return [edge.source_column]
         counts = self.defines(edge.source_table) and self.defines(edge.target_table)
@@ -102,7 +102,7 @@ def _loads(repository: Repository) -> dict[str, dict[str, TableLoad]]:
 def paired_loads(
     old: RepositoryVersion, new: RepositoryVersion, table: str
 ) -> list[tuple[TableLoad | None, TableLoad | None]]:
-    """Each load of a table before and after. A job is named after its file, so those left over pair off."""
+    """Pairs a table's old and new loads by job name. The rest are paired too, as files get renamed."""
     before, after = old.loads.get(table, {}), new.loads.get(table, {})
     pairs: list[tuple[TableLoad | None, TableLoad | None]] = [
         (before[job], after[job]) for job in before if job in after

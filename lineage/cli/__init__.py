@@ -30,7 +30,7 @@ def main(argv: list[str]) -> int:
         options = _parser().parse_args(argv)
     except SystemExit as stop:
         return int(stop.code or 0)
-    gc.disable()  # nearly all that is made lives to the end, so collecting would only cost time
+    gc.disable()  # nearly every object lives until the end, so garbage collection only costs time
     try:
         text, severities = _report(options)
     except InputError as error:

@@ -9,7 +9,7 @@ from lineage.cli.formats import json_lists, tsv
 from lineage.messages import gettext as _
 from lineage.messages import ngettext
 
-NAMES = 8  # of each kind, in text
+NAMES = 8  # how many names of each kind the text format lists
 
 
 def as_json(changes: list[Change]) -> str:

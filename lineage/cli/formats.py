@@ -12,7 +12,7 @@ from lineage.messages import Message, ngettext
 from lineage.messages import gettext as _
 from lineage.model import Edge, Job, Repository, Table
 
-_BREAK = re.compile(r"[^\S ]|[\x00-\x1f]")  # what would end a cell or a row
+_BREAK = re.compile(r"[^\S ]|[\x00-\x1f]")  # characters that would end a TSV cell or row
 
 
 def as_tsv(repository: Repository) -> str:

@@ -1,11 +1,12 @@
 """What scripts do besides SQL: copies from and to other systems, and changes to tables' files.
 
-commands       finds the Sqoop and DataX commands; `sqoop`, `datax` and `queries` read them into `copies`
-paths          which table a path belongs to
-transfers      joins each copy to a table, and gives the other system's tables and the edges
-comparisons    which rows there should be as many as the table's, from the copy's own `filters`
-directories    the edges through a directory that an insert fills
-outside        records every other command on its script's jobs
+transfer_commands   finds the Sqoop and DataX commands; `sqoop`, `datax` and `remote_sql` read each
+copies              what one of them copies, in the same terms for both tools
+folders             which table a path belongs to
+transfers           matches each copy to a table, and adds the other system's tables and the edges
+row_counts          which of the other system's rows to count when checking a transfer
+directories         the edges through a directory that an insert fills
+file_changes        adds every command to its script's jobs, with the tables whose files it changes
 """
 
 import re
@@ -52,7 +53,7 @@ class RepositoryCommands:
         changes.record(self.scripts, actions, drafts)
 
     def note_markers(self, jobs: list[Job]) -> None:
-        """Marks the loads that can wait for `_SUCCESS`: every import into the folder leaves one there."""
+        """Marks the file loads whose folder always gets a `_SUCCESS` file from Sqoop, so a run can wait."""
         if any("_SUCCESS" in line and re.search(r"\s-(?:rmr?|mv)\s", line) for line in self._command_lines()):
             return
         imports = [each.copy.local for each in self.joined if each.copy.inward and each.copy.local.path]

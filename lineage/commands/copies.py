@@ -18,7 +18,7 @@ class CopiedField:
     name: str = ""
     origins: list[Origin] = field(default_factory=list)  # in the other system
     index: int | None = None  # in the warehouse's files
-    digest: str = ""  # of the expression that computes it. A column that is only handed on has none
+    digest: str = ""  # of the expression that computes it; empty for a plain column
 
 
 @dataclass(slots=True)
@@ -34,11 +34,12 @@ class Remote:
     # The filter of an import that copies one table row for row, or of the DELETE before an export.
     # It is empty for all rows, and None if there is no such filter.
     where: str | None = None
-    upsert_key: list[str] = field(default_factory=list)  # an export's. All its columns, if it names no key
+    # An export's key, or all its columns if it names none.
+    upsert_key: list[str] = field(default_factory=list)
     updates_only: bool = False  # an export that inserts no row
 
     def fingerprint(self, value: CopiedField) -> str:
-        """Of how a value is computed, and from which rows. A plain copy of all rows has none."""
+        """A digest of how a value is computed, and from which rows. Empty for a plain copy of all rows."""
         return digest(value.digest, *sorted(self.filters)) if self.filters else value.digest
 
 
@@ -50,8 +51,8 @@ class Local:
     path: str = ""
     by_name: bool = False  # values meet columns by name, and not by position
     creates: bool = False  # the table is made if it is not there
-    partition: str = ""  # its key, if it is made
-    fields: list[CopiedField] | None = None  # those that are read, if not all
+    partition: str = ""  # the partition key of a table that the import creates
+    fields: list[CopiedField] | None = None  # the fields that are read, if not all of them
     marked: bool = False  # an import ends by writing `_SUCCESS` in the folder
     partition_value: str = ""  # of the one partition that is named
     appends: bool = False  # an import keeps the rows that are already there

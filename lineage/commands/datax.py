@@ -16,7 +16,7 @@ from lineage.sql import unknowns
 _HEAD_BYTES = 2048
 _JOB = re.compile(rb'"job"\s*:\s*\{')
 _PARAMETER = re.compile(rf"{unknowns.PATTERN.pattern}|\$\{{(?P<braced>\w+)\}}|\$(?P<plain>\w+)")
-# DataX's own parser lets these pass. Strings are matched first, to leave them as they are.
+# DataX allows comments, bare variables and trailing commas. Strings are matched first, to skip them.
 _LOOSE = re.compile(r'("(?:[^"\\]|\\.)*+")|(\$\{[^{}]*\})|//[^\n]*|,(?=\s*[\]}])', re.DOTALL)
 
 Json = dict[str, Any]
@@ -32,7 +32,7 @@ def job_file(words: Sequence[str]) -> str:
 
 
 def is_job(path: str, files: Files) -> bool:
-    """Goes by the first bytes, since a repository may hold much other JSON."""
+    """Whether the file is a DataX job. Only its first bytes are read, as there may be much other JSON."""
     try:
         head = files.head(path, _HEAD_BYTES) if path.lower().endswith(".json") else b""
     except InputError:

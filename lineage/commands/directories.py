@@ -44,7 +44,7 @@ def _export(
 
 
 def _landing(directory: OutputDirectory, table: str, columns: Mapping[int, str]) -> Iterator[Edge]:
-    """Where the table's columns are not known, each value points at the table."""
+    """The directory's edges, pointed at a table's columns, or at the whole table if those are unknown."""
     names = {f"_c{place}": name for place, name in columns.items()}
     for edge in directory.edges:
         column = names.get(edge.target_column, "")

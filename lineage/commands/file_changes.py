@@ -1,4 +1,4 @@
-"""Outside commands: a script's other commands, and the tables whose files they change."""
+"""Adds a script's commands to its jobs, with the tables whose files each command changes."""
 
 import posixpath
 import re
@@ -49,7 +49,7 @@ class FileChanges:
                 self._record(command, own)
 
     def _record(self, command: CommandLine, drafts: list[JobDraft]) -> None:
-        """A change holds up the script's jobs that use the table, or all of them if none does."""
+        """Adds the command to the jobs that use a table which it changes, or else to the script's jobs."""
         plain = script_command(command)
         same_arm = [draft.job for draft in drafts if draft.loads[0].call.arguments == command.arguments]
         changed = self._changed(command.words)
@@ -70,7 +70,7 @@ class FileChanges:
             self.findings.append(Finding("spark_job", "info", command.file, command.line, message))
 
     def _is_replaced(self, table: str, jobs: list[Job]) -> bool:
-        """Whether a job counts on an import into this table. One into a date's partition is waited for."""
+        """Whether a job relies on an import into this table. A run just waits for a dated import."""
         dated = self.folders.tables[table].date_keys
         return any(
             any(read.table == table and not dated for read in job.reads)
@@ -94,7 +94,7 @@ class FileChanges:
 
 
 def _commands_in(action: Action) -> Iterator[tuple[str, ...]]:
-    """What a statement does that is in no job: a shell or `dfs` command, or an insert into a directory."""
+    """The commands in a SQL session: `!` and `dfs` commands, and inserts into a directory."""
     if action.kind is Kind.OTHER and (found := _IN_SESSION.match(without_comments(action.source.text))):
         yield tuple(word.strip("'\"") for word in found[1].split()) or ("!",)
     for directory in () if action.targets else action.directories:

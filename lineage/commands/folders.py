@@ -71,7 +71,7 @@ class Folders:
         return [each for each in self.directories if path and split(each.path) == path and not each.local]
 
     def below(self, path: str) -> list[str]:
-        """The tables that go when this folder does. The path may be a pattern."""
+        """The tables whose files are deleted with this folder. The path may be a pattern."""
         parts = split(path)
         if not parts or unknowns.names_in(path):
             return []

@@ -1,4 +1,4 @@
-"""The query that an import sends to the other system. No schema is known there."""
+"""The SQL that imports and exports send to the other system: its tables, columns and filters."""
 
 import re
 from dataclasses import replace
@@ -18,7 +18,7 @@ _UNKNOWN, _DAY = "tierline_unknown", "tierline_day"
 
 
 def read_query(address: str, sql: str) -> Remote:
-    """Has no tables if the query cannot be read."""
+    """The tables, fields and filters of an import's query. It has no tables if it cannot be read."""
     sql = re.sub(r"\\?\$CONDITIONS", "1 = 1", sql)
     where = filter_of(sql, system_of(address))
     sql = periods.PLACEHOLDER.sub(_DAY, unknowns.PATTERN.sub(_UNKNOWN, sql))
@@ -165,7 +165,7 @@ def has_date(node: exp.Expr) -> bool:
 
 
 def filter_of(sql: str, system: str) -> str | None:
-    """Of a query that gives one row for each row of one table that meets it. None for any other query."""
+    """The WHERE of a query that copies one table row for row. None for any other query."""
     query = parse(sql, system)
     if not isinstance(query, exp.Select) or not _has_only(query, "expressions", "from_", "where", "order"):
         return None

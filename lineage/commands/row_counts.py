@@ -1,4 +1,4 @@
-"""Which rows of the other system should be as many as a warehouse table has for a date."""
+"""Which rows of the other system to count, to compare with a warehouse table's count for a date."""
 
 import re
 from collections import defaultdict
@@ -15,7 +15,7 @@ _DATE_NAME = re.compile(r"(\w+_)?(dt|ds|date|day)(_id)?")
 
 
 class CountComparison(NamedTuple):
-    """As in `lineage.model.Transfer`."""
+    """The `where` and `date_column` of a `lineage.model.Transfer`."""
 
     where: str | None = None
     date_column: str = ""
@@ -25,7 +25,7 @@ class CountComparisons:
     def __init__(self, repository: Repository, copies: list[tuple[str, Copy]]) -> None:
         """Each copy comes with the name of its table in the warehouse."""
         self.writes: dict[str, list[Write]] = defaultdict(list)
-        self.refilled: set[str] = set()  # by a job with several loads, whose `Write` shows only the first
+        self.refilled: set[str] = set()  # tables whose job has several loads; `Write` shows only the first
         for job in repository.jobs:
             several = sum(bool(_FILLS.match(without_comments(each.sql))) for each in job.statements) > 1
             for write in job.writes:

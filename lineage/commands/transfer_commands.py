@@ -1,4 +1,4 @@
-"""Finds the Sqoop and DataX commands among the scripts' commands, and what each copies."""
+"""The Sqoop and DataX commands of the scripts, and what each of them copies."""
 
 import shlex
 from collections.abc import Iterable, Mapping
@@ -74,7 +74,7 @@ class TransferFinder:
         text = self.files.read_or_report(path, self.findings)
         starts = (start for start, _ in passwords.find(text) if text[start] != "$")
         self.findings += passwords.findings(path, text, starts)
-        is_datax = '"reader"' in text  # other programs have jobs too
+        is_datax = '"reader"' in text  # other programs also have JSON with a "job" key
         return self._job(path, passwords.mask(text), self.variables, path, 1) if is_datax else []
 
     def _unread(self, file: str, line: int, message: Message) -> None:

@@ -95,12 +95,12 @@ def add_transfers(joined: list[TableCopy], repository: Repository) -> None:
 
 
 def edge_digest(fields: set[str]) -> str:
-    """From the digests of the fields that an edge stands for, of which a plain copy's is empty."""
+    """Joins the digests of an edge's fields. A field that is a plain copy has an empty digest."""
     return " ".join(sorted(each or "copy" for each in fields)) if any(fields) else ""
 
 
 def _by_name(local: Local, names: Databases) -> list[str]:
-    """With no database, it is the only table of that name, or else the default database's."""
+    """The table that a copy names. With no database, it is the only one so named, or the default's."""
     written = qualify(local.table, "")
     if unknowns.names_in(name_parts(written)[1]):
         return []
@@ -115,7 +115,7 @@ def in_files(table: Table) -> list[str]:
 
 
 def _imported(copy: Copy, table: Table) -> Iterator[tuple[Link, str]]:
-    """Each with the fingerprint of its field."""
+    """The links of an import, each with the fingerprint of its field."""
     remote, local = copy.remote, copy.local
     by_name = local.by_name or (local.creates and not table.ddl)
     fields = remote.fields

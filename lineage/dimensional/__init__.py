@@ -1,0 +1,1 @@
+"""A table's place in the warehouse's design: its layer, its shape, and its keys to dimensions."""

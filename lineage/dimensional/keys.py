@@ -2,7 +2,7 @@
 
 import re
 
-KEY = r"(^|_)(id|key|sk|code|no)$"  # also searched for by the database
+KEY = r"(^|_)(id|key|sk|code|no)$"  # also used as a regex in database queries
 CALENDARS = {"date", "calendar", "day", "time"}
 
 _PREFIXES = re.compile(r"^((dwd|dw|dim|dimension|d|t|base|pub)_)+")
@@ -10,7 +10,7 @@ _SUFFIXES = re.compile(r"(_(info|dim|his|hist|history|zip|zipper|chain|scd2?|ful
 
 
 def subject(table: str) -> str:
-    """What a dimension is about: `user` for `shop.dwd_dim_user_info_his`."""
+    """The entity that a dimension describes: `user` for `shop.dwd_dim_user_info_his`."""
     return _SUFFIXES.sub("", _PREFIXES.sub("", table.rpartition(".")[2]))
 
 
@@ -25,6 +25,6 @@ def keys_of(table: str, first_column: str) -> set[str]:
 
 
 def endings(column: str) -> list[str]:
-    """Longest first. A key may be named for its role, as `buyer_user_id` is."""
+    """The name's suffixes, longest first, so that `buyer_user_id` can match the key `user_id`."""
     words = column.split("_")
     return ["_".join(words[start:]) for start in range(len(words))]

@@ -21,8 +21,8 @@ DEFAULT_LAYERS: dict[str, tuple[str, ...]] = {
     "DWT": _patterns("dwt"),
     "ADS": _patterns("ads", "app", "rpt", "dm", "dwa"),
 }
-_TEMPORARY = _patterns("tmp", "temp")  # these are in no layer, unless a layer asks for them
-_EVERYDAY = {"app_*", "dm_*", "rpt_*"}  # `ods.app_log` is no report, so these say as little as a suffix
+_TEMPORARY = _patterns("tmp", "temp")  # these are in no layer, unless a layer lists the same pattern
+_EVERYDAY = {"app_*", "dm_*", "rpt_*"}  # ranked as low as suffixes: `ods.app_log` is no report
 
 
 def layer_of(table: str, layers: Mapping[str, Iterable[str]] = DEFAULT_LAYERS) -> str | None:
@@ -36,7 +36,7 @@ def layer_of(table: str, layers: Mapping[str, Iterable[str]] = DEFAULT_LAYERS) -
 def possible_moves(
     before: Mapping[str, Iterable[str]], after: Mapping[str, Iterable[str]]
 ) -> set[tuple[str | None, str | None]]:
-    """Each old and new layer between which a change of patterns could move some name. It errs on more."""
+    """The (old, new) layers between which changing the patterns could move a table. It may give more."""
     old, new = (
         {pair: place for place, pair in enumerate(dict.fromkeys([*_ranked(layers.items()), (None, "*")]))}
         for layers in (before, after)
@@ -76,7 +76,7 @@ def _ranked(layers: Iterable[tuple[str, Iterable[str]]]) -> list[tuple[str | Non
 
 
 def _rank(pattern: str) -> tuple[int, int]:
-    """Lower is surer. Of two patterns of one kind, the longer says more."""
+    """A lower rank wins: a table's prefix, then its database, then its suffix; then the longer pattern."""
     table = pattern.rpartition(".")[2]
     kind = 1 if table == "*" else 2 if table.startswith("*") or pattern in _EVERYDAY else 0
     return kind, -len(pattern.replace("*", ""))

@@ -18,9 +18,9 @@ class Loading(StrEnum):
     MERGED = "merged"  # rewrites its own earlier rows
 
 
-HELPER = r"(^|[._])(tmp|temp|bak|backup)[0-9]*([._]|$)"  # also searched for by the database
+HELPER = r"(^|[._])(tmp|temp|bak|backup)[0-9]*([._]|$)"  # also used as a regex in database queries
 
-# What a name or comment may say outright. The first that fits decides.
+# Each shape, with the words in a name or comment that state it. The first match decides.
 _SAID = [
     ("zipper", r"_(zip|zipper|chain|scd2?)$", r"拉链|zipper"),
     ("accumulating", r"_(acc|accum|accumulating)(_snapshot)?$", r"累[积计]型?快照|accumulating snapshot"),

@@ -1,4 +1,9 @@
-"""A repository's files, by relative posix path."""
+"""A repository's files, by relative posix path.
+
+archive     the files of a zip
+encodings   the encoding of files that are not UTF-8
+passwords   finds and masks the passwords in their text
+"""
 
 import operator
 import os
@@ -38,7 +43,7 @@ class Files:
         self._load = load
         self.assumed: dict[str, str] = {}  # the encoding of each file that was read, and is not UTF-8
         self._by_name: dict[str, list[str]] = defaultdict(list)
-        self.folders: dict[str, list[str]] = {}  # the names of the files in each
+        self.folders: dict[str, list[str]] = {}  # the names of the files in each folder
         for path in self.paths:
             folder, _, name = path.rpartition("/")
             self._by_name[name].append(path)
@@ -93,7 +98,7 @@ class Files:
                     yield self.head(path, MAX_FILE_BYTES)
 
     def read_or_report(self, path: str, findings: list[Finding]) -> str:
-        """A file that cannot be read is empty, with a finding."""
+        """The file's text. A file that cannot be read gives a finding and an empty text."""
         try:
             return self.read(path)
         except InputError as error:
@@ -111,7 +116,7 @@ class Files:
             raise InputError(message) from error
 
     def with_text(self, path: str, text: str) -> "Files":
-        """The same files, but for what one of them holds."""
+        """A copy of these files in which one file has other text."""
         changed = copy(self)
         changed._load = lambda name, size: text.encode()[:size] if name == path else self._load(name, size)
         return changed

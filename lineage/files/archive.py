@@ -18,7 +18,7 @@ MAX_EXPANDED_MB = 500
 MAX_ENTRIES = 50_000
 MAX_DEPTH = 40
 _MB = 1_000_000
-_ENCRYPTED, _UTF8 = 0x1, 0x800  # an entry's flags
+_ENCRYPTED, _UTF8 = 0x1, 0x800  # bits in a zip entry's flags
 _ENTRY = b"PK\x01\x02"
 _MAX_LINK = 4096
 
@@ -46,7 +46,8 @@ def unpack(data: bytes) -> Files:
     with _reading():
         archive = _open(data)
         members = _members(archive)
-        if damaged := archive.testzip():  # or the file's jobs would seem to have been removed
+        # A damaged file would otherwise look as if its jobs had been removed.
+        if damaged := archive.testzip():
             raise BadZipFile(damaged)
         members = _without_wrapper(_follow_links(archive, members))
 
@@ -75,7 +76,7 @@ def _open(data: bytes) -> ZipFile:
         raise InputError(Message("The zip expands to more than {limit} MB.", limit=MAX_EXPANDED_MB))
     if any(entry.flag_bits & _ENCRYPTED for entry in entries):
         raise InputError(Message("The zip has a password. Make it again without one."))
-    # zipfile bounds what it expands at a time only for these.
+    # zipfile limits how much it expands at a time only for these two methods.
     if any(entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED) for entry in entries):
         raise InputError(Message("The zip uses an unusual compression. Make it again with Deflate."))
     return archive
@@ -98,7 +99,7 @@ def _members(archive: ZipFile) -> dict[str, ZipInfo]:
 
 
 def _named(entries: list[ZipInfo]) -> Iterator[tuple[ZipInfo, str]]:
-    """Windows writes names in GBK and macOS in UTF-8, and neither says so."""
+    """Each entry with its decoded name. Windows writes names in GBK and macOS in UTF-8, with no mark."""
     names = [entry.orig_filename.partition("\0")[0] for entry in entries]
     unmarked = [index for index, entry in enumerate(entries) if not entry.flag_bits & _UTF8]
     # Decoded together, because one short GBK name can pass for UTF-8.
@@ -110,7 +111,7 @@ def _named(entries: list[ZipInfo]) -> Iterator[tuple[ZipInfo, str]]:
 
 
 def _follow_links(archive: ZipFile, members: dict[str, ZipInfo]) -> dict[str, ZipInfo]:
-    """A link stands for its file if that is in the zip, and is left out otherwise."""
+    """Replaces each symbolic link with its target if that is in the zip, and drops the other links."""
     files = {path: entry for path, entry in members.items() if not stat.S_ISLNK(entry.external_attr >> 16)}
     linked = {}
     for path in members.keys() - files.keys():
@@ -125,7 +126,7 @@ def _follow_links(archive: ZipFile, members: dict[str, ZipInfo]) -> dict[str, Zi
 
 
 def _without_wrapper(members: dict[str, ZipInfo]) -> dict[str, ZipInfo]:
-    """GitHub and "compress this folder" put everything in one folder, whose name changes."""
+    """Removes the one top folder that GitHub and "compress this folder" add, since its name varies."""
     tops = {path.partition("/")[:2] for path in members}
     if len(tops) == 1 and tops.pop()[1]:
         return {path.partition("/")[2]: entry for path, entry in members.items()}

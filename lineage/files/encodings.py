@@ -19,7 +19,7 @@ def is_utf_8(data: bytes) -> bool:
 
 
 def guess(files: Iterable[bytes]) -> str:
-    """One of `NAMES`, for all the files together, since one alone may have too little text to tell."""
+    """The likeliest of `NAMES` for all the files together. One file may have too little text to tell."""
     # The SQL's own keywords would make any file look Western.
     words = (word for data in files for word in _WORD.findall(data) if not word.isascii())
     best = from_bytes(b" ".join(words), cp_isolation=list(NAMES)).best()

@@ -7,7 +7,7 @@ from functools import lru_cache
 from lineage.messages import Message
 from lineage.model import Finding
 
-MASK = "***hidden***"  # not asterisks alone, with which SQL masks phone and ID numbers
+MASK = "***hidden***"  # not only asterisks, because SQL uses those to mask phone and ID numbers
 
 _SECRET_NAME = re.compile(
     r"passw(?:or)?d|passphrase|secret(?!ar)|token(?!iz)|credential|(?:access|api|private|account)[._-]?key"
@@ -29,12 +29,12 @@ _NAMED = ("pass", "pw", "pswd", "secret", "token", "credential", "key")
 _PLACES = [
     (clues, re.compile(pattern, re.IGNORECASE | re.MULTILINE))
     for clues, pattern in (
-        # The SET of an UPDATE is matched first, with no value, to pass over it.
+        # An UPDATE's SET is no setting. It is matched first, with no `value`, so that it is skipped.
         (
             _NAMED,
             r"^[ \t]*+update\s+[\w.`]+\s+set\b|\bset\s+(?P<name>[\w.:-]+)\s*=\s*+(?P<value>[^;\n]*[^;\s])",
         ),
-        # An option is followed by another or by nothing, unlike the SQL comment "--password of the user".
+        # An option's value ends the line or precedes another option, unlike "--password of the user".
         (
             _NAMED,
             rf"(?P<name>--(?<![\w-]--)[\w-]+)(?:=|[ \t]+)"
@@ -58,7 +58,8 @@ _PLACES = [
     )
 ]
 _CLUES = {clue for clues, _ in _PLACES for clue in clues}
-_KEY = re.compile(r"key(?:(?<=[eist]key)|(?<=[eist][._-]key))")  # ends "accesskey" or "api_key", unlike most
+# Matches "accesskey" and "api_key", but not most keys.
+_KEY = re.compile(r"key(?:(?<=[eist]key)|(?<=[eist][._-]key))")
 _NO_PASSWORD = re.compile(r"\$\{[^{}]*\}|\*+|\*+hidden\*+|true|false|", re.IGNORECASE)
 
 

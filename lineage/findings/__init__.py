@@ -43,5 +43,5 @@ def check(
 
 
 def _identity(finding: Finding) -> object:
-    """Two readers may each see the same password."""
+    """What makes two findings the same. Two readers may report the same password on one line."""
     return (finding.file, finding.line) if finding.code == "password" else finding

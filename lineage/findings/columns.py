@@ -8,7 +8,7 @@ from lineage.sql.relation import Field
 
 
 def misplaced_columns(table: str, outputs: list[Field], columns: list[str]) -> Iterator[Finding]:
-    """One value under another column's name is only a renaming. Two that swap or slide together are not."""
+    """Reports two or more values that are swapped or shifted. A single one may be only a renaming."""
     homes = _homes(outputs, columns)
     wrong = [at for at, home in homes.items() if _has_company(at, home, homes)]
     if not any(outputs[at].sources for at in wrong) or not (site := outputs[wrong[0]].site):

@@ -32,7 +32,7 @@ def is_day_column(name: str) -> bool:
 
 
 def unquoted_dates(action: Action) -> Iterator[Finding]:
-    """`20240331` is left alone: it is a number, and compares as one."""
+    """Reports dates with no quotes, which Hive subtracts. `20240331` is a valid number, so it passes."""
     if not action.targets or not (action.tree or action.targets[0].partition):
         return
     for found in _BARE_DATE.finditer(action.source.text):
@@ -44,13 +44,13 @@ def unquoted_dates(action: Action) -> Iterator[Finding]:
                 date=date,
                 table=action.targets[0].table,
             )
-            # The date itself stands where its variable is set.
+            # The date's own text is located where its variable is set, so use the character before it.
             place = action.source.locate(found.start() - 1)
             yield Finding("unquoted_date", "warning", *place, message)
 
 
 def wall_clock(action: Action, tables: Mapping[str, Table]) -> Iterator[Finding]:
-    """Only where the clock picks rows, dates them or is measured against. A time stamp does no harm."""
+    """Reports SQL whose rows or dates depend on the clock. A plain load time stamp is not reported."""
     if not (action.tree and action.excerpts and action.loads and CLOCK.search(action.source.text)):
         return
     query = action.excerpts.source
@@ -98,6 +98,6 @@ def _lands_in(item: exp.Expr, action: Action, table: Table | None) -> str:
 
 
 def _offset_near(node: exp.Expr) -> int:
-    """The parser keeps no place for a keyword, so this is that of a word beside it."""
+    """The offset of a word near the node, since the parser records none for a keyword."""
     starts = (each.meta["start"] for each in node.bfs() if "start" in each.meta)
     return int(next(starts, 0)) or (_offset_near(node.parent) if node.parent else 0)

@@ -1,4 +1,4 @@
-"""Findings made while reading that the repository as a whole puts in doubt."""
+"""Lowers the severity of findings that the rest of the repository puts in doubt."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -9,7 +9,7 @@ from lineage.model import Finding
 
 
 def weighed(findings: Collection[Finding], usage: TableUsage) -> Iterator[Finding]:
-    """The doubtful ones become information."""
+    """The same findings, with the severity "info" for the doubtful ones."""
     conflicts = (each for each in findings if each.code == "conflicting_definitions")
     disputed = {dict(each.message.values)["table"] for each in conflicts}
     own = {(action.place[0], action.targets[0].table) for action in usage.actions if action.definition}

@@ -14,7 +14,7 @@ from lineage.messages import Message
 from lineage.model import Finding, Job, Node, Read, Repository
 from lineage.sql.names import name_parts
 
-HABIT = 10  # pairs of tables that show a direction to be meant
+HABIT = 10  # a direction between two prefixes is intended if this many pairs of tables follow it
 
 _MYSQL = re.compile(r"\bengine\s*=", re.I)
 
@@ -58,7 +58,7 @@ def _prefix(table: str) -> str:
 
 
 def missing_dependencies(repository: Repository) -> Iterator[Finding]:
-    """Only within a flow: between flows, the order comes from clocks and sensors that cannot be seen."""
+    """Reports nodes that do not wait for their input's writer. The order between flows cannot be seen."""
     jobs = {job.name: job for job in repository.jobs}
     keys = {(name, key) for name, table in repository.tables.items() for key in table.date_keys}
     by_date = {
@@ -92,13 +92,13 @@ def _missing_in_flow(
             if any(each is node or each.name in earlier for each in writers[read.table]):
                 continue
             if read.last is None and node.name in waits_for(writer.name) and _feeds(node, writer, jobs):
-                continue  # it takes the state before today's load, in order to make that load
+                continue  # it reads the table before today's load on purpose, to feed that load
             if not any(_is_sensor(name, read.table) for name in earlier):
                 yield _missing(node, read.table, writer)
 
 
 def _sees_today(read: Read, filters_by_date: bool) -> bool:
-    """A filter on the date that is not understood may well pick yesterday."""
+    """Whether the read includes the job's date. An unclear date filter may pick yesterday, so it does not."""
     if read.before_write or (filters_by_date and read.first is None and read.last is None):
         return False
     return (read.first or 0) <= 0 <= (read.last or 0)

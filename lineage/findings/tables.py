@@ -1,4 +1,4 @@
-"""Tables that nothing creates, and tables that nothing fills."""
+"""Tables that nothing creates, that nothing fills, or that are created twice with different columns."""
 
 import re
 from collections import Counter, defaultdict
@@ -22,7 +22,7 @@ ENOUGH_TABLES = 4
 
 
 def unknown_tables(usage: TableUsage) -> Iterator[Finding]:
-    """Many repositories hold only part of their DDL, so having none is not enough."""
+    """Reports a table with no DDL if it looks like a typo, or if nearly all other tables have DDL."""
     used = usage.readers.keys() | usage.writers.keys()
     declared = sorted(
         name for name, table in usage.tables.items() if usage.is_declared(name) and not table.outside
@@ -49,7 +49,11 @@ def unknown_tables(usage: TableUsage) -> Iterator[Finding]:
 
 
 def never_written(usage: TableUsage, layers: Mapping[str, Iterable[str]]) -> Iterator[Finding]:
-    """Raw data and dimensions often come from elsewhere. They count only if their peers are loaded here."""
+    """Reports tables that are read and never written.
+
+    Raw data and dimensions often come from elsewhere, so they count only if the rest of their layer is loaded
+    here.
+    """
     read = {name: layer_of(name, layers) for name in usage.readers if usage.tables[name].kind == "table"}
     total = Counter(read.values())
     filled = Counter(layer for name, layer in read.items() if usage.is_filled(name))
@@ -99,7 +103,7 @@ def _outlines(name: str) -> Iterator[str]:
 
 
 def _is_meant(name: str, other: str, usage: TableUsage, complete: bool) -> bool:
-    """Whether `name` is a slip for `other`, which has the columns that are read, or lacks a writer."""
+    """Whether `name` is a typo for `other`, which has the columns that are read, or lacks a writer."""
     used, offered = ({column.name for column in usage.tables[each].columns} for each in (name, other))
     fits = other not in usage.writers if name in usage.writers else used <= offered
     if not fits:
@@ -113,7 +117,7 @@ def _is_meant(name: str, other: str, usage: TableUsage, complete: bool) -> bool:
 
 
 def _is_slip(word: str, meant: str) -> bool:
-    """Short words, as in `_di` and `_df`, tell sister tables apart."""
+    """Whether a word is a typo for another. Short words such as `di` and `df` differ on purpose."""
     if max(len(word), len(meant)) < 4:
         return False
     return sorted(word) == sorted(meant) or (
@@ -144,7 +148,7 @@ def conflicting_definitions(sequences: list[ActionSequence]) -> Iterator[Finding
 
 
 def _definitions(sequence: ActionSequence) -> Iterator[Table]:
-    """Those that list their columns. A script that drops, creates and fills a table always gets its own."""
+    """The CREATEs that list their columns, but for those of a script that drops, creates and fills."""
     loaded = {target.table for action in sequence.actions if action.loads for target in action.targets}
     own: set[str] = set()
     for action in sequence.actions:
@@ -160,7 +164,7 @@ def _definitions(sequence: ActionSequence) -> Iterator[Table]:
 
 
 def _differs(table: Table, other: Table) -> str:
-    """The first column at which they part, if any."""
+    """The first column in which the two definitions differ, if any."""
     pairs = zip_longest(table.columns, other.columns, fillvalue=Column(""))
     return next((two.name or one.name for one, two in pairs if _meaning(one) != _meaning(two)), "")
 

@@ -1,4 +1,4 @@
-"""Variables that are set outside the repository, and that its SQL cannot be traced without."""
+"""One finding for each file whose SQL cannot be traced without variables from outside the repository."""
 
 from collections import defaultdict
 

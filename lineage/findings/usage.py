@@ -12,7 +12,7 @@ from lineage.sql.split import without_comments
 
 
 class TableUsage:
-    """Scratch tables are left out, and so are names that hold a variable."""
+    """The readers and writers of each table, except scratch tables and names that hold a variable."""
 
     def __init__(
         self, repository: Repository, sequences: list[ActionSequence], known: Container[str]

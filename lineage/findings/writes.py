@@ -1,4 +1,4 @@
-"""Loads that keep too much when they run again, or too little."""
+"""Loads that duplicate rows when they run again, or that overwrite a table's history."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -37,7 +37,7 @@ def appends(drafts: list[JobDraft], sequences: list[ActionSequence]) -> Iterator
 
 
 def _is_repeated(draft: JobDraft) -> bool:
-    """Seed rows, a first load and a file of notes with no date in it are run once."""
+    """Whether the job runs more than once, unlike seed rows, a first load or undated notes."""
     if draft.job.one_off or draft.job.first_load:
         return False
     dated = any("${" in load.source.text or CLOCK.search(load.source.text) for load in draft.loads)
@@ -78,7 +78,7 @@ class _Stamped(NamedTuple):
 
 
 def overwritten_history(drafts: list[JobDraft], tables: Mapping[str, Table]) -> Iterator[Finding]:
-    """A snapshot may carry its date too. History shows in the name, or in how the like tables are loaded."""
+    """Reports a history table that is overwritten whole. Its name, or similar tables, show it is one."""
     daily = [draft for draft in drafts if not (draft.job.one_off or draft.job.first_load)]
     stamped = [each for draft in daily for each in _stamped(draft, tables)]
     kept = {each.table for each in stamped if each.keeps_history}

@@ -1,9 +1,9 @@
-"""From statements to tables and edges.
+"""The lineage graph: from statements to tables and edges.
 
-databases           gives every name its database
-scratch, contents   the scratch tables that each statement sees, and what they then hold
-schema              the tables that are declared
-edges               traces each statement
-undeclared          the columns of tables with no DDL
-unbound             the variables without which a file cannot be traced
+databases    gives every table name its database
+scratch      the scratch tables that each statement sees, and what they hold at that point
+schema       the declared tables, and their date keys
+edges        traces each statement's columns
+undeclared   the columns of tables with no DDL
+traversal    what is upstream or downstream in the finished graph
 """

@@ -23,7 +23,7 @@ class Databases:
         self.mentioned: Homes = defaultdict(set)
         self.defined: Homes = defaultdict(set)
         self.known: Homes = defaultdict(set)
-        self.bare: dict[Action, set[str]] = defaultdict(set)  # the names that wait for a database
+        self.bare: dict[Action, set[str]] = defaultdict(set)  # the names that have no database yet
         for action in actions:
             for database, table in map(name_parts, {*action.reads, *(t.table for t in action.targets)}):
                 if not (database := database or action.database):
@@ -36,7 +36,10 @@ class Databases:
         self._place([list(group) for _, group in groupby(actions, key=lambda action: id(action.call))])
 
     def full_name(self, written: str, database: str) -> str:
-        """A database in an unknown variable is taken for the only one that defines such a table."""
+        """The full name.
+
+        If its database is an unknown variable, the only database with that table is used.
+        """
         stated, table = name_parts(written)
         if unknowns.names_in(stated) and len(homes := self._homes(table)) == 1:
             stated = next(iter(homes))
@@ -63,10 +66,10 @@ class Databases:
         self._note_definitions(action for session in sessions for action in session)
 
     def _follow_tables(self, sessions: list[list[Action]]) -> None:
-        """Starts each session where the tables that it uses are, once those that create them are placed."""
+        """Starts each session in the database of the tables that it uses, taking their creators first."""
         used = [self._used(session) for session in sessions]
         made = [{_own_name(a) for a in session if _creates(a) and not _is_placed(a)} for session in sessions]
-        assumed: set[str] = set()  # made in the default database for want of any sign, so they cast no vote
+        assumed: set[str] = set()  # tables put in the default database for lack of evidence; they do not vote
         for group in _creators_first(used, made) if any(made) else [range(len(sessions))]:
             starts = {n: self._start(used[n], assumed) for n in group}
             for n, start in starts.items():
@@ -85,7 +88,7 @@ class Databases:
         return self._elect(map(self._homes, names)) if elsewhere else ""
 
     def _elect(self, homes: Iterable[set[str]]) -> str:
-        """The database that most of the names are in. Nothing is inferred against one that the user named."""
+        """The database that holds most of the names. Empty on a tie, or if the user named the database."""
         votes = Counter(database for each in homes for database in each).most_common(2)
         if self.default != "default" or not votes or (len(votes) > 1 and votes[0][1] == votes[1][1]):
             return ""
@@ -112,7 +115,7 @@ def name_tables(actions: list[Action], default: str, known: Iterable[str]) -> Da
 
 
 def _creators_first(used: list[set[str]], made: list[set[str]]) -> Iterator[list[int]]:
-    """The sessions' numbers. Those that wait for each other come together."""
+    """Groups of session numbers, with creators before users. Sessions in a cycle share a group."""
     graph: networkx.DiGraph = networkx.DiGraph()
     graph.add_nodes_from(range(len(used)))
     graph.add_edges_from((n, name) for n, names in enumerate(made) for name in names)

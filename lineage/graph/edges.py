@@ -43,7 +43,7 @@ def trace(
 
 
 def makers_first(sequences: list[ActionSequence], tables: dict[str, Table]) -> list[ActionSequence]:
-    """A view's columns are known only once its own query is traced."""
+    """Orders the scripts so that a view's query is traced before its readers, which need its columns."""
     needs = networkx.DiGraph()
     needs.add_nodes_from(range(len(sequences)))
     for index, sequence in enumerate(sequences):
@@ -71,10 +71,10 @@ class _Tracer:
         self.names = names
         self.positions = positions
         self.findings = findings
-        self.own: dict[str, Table] = {}  # a script that declares a table means its own version
-        self.makers: dict[str, Action] = {}  # the CREATE of each of those
+        self.own: dict[str, Table] = {}  # the tables as this script declares them, which it then uses
+        self.makers: dict[str, Action] = {}  # the CREATE of each table in `own`
         self.contents: dict[Scratch, ScratchContents] = defaultdict(ScratchContents)
-        self.partial: set[Action] = set()  # those with a value whose sources are not all known
+        self.partial: set[Action] = set()  # the actions whose sources are not all known
 
     def trace(self, action: Action) -> None:
         action.reads = set()
@@ -110,7 +110,7 @@ class _Tracer:
             self.findings.append(Finding(code, "info", *place, message))
 
     def _alter(self, action: Action, name: str) -> None:
-        """Tables that list their columns were altered when they were declared."""
+        """Alters a scratch table, or one made by a query or LIKE. `schema.declare` alters the others."""
         maker = self.makers.get(name)
         if scratch := self.sequence.written(action, name):
             self.contents[scratch].rename(alter(scratch.table, action))
@@ -224,7 +224,7 @@ class _Tracer:
     def _without_ddl(
         self, action: Action, target: Target, relation: Relation, dynamic: list[str]
     ) -> Relation:
-        """The dynamic keys come last. Of the other values, only the positions are known."""
+        """For a table with no DDL: the last values fill its dynamic keys, and the rest go by position."""
         split = max(len(relation.fields) - len(dynamic), 0)
         keys = Relation(relation.fields[split:]).named(dynamic).fields
         if self.sequence.written(action, target.table):

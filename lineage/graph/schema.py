@@ -45,7 +45,7 @@ def borrow(
 
 
 def alter(table: Table, action: Action) -> dict[str, str]:
-    """Gives the new name of each column that it renames."""
+    """Applies an ALTER TABLE. Returns the new name of each column that it renames."""
     if action.value[:3].lower() == "set":
         table.storage_changes = [*table.storage_changes, action.value[3:].strip()]
         return {}
@@ -96,6 +96,6 @@ def _voted(column: Column, votes: Mapping[str, Counter[str]]) -> bool:
 
 
 def _latest(definitions: list[Definition]) -> Table:
-    """Within a file the last stands. Between files, ALTER VIEW, or else the widest: tables gain columns."""
+    """The definition to use: a file's last one, and among files an ALTER VIEW, or else the widest."""
     by_file = {definition.table.file: definition for definition in definitions}
     return max(by_file.values(), key=lambda d: (d.alters, len(d.table.columns), bool(d.table.ddl))).table

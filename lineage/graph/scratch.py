@@ -15,14 +15,14 @@ from lineage.sql.source import Source
 
 @dataclass(slots=True, eq=False)
 class Scratch:
-    """One life of a scratch table, from its CREATE to its DROP."""
+    """A scratch table, from one CREATE to the DROP that ends it."""
 
     table: Table
     temporary: bool
-    actions: list[Action] = field(default_factory=list)  # those that make and fill it
+    actions: list[Action] = field(default_factory=list)  # the actions that create and fill it
     drop: Action | None = None
-    stays: bool = False  # its DDL has the date in it: each run makes it anew, but it is part of the graph
-    hides: "Scratch | None" = None  # an earlier one of the same name
+    stays: bool = False  # remade for each date, yet shown in the graph: its DDL has the date in it
+    hides: "Scratch | None" = None  # an earlier scratch table of the same name
 
 
 @dataclass(slots=True)
@@ -32,7 +32,7 @@ class ActionSequence:
     actions: list[Action]
     scratch: dict[Action, dict[str, Scratch]] = field(default_factory=dict)  # what each action can see
     position: dict[Action, int] = field(default_factory=dict)
-    setup: list[Action] = field(default_factory=list)  # those that change the session
+    setup: list[Action] = field(default_factory=list)  # the actions that change the session
 
     def __post_init__(self) -> None:
         self.actions = _swaps_as_drops(self.actions)
@@ -56,12 +56,12 @@ class ActionSequence:
                 alive = {other: scratch for other, scratch in alive.items() if other != name}
 
     def written(self, action: Action, table: str) -> Scratch | None:
-        """What the name means as the action's target, if edges pass through it."""
+        """The scratch table that the action writes under this name, if edges pass through it."""
         scratch = self.scratch[action].get(table)
         return None if scratch is None or scratch.stays else scratch
 
     def read(self, action: Action, table: str) -> Scratch | None:
-        """The same for a name that it reads. A CREATE does not see the table that it makes."""
+        """The scratch table that the action reads under this name. A CREATE does not see its own table."""
         scratch = self.written(action, table)
         return scratch.hides if scratch and scratch.actions[0] is action else scratch
 
@@ -76,9 +76,9 @@ class ActionSequence:
 
 
 def _swaps_as_drops(actions: list[Action]) -> list[Action]:
-    """Renaming a table aside only to drop it is a drop, and unlike the rename, that can be repeated."""
+    """Turns "rename t to t_old; drop t_old" into a drop of t, which a rerun can repeat."""
     result: list[Action] = []
-    unwanted: set[str] = set()  # next to be dropped, with no use before that
+    unwanted: set[str] = set()  # tables that are dropped later, with no use before that
     for action in reversed(actions):
         names = {target.table for target in action.targets}
         if action.kind is Kind.RENAME and action.definition and names <= unwanted:
@@ -120,7 +120,7 @@ def _ended(action: Action) -> list[str]:
 
 
 def _gone(actions: list[Action]) -> set[str]:
-    """Names that the script uses and does not leave behind. A CREATE and DROP alone are only notes."""
+    """The tables that the script uses and then drops. One that is only created and dropped is left out."""
     gone: set[str] = set()
     used: set[str] = set()
     for action in actions:
@@ -132,7 +132,7 @@ def _gone(actions: list[Action]) -> set[str]:
     return gone & used
 
 
-Spec = Mapping[str, str | None]  # as in `Target.partition`
+Spec = Mapping[str, str | None]  # partition keys and values, as in `Target.partition`
 
 
 class ScratchContents:
@@ -144,7 +144,7 @@ class ScratchContents:
         self._parts[part] = _both(self._parts[part], relation) if part in self._parts else relation
 
     def remove(self, partition: Spec) -> None:
-        """Only what is certain to go: a dynamic key or a range may leave any partition in place."""
+        """Removes only the partitions that surely go. A dynamic key or a range may leave any in place."""
         named = set(partition.items())
         self._parts = {part: held for part, held in self._parts.items() if not named <= part}
 

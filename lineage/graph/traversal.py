@@ -1,4 +1,4 @@
-"""Graph queries that ask for a whole frontier at a time, so that a stored graph is never loaded whole."""
+"""Breadth-first searches that fetch a whole level at a time, so a stored graph is never loaded whole."""
 
 from collections.abc import Callable, Collection, Hashable, Iterable
 from itertools import islice

@@ -13,7 +13,7 @@ from lineage.sql.relation import GAP, Field
 
 
 class Positions:
-    """Gives each column Hive's name for its position, until the rest of the repository bears out another."""
+    """Names the columns of a table with no DDL `_c0`, `_c1`…, unless its readers show their real names."""
 
     def __init__(self) -> None:
         self.aliases: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
@@ -33,7 +33,8 @@ class Positions:
         for table in self.aliases.keys() & tables.keys():
             keys = [column for column in tables[table].columns if column.is_partition]
             if made := [column.name for column in tables[table].columns if column not in keys]:
-                names[table] = {f"_c{index}": name for index, name in enumerate(made)}  # by a later query
+                # A later CREATE … AS named them.
+                names[table] = {f"_c{index}": name for index, name in enumerate(made)}
                 continue
             names[table] = _borne_out(self.aliases[table], read[table] - {"", *(key.name for key in keys)})
             tables[table].columns = [*map(Column, names[table].values()), *keys]
@@ -48,7 +49,7 @@ def numbered(values: list[Field]) -> list[Field]:
 
 
 def add_mentioned(tables: dict[str, Table], sequences: list[ActionSequence]) -> set[str]:
-    """Adds the tables that are only used, and the partition keys written. Gives those with no DDL."""
+    """Adds the tables that are used but never declared. Returns the names of all tables with no DDL."""
     keys: dict[str, dict[str, None]] = defaultdict(dict)
     for sequence in sequences:
         for action in sequence.actions:
@@ -81,7 +82,7 @@ def extend(table: Table, columns: list[Column]) -> None:
 
 
 def _borne_out(aliases: dict[str, set[str]], read: set[str]) -> dict[str, str]:
-    """A position takes an alias that a reader uses, where the two match one to one."""
+    """Names a position after its alias if a reader uses that name, and no other position has it."""
     claims = Counter(alias for each in aliases.values() for alias in each)
     names = {}
     for position, each in aliases.items():

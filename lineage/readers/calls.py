@@ -11,7 +11,7 @@ from lineage.readers.sql_files import cleaned
 from lineage.sql import unknowns
 from lineage.sql.source import Call, Source
 
-MAX_SOURCED = 20  # files in one session
+MAX_SOURCED = 20  # the most files that one session may `source`
 
 _SOURCE = re.compile(r"(?:^|;)[ \t]*(source[ \t]+(?P<path>[^\s;]*[./][^\s;]*))[ \t]*;", re.I | re.M)
 

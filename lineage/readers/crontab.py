@@ -34,7 +34,7 @@ def read(given: ReaderInput) -> ReaderOutput:
 
 
 def read_triggers(files: Files) -> dict[str, list[Trigger]]:
-    """By the file that they run."""
+    """The crontab lines of the repository, by the file that they run."""
     triggers = defaultdict(list)
     for path in files:
         if path.lower().endswith(CODE) or _TABLE.search(path):
@@ -46,7 +46,7 @@ def read_triggers(files: Files) -> dict[str, list[Trigger]]:
 
 
 def triggers_in(path: str, text: str) -> Iterator[Trigger]:
-    """In code, only comments count. In a crontab, a comment is a line that was switched off."""
+    """In a script only comments are read. In a crontab, comments are disabled lines and are skipped."""
     in_code = path.lower().endswith(CODE)
     for number, line in enumerate(text.split("\n"), 1):
         is_comment = line.lstrip().startswith(("#", "--"))
@@ -57,7 +57,7 @@ def triggers_in(path: str, text: str) -> Iterator[Trigger]:
 
 
 def _is_daily(times: str) -> bool | None:
-    """None if they are no times. Quartz, which Azkaban uses, puts seconds first and has a `?`."""
+    """None if it is no cron expression. Quartz, which Azkaban uses, puts seconds first and has a `?`."""
     fields = _NAMED.get(times.lower(), times).split()
     days = fields[3:6] if "?" in fields else fields[2:5]
     try:

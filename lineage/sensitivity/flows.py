@@ -1,4 +1,4 @@
-"""Flows: the ways in which values reach a column, by today's code or by earlier code."""
+"""The column edges along which sensitive values spread, from the current code and from earlier code."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
@@ -9,14 +9,14 @@ from lineage.sql.relation import Ref
 
 
 class Flow(NamedTuple):
-    source: Ref  # with no column if the load is untraced, so that any of the table's may reach the target
+    source: Ref  # has no column if the load is untraced: any column may then reach the target
     target: Ref
     digest: str = ""  # as in `Edge`
     paths: tuple[Path, ...] = ()
     copied: bool = False
     expression: str = ""
-    number: int = 0  # its edge's. A later one has a higher number
-    former: bool = False  # it has left the code. The rows that it loaded are still there
+    number: int = 0  # the number of its edge; later edges have higher numbers
+    former: bool = False  # no longer in the code, though the rows that it loaded remain
 
     @property
     def takes_apart(self) -> bool:
@@ -30,14 +30,14 @@ class Flow(NamedTuple):
 
 
 class Flows:
-    """The flows at one end, fetched for many columns at once, so that the graph is never loaded whole."""
+    """A cache of the flows that arrive at, or leave, each column. It fetches many columns at once."""
 
     def __init__(self, fetch: Callable[[Collection[Ref]], Iterable[Flow]], end: str) -> None:
         self.fetch, self.end = fetch, end
         self.known: dict[Ref, list[Flow]] = {}
 
     def at(self, ref: Ref, soon: Iterable[Ref] = ()) -> list[Flow]:
-        """Those of the columns that are needed `soon` are fetched along with them."""
+        """The column's flows. Those of the columns in `soon` are fetched with them."""
         if ref not in self.known:
             wanted: dict[Ref, list[Flow]] = {each: [] for each in (ref, *soon) if each not in self.known}
             for flow in self.fetch(wanted):

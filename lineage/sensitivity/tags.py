@@ -16,7 +16,7 @@ MAX_PARTS = 100  # a column with more sensitive parts is sensitive as a whole, w
 
 class Verdict(StrEnum):
     SENSITIVE = "sensitive"
-    DISMISSED = "dismissed"  # ends a guess, but not what an edge of today's code brings
+    DISMISSED = "dismissed"  # cancels a suggestion, but not sensitivity that a current edge brings
     MASKED = "masked"
 
 
@@ -37,7 +37,7 @@ class StewardDecision(NamedTuple):
 
 class ComputedTag(NamedTuple):
     reason: Reason
-    through: Ref | None = None  # the next column on the way to the one that began it
+    through: Ref | None = None  # the next column on the path to where the tag started
 
 
 class _Arrival(NamedTuple):
@@ -46,7 +46,7 @@ class _Arrival(NamedTuple):
     ref: Ref
     tag: ComputedTag
     part: Path = ()  # where in the column they are. A line of JSON holds other things too
-    passing: bool = False  # through a view that once showed them. It stores no rows, but its readers do
+    passing: bool = False  # they came through an earlier version of a view, whose readers stored them
     left: int = 0  # the number of the former edge by which they came
 
 
@@ -123,9 +123,9 @@ class _Spreader:
         if tag.reason not in (Reason.DERIVED, Reason.UNTRACED) or not tag.through or tag.through == ref:
             return
         if held.reason == Reason.RETAINED and self.tags[tag.through].through != ref:
-            self.tags[ref] = tag  # today's code says more
+            self.tags[ref] = tag  # a reason from the current code is preferred
         elif tag.reason == Reason.DERIVED and not held.through:
-            self.tags[ref] = held._replace(through=tag.through)  # its own reason stands
+            self.tags[ref] = held._replace(through=tag.through)  # keep the column's own reason
 
     def origins(self, refs: list[Ref]) -> Iterator[_Arrival]:
         """The parts of columns upstream that must hold these values, although nothing else says so."""
@@ -142,7 +142,7 @@ class _Spreader:
                     yield _Arrival(flow.source, ComputedTag(Reason.ORIGIN, ref), new)
 
     def _excused(self, flow: Flow) -> bool:
-        """Whether its source is cleared. To dismiss a line says nothing of fields that are taken later."""
+        """Whether a steward cleared its source. Dismissing a raw line does not cover fields taken later."""
         decision = self.decisions.get(flow.source)
         if not decision or decision.verdict == Verdict.SENSITIVE:
             return False
@@ -176,5 +176,5 @@ class _Spreader:
 
 
 def _taken(flow: Flow) -> tuple[Path, ...]:
-    """A flow with no SQL to go by, such as a person's edge, is a function of its own."""
+    """The parts of its source that a flow takes. One with no SQL, such as a manual edge, takes it all."""
     return flow.paths or ((() if flow.copied else (paths.FUNCTION + digest(*flow.target),)),)

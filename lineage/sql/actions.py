@@ -17,7 +17,7 @@ from lineage.sql.parse import SqlParseError, parse_tokens, tokenize, unparsed
 from lineage.sql.source import Call, Source
 from lineage.sql.split import without_comments
 
-TEMPORARY_VIEWS = "temp_view"  # stands for their database
+TEMPORARY_VIEWS = "temp_view"  # the pretend database of temporary views
 
 
 class Kind(Enum):
@@ -39,7 +39,7 @@ class Kind(Enum):
 
 @dataclass(slots=True)
 class Target:
-    """A table that a statement acts on. Its name is as written until `tracing.databases` has placed it."""
+    """A table that a statement acts on. Its name is as written until `graph.databases` completes it."""
 
     table: str
     partition: dict[str, str | None] = field(default_factory=dict)  # None for a dynamic key
@@ -70,12 +70,12 @@ class Action:
     source: Source
     call: Call
     targets: list[Target] = field(default_factory=list)
-    name: str = ""  # of the database, setting or function; the path of a load; the table that rows leave
+    name: str = ""  # a database, setting or function; a load's path; or a table that rows leave
     value: str = ""  # of a setting; what an ALTER does
     definition: Definition | None = None
     tree: exp.Expr | None = None
     excerpts: Excerpts | None = None
-    error: Message | None = None  # it could not be read, beyond the tables that it writes
+    error: Message | None = None  # why it could not be read; only the tables that it writes are known
     database: str = ""  # empty until something says which
     views: frozenset[str] = frozenset()  # the session's temporary views before it, as written: `.name`
     reads: set[str] = field(default_factory=set)  # every table named, until it is traced; then those read
@@ -94,7 +94,10 @@ class Action:
         return {*self.reads, *(target.table for target in self.targets), *like}
 
     def means(self, written: str) -> str:
-        """A temporary view is in no database: it hides a bare name after any USE, and no other."""
+        """The name as it resolves here.
+
+        A temporary view hides an unqualified name, whatever USE came first.
+        """
         return TEMPORARY_VIEWS + written if written in self.views else written
 
     @property
@@ -115,7 +118,7 @@ _SHAPES = [
     (Kind.USE, _shape(rf"use (?P<name>{NAME})")),
     (Kind.SETTING, _shape(r"set (?P<name>[^=\s]+)\s*=\s*(?P<value>.*)")),
     (Kind.SETTING, _shape(r"(?:add|delete) (?:jar|file|archive)s? [^\n]*|reset|set role \w+")),
-    (Kind.SETTING, unknowns.PATTERN),  # it could be anything, so no later job of the session may run
+    (Kind.SETTING, unknowns.PATTERN),  # an unknown statement: no later job of the session may run
     (Kind.FUNCTION, _shape(r"create (?:or replace )?temporary (?:function|macro) `?(?P<name>\w+).*")),
     (Kind.DROP, _shape(rf"drop (?:table|view) (?:if exists\s*)?{_TABLE}(?: purge)?")),
     (Kind.CLEAR, _shape(rf"truncate (?:table )?{_TABLE}\s*(?P<specs>{_SPEC})?")),

@@ -178,7 +178,7 @@ class Resolver:
         return Relation(fields, scope.conditions).filtered(scope.filters)
 
     def _late_clauses(self, select: exp.Select, fields: list[Field], scope: Scope) -> None:
-        """Those that can name an output, by its alias or its number. Order matters only under a LIMIT."""
+        """GROUP BY, HAVING and the like, which can name an output. ORDER BY matters only under a LIMIT."""
         args = select.args
         scope.outputs = {each.name: each for each in fields}
         for name in ("group", "having", "qualify", *(("order", "sort") if args.get("limit") else ())):
@@ -269,7 +269,7 @@ class Resolver:
         ]
 
     def _filter(self, node: exp.Expr | None, scope: Scope) -> set[str]:
-        """A condition that picks rows. Gives its digests."""
+        """Notes a condition that picks rows, and returns its digests."""
         inputs: dict[int, Formula] = {}
         self._condition(node, scope, inputs)
         if isinstance(node, exp.Where | exp.Having | exp.Qualify):

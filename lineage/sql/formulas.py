@@ -30,7 +30,7 @@ class Formula(NamedTuple):
     paths: dict[tuple[str, str], frozenset[Path]]  # for each table and column, the parts that it takes
     # Digests of the conditions that pick its rows: `v` may be a town where `k = 1` and a phone where `k = 2`.
     filters: frozenset[str] = frozenset()
-    hashed: bool = False  # so it is as harmless in any other rows
+    hashed: bool = False  # a hash, which reveals nothing whichever rows it is computed from
 
     @classmethod
     def of(cls, column: tuple[str, str]) -> "Formula":
@@ -38,7 +38,7 @@ class Formula(NamedTuple):
 
     @property
     def fingerprint(self) -> str:
-        """Of how it is computed, and from which rows."""
+        """A digest of how the value is computed, and from which rows."""
         return digest(self.digest, *sorted(self.filters)) if self.filters else self.digest
 
     def filtered(self, filters: Iterable[str]) -> "Formula":
@@ -121,7 +121,7 @@ class Expression:
         return {self._read(part).fingerprint for part in filters_in(condition)}
 
     def outputs(self, node: exp.Expr, count: int) -> list[Formula]:
-        """Of a table function."""
+        """The formula of each result of a table function."""
         whole = self.formula(node)
         is_json = isinstance(node, exp.Anonymous) and node.name.lower() == "json_tuple"
         if not is_json or len(node.expressions) != count + 1:
@@ -185,7 +185,7 @@ def _chosen(label: str, values: Sequence[Formula], tests: Sequence[Formula]) -> 
 
 
 def _values(node: exp.Expr) -> list[exp.Expr]:
-    """The arguments of which it returns one, with its keys and fields as they were."""
+    """The arguments that the function may return unchanged, as COALESCE and IF do."""
     found: list[exp.Expr | None] = []
     if isinstance(node, exp.Coalesce):
         found = [node.this, *node.expressions]

@@ -30,7 +30,7 @@ _DUMPED_ROWS = re.compile(
 
 
 def hive_statements(statements: list[Source], path: str) -> list[Source]:
-    """The statements of a file that are for Hive. One that shows no sign either way goes with its file."""
+    """The statements of a file that are for Hive. An unclear one is judged by the rest of its file."""
     signs = [is_hive(statement.text) for statement in statements]
     if True not in signs:
         if False in signs or _FOREIGN_PATH.search(path):

@@ -1,4 +1,4 @@
-"""How many outputs a select item has, and what they are called when it has no alias."""
+"""The outputs of select items that have several or no alias, and of Spark's PIVOT and UNPIVOT."""
 
 import re
 from collections.abc import Callable

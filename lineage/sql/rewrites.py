@@ -1,4 +1,4 @@
-"""Rewrites the spellings that sqlglot misreads, refuses or is slow over, into ones that it knows."""
+"""Token rewrites for SQL that sqlglot would misread, refuse or parse slowly."""
 
 import re
 from collections import Counter
@@ -11,7 +11,7 @@ from sqlglot.dialects import Dialect, Spark
 from sqlglot.errors import SqlglotError
 from sqlglot.tokens import Token, TokenType
 
-DISGUISE = "\0"  # after a word while parsing, so that sqlglot does not know it
+DISGUISE = "\0"  # appended to a word while parsing, so that sqlglot takes it for a plain name
 
 
 def kinds(names: str) -> set[TokenType]:
@@ -31,7 +31,7 @@ _AFTER_JOIN = kinds(
 
 
 def respell(tokens: list[Token], sql: str, dialect: Dialect) -> tuple[list[Token], bool]:
-    """The tokens, and whether any is in disguise, or is a lateral view made a join."""
+    """The rewritten tokens, and whether the parser must undo a `DISGUISE` or a lateral view afterwards."""
     tokens = list(tokens)
     marked = [index for index, token in enumerate(tokens) if token.token_type in _RULES]
     counts = Counter(tokens[index].token_type for index in marked)
@@ -45,7 +45,7 @@ def respell(tokens: list[Token], sql: str, dialect: Dialect) -> tuple[list[Token
 
 
 def _view_as_join(tokens: list[Token], index: int) -> None:
-    """`laterals` says why, and undoes it."""
+    """Parses a lateral view as a join, or sqlglot would give later joins to the wrong query."""
     if _kind(tokens, index + 1) is TokenType.VIEW:
         words = TokenType.CROSS, TokenType.JOIN
         tokens[index:index] = [_beside(tokens[index], word, word.name) for word in words]
@@ -212,7 +212,7 @@ _UNIT_FIRST = {"DATEADD", "DATE_ADD", "DATEDIFF", "DATE_DIFF", "TIMESTAMPADD", "
 
 
 def lossy_calls(tokens: list[Token], dialect: Dialect) -> Iterator[Token]:
-    """The names of such calls. sqlglot is tried once on each function and mix of arguments."""
+    """The calls in which sqlglot would drop a column. Each function and mix of arguments is tried once."""
     parser = dialect.parser_class
     brackets: list[list[int]] = []  # for each open one, its place and those of its commas
     for index in [index for index, token in enumerate(tokens) if token.token_type in _MARKS]:
@@ -249,7 +249,7 @@ def _loses_a_column(dialect: Dialect, name: str, shape: tuple[str, ...]) -> bool
 
 
 def restore_views(holder: exp.Expr) -> None:
-    """One that directly follows a joined source goes to that source, and any other to `holder`."""
+    """Undoes `_view_as_join`. A view goes to the joined source just before it, or else to `holder`."""
     joins: list[exp.Expr] = []
     for join in holder.args["joins"]:
         if not (isinstance(join.this, exp.Lateral) and join.this.args.get("view")):

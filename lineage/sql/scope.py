@@ -1,4 +1,4 @@
-"""The names that one SELECT can see, and Hive's rules for looking them up."""
+"""The tables, columns and CTEs that one SELECT can see, and Hive's rules for looking them up."""
 
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -27,7 +27,7 @@ class Scope:
     outputs: dict[str, Field] = field(default_factory=dict)  # select aliases, for the clauses that see them
     grouped: dict[str, Field] = field(default_factory=dict)  # the keys of GROUP BY that name their table
     conditions: Sources = field(default_factory=dict)
-    filters: frozenset[str] = frozenset()  # as in `Formula`: those that hold for all its rows
+    filters: frozenset[str] = frozenset()  # digests of the conditions that hold for all its rows
     outputs_first: bool = False  # in HAVING and ORDER BY, an alias hides the column of that name
     _aliases: dict[str, Relation] = field(default_factory=dict)
     _columns: dict[str, Field] = field(default_factory=dict)  # of the first `_indexed` relations
@@ -126,7 +126,7 @@ class Scope:
         return self.grouped.get(name, found) if found is AMBIGUOUS else found
 
     def _unqualified(self, name: str) -> Field | None:
-        # Hive refuses a name that two tables have, so one that is declared is in no gap.
+        # Hive refuses a name that two tables have, so a declared name cannot also be in a table with no DDL.
         if found := self._declared(name) or self.outputs.get(name):
             return found
         if name in VIRTUAL_NAMES or "${" in name:

@@ -113,7 +113,7 @@ def is_comma(join: exp.Expr) -> bool:
 
 
 def _parameters(column: exp.Column) -> set[str]:
-    """Of the lambdas around it."""
+    """The parameter names of the lambdas around the column."""
     names = set()
     around = column.find_ancestor(exp.Lambda, exp.Select)
     while isinstance(around, exp.Lambda):

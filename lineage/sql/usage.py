@@ -28,7 +28,7 @@ _GENERATORS = {"explode", "inline", "json_tuple", "parse_url_tuple", "posexplode
 
 
 class ColumnUsage(Resolver):
-    """It reads one query."""
+    """Collects the columns that one query uses. Make a new one for each query."""
 
     def __init__(self, table: Callable[[exp.Table], Relation]) -> None:
         # As in Spark, a CTE sees only those before it. No server then takes one of them for a table.
@@ -42,7 +42,7 @@ class ColumnUsage(Resolver):
         return [each.name for each in self._whole(query).fields], self.used
 
     def of_view(self, query: exp.Expr) -> Relation:
-        """What only computes one of its columns is among that field's sources. The rest are conditions."""
+        """A view's columns. What feeds only one of them is that field's source; the rest are conditions."""
         self._view = query if _has_independent_outputs(query) else None
         fields = [Field(each.name, each.sources, formula=each.formula) for each in self._whole(query).fields]
         return Relation(fields, dict.fromkeys(self.used))
@@ -169,7 +169,7 @@ def meanings(parts: list[str], scope: Scope | None) -> Iterator[Field]:
 
 
 def _is_sort_key(column: exp.Column) -> bool:
-    """Of a query, and not of a window."""
+    """Whether the column is in the ORDER BY of a query, and not of a window."""
     order = column.parent.parent if isinstance(column.parent, exp.Ordered) else None
     return order is not None and order.arg_key == "order" and isinstance(order.parent, exp.Query)
 

@@ -36,8 +36,8 @@ _SIGNS: dict[type[exp.Expr], Span] = {
 
 @dataclass(frozen=True, slots=True)
 class DateComparison:
-    left: Term  # follows the partition's date
-    right: Term  # does not
+    left: Term  # depends on the partition's date
+    right: Term  # does not depend on it
     signs: Span
 
 
@@ -51,7 +51,7 @@ class Either:
     parts: frozenset["Condition"]
 
 
-# None of them is true of a NULL date, which is why they may be applied before an outer join.
+# No condition is true of a NULL date, so each may be applied before an outer join.
 Condition = DateComparison | Both | Either
 
 
@@ -80,7 +80,7 @@ def window_of(condition: Condition) -> Window:
     cycles = {cycle for each in _comparisons(condition) for cycle in each.left.cycles | each.right.cycles}
     count = (1461 if "month" in cycles else 1) * (7 if "week" in cycles else 1)
     engines = (True, False) if "engine" in cycles else (True,)
-    # A bound that drifts against the job's date, by being tied to a fixed one, has no extreme.
+    # A bound that involves a fixed date has no constant offset from the job's date.
     if _Solver(True).offsets(condition, _START) != _Solver(True).offsets(condition, _START + _CALENDAR):
         return OPEN
     solvers = [_Solver(engine) for engine in engines]
@@ -106,7 +106,7 @@ def _compare(left: Term | None, right: Term | None, signs: Span) -> Condition | 
     if right.direction:
         left, right, signs = right, left, (-signs[1], -signs[0])
     if "day" not in left.cycles | right.cycles:
-        return None  # a fixed date is no distance from the job's
+        return None  # a fixed date has no constant offset from the job's date
     if left.function == "key" and is_unpadded(left):
         # As text, "10" sorts before "9". Equal text is an equal number, though.
         numeric = signs == (0, 0) or right.function == "int"
@@ -185,7 +185,7 @@ class _Solver:
         return low, high
 
     def _first(self, search: tuple[int, int], holds: Callable[[int], bool], span: Span) -> int:
-        """The first day from which on it holds. From date to date, that seldom moves by more than one."""
+        """The first day on which `holds` becomes true. It is usually the previous answer or the next day."""
         last = self._hints.get(search, self._day)
         for guess in (last, last + 1):
             if span[0] < guess <= span[1] and holds(guess) and not holds(guess - 1):

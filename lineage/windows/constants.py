@@ -28,7 +28,7 @@ class Output:
     name: str
     value: Constant | None = None
     type: str = ""  # of the table's column that it copies
-    spelling: str = ""  # if that column is a date key
+    spelling: str = ""  # the strftime format, if that column is a date key
 
 
 GAP = Output("")  # any number of outputs that are not known

@@ -1,4 +1,4 @@
-"""Keeps a job from seeing partitions later than its date. The rest of its SQL stays as it was written."""
+"""The future-partition filter: rewrites a job's reads so that they see no partition after its date."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -33,13 +33,13 @@ _VIRTUAL = {"input__file__name", "input_file_name", "block__offset__inside__file
 
 
 def filtered_statements(job: Job, names: Collection[str], tables: Mapping[str, Table]) -> list[Statement]:
-    """The job's statements, with their reads of these tables limited to the date, which is still open."""
+    """The job's statements, with each read of these tables filtered to the date and earlier."""
     # Until the script has written a table, a clean run does not have the date's partition either.
     unwritten = {write.table for write in job.writes} | {
         read.table for read in job.reads if read.before_write
     }
     database, statements, unseen = job.database, [], set(names)
-    views: dict[str, ScannedRelation] = {}  # temporary ones, which were limited where they were made
+    views: dict[str, ScannedRelation] = {}  # temporary views, filtered where they were created
     for statement in job.statements:
         sql, code = statement.sql, without_comments(statement.sql).strip()
         if use := _USE.match(code):
@@ -50,7 +50,9 @@ def filtered_statements(job: Job, names: Collection[str], tables: Mapping[str, T
             tree = parse(sql[start:], job.client)
             scans = ScanFinder(database, tables).relation(tree, views).scans
             last = {name: -1 if name in unwritten else 0 for name in names}
-            sql = sql[:start] + _Splicer(last, tables, job.client).limit(sql[start:], tree, database, scans)
+            sql = sql[:start] + _Splicer(last, tables, job.client).filtered(
+                sql[start:], tree, database, scans
+            )
             targets = (insert.this.find(exp.Table) for insert in tree.find_all(exp.Insert))
             unwritten -= {name_of(target, database) for target in targets if target}
             unseen -= {scan.table for scan in scans}
@@ -63,7 +65,7 @@ def filtered_statements(job: Job, names: Collection[str], tables: Mapping[str, T
         elif dropped := _DROP_VIEW.match(code):
             views.pop(dropped[1].lower(), None)
         statements.append(replace(statement, sql=sql))
-    if unseen:  # it is read in some way that was not found, so it was not limited
+    if unseen:  # a read of this table was not found, so it was not filtered
         raise _impossible(min(unseen))
     return statements
 
@@ -82,7 +84,7 @@ def _query_start(sql: str, database: str, tables: Mapping[str, Table]) -> int | 
         return 0 if _QUERY.match(code) else None
     definition = read_definition(sql, database)
     known = tables.get(definition.table.name)
-    # A view that outlives the run is left whole, and limited where it is read.
+    # A view that outlives the run is left as it is, and filtered where it is read.
     lasts = known and known.kind == "view" and not definition.temporary
     return None if lasts else definition.query_at or None
 
@@ -101,7 +103,7 @@ class _Splicer:
         self._tables = tables
         self._client = client
 
-    def limit(self, sql: str, tree: exp.Expr, database: str, scans: Sequence[TableScan]) -> str:
+    def filtered(self, sql: str, tree: exp.Expr, database: str, scans: Sequence[TableScan]) -> str:
         for scan in scans:
             if scan.table in self._tables and self._tables[scan.table].kind == "view":
                 raise _impossible(scan.table)  # its query cannot be read, so anything may be behind it
@@ -140,17 +142,17 @@ class _Splicer:
         query = self._splice(view.query, view.tree, database_of(name), inner, qualify=True) + "\n"
         return self._renamed(query, view, name, scans[0].table) if view.names else query
 
-    def _renamed(self, query: str, view: ParsedView, name: str, limited: str) -> str:
+    def _renamed(self, query: str, view: ParsedView, name: str, filtered: str) -> str:
         inner = ScanFinder(database_of(name), self._tables).relation(view.tree, {}).names or ()
         unnamed = self._client != "hive" and any(each.startswith("_c") for each in inner)
         if len(set(inner)) != len(view.names) or unnamed:
-            raise _impossible(limited)
+            raise _impossible(filtered)
         columns = (f"{quoted(old)} as {quoted(new)}" for old, new in zip(inner, view.names, strict=True))
         return f"select {', '.join(columns)} from ({query}) limited"
 
 
 def _check(node: exp.Table, tree: exp.Expr, name: str) -> None:
-    """What works on a table and not on a subquery."""
+    """Refuses a read that uses something which works on a table and not on a subquery."""
     columns = list(tree.find_all(exp.Column))
     by_database = not node.alias and any(c.db and c.table.lower() == node.name.lower() for c in columns)
     virtual = any(each.name.lower() in _VIRTUAL for each in (*columns, *tree.find_all(exp.Anonymous)))
@@ -159,7 +161,7 @@ def _check(node: exp.Table, tree: exp.Expr, name: str) -> None:
 
 
 def _up_to(table: Table, last: int) -> str:
-    """The condition for the partitions up to the date. Those that are no date, such as 9999-12-31, stay."""
+    """The condition for partitions up to the date. Markers such as 9999-12-31 and NULL also pass."""
     keys = {spelling.replace("%-", "%"): quoted(name) for name, spelling in table.date_keys.items()}
     if set(keys) == {"%Y", "%m", "%d"}:
         year, month, day = (f"cast({keys[part]} as int)" for part in ("%Y", "%m", "%d"))

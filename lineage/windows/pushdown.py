@@ -1,4 +1,4 @@
-"""How the columns that tell a source's partition pass through one SELECT, and what bounds them on the way."""
+"""Predicate pushdown: how date keys pass through one SELECT, and which conditions bound them there."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -19,7 +19,7 @@ _WHERE = 0  # the place of a condition; that of a join's ON is the index of the 
 
 
 class Pushdown:
-    """Conditions and outputs are filed under the columns that they name, so a source meets only its own."""
+    """One SELECT, with its conditions and outputs indexed by the columns that they name."""
 
     def __init__(self, select: exp.Expr, joins: list[exp.Join], windows: list[exp.Window]) -> None:
         self._joins = joins
@@ -36,7 +36,7 @@ class Pushdown:
                 self._outputs[label].append((position, item))
 
     def carry(self, index: int, alias: str, columns: Columns) -> tuple[set[Condition], Columns]:
-        """For the source at this index: what its rows must meet to matter, and its columns from outside."""
+        """The conditions that apply to the source at this index, and the outputs that carry its date keys."""
         own = {(table, name): term for name, term in columns for table in (alias, "")}
         equal = dict(own)
         for label, term in own.items():  # with `a.dt = b.dt`, a bound on one is a bound on the other

@@ -1,4 +1,4 @@
-"""Each place where a statement reads a table, with the conditions that its rows must meet to matter."""
+"""Each place where a statement reads a table, with the conditions on the date that apply there."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ from lineage.windows.bounds import OPEN, Both, Condition, Window, window_of
 from lineage.windows.pushdown import Columns, Pushdown, changes_star, is_star, only_filters, output_name
 from lineage.windows.terms import key
 
-MAX_SCANS = 64  # of one relation that are followed further out; common table expressions can double them
+MAX_SCANS = 64  # scans kept apart in one relation; each CTE that is used twice doubles them
 
 _LEAVES = {exp.Column, exp.Identifier, exp.Literal}
 _NOTED = (exp.Query, exp.Window)
@@ -25,7 +25,7 @@ class TableScan:
     # Where the name starts in the statement; behind a view, then where it starts in the view's query.
     place: tuple[int, ...]
     conditions: frozenset[Condition] = frozenset()
-    columns: Columns = ()  # those of the relation that tell this scan's partition
+    columns: Columns = ()  # the relation's columns that derive from this table's date keys
 
     @property
     def window(self) -> Window:
@@ -38,7 +38,7 @@ class ScannedRelation:
     names: tuple[str, ...] | None = None  # of its columns, if all are known
 
     def sealed(self) -> "ScannedRelation":
-        """The same, but no condition from outside reaches its tables."""
+        """A copy whose tables no outer condition can narrow."""
         return ScannedRelation(
             tuple(dict.fromkeys(replace(scan, columns=()) for scan in self.scans)), self.names
         )
@@ -137,14 +137,14 @@ class ScanFinder:
         relations = [self.relation(node, ctes) for node in nodes]
         parts = [part for each in (select, *hanging) for part in _parts(each, nodes)]
         scans = list(self._nested(parts, ctes).scans)
-        passage = None
+        pushdown = None
         for index, (node, relation) in enumerate(zip(nodes, relations, strict=True)):
             for scan in relation.scans:
                 if scan.columns:
-                    passage = passage or Pushdown(
+                    pushdown = pushdown or Pushdown(
                         select, joins, [p for p in parts if isinstance(p, exp.Window)]
                     )
-                    conditions, columns = passage.carry(index, node.alias_or_name.lower(), scan.columns)
+                    conditions, columns = pushdown.carry(index, node.alias_or_name.lower(), scan.columns)
                     scan = TableScan(scan.table, scan.place, scan.conditions | conditions, columns)
                 scans.append(scan)
         plain = not any(join.args.get("using") or join.method or only_filters(join) for join in joins)

@@ -42,13 +42,13 @@ class Term:
     text: Value = ""  # a literal's value, or a key's strftime format
     direction: int = 0  # whether it rises (1) or falls (-1) with the partition's date, or ignores it (0)
     shape: str = ""  # which digits of a date it spells, if it has a direction; empty for a count of days
-    shifted: bool = False  # those are not the digits of the partition's own date
+    shifted: bool = False  # the digits are of a date shifted from the partition's
     cycles: frozenset[str] = frozenset()  # "day" if it depends on the job's date, "week", "month", "engine"
     size: int = 1
 
     @property
     def fixed_parts(self) -> int:
-        """It keeps its direction among dates that share this many of (year, month)."""
+        """How many of (year, month) two dates must share for the term to keep their order."""
         return _ORDERED[_digits(self.shape)] if self.shape else 0
 
     def value(self, point: DatePair) -> Value:
@@ -87,7 +87,7 @@ def literal(text: Value) -> Term:
 
 
 def call(function: str, *given: Term | None) -> Term | None:
-    """The function of these terms, unless it would no longer keep the order of partitions."""
+    """The term for a function of these terms. None if it would not keep partitions in date order."""
     arguments = tuple(term for term in given if term)
     size = 1 + sum(term.size for term in arguments)
     if len(arguments) < len(given) or size > MAX_SIZE:

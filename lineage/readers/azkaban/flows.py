@@ -48,7 +48,7 @@ def read_tasks(files: Files, findings: list[Finding]) -> list[Task]:
 
 
 def _text(path: str, files: Files, findings: list[Finding]) -> str:
-    """Also reports its passwords. They are hidden when a command is put together."""
+    """The file's text, with a finding for each password. They are masked later, in the command lines."""
     text = files.read_or_report(path, findings)
     starts = [start for start, _ in passwords.find(text)]
     for found in _PROPERTY.finditer(text):
@@ -103,7 +103,7 @@ def _compose(path: str, text: str) -> yaml.Node | None:
             if depth > MAX_NESTING:
                 raise _too_large(path)
         root: yaml.Node | None = yaml.compose(text, yaml.CSafeLoader)
-    except yaml.YAMLError as error:  # its own text quotes the file, which may hold a password
+    except yaml.YAMLError as error:  # the YAML error quotes the file, which may hold a password
         mark = getattr(error, "problem_mark", None)
         message = Message(
             "{path} is not valid YAML at line {line}.", path=path, line=mark.line + 1 if mark else 1
@@ -160,7 +160,7 @@ def _jobs(files: Files, findings: list[Finding]) -> list[Task]:
 
 
 def _link(tasks: dict[str, Task], files: Files, findings: list[Finding]) -> None:
-    """A flow is the jobs that dependencies join, and is named after the last."""
+    """Sets each job's flow: the jobs that dependencies connect, named after the last of them."""
 
     def named(path: str, key: str) -> list[str]:
         setting = tasks[path].settings.get(key, Setting("", 0))

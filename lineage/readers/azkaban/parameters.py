@@ -1,4 +1,4 @@
-"""What a node's parameters stand for. A value decides which day it is; only an open one goes by its name."""
+"""A node's command lines, with each `${name}` filled in from its value, or else by what its name suggests."""
 
 import re
 import shlex
@@ -17,7 +17,7 @@ _DAY_BEFORE = re.compile(r"pre[_.]?(?:date|dt|day)|yesterday", re.I)
 _THE_DATE = re.compile(
     rf"(?:(?:do|biz|run|cur|etl|data)[_.]?)?(?:date|dt|day)|pt|ds|{_DAY_BEFORE.pattern}", re.I
 )
-_DEFAULT = re.compile(r"\d{4}-?\d\d-?\d\d|yyyy-?MM-?dd|")  # each run is given a date in its place
+_DEFAULT = re.compile(r"\d{4}-?\d\d-?\d\d|yyyy-?MM-?dd|")  # a default that each run overrides
 _STEP = re.compile(r"\.(?:(plus|minus)(Day|Week)s\((\d{1,4})\))")
 # Azkaban evaluates `$(…)` as JEXL, in which Joda's DateTime is the way to get a date.
 _CLOCK = re.compile(
@@ -66,7 +66,11 @@ class Parameters:
         return bool(is_date and _DEFAULT.fullmatch(_written(name, settings)))
 
     def _is_the_date(self, name: str, task: Task, beside: Collection[str]) -> bool:
-        """Two names are two dates, unless they have the same default. Then `dt` goes before `pre_dt`."""
+        """Whether the parameter is the job's date.
+
+        Next to another date parameter, it is only if they have the same default, or if the other is the day
+        before, as `pre_dt` is.
+        """
         if _DAY_BEFORE.fullmatch(name):
             rivals = self.used[task.node.flow]
         else:
@@ -83,7 +87,7 @@ def is_given_at_start(name: str, settings: Settings) -> bool:
 
 
 def _in_full(date: periods.OpenDate) -> str:
-    """With its format, so that it is not taken for a parameter called `date`."""
+    """The placeholder with its format written out, so that it is not taken for a parameter `${date}`."""
     return f"${{date{''.join(date.steps)}:{date.format}}}"
 
 

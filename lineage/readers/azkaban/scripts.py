@@ -18,7 +18,7 @@ from lineage.readers.shell import read_script
 from lineage.sql import unknowns
 from lineage.sql.source import Call
 
-MAX_FRUITLESS = 5  # readings of a script that all leave its tables unknown, before it is left alone
+MAX_FRUITLESS = 5  # a script is not read again after this many readings that found no table
 
 _SQL = re.compile(r"(?<![:\w])(?:insert|load|create|alter|msck)\s", re.IGNORECASE)
 _TOOL = re.compile(r"\b(?:hive|beeline|spark\d?-(?:sql|submit)|sqoop|datax|hadoop|hdfs)\b")
@@ -70,7 +70,7 @@ class _Project:
         settings: Settings,
         readings: dict[tuple[str, ...], Script],
     ) -> list[Call]:
-        """The script is read again only if the arguments can tell something new, and once for each list."""
+        """The calls that the script makes with these arguments. It is read again only for new arguments."""
         if not _may_load(usual):
             return []
         if _has_one_date(given, settings, usual):
@@ -87,7 +87,7 @@ class _Project:
         return readings[given].calls
 
     def _inline(self, words: list[str], file: str, line: int) -> Script:
-        """A command that is no script is read as one, standing at its line, whose argument is the date."""
+        """Reads an inline command as a one-line script, with its dates passed as arguments."""
         text = shlex.join(words)
         given = list(dict.fromkeys(periods.PLACEHOLDER.findall(text)))
         for position, placeholder in enumerate(given, 1):
@@ -132,7 +132,7 @@ def _may_load(script: Script) -> bool:
 
 
 def _is_fruitless(script: Script) -> bool:
-    """Whether it loads something that arguments cannot tell, as when it asks a service for its SQL."""
+    """Whether its tables stay unknown even with arguments, as when it asks a service for its SQL."""
     copies = [command.words for command in script.commands if sqoop.is_sqoop(command.words)]
     places = [local.table or local.path for local in map(sqoop.local_side, copies)]
     texts = [call.sql.text for call in script.calls]
@@ -141,14 +141,14 @@ def _is_fruitless(script: Script) -> bool:
 
 
 def _with_usual_date(given: tuple[str, ...], usual: Script) -> tuple[str, ...]:
-    """The script itself shows which format of the date it expects."""
+    """The arguments, with the date in the format that the script expects."""
     spelled = (each for call in usual.calls for each in call.arguments if periods.PLACEHOLDER.fullmatch(each))
     day = next(spelled, periods.DATE)
     return tuple(day if argument == periods.DATE else argument for argument in given)
 
 
 def _remainder(usual: Script, readings: list[Script]) -> Script:
-    """Leaves out what had unknown values only because the arguments were not known."""
+    """The script as first read, without the calls and commands that these readings have resolved."""
     reached = {(call.file, call.line) for script in readings for call in script.calls}
     reached |= {(command.file, command.line) for script in readings for command in script.commands}
 

@@ -70,7 +70,7 @@ def _read(
     first = unknown_arguments(symbols) if arguments is None else [symbols.read(each) for each in arguments]
     probes = explore(reading, path, environment, first)
     is_fixed = not (arguments or reading.asks_for_arguments or symbols.has_dates or probes[0].guesses)
-    if is_fixed or not reading.leads:  # another reading would add nothing
+    if is_fixed or not reading.leads:  # reading it again with arguments would add nothing
         return assemble(reading, path, [((), probes)])
     usage = find_usage(reading, probes)
     reading.probing = False
@@ -101,7 +101,7 @@ def _read(
         ):
             return undated
     if not script.calls and texts_sent(probes):
-        # The script turned those arguments down, but its lineage is still worth having.
+        # The script rejected those arguments. Use the first reading, which still gives lineage.
         return assemble(reading, path, [((), probes)])
     return script
 

@@ -64,7 +64,7 @@ def texts_sent(paths: Iterable[Path]) -> set[str]:
 
 
 def _choices(reading: ShellReading, unknown: list[str]) -> list[dict[str, str]]:
-    """The values of the first argument that is compared with words. A fixed date is no such word."""
+    """The words that the script dispatches on, for the first argument that has any. Dates do not count."""
     compared, reading.compared = reading.compared, {}
     for argument in unknown:
         words = [word for word in compared.get(argument, ()) if not re.fullmatch(r"\d{4}-?\d\d-?\d\d", word)]
@@ -99,7 +99,7 @@ def _offset(day: OpenDate | None) -> float:
 
 def _is_date(reading: ShellReading, argument: str, texts: set[str]) -> bool:
     if any(SYMBOL.search(default) for default in _defaults(reading, argument)):
-        return False  # by default it is a month or an hour, which a date cannot stand in for
+        return False  # its default is a month or an hour, so it is not the date
     names = [name for name in _names(reading, argument) if not _NOT_A_DATE.search(name)]
     if argument in reading.used_as_date or any(re.fullmatch(_DATE_NAME, name, re.I) for name in names):
         return True

@@ -23,7 +23,7 @@ def assemble(reading: ShellReading, script: str, invocations: list[Invocation]) 
     assembly = _Assembly(reading, script, Secrets())
     for arguments, paths in _in_order(invocations):
         assembly.add(arguments, paths)
-    if assembly.secrets.known:  # again, for a variable that is used before it turns out to be a password
+    if assembly.secrets.known:  # start again: a password may have been used before it was recognised
         assembly = _Assembly(reading, script, assembly.secrets)
         for arguments, paths in _in_order(invocations):
             assembly.add(arguments, paths)

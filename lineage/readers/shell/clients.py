@@ -51,7 +51,8 @@ def call(state: ShellState, client: str, words: list[Source]) -> None:
     found.doubt = found.doubt or state.path.doubt
     if any(statement.text.strip() for statement in statements):
         found.sql = join((each for each in first + statements if each.text), "\n;\n")
-        if "beeline" not in state.spelled(words[0].text).lower():  # whose `env` is the server's
+        # In beeline, `${env:…}` is the server's environment.
+        if "beeline" not in state.spelled(words[0].text).lower():
             _pass_environment(state, found)
         _doubt_made_files(state, found)
         state.path.events.append(found)
@@ -78,7 +79,7 @@ def _pass_environment(state: ShellState, found: Call) -> None:
 
 
 def _doubt_made_files(state: ShellState, found: Call) -> None:
-    """A run would load whatever the script last left there, which may be another date's rows."""
+    """Marks a call that loads a file which the script makes. A run would load another date's file."""
     if not state.path.written or "inpath" not in found.sql.text.lower():
         return
     for name in _LOCAL_LOAD.findall(Variables(found.variables, {}).fill(found.sql).text):

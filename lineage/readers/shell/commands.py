@@ -23,9 +23,9 @@ _WRAPPERS = {"sudo": "ugphC", "nice": "n", "timeout": "sk", "env": "u", "ionice"
 _WRAPPERS |= {"sshpass": "pfdP", "flock": "wE"}
 _WRAPPERS |= dict.fromkeys(("nohup", "exec", "command", "builtin", "stdbuf", "setsid"), "")
 _SHELLS = ("sh", "bash", "ksh", "zsh", "dash")
-# Other commands are taken to succeed. These are run for the sake of their answer.
+# Commands that scripts run to test something. All other commands are assumed to succeed.
 _QUESTIONS = re.compile(r"(?:grep|egrep|let|ls|diff|cmp|ping|pgrep|which|type)\b|.* -(?:test|ls)\b|aws s3 ls")
-_LOADERS = re.compile(r"sqoop|spark-submit|datax")  # even after `if`, these are run for their work
+_LOADERS = re.compile(r"sqoop|spark-submit|datax")  # assumed to succeed, even as the condition of an `if`
 _FAULTY_USE = (UnknowableError, ValueError, LookupError, OverflowError, re.error)
 
 

@@ -146,7 +146,7 @@ def _matches(shell: Expander, text: str, glob: str, any_case: bool) -> bool:
                 if shell.reading.probing:
                     shell.reading.compared[argument][value] = None
                 elif value in shell.reading.compared.get(argument, ()):
-                    return False  # that value has a reading of its own
+                    return False  # the script is read separately for that value
         if any_case:
             text, literal = text.lower(), literal.lower()
         return shell.symbols.for_every_date(operator.eq, text, literal)

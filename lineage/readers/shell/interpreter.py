@@ -96,7 +96,7 @@ class Shell(Expander):
 
     @contextmanager
     def _tested(self, asking: bool = False) -> Iterator[None]:
-        """Where a failure is an answer, and does not end the script even after `set -e`."""
+        """A context in which a failing command does not end the script, even after `set -e`."""
         saved = self.strict, self.asking
         self.strict, self.asking = False, self.asking or asking
         try:
@@ -244,7 +244,7 @@ class Shell(Expander):
         self._repeat(program, body, self._while_true(test))
 
     def _while_true(self, test: Callable[[], None]) -> Iterator[None]:
-        """A guess is the same each time round, so a loop that waits on one is left after one round."""
+        """A guessed condition never changes, so a loop that depends on one ends after one round."""
         while True:
             before = self.path.guesses, dict(self.variables)
             test()
@@ -276,7 +276,7 @@ class Shell(Expander):
             self.status = None
 
     def _visit(self, program: Program, node: Node) -> list[int]:
-        """Count a step, and note where it stands."""
+        """Counts a command against the limit, and notes its file and line."""
         if numbers := program.numbers(node):
             self.path.place = program.places[numbers[0]]
         self.path.commands += 1

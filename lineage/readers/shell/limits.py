@@ -6,8 +6,8 @@ NESTING = 60  # blocks, substitutions, functions and scripts inside one another
 COMMANDS = 20_000  # on one path through a script, loops included; also the items of a list
 VALUE = 5_000_000  # characters in one value
 PIECES = 50_000  # texts that one value is put together from
-EFFORT = 40_000  # over all paths: one for a command, and more for one that handles much text
-PATHS = 32  # combinations of undecided conditions, or fewer if costly; each line is still tried both ways
+EFFORT = 40_000  # work over all paths: 1 for a command, and more if it handles much text
+PATHS = 32  # paths tried, or fewer if costly; each condition is still tried both ways
 
 TOO_MUCH = Message("The script has too many paths, or builds too much text, to follow.")
 

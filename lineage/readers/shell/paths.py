@@ -22,7 +22,7 @@ def explore(
     start, skipped = reading.effort, False
     while waiting and (not paths or reading.effort <= limits.EFFORT):
         given = waiting.popleft()
-        places = {place for place, _ in list(given)[-1:]}  # of the answer that is new on this path
+        places = {place for place, _ in list(given)[-1:]}  # where this path's new answer is
         plenty = len(paths) < limits.PATHS and reading.effort - start < limits.EFFORT // 8
         if not plenty and places <= tried:
             skipped = True
@@ -47,7 +47,7 @@ def explore(
 
 
 def _doubt_after_guesses(paths: list[Path]) -> None:
-    """A combination that was not tried might skip or change any call that comes after a condition."""
+    """Marks each call after an undecided condition, since an untried path might skip or change it."""
     (file, line), _ = next(iter(paths[0].answers))
     doubt = Message(
         "From {file}:{line} on, the script has too many conditions that cannot be decided.",

@@ -15,7 +15,7 @@ _NAMED = re.compile(r"(?:--?D?)?([\w.:-]+)=")
 _OPTIONS = dict.fromkeys(("beeline", "sshpass", "mongo", "mongosh", "mongoexport", "mongodump"), "-p")
 _OPTIONS |= dict.fromkeys(("sqlcmd", "bcp", "isql", "zip", "unzip"), "-P")
 _OPTIONS |= {"redis-cli": "-a", "ossutil": "-k", "ossutil64": "-k", "ldapsearch": "-w"}
-# For these it can only be joined: alone, `-p` asks for it.
+# MySQL's password must be joined to `-p`. A separate `-p` prompts for it.
 _MYSQL = re.compile(r"(?:\$\{unknown:)?(?:mysql|mariadb)(?:dump|admin|import|_?bin|_?cmd)?\}?", re.IGNORECASE)
 _OTHERS = ("ssh", "scp", "rsync", "curl", "lftp", "sqlplus")
 _VALUED = ("-h", "-u", "-n", "-p", "-D")  # the word after these names no program
@@ -28,7 +28,7 @@ class Secrets:
         self.known: set[tuple[str, str, int]] = set()  # each password, with its file and line
 
     def note(self, script: Source) -> None:
-        """Report those in a script's own text, which may be in a comment or a branch that is never taken."""
+        """Reports the passwords written in a script, even in a comment or a branch that is never taken."""
         for start, end in passwords.find(script.text):
             if not re.search(r"[$`]", script.text[start:end]):
                 self._hide(script.slice(start, end))
@@ -42,7 +42,7 @@ class Secrets:
         return join([*parts, tail(value, position)]) if parts else value
 
     def _copies(self, value: Source) -> Iterator[tuple[int, int]]:
-        """Where a variable brings a known password. The same letters from another line are left alone."""
+        """Where a variable's value is a known password. The same text from another line is left alone."""
         for password, *place in self.known:
             if password in value.text:
                 whole = re.compile(rf"{re.escape(password)}(?![\w.])")

@@ -66,7 +66,7 @@ class ShellReading:
         limits.check_effort(self.effort)
 
     def may_lead_to_data(self) -> bool:
-        """If not, one path through the script is enough."""
+        """Whether the script may reach a SQL client, a loader or a password. If not, one path is enough."""
         self.leads = self.leads or any(
             found[1] for text in self.texts.values() for found in _LEADS.finditer(text.text)
         )
@@ -84,11 +84,11 @@ class ShellReading:
 
 @dataclass(frozen=True, slots=True)
 class RawCommand:
-    """A command that was met and is not followed any further."""
+    """A command that the reader does not follow, before its symbols and passwords are replaced."""
 
     words: tuple[Source, ...]
     place: Place
-    content: Source | None = None  # as in Step
+    content: Source | None = None  # as in `CommandLine`
 
 
 @dataclass
@@ -132,7 +132,7 @@ class ShellState:
         self.pipefail = False
         self.any_case = False  # `shopt -s nocasematch`
         self.on_exit = EMPTY  # the text of `trap … EXIT`
-        self.on_trouble: dict[Source, Place] = {}  # those of the other traps, and where each was set
+        self.on_trouble: dict[Source, Place] = {}  # the text of each other trap, and where it was set
         self.asking = False  # within the condition of an `if` or `while`
         self.input: list[Source] = [EMPTY]  # in a list, so that subshells consume the same input
         self.descriptors: dict[str, list[Source]] = {}  # other inputs, as after `exec 3< file`
@@ -146,7 +146,7 @@ class ShellState:
         return f"{self.root}/{file}"
 
     def made(self, text: str) -> Source:
-        """Text that the current command makes up."""
+        """Text that the current command produces, placed at that command's file and line."""
         return Source.at(text, *self.path.place)
 
     def unknown(self, name: str, kind: str = "value") -> Source:
