@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from lineage.model import Statement
+from lineage.sql.literals import STRING
 from lineage.sql.split import without_comments
 
-_STRING = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 _TOKEN = re.compile(
-    rf"(?P<comment>comment\s*(?:{_STRING}))|{_STRING}|\$\{{[^{{}}]*\}}|`[^`]*`|\w+|<>|!=|==|\S", re.S | re.I
+    rf"(?P<comment>comment\s*(?:{STRING}))|{STRING}|\$\{{[^{{}}]*\}}|`[^`]*`|\w+|<>|!=|==|\S", re.S | re.I
 )
 _OPTIONAL = {"as", "inner"}
 _SYNONYMS = {"<>": "!=", "==": "="}

@@ -10,7 +10,7 @@ from lineage.commands.copies import Copy
 from lineage.model import Table
 from lineage.sql import unknowns
 from lineage.sql.actions import Action, Kind, OutputDirectory
-from lineage.sql.names import name_parts
+from lineage.sql.names import database_of
 
 Path = tuple[str, ...]
 
@@ -80,7 +80,7 @@ class Folders:
         if parts[-1].endswith(".db"):
             database = parts[-1].removesuffix(".db")
             managed = (t for t in self.tables.values() if t.kind == "table" and not t.location)
-            names.update(table.name for table in managed if name_parts(table.name)[0] == database)
+            names.update(table.name for table in managed if database_of(table.name) == database)
         return sorted(names)
 
     def _by_convention(self, parts: Path) -> set[str]:

@@ -14,7 +14,7 @@ from lineage.graph.undeclared import extend
 from lineage.messages import Message
 from lineage.model import Column, Edge, Finding, Repository, ScriptCommand, Table, Transfer
 from lineage.sql import unknowns
-from lineage.sql.names import name_parts, qualify
+from lineage.sql.names import qualify, short_name
 
 Link = tuple[str, str, str, str]  # a source table and column, and a target table and column
 
@@ -102,9 +102,9 @@ def edge_digest(fields: set[str]) -> str:
 def _by_name(local: Local, names: Databases) -> list[str]:
     """The table that a copy names. With no database, it is the only one so named, or the default's."""
     written = qualify(local.table, "")
-    if unknowns.names_in(name_parts(written)[1]):
+    if unknowns.names_in(short_name(written)):
         return []
-    homes = names.defined.get(name_parts(written)[1], ())
+    homes = names.defined.get(short_name(written), ())
     name = names.full_name(written, next(iter(homes)) if len(homes) == 1 else names.default)
     return [] if "${" in name else [name]
 

@@ -2,6 +2,8 @@
 
 import re
 
+from lineage.sql.names import short_name
+
 KEY = r"(^|_)(id|key|sk|code|no)$"  # also used as a regex in database queries
 CALENDARS = {"date", "calendar", "day", "time"}
 
@@ -11,7 +13,7 @@ _SUFFIXES = re.compile(r"(_(info|dim|his|hist|history|zip|zipper|chain|scd2?|ful
 
 def subject(table: str) -> str:
     """The entity that a dimension describes: `user` for `shop.dwd_dim_user_info_his`."""
-    return _SUFFIXES.sub("", _PREFIXES.sub("", table.rpartition(".")[2]))
+    return _SUFFIXES.sub("", _PREFIXES.sub("", short_name(table)))
 
 
 def keys_of(table: str, first_column: str) -> set[str]:

@@ -6,6 +6,8 @@ from fnmatch import translate
 from functools import lru_cache
 from itertools import product
 
+from lineage.sql.names import short_name
+
 
 def _patterns(*words: str) -> tuple[str, ...]:
     shapes = ("{}_*", "*_{}", "{}.*", "{}_*.*", "*_{}.*")
@@ -28,7 +30,7 @@ _EVERYDAY = {"app_*", "dm_*", "rpt_*"}  # ranked as low as suffixes: `ods.app_lo
 def layer_of(table: str, layers: Mapping[str, Iterable[str]] = DEFAULT_LAYERS) -> str | None:
     """The layer of `database.table`, or None. A table's prefix outranks its database, and that its suffix."""
     table = table.lower()
-    bare = table.rpartition(".")[2]
+    bare = short_name(table)
     ranked = _surest_first(tuple((layer, tuple(patterns)) for layer, patterns in layers.items()))
     return next((layer for layer, dotted, glob in ranked if glob.match(table if dotted else bare)), None)
 
@@ -77,6 +79,6 @@ def _ranked(layers: Iterable[tuple[str, Iterable[str]]]) -> list[tuple[str | Non
 
 def _rank(pattern: str) -> tuple[int, int]:
     """A lower rank wins: a table's prefix, then its database, then its suffix; then the longer pattern."""
-    table = pattern.rpartition(".")[2]
+    table = short_name(pattern)
     kind = 1 if table == "*" else 2 if table.startswith("*") or pattern in _EVERYDAY else 0
     return kind, -len(pattern.replace("*", ""))

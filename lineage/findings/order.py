@@ -12,7 +12,7 @@ from lineage.findings.usage import TableUsage, place_of, words
 from lineage.jobs.drafts import JobDraft
 from lineage.messages import Message
 from lineage.model import Finding, Job, Node, Read, Repository
-from lineage.sql.names import name_parts
+from lineage.sql.names import short_name
 
 HABIT = 10  # a direction between two prefixes is intended if this many pairs of tables follow it
 
@@ -54,7 +54,7 @@ def upward_reads(
 
 
 def _prefix(table: str) -> str:
-    return name_parts(table)[1].partition("_")[0]
+    return short_name(table).partition("_")[0]
 
 
 def missing_dependencies(repository: Repository) -> Iterator[Finding]:
@@ -112,7 +112,7 @@ def _feeds(node: Node, other: Node, jobs: Mapping[str, Job]) -> bool:
 def _is_sensor(node: str, table: str) -> bool:
     """Whether the node is named as one that waits for the table, such as `wait_dwd_orders`."""
     return any(
-        node.endswith(f"{verb}_{name_parts(table)[1]}") for verb in ("wait", "wait_for", "check", "judge")
+        node.endswith(f"{verb}_{short_name(table)}") for verb in ("wait", "wait_for", "check", "judge")
     )
 
 

@@ -14,7 +14,7 @@ from lineage.graph.scratch import ActionSequence
 from lineage.messages import Message
 from lineage.model import Column, Finding, Table
 from lineage.sql.actions import Kind
-from lineage.sql.names import name_parts
+from lineage.sql.names import short_name
 
 # A repository is taken to hold all its DDL, or all its loads, if it does for this share of its other tables.
 NEARLY_ALL = 0.9
@@ -99,7 +99,7 @@ def _outlines(name: str) -> Iterator[str]:
     for word in re.finditer(r"[^._]+", name):
         numbers = re.findall(r"\d+", word[0])  # as in `_7d`, they tell sister tables apart
         yield f"{name[: word.start()]}{numbers}{name[word.end() :]}"
-    yield name_parts(name)[1]
+    yield short_name(name)
 
 
 def _is_meant(name: str, other: str, usage: TableUsage, complete: bool) -> bool:
@@ -108,7 +108,7 @@ def _is_meant(name: str, other: str, usage: TableUsage, complete: bool) -> bool:
     fits = other not in usage.writers if name in usage.writers else used <= offered
     if not fits:
         return False
-    if name_parts(name)[1] == name_parts(other)[1]:
+    if short_name(name) == short_name(other):
         return complete  # otherwise it is likelier a twin in another database
     if name.replace("_", "") == other.replace("_", ""):
         return True

@@ -7,7 +7,7 @@ from collections.abc import Container
 from lineage.graph.scratch import ActionSequence
 from lineage.model import Repository
 from lineage.sql.actions import Action
-from lineage.sql.names import name_parts
+from lineage.sql.names import short_name
 from lineage.sql.split import without_comments
 
 
@@ -54,7 +54,7 @@ class TableUsage:
 
 def place_of(table: str, action: Action) -> tuple[str, int]:
     """Where the statement names the table, or else where it starts."""
-    bare = re.escape(name_parts(table)[1])
+    bare = re.escape(short_name(table))
     named = rf"(?:\b(?:from|join|table|into)\s|,)[\s`]*(?:[\w`${{}}:]+\.`?)?({bare})(?![\w.])"
     found = re.search(named, without_comments(action.source.text), re.I)
     return action.source.locate(found.start(1) if found else 0)

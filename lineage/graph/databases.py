@@ -12,7 +12,7 @@ import networkx
 
 from lineage.sql import unknowns
 from lineage.sql.actions import TEMPORARY_VIEWS, Action, Kind
-from lineage.sql.names import name_parts
+from lineage.sql.names import database_of, name_parts, short_name
 
 Homes = defaultdict[str, set[str]]  # the databases that have a table of each name
 
@@ -126,7 +126,7 @@ def _creators_first(used: list[set[str]], made: list[set[str]]) -> Iterator[list
 
 
 def _is_placed(action: Action) -> bool:
-    return bool(action.database or name_parts(action.targets[0].table)[0])
+    return bool(action.database or database_of(action.targets[0].table))
 
 
 def _creates(action: Action) -> bool:
@@ -138,7 +138,7 @@ def _is_temporary(action: Action) -> bool:
 
 
 def _own_name(action: Action) -> str:
-    return name_parts(action.targets[0].table)[1]
+    return short_name(action.targets[0].table)
 
 
 def _start_in(session: list[Action], database: str) -> None:

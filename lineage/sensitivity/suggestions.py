@@ -5,6 +5,7 @@ from enum import StrEnum
 from functools import lru_cache
 
 from lineage.model import Column
+from lineage.sql.names import short_name
 
 
 class PersonalData(StrEnum):
@@ -85,7 +86,7 @@ def suggest(table: str, column: Column) -> PersonalData | None:
     for kind in filter(None, map(_kind_of, [name, comment, *members])):
         if kind is not PersonalData.ADDRESS or not _MACHINE.search(f"{name} {comment}"):
             return kind
-    subject = _spaced(table.rpartition(".")[2])
+    subject = _spaced(short_name(table))
     if name == "name" and _PEOPLE.search(subject) and not _THINGS.search(subject):
         return PersonalData.NAME
     return None

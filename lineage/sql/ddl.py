@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from lineage.messages import Message
 from lineage.model import Column, Table
 from lineage.sql.literals import QUOTED, unquote
-from lineage.sql.names import qualify
+from lineage.sql.names import qualify, unquoted
 from lineage.sql.parse import SqlParseError
 from lineage.sql.split import without_comments
 
@@ -125,7 +125,7 @@ def read_column(text: str, offset: int = 0, is_partition: bool = False) -> Colum
         near = " ".join(text.split())[:60]
         raise SqlParseError(Message("“{near}” is not a column name and its type.", near=near), offset)
     comment = "".join(unquote(part) for part in re.findall(QUOTED, match["comment"] or "", re.S))
-    return Column(match["name"].strip("`").lower(), _tidy(match["type"] or ""), comment, is_partition)
+    return Column(unquoted(match["name"]), _tidy(match["type"] or ""), comment, is_partition)
 
 
 def bracketed(code: str, at: int) -> tuple[list[tuple[int, str]], int]:
@@ -172,7 +172,7 @@ def alter_columns(columns: list[Column], change: str) -> list[Column]:
 
 def _changed(columns: list[Column], change: re.Match[str]) -> list[Column]:
     names = [column.name for column in columns]
-    old, after = (change[part].strip("`").lower() if change[part] else "" for part in ("old", "after"))
+    old, after = (unquoted(change[part] or "") for part in ("old", "after"))
     # With no new name and type, Hive refuses the statement, and Spark changes only the comment.
     if old not in names or re.match(rf"(?is)(?:\S+\s*)?\bcomment\s*(?:{QUOTED})$|\w+$", change["column"]):
         return columns

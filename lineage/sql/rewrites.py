@@ -11,6 +11,8 @@ from sqlglot.dialects import Dialect, Spark
 from sqlglot.errors import SqlglotError
 from sqlglot.tokens import Token, TokenType
 
+from lineage.sql.names import name_parts
+
 DISGUISE = "\0"  # appended to a word while parsing, so that sqlglot takes it for a plain name
 
 
@@ -61,7 +63,7 @@ def _two_names(tokens: list[Token], index: int) -> None:
     """`db.t` in one pair of backticks."""
     token = tokens[index]
     if _TWO_NAMES.fullmatch(token.text) and tokens[index - 1].token_type is not TokenType.ALIAS:
-        database, _, table = token.text.rpartition(".")
+        database, table = name_parts(token.text)
         parts = (TokenType.IDENTIFIER, database), (TokenType.DOT, "."), (TokenType.IDENTIFIER, table)
         tokens[index : index + 1] = [_beside(token, *part) for part in parts]
 

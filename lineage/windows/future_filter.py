@@ -11,18 +11,10 @@ from lineage.messages import InputError, Message
 from lineage.model import Job, Statement, Table
 from lineage.periods import COMPACT, OPEN_YEAR, OpenDate
 from lineage.sql.ddl import CREATE, read_definition
-from lineage.sql.names import quoted, quoted_name
+from lineage.sql.names import database_of, quoted, quoted_name, short_name, unquoted
 from lineage.sql.parse import parse
 from lineage.sql.split import without_comments
-from lineage.windows.scans import (
-    ParsedView,
-    ScanFinder,
-    ScannedRelation,
-    TableScan,
-    database_of,
-    name_of,
-    view_of,
-)
+from lineage.windows.scans import ParsedView, ScanFinder, ScannedRelation, TableScan, name_of, view_of
 
 _USE = re.compile(r"use\s+`?(\w+)", re.I)
 _QUERY = re.compile(r"[(\s]*(?:insert|with|from|select|merge|update|delete|cache)\b", re.I)
@@ -61,7 +53,7 @@ def filtered_statements(job: Job, names: Collection[str], tables: Mapping[str, T
             and made["kind"].lower() == "view"
             and _TEMPORARY.match(made["options"])
         ):
-            views[made["name"].strip("`").lower()] = ScannedRelation()
+            views[unquoted(made["name"])] = ScannedRelation()
         elif dropped := _DROP_VIEW.match(code):
             views.pop(dropped[1].lower(), None)
         statements.append(replace(statement, sql=sql))
@@ -90,7 +82,7 @@ def _query_start(sql: str, database: str, tables: Mapping[str, Table]) -> int | 
 
 
 def _mentions(code: str, name: str) -> bool:
-    return bool(re.search(rf"\b{re.escape(name.partition('.')[2])}\b", code, re.I))
+    return bool(re.search(rf"\b{re.escape(short_name(name))}\b", code, re.I))
 
 
 def _sees_past(scan: TableScan, last: Mapping[str, int]) -> bool:

@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from lineage.model import Table
 from lineage.sql.ddl import read_definition
+from lineage.sql.names import database_of
 from lineage.sql.parse import SqlParseError, parse
 from lineage.windows.bounds import OPEN, Both, Condition, Window, window_of
 from lineage.windows.pushdown import Columns, Pushdown, changes_star, is_star, only_filters, output_name
@@ -175,10 +176,6 @@ def view_of(ddl: str) -> ParsedView | None:
 
 def name_of(node: exp.Table, database: str) -> str:
     return f"{node.db or database}.{node.name}".lower()
-
-
-def database_of(name: str) -> str:
-    return name.partition(".")[0]
 
 
 def _parts(node: exp.Expr, skip: list[exp.Expr]) -> Iterator[exp.Expr]:

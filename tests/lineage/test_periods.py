@@ -1,9 +1,9 @@
-import datetime as dt
 from datetime import date
 
 import pytest
 
 from lineage import periods
+from lineage.model import Column, Table
 from lineage.sql import unknowns
 
 
@@ -35,7 +35,7 @@ def test_escaped_text_holds_no_open_date():
     assert periods.escape("dt='${date}'") == "dt='${hivevar:date}'"
 
 
-DAY = dt.date(2024, 3, 1)
+DAY = date(2024, 3, 1)
 PARTS = {"year": "%Y", "month": "%m", "day": "%d"}
 
 
@@ -63,3 +63,14 @@ def test_numeric_keys_lose_their_zeros():
 
 def test_a_table_with_no_date_keys_has_no_dates():
     assert periods.date_of({}, {"city": "x"}) is None
+
+
+@pytest.mark.parametrize("names", ["year month day", "y m d", "yr mon dd", "p_year p_month p_day"])
+def test_the_ddl_and_the_partitions_agree_on_the_date_keys(names):
+    keys = dict(zip(names.split(), ["%Y", "%m", "%d"], strict=True))
+    table = Table("w.t", columns=[Column(name, "string", is_partition=True) for name in keys])
+    assert periods.infer_date_keys(table) == periods.find_date_keys([periods.values_for(keys, DAY)]) == keys
+
+
+def test_a_plain_name_is_preferred_to_a_prefixed_one():
+    assert periods.find_date_keys([{"fiscal_year": "2023", **periods.values_for(PARTS, DAY)}]) == PARTS
