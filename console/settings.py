@@ -71,7 +71,7 @@ TEMPLATES = [
                 "django.templatetags.i18n",
                 "django.templatetags.static",
                 "apps.base.template_tags",
-                *("apps.sensitivity.redaction", "apps.checks.visibility"),
+                *("apps.sensitivity.redaction", "apps.checks.visibility", "apps.checks.template_tags"),
             ],
             "context_processors": [
                 "django.template.context_processors.request",

@@ -5,7 +5,6 @@ from apps.alerts.views import channels, incidents
 
 urlpatterns = [
     path("incidents/", incidents.incidents, name="incidents"),
-    path("incidents/<int:pk>/", incidents.incident, name="incident"),
     path("incidents/<int:pk>/changed/", incidents.incident_changed, name="incident_changed"),
     path("incidents/<int:pk>/acknowledge/", incidents.act, {"action": forms.Acknowledge}, name="acknowledge"),
     path("incidents/<int:pk>/assign/", incidents.act, {"action": forms.Assign}, name="assign"),

@@ -1,14 +1,10 @@
 """Template tags and filters, loaded in every template."""
 
-import copy
 import datetime as dt
-from urllib.parse import unquote
 
 from django import template
-from django.http import QueryDict
-from django.urls import resolve, reverse
+from django.urls import reverse
 from django.utils.html import format_html
-from django.utils.safestring import mark_safe
 from django.utils.translation import gettext
 
 from lineage.messages import Message
@@ -49,19 +45,6 @@ def duration(span: dt.timedelta | None) -> str:
 @register.simple_tag
 def badge(state: str, label: str) -> str:
     return format_html('<span class="badge state state-{}">{}</span>', COLOURS.get(state, "grey"), label)
-
-
-@register.simple_tag(takes_context=True)
-def fragment(context: template.RequestContext, name: str, *args: object) -> str:
-    """Another app's part of this page, found by address so that imports stay one-way.
-
-    No middleware stands before it, so it must be one that whoever sees the page may see.
-    """
-    request = copy.copy(context.request)
-    request.path = request.path_info = unquote(reverse(name, args=args))
-    request.method, request.GET, request.POST = "GET", QueryDict(), QueryDict()
-    request.resolver_match = match = resolve(request.path)
-    return mark_safe(match.func(request, *match.args, **match.kwargs).text)
 
 
 @register.simple_tag

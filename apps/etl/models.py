@@ -66,7 +66,7 @@ class Job(models.Model):
         return self.name
 
     def get_absolute_url(self) -> str:
-        return reverse("etl:job", args=[self.pk])
+        return reverse("overview:job", args=[self.pk])
 
     @property
     def written(self) -> bool:
@@ -100,7 +100,7 @@ class JobVersion(models.Model):
         constraints = [models.UniqueConstraint(fields=["job", "number"], name="one_version_a_number")]
 
     def get_absolute_url(self) -> str:
-        return f"{reverse('etl:job', args=[self.job_id])}?version={self.number}#versions"
+        return f"{reverse('overview:job', args=[self.job_id])}?version={self.number}#versions"
 
 
 class Transfer(models.Model):

@@ -4,7 +4,6 @@ from apps.etl.views import edges, findings, imports, job_editor, jobs, lineage
 
 urlpatterns = [
     path("jobs/", jobs.jobs, name="jobs"),
-    path("jobs/<int:pk>/", jobs.job, name="job"),
     path("jobs/<int:pk>/choose/", jobs.choose_job, name="choose_job"),
     path("jobs/<int:pk>/withdraw/", jobs.withdraw_job, name="withdraw_job"),
     path("jobs/<int:pk>/overrule/", jobs.overrule_findings, name="overrule_findings"),

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from django.db.models import Q
-from lineage.dimensional import keys
 
 from apps.catalog.models import Column, Table
 from apps.etl.models import Edge
+from lineage.dimensional import keys
 from lineage.sql.names import database_of
 
 Link = tuple[int, int, str]  # a fact, a dimension, and the fact's column

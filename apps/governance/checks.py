@@ -13,14 +13,14 @@ from django.template.defaultfilters import filesizeformat
 from django.urls import reverse
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
-from lineage.dimensional.layers import layer_of
-from lineage.dimensional.shapes import HELPER
 
 from apps.accounts.permissions import Permission
 from apps.catalog.definitions import layer_patterns
 from apps.catalog.models import Layer, Table
 from apps.checks.models import Rule
 from apps.etl.models import Edge, Job, Transfer
+from lineage.dimensional.layers import layer_of
+from lineage.dimensional.shapes import HELPER
 from lineage.sql.names import database_of
 
 if TYPE_CHECKING:

@@ -5,9 +5,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from lineage.periods import render
-
 from lineage.model import Job, Mode, Read, Write
+from lineage.periods import render
 from lineage.sql.split import without_comments
 
 

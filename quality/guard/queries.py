@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
-from lineage.sql.source import Source
 from sqlglot import exp
 
 from lineage.messages import InputError, Message
@@ -15,6 +14,7 @@ from lineage.sql.formulas import any_of
 from lineage.sql.names import database_of, name_parts
 from lineage.sql.parse import parse
 from lineage.sql.relation import Field, Ref, Relation, Sources
+from lineage.sql.source import Source
 from lineage.sql.split import split
 from lineage.sql.trino import TrinoUsage
 from lineage.sql.usage import STARRED, ColumnUsage

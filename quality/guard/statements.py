@@ -7,7 +7,6 @@ from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 
-from lineage.sql.rewrites import BUILDER_ERRORS, kinds
 from sqlglot import exp
 from sqlglot.dialects import Dialect
 from sqlglot.errors import ParseError, SqlglotError
@@ -15,6 +14,7 @@ from sqlglot.tokens import Token
 
 from lineage.messages import Message
 from lineage.sql.parse import SqlParseError, parse_tokens, unparsed
+from lineage.sql.rewrites import BUILDER_ERRORS, kinds
 from quality.expressions.functions import QUERY_FUNCTIONS, SOURCE_FUNCTIONS, TRINO_FUNCTIONS
 from quality.guard import Refused
 from quality.guard.tokens import MARK, tokenize

@@ -116,7 +116,7 @@ class Incident(models.Model):
         ]
 
     def get_absolute_url(self) -> str:
-        return reverse("alerts:incident", args=[self.pk])
+        return reverse("overview:incident", args=[self.pk])
 
     @property
     def subject(self) -> Table | Warehouse:

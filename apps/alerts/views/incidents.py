@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models import OuterRef, Q, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.template.loader import render_to_string
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
@@ -17,7 +18,7 @@ from apps.alerts.incidents import in_turn
 from apps.alerts.models import Entry, Incident
 from apps.alerts.models.incidents import IncidentQuerySet
 from apps.base.pagination import page_of
-from apps.catalog.parts import table_of
+from apps.catalog.models import Table
 from apps.etl.graph.traversal import Direction, table_hops
 from apps.etl.jobs import versions
 from apps.etl.models import JobVersion
@@ -42,12 +43,13 @@ def incidents(request: HttpRequest) -> HttpResponse:
     return render(request, "alerts/incidents.html", context)
 
 
-def incident(request: HttpRequest, pk: int) -> HttpResponse:
+def incident_context(request: HttpRequest, pk: int) -> dict[str, Any]:
+    """What this app shows on the incident's page. `apps.overview` adds the cards of the higher apps."""
     related = ("table__owner", "root", "acknowledged_by", "outage")
     incident = get_object_or_404(_watched().select_related(*related), pk=pk)
     tables = sorted(reach.reached(incident), key=lambda table: -table.layer.position if table.layer else 1)
     related = incident.related_incidents.select_related("table__layer", "assignee", "warehouse")
-    context = {
+    return {
         "incident": incident,
         "shown": _shown(incident),
         "handling": HandlingForm(None, incident),
@@ -63,7 +65,6 @@ def incident(request: HttpRequest, pk: int) -> HttpResponse:
         "people": User.objects.filter(is_active=True).order_by("username"),
         "deliveries": incident.deliveries.select_related("channel"),
     }
-    return render(request, "alerts/incident.html", context)
 
 
 @needs(Permission.RESPOND)
@@ -83,8 +84,15 @@ def incident_changed(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def table_incidents(request: HttpRequest, name: str) -> HttpResponse:
-    rows = Incident.objects.unresolved().of_tables().filter(table=table_of(request, name))
-    return render(request, "alerts/table_incidents.html", {"incidents": rows.exists() and rows.listed()[:20]})
+    return HttpResponse(incidents_card(request, get_object_or_404(Table, name=name)))
+
+
+def incidents_card(request: HttpRequest, table: Table) -> str:
+    """A table's open incidents, for its page."""
+    rows = Incident.objects.unresolved().of_tables().filter(table=table)
+    return render_to_string(
+        "alerts/table_incidents.html", {"incidents": rows.exists() and rows.listed()[:20]}, request
+    )
 
 
 def _watched() -> IncidentQuerySet:

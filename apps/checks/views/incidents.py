@@ -1,7 +1,8 @@
 """The failing rules on an incident's page, and its button to let the load through."""
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404
+from django.template.loader import render_to_string
 from django.views.decorators.http import require_POST
 
 from apps.accounts.permissions import Permission, needs
@@ -13,6 +14,10 @@ from apps.sensitivity.policy import DataPolicy
 
 
 def incident_results(request: HttpRequest, pk: int) -> HttpResponse:
+    return HttpResponse(incident_results_card(request, pk))
+
+
+def incident_results_card(request: HttpRequest, pk: int) -> str:
     """Each rule's last failure in the incident, beside what has replaced it."""
     results = Result.objects.filter(incident=pk)
     failures, latest = {}, {}
@@ -26,7 +31,7 @@ def incident_results(request: HttpRequest, pk: int) -> HttpResponse:
         "holding": results.holding().values_list("pk", flat=True),
         "number": pk,
     }
-    return render(request, "checks/incident_results.html", context)
+    return render_to_string("checks/incident_results.html", context, request)
 
 
 @needs(Permission.RESPOND)

@@ -7,6 +7,7 @@ from django.db.models import F, Window
 from django.db.models.functions import RowNumber
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
@@ -15,7 +16,7 @@ from apps.accounts import audit
 from apps.accounts.permissions import Permission, needs
 from apps.base.charts import Chart, figure
 from apps.base.template_tags import say
-from apps.catalog.parts import table_of
+from apps.catalog.models import Table
 from apps.checks import visibility
 from apps.checks.models import Result, Rule
 from apps.checks.results import breakdowns, charts, samples
@@ -28,7 +29,11 @@ METRICS = RESULTS.filter(counted__kind="metric")
 
 
 def table_metrics(request: HttpRequest, name: str) -> HttpResponse:
-    table = table_of(request, name)
+    return HttpResponse(metrics_card(request, get_object_or_404(Table, name=name)))
+
+
+def metrics_card(request: HttpRequest, table: Table) -> str:
+    """A table's metrics with their charts, for its page."""
     rules = {rule.pk: rule for rule in table.rules.filter(kind="metric")}
     counted = {pk: rule.counted for pk, rule in rules.items()}
     age = Window(RowNumber(), partition_by=F("rule"), order_by="-date")
@@ -41,7 +46,7 @@ def table_metrics(request: HttpRequest, name: str) -> HttpResponse:
     policy = DataPolicy.of(request)
     shown = visibility.rules(rules.values(), policy)
     metrics = [_metric(rule, visibility.results(results[rule.pk], policy)) for rule in shown]
-    return render(request, "checks/table_metrics.html", {"metrics": metrics})
+    return render_to_string("checks/table_metrics.html", {"metrics": metrics}, request)
 
 
 def breakdown_form(request: HttpRequest, pk: int) -> HttpResponse:

@@ -8,6 +8,7 @@ from django.contrib import messages
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -18,7 +19,7 @@ from apps.base import work
 from apps.base.bulk import among
 from apps.base.pagination import page_of
 from apps.base.template_tags import say
-from apps.catalog.parts import table_of
+from apps.catalog.models import Table
 from apps.checks import visibility
 from apps.checks.forms import RuleImportForm
 from apps.checks.measurements.readiness import likely_date, not_future
@@ -42,9 +43,13 @@ def rules(request: HttpRequest) -> HttpResponse:
 
 
 def table_rules(request: HttpRequest, name: str) -> HttpResponse:
-    table = table_of(request, name)
+    return HttpResponse(rules_card(request, get_object_or_404(Table, name=name)))
+
+
+def rules_card(request: HttpRequest, table: Table) -> str:
+    """A table's rules with their latest results, for its page."""
     rows = _with_latest(_listed(table.rules.all()), DataPolicy.of(request))
-    return render(request, "checks/table_rules.html", {"table": table, "rows": rows})
+    return render_to_string("checks/table_rules.html", {"table": table, "rows": rows}, request)
 
 
 def rule(request: HttpRequest, pk: int) -> HttpResponse:

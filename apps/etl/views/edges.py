@@ -6,13 +6,14 @@ from django.contrib import messages
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from apps.accounts import audit
 from apps.accounts.models import User
 from apps.accounts.permissions import Permission, needs
-from apps.catalog.parts import table_of
+from apps.catalog.models import Table
 from apps.etl.forms import EdgeForm
 from apps.etl.graph import manual_edges
 from apps.etl.jobs import descriptions
@@ -21,8 +22,11 @@ from lineage.messages import InputError, Message
 
 
 def table_flows(request: HttpRequest, name: str) -> HttpResponse:
+    return HttpResponse(flows_card(request, get_object_or_404(Table, name=name)))
+
+
+def flows_card(request: HttpRequest, table: Table) -> str:
     """What reaches the table or leaves it other than by a job."""
-    table = table_of(request, name)
     transfers = Transfer.objects.filter(Q(source=table) | Q(target=table)).prefetch_related(
         "source", "target"
     )
@@ -31,7 +35,7 @@ def table_flows(request: HttpRequest, name: str) -> HttpResponse:
         "transfers": descriptions.with_differences(transfers),
         "edges": manual_edges.at(table),
     }
-    return render(request, "etl/table_flows.html", context)
+    return render_to_string("etl/table_flows.html", context, request)
 
 
 @needs(Permission.EDIT_CATALOG)

@@ -105,4 +105,4 @@ def retire_job(request: HttpRequest, pk: int) -> HttpResponse:
         written_jobs.retire(written)
         audit.record(request, audit.Verb.CHANGED, Message("Retired the job {name}", name=written))
     messages.success(request, _("The job is retired. To bring it back, edit and save it."))
-    return redirect("etl:job", pk)
+    return redirect("overview:job", pk)

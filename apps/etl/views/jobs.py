@@ -1,9 +1,12 @@
 """The list of jobs, a table's jobs, and the buttons that make a job active or overrule its findings."""
 
+from typing import Any
+
 from django.contrib import messages
 from django.db.models import Count, F, Min, Prefetch, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
@@ -13,7 +16,6 @@ from apps.accounts import audit
 from apps.accounts.permissions import Permission, needs
 from apps.base.pagination import page_of
 from apps.catalog.models import Table
-from apps.catalog.parts import table_of
 from apps.etl.jobs import active, descriptions, overrules, versions
 from apps.etl.models import Job, Repository, Transfer
 from lineage.messages import InputError, Message
@@ -52,7 +54,8 @@ def jobs(request: HttpRequest) -> HttpResponse:
     return render(request, "etl/jobs.html", context)
 
 
-def job(request: HttpRequest, pk: int) -> HttpResponse:
+def job_context(request: HttpRequest, pk: int) -> dict[str, Any]:
+    """What this app shows on the job's page. `apps.overview` adds the cards of the higher apps."""
     job = get_object_or_404(Job.objects.select_related("repository"), pk=pk)
     spec = job.spec
     names = [*(read.table for read in spec.reads), *(write.table for write in spec.writes)]
@@ -61,7 +64,7 @@ def job(request: HttpRequest, pk: int) -> HttpResponse:
     tables |= Table.objects.select_related("layer").in_bulk(names, field_name="name")
     rivals = Job.objects.filter(writes__in=job.writes.all(), retired=False).exclude(pk=pk)
     exports = Transfer.objects.filter(source__writers=job).select_related("source", "target")
-    context = {
+    return {
         "job": job,
         "spec": spec,
         "writes": [
@@ -76,7 +79,6 @@ def job(request: HttpRequest, pk: int) -> HttpResponse:
         "exports": descriptions.with_differences(exports),
         **_history(job, request.GET.get("version", "")),
     }
-    return render(request, "etl/job.html", context)
 
 
 def _history(job: Job, asked: str) -> dict[str, object]:
@@ -140,7 +142,11 @@ def overrule_findings(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def table_jobs(request: HttpRequest, name: str) -> HttpResponse:
-    table = table_of(request, name)
+    return HttpResponse(jobs_card(request, get_object_or_404(Table, name=name)))
+
+
+def jobs_card(request: HttpRequest, table: Table) -> str:
+    """The jobs that load or read a table, for its page."""
     # A job's row is large, so only those that are shown are read.
     links = Job.reads.through.objects.filter(table=table).order_by("job")  # a retired job has no links
     context = {
@@ -149,7 +155,7 @@ def table_jobs(request: HttpRequest, name: str) -> HttpResponse:
         "readers": _listed(Job.objects.filter(pk__in=links.values("job")[:READERS_SHOWN])),
         "more": max(links.count() - READERS_SHOWN, 0),
     }
-    return render(request, "etl/table_jobs.html", context)
+    return render_to_string("etl/table_jobs.html", context, request)
 
 
 def _listed(jobs: QuerySet[Job]) -> QuerySet[Job]:

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from django.db.models import Count, F
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, render
+from django.template.loader import render_to_string
 from django.utils import timezone
 
 from apps.base.pagination import page_of
 from apps.catalog.models import Table
-from apps.catalog.parts import table_of
 from apps.governance.forms import HealthFilterForm
 from apps.governance.health import LABELS, history, last_checked, scores, trend
 from quality.health import DIMENSIONS, Health, of_layer
@@ -57,8 +57,12 @@ def _layer(name: str, size: int, rows: list[HealthRow]) -> HealthRow:
 
 
 def table_health(request: HttpRequest, name: str) -> HttpResponse:
-    table = table_of(request, name)
+    return HttpResponse(health_card(request, get_object_or_404(Table, name=name)))
+
+
+def health_card(request: HttpRequest, table: Table) -> str:
+    """A table's health score and its trend, for its page."""
     date = last_checked([table])
     latest, chart = history(table, date) if date else (Health(), None)
-    context = {"date": date, "chart": chart, "row": HealthRow(name, latest)}
-    return render(request, "governance/table_health.html", context)
+    context = {"date": date, "chart": chart, "row": HealthRow(table.name, latest)}
+    return render_to_string("governance/table_health.html", context, request)

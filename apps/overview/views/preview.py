@@ -6,7 +6,8 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404
+from django.template.loader import render_to_string
 from django.views.decorators.cache import never_cache
 
 from apps.accounts import audit
@@ -15,7 +16,6 @@ from apps.alerts.models import Incident
 from apps.base.charts import Chart, Point
 from apps.base.template_tags import say
 from apps.catalog.models import Table
-from apps.catalog.parts import table_of
 from apps.checks import visibility
 from apps.checks.models import Result, ResultQuerySet
 from apps.checks.results import samples
@@ -32,17 +32,21 @@ UPSTREAM = 5
 @never_cache
 def preview(request: HttpRequest, name: str) -> HttpResponse:
     """Only a POST queries the warehouse, so that following a link never does."""
-    table = table_of(request, name)
+    table = get_object_or_404(Table, name=name)
     if table.outside:
         raise Http404
-    policy = DataPolicy(request.user)
+    return HttpResponse(preview_card(request, table, with_rows=request.method == "POST"))
+
+
+def preview_card(request: HttpRequest, table: Table, with_rows: bool = False) -> str:
+    policy = DataPolicy.of(request)
     context: dict[str, Any] = {
         "table": table,
         "is_report": is_report(table),
         "granted": policy.sees_some(table),
     }
     results = Result.objects.current().filter(rule__table=table)
-    if request.method == "POST":
+    if with_rows:
         total = chosen if (chosen := request.POST.get("total", "")) in TOTALS else "sum"
         try:
             preview = samples.fetch_now(
@@ -62,7 +66,7 @@ def preview(request: HttpRequest, name: str) -> HttpResponse:
             "quality": _quality(table, results, date, policy),
             "upstream": _upstream(table),
         }
-    return render(request, "overview/preview.html", context)
+    return render_to_string("overview/preview.html", context, request)
 
 
 def _upstream(table: Table) -> list[Incident]:

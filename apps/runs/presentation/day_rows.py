@@ -79,7 +79,9 @@ class DayRow:
         if self.state == "given_up":
             return reverse("overview:table", args=[self.table])
         return (
-            reverse("runs:run", args=[self.run_id]) if self.run_id else reverse("etl:job", args=[self.job_id])
+            reverse("runs:run", args=[self.run_id])
+            if self.run_id
+            else reverse("overview:job", args=[self.job_id])
         )
 
     @property

@@ -4,7 +4,8 @@ import zlib
 
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404
+from django.template.loader import render_to_string
 from django.utils import timezone
 
 from apps.alerts.models import Incident
@@ -20,6 +21,11 @@ FIRST_RUNS = 4  # more would push the evidence off a phone
 
 def incident_runs(request: HttpRequest, pk: int) -> HttpResponse:
     incident = get_object_or_404(Incident.objects.select_related("table", "warehouse"), pk=pk)
+    return HttpResponse(incident_runs_card(request, incident))
+
+
+def incident_runs_card(request: HttpRequest, incident: Incident) -> str:
+    """An incident's next steps, repairs and runs, for its page."""
     repairs = Plan.objects.internal().filter(
         table=incident.table,
         first__lte=incident.date,
@@ -27,7 +33,7 @@ def incident_runs(request: HttpRequest, pk: int) -> HttpResponse:
         started_at__range=(incident.opened_at, incident.resolved_at or timezone.now()),
     )
     shown = [] if incident.warehouse else plans.with_progress(repairs.select_related("table")[:3])
-    group = Incident.objects.filter(Q(pk=pk) | Q(root=pk)).unresolved()
+    group = Incident.objects.filter(Q(pk=incident.pk) | Q(root=incident.pk)).unresolved()
     runs = LISTED.filter(incident__in=group).exclude(state=Run.State.WAITING)
     latest = {(run.table_id, run.date): run for run in runs[:MOST_SHOWN]}
     polled = request.headers.get("HX-Trigger") == "incident-runs"  # a poll does not refresh the exports
@@ -46,4 +52,4 @@ def incident_runs(request: HttpRequest, pk: int) -> HttpResponse:
         "runs": list(latest.values())[:FIRST_RUNS],
         "more": len(latest) > FIRST_RUNS,
     }
-    return render(request, "runs/incident_runs.html", context)
+    return render_to_string("runs/incident_runs.html", context, request)

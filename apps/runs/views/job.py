@@ -2,7 +2,8 @@
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, redirect
+from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
@@ -17,7 +18,11 @@ from lineage.messages import Message
 
 
 def job_runs(request: HttpRequest, pk: int) -> HttpResponse:
-    job = get_object_or_404(Job, pk=pk)
+    return HttpResponse(job_runs_card(request, get_object_or_404(Job, pk=pk)))
+
+
+def job_runs_card(request: HttpRequest, job: Job) -> str:
+    """A job's latest runs, for its page."""
     digest = commands.digest(job.spec)
     context = {
         "job": job,
@@ -26,7 +31,7 @@ def job_runs(request: HttpRequest, pk: int) -> HttpResponse:
         "digest": digest,
         "acceptance": Acceptance.objects.filter(job=job, steps=digest).first(),
     }
-    return render(request, "runs/job_runs.html", context)
+    return render_to_string("runs/job_runs.html", context, request)
 
 
 @needs(Permission.MANAGE_LOADS)

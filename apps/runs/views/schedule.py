@@ -1,10 +1,12 @@
 """A warehouse's schedule page, and the SLA form on a table's page."""
 
 import contextlib
+import datetime as dt
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -12,7 +14,6 @@ from apps.accounts import audit
 from apps.accounts.permissions import Permission, changes_need
 from apps.base.forms import post_locks
 from apps.catalog.models import Table
-from apps.catalog.parts import table_of
 from apps.runs.forms import LimitsForm, ScheduleForm, TimingForm
 from apps.runs.locks import locked
 from apps.runs.models import Schedule, Timing
@@ -62,9 +63,9 @@ def schedule(request: HttpRequest, name: str) -> HttpResponse:
 @post_locks(Table, "name")
 def timing(request: HttpRequest, name: str) -> HttpResponse:
     """The SLA form inside a table's card of runs. It is saved without leaving the page."""
-    table = table_of(request, name)
+    table = get_object_or_404(Table, name=name)
     now = timezone.now()
-    timing = Timing.objects.filter(table=table).first() or Timing(table=table, judged_until=now)
+    timing = _timing_of(table, now)
     form = TimingForm(request.POST or None, instance=timing)
     if saved := form.is_valid():
         if {"sla_time", "days_after"}.intersection(form.changed_data):
@@ -75,12 +76,24 @@ def timing(request: HttpRequest, name: str) -> HttpResponse:
         if timing.sla_time is None:
             slas.stop_expecting(timing, now)
         form = TimingForm(instance=timing)
+    return HttpResponse(_timing_html(request, table, form, saved))
+
+
+def timing_card(request: HttpRequest, table: Table) -> str:
+    return _timing_html(request, table, TimingForm(instance=_timing_of(table, timezone.now())), saved=False)
+
+
+def _timing_of(table: Table, now: dt.datetime) -> Timing:
+    return Timing.objects.filter(table=table).first() or Timing(table=table, judged_until=now)
+
+
+def _timing_html(request: HttpRequest, table: Table, form: TimingForm, saved: bool) -> str:
     context = {
         "table": table,
-        "timing": timing,
+        "timing": form.instance,
         "form": form,
         "saved": saved,
         "schedule": Schedule.of(table.find_warehouse()),
         "records": table.readiness.all()[:DATES_SHOWN],
     }
-    return render(request, "runs/timing.html", context)
+    return render_to_string("runs/timing.html", context, request)

@@ -3,6 +3,7 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 
 from apps.accounts import audit
@@ -11,11 +12,11 @@ from apps.base.changes import compare
 from apps.base.forms import post_locks
 from apps.base.template_tags import say
 from apps.catalog.models import Table
-from apps.catalog.parts import table_of
 from apps.runs.forms import TakeoverForm
 from apps.runs.models import Checkpoint, Takeover
 from apps.runs.versions import takeover
 from apps.runs.views import LISTED, RECENT, user_of
+from apps.runs.views.schedule import timing_card
 from apps.warehouses.models import Warehouse
 from lineage.messages import InputError, Message
 
@@ -49,7 +50,11 @@ def take_over(request: HttpRequest, name: str) -> HttpResponse:
 
 
 def table_runs(request: HttpRequest, name: str) -> HttpResponse:
-    table = table_of(request, name)
+    return HttpResponse(table_runs_card(request, get_object_or_404(Table, name=name)))
+
+
+def table_runs_card(request: HttpRequest, table: Table) -> str:
+    """A table's latest runs, checkpoints and SLA, for its page."""
     # Separate queries each read the end of an index. One query would sort the table's whole history.
     newest, jobs = LISTED.order_by("-pk"), table.writers.values_list("pk", flat=True)
     found = set(newest.filter(table=table)[:RECENT])
@@ -57,6 +62,7 @@ def table_runs(request: HttpRequest, name: str) -> HttpResponse:
     runs = sorted(found, key=lambda run: -run.pk)[:RECENT]
     context = {
         "table": table,
+        "timing_card": timing_card(request, table) if table.kind == Table.Kind.TABLE else "",
         "runs": runs,
         "date": max((run.date for run in runs if run.date), default=None),
         "checkpoints": table.checkpoints.filter(state=Checkpoint.State.KEPT),
@@ -66,4 +72,4 @@ def table_runs(request: HttpRequest, name: str) -> HttpResponse:
         "abandoned": takeover.is_abandoned(table),
         "awaits_date": not Takeover.objects.filter(table=table).exists() and takeover.is_cumulative(table),
     }
-    return render(request, "runs/table_runs.html", context)
+    return render_to_string("runs/table_runs.html", context, request)

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from django.contrib import messages
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
+from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
@@ -19,7 +20,6 @@ from apps.base.changes import compare
 from apps.base.pagination import page_of
 from apps.base.template_tags import say
 from apps.catalog.models import Column, Table
-from apps.catalog.parts import table_of
 from apps.catalog.search import says, with_column
 from apps.etl.graph.former_edges import carrying
 from apps.etl.models import Edge, FormerEdge
@@ -72,11 +72,15 @@ def review(request: HttpRequest) -> HttpResponse:
 
 
 def of_table(request: HttpRequest, name: str) -> HttpResponse:
-    table = table_of(request, name)
-    tagged = tags.refresh_and_read().filter(table=name).values("column")
+    return HttpResponse(tags_card(request, get_object_or_404(Table, name=name)))
+
+
+def tags_card(request: HttpRequest, table: Table) -> str:
+    """A table's sensitive columns, for its page."""
+    tagged = tags.refresh_and_read().filter(table=table.name).values("column")
     decided = Decision.objects.filter(table=table).values("column")
     rows = _rows(list(table.columns.filter(Q(name__in=tagged) | Q(name__in=decided))))
-    return render(request, "sensitivity/table_tags.html", {"table": table, "rows": rows})
+    return render_to_string("sensitivity/table_tags.html", {"table": table, "rows": rows}, request)
 
 
 def _lists(columns: QuerySet[Column]) -> dict[str, QuerySet[Column]]:

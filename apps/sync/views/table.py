@@ -6,7 +6,8 @@ from typing import Any
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, redirect
+from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.translation import gettext
 from django.views.decorators.http import require_POST
@@ -14,7 +15,6 @@ from django.views.decorators.http import require_POST
 from apps.accounts import audit
 from apps.accounts.permissions import Permission, changes_need
 from apps.catalog.models import Table
-from apps.catalog.parts import table_of
 from apps.sensitivity.policy import DataPolicy
 from apps.sync import definitions, drift, reviews
 from apps.sync.models import SchemaVersion
@@ -25,7 +25,11 @@ VERSIONS_SHOWN = 20
 
 
 def table_sync(request: HttpRequest, name: str) -> HttpResponse:
-    table = table_of(request, name)
+    return HttpResponse(sync_card(request, get_object_or_404(Table, name=name)))
+
+
+def sync_card(request: HttpRequest, table: Table) -> str:
+    """What sync last read of a table, for its page."""
     context: dict[str, Any] = {"table": table}
     if row := getattr(table, "synced", None):
         context |= {
@@ -36,7 +40,7 @@ def table_sync(request: HttpRequest, name: str) -> HttpResponse:
             "gaining": row.given_at and definitions.would_gain(Table.objects.filter(pk=table.pk)),
             "history": _history(table),
         }
-    return render(request, "sync/table.html", context)
+    return render_to_string("sync/table.html", context, request)
 
 
 @changes_need(Permission.EDIT_CATALOG)
