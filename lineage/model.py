@@ -1,7 +1,11 @@
-"""What reading a repository gives. Table names are lower-case `database.table` throughout."""
+"""The tables, jobs, edges and findings that are read from a repository.
+
+Table names are lower-case `database.table` throughout.
+"""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Literal
 
 from lineage.messages import Message
 
@@ -26,7 +30,7 @@ class Table:
     ddl: str = ""  # empty for a table that is only mentioned; its columns are then those seen in use
     file: str = ""
     line: int = 0
-    # What each ALTER TABLE has since SET about how its files are read: "serdeproperties ('k'='v')".
+    # The storage clauses that later ALTER TABLE … SET statements gave it: "serdeproperties ('k'='v')".
     storage_changes: list[str] = field(default_factory=list)
 
     @property
@@ -39,20 +43,82 @@ class Table:
         return self.kind in ("source", "export")
 
 
+class StatementKind(StrEnum):
+    """What a statement does, by its opening words. Job definitions store these values."""
+
+    USE = "use"
+    SET = "set"
+    ADD_RESOURCE = "add_resource"  # ADD JAR, FILE or ARCHIVE
+    FUNCTION = "function"  # CREATE TEMPORARY FUNCTION
+    MACRO = "macro"  # CREATE TEMPORARY MACRO
+    TEMPORARY_TABLE = "temporary_table"
+    TEMPORARY_VIEW = "temporary_view"
+    CREATE = "create"  # of anything that outlasts the session
+    ALTER = "alter"
+    DROP = "drop"
+    TRUNCATE = "truncate"
+    MSCK = "msck"
+    INSERT = "insert"  # also whatever begins with WITH or FROM, which in a job is an insert
+    LOAD = "load"  # LOAD DATA, local or not
+    UPDATE = "update"  # also DELETE and MERGE
+    CACHE = "cache"
+    SELECT = "select"
+    METADATA = "metadata"  # SHOW, DESCRIBE or ANALYZE
+    OTHER = "other"
+
+    @property
+    def prepares_session(self) -> bool:
+        return self in (self.USE, self.SET, self.ADD_RESOURCE, self.FUNCTION, self.MACRO)
+
+    @property
+    def creates(self) -> bool:
+        return self in (self.CREATE, self.TEMPORARY_TABLE, self.TEMPORARY_VIEW)
+
+
 @dataclass(frozen=True, slots=True)
-class Statement:
-    """One HiveQL statement. `lineage.periods.render` fills in the date that it leaves open."""
+class _HiveQl:
+    """One HiveQL statement, made by `jobs.steps.read_step`. `periods.render` fills in the date."""
 
     sql: str
     file: str
     line: int
+    kind: StatementKind
+    database: str = ""  # the database that a USE selects
+
+    @property
+    def repeats_on_resume(self) -> bool:
+        """Whether an attempt that resumes after this step must run it again, to set up its new session."""
+        return self.kind.prepares_session
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SqlStep(_HiveQl):
+    """A statement that only has to be sent to the warehouse."""
+
+    type: Literal["sql"] = "sql"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FileLoadStep(_HiveQl):
+    """A `load data inpath`. It moves its files, so it cannot simply be sent again."""
+
+    path: str  # with the date left open
+    table: str  # as it is written
+    type: Literal["file_load"] = "file_load"
+
+
+# The steps that are HiveQL.
+Statement = SqlStep | FileLoadStep
+# Every type of step. Each has `type`, `file`, `line` and `repeats_on_resume`, and a runner in
+# apps/runs/executor/step_runners.py.
+Step = SqlStep | FileLoadStep
 
 
 @dataclass(frozen=True, slots=True)
 class Read:
     """A table that a job reads, with the window of its dates in days from the job's date.
 
-    `first=-6, last=0` is the week that ends on the date. None is no bound, or one not understood.
+    `first=-6, last=0` is the week that ends on the date. None means no bound, or an unknown one.
     """
 
     table: str
@@ -83,10 +149,10 @@ class Write:
     path: str = ""  # the files of a `load data`, with the date left open
     local: bool = False  # `load data local` copies its files; the other kind moves them
     adds: bool = False  # a file load with no OVERWRITE, which keeps the rows already there
-    # The partitions that it keeps to, by their fixed keys other than the date's. With none, all are its own.
-    parts: tuple[dict[str, str], ...] = ()
-    # Stored runs hold a digest of this class's repr, which these two must not change.
-    dynamic: bool = field(default=False, repr=False)  # some key is, so an empty result replaces nothing
+    # The fixed values, other than the date, of each partition that it writes. Empty if it may write any.
+    static_partitions: tuple[dict[str, str], ...] = ()
+    # These two are left out of the repr, by which an import recognises a job whose script was renamed.
+    dynamic: bool = field(default=False, repr=False)  # a dynamic insert: an empty result replaces nothing
     marker: bool = field(default=False, repr=False)  # Sqoop fills the load's folder, and ends with `_SUCCESS`
 
 
@@ -115,21 +181,30 @@ class Job:
     file: str
     line: int
     client: str = "hive"  # or "spark-sql"
-    database: str = "default"  # where its first statement starts
-    statements: list[Statement] = field(default_factory=list)
+    database: str = "default"  # the current database before its first step
+    steps: list[Step] = field(default_factory=list)  # in the order in which they run
     reads: list[Read] = field(default_factory=list)
     writes: list[Write] = field(default_factory=list)
-    scratch: list[str] = field(default_factory=list)  # made in the warehouse: no two runs may share one
+    scratch: list[str] = field(default_factory=list)  # its work tables: only one run at a time may use each
     missing: Message | None = None  # why it cannot be run
-    faults: list[Finding] = field(default_factory=list)  # the findings that stop it, where nothing else does
+    faults: list[Finding] = field(default_factory=list)  # the findings that stop an otherwise runnable job
     active: bool = True  # the default choice among the jobs that write its table
-    why_inactive: Message | None = None  # by default, with what a person must decide
+    why_inactive: Message | None = None  # why it is not the default, and what a person must decide
     first_load: bool = False
     one_off: bool = False  # running it every day makes no sense, even if nothing else loads its table
-    outside: list[ScriptCommand] = field(default_factory=list)
+    commands: list[ScriptCommand] = field(default_factory=list)
 
-    def parts_of(self, table: str) -> list[dict[str, str]]:
-        return [part for write in self.writes if write.table == table for part in write.parts]
+    @property
+    def statements_by_position(self) -> dict[int, Statement]:
+        """The steps that are HiveQL, by their index in `steps`."""
+        return {position: step for position, step in enumerate(self.steps) if isinstance(step, _HiveQl)}
+
+    @property
+    def statements(self) -> tuple[Statement, ...]:
+        return tuple(self.statements_by_position.values())
+
+    def static_partitions_of(self, table: str) -> list[dict[str, str]]:
+        return [part for write in self.writes if write.table == table for part in write.static_partitions]
 
     @property
     def tables(self) -> set[str]:
@@ -154,9 +229,9 @@ class Edge:
     kind: str  # "direct" or "indirect"
     file: str
     line: int
-    expression: str = ""  # the SQL that computes the target, or the condition; then a line a step inwards
+    expression: str = ""  # the SQL for the target, or the condition; then a line for each inner query
     job: str = ""  # empty for a view's edges
-    copied: bool = False  # the target takes the source's values unchanged, through every inner step
+    copied: bool = False  # the target takes the source's values unchanged, through every inner query
     counted: bool = False  # the source reaches the target only through a count
     partial: bool = False  # its statement was not fully traced, so other edges may be missing
     digest: str = ""  # the fingerprint of the target's formula. Two writes give two, with a space between
@@ -172,15 +247,15 @@ class Transfer:
     command: str  # with the date left open, and no password
     file: str
     line: int
-    # Picks the other system's rows that should be as many as the warehouse table has for a date. It is
-    # empty for all rows, and None where the two counts may rightly differ.
+    # A filter on the other system's table, whose row count should equal the warehouse table's for a date.
+    # It is empty for all rows, and None if the two counts may rightly differ.
     where: str | None = None
-    date_column: str = ""  # of an export's rows, if they keep their date
+    date_column: str = ""  # the column of an export's target that holds the date, if any
 
 
 @dataclass(slots=True)
 class Node:
-    """One step of a scheduler's flow."""
+    """One task of a scheduler's flow."""
 
     name: str  # unique in its repository
     flow: str  # nodes of different flows start independently

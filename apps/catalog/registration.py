@@ -13,6 +13,7 @@ from apps.catalog.models import Column, Table
 from apps.catalog.names import find_table
 from lineage import model, periods
 from lineage.files import passwords
+from lineage.jobs.steps import USE
 from lineage.messages import InputError, Message
 from lineage.sql import ddl
 from lineage.sql.other_databases import hive_statements
@@ -21,7 +22,6 @@ from lineage.sql.source import Source
 from lineage.sql.split import split
 
 NAME = re.compile(r"\w{1,128}\.\w{1,256}")
-_USE = re.compile(r"use\s+`?(\w+)`?", re.I)
 _PREAMBLE = re.compile(r"(?:drop\s+table|create\s+(?:database|schema)|set)\s", re.I)
 
 
@@ -69,8 +69,8 @@ def read_pasted(text: str, database: str) -> Iterator[model.Table]:
     A DDL file's `USE`, `SET` and `DROP TABLE` may stand among them.
     """
     for statement in split(Source.at(passwords.mask(text.lstrip("\ufeff").replace("\r\n", "\n")), "")):
-        if use := _USE.fullmatch(statement.text):
-            database = use[1].lower()
+        if use := USE.fullmatch(statement.text):
+            database = use["database"].lower()
         elif not _PREAMBLE.match(statement.text):
             try:
                 yield _read_statement(statement, database)

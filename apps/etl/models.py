@@ -5,15 +5,13 @@ from django.db import models
 from django.urls import reverse
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
-from pydantic import TypeAdapter
 
 from apps.base import work
 from apps.base.fields import MessageField
 from apps.catalog.models import Column, Table
+from apps.etl import job_definitions
 from apps.warehouses.models import Warehouse
 from lineage import model
-
-JOB_AS_JSON = TypeAdapter(model.Job)
 
 
 class Repository(models.Model):
@@ -44,7 +42,7 @@ class Repository(models.Model):
 class Job(models.Model):
     repository = models.ForeignKey(Repository, models.PROTECT, null=True, related_name="jobs")
     name = models.TextField()
-    definition = models.JSONField(default=dict)  # read and written through `spec`
+    definition = models.JSONField(default=dict)  # see `job_definitions`; read and written through `spec`
     runnable = models.BooleanField(default=True)
     active = models.BooleanField(default=True)  # never while it is retired
     chosen_at = models.DateTimeField(null=True)  # when a steward made it the active one
@@ -75,7 +73,7 @@ class Job(models.Model):
     @property
     def spec(self) -> model.Job:
         """What was read from the repository, except that `active` follows a steward's choice."""
-        return JOB_AS_JSON.validate_python({**self.definition, "active": self.active})
+        return job_definitions.load({**self.definition, "active": self.active})
 
     @spec.setter
     def spec(self, spec: model.Job) -> None:
@@ -83,7 +81,7 @@ class Job(models.Model):
             spec = replace(spec, missing=None)
         self.name = spec.name
         self.runnable = spec.runnable
-        self.definition = JOB_AS_JSON.dump_python(spec, mode="json")
+        self.definition = job_definitions.dump(spec)
 
 
 class JobVersion(models.Model):

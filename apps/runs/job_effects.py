@@ -1,40 +1,62 @@
-"""Questions about what a job reads and writes. Plain Python, so the planner may ask them too."""
+"""What a job does to its tables, read from its definition. Plain Python, so the planner can use it too.
+
+A position is an index into `Job.steps`.
+"""
 
 import datetime as dt
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
-from lineage.model import Job, Mode, Read, Write
+from lineage.jobs.steps import FILE_LOAD, with_databases
+from lineage.model import FileLoadStep, Job, Mode, Read, Statement, StatementKind, Write
 from lineage.periods import render
+from lineage.sql.literals import STRING
+from lineage.sql.names import short_name, unquoted
 from lineage.sql.split import without_comments
+
+FLAGS = re.I | re.S
+_STRING = re.compile(STRING, FLAGS)
+_SELECT = re.compile(r"\bselect\b", FLAGS)
+_DROP = re.compile(r"\bdrop\b", FLAGS)
+_OVERWRITE = re.compile(r"\boverwrite\s+(into\s+)?table\b", FLAGS)
+_APPEND = re.compile(r"\binsert\s+into\b", FLAGS)
+_IF_NOT_EXISTS = re.compile(r"\bif\s+not\s+exists\b", FLAGS)
+_ONLY_DECLARES = re.compile(r"create\s+(external\s+)?table\s+if\s+not\s+exists\b(?!.*\bselect\b)", FLAGS)
+_CREATED = re.compile(r"\bcreate\s+(?:\w+\s+)?table\s+(?:if\s+not\s+exists\s+)?(?:[^\s(]+\.)?`?(\w+)", FLAGS)
+_ENGINE = re.compile(r"\s*set\s+(hiveconf:)?hive\.execution\.engine\s*=", FLAGS)
+_LOCATION = re.compile(r"\blocation\s*(['\"])(.*?)\1", FLAGS)
+
+
+# From its reads and writes
 
 
 def undated(*jobs: Job) -> set[str]:
-    """The tables that they write as a whole, and not one date at a time."""
+    """The tables that the jobs write as a whole, and not one date at a time."""
     return {write.table for job in jobs for write in job.writes if not write.mode.dated}
 
 
 def cumulative(job: Job) -> set[str]:
-    """The tables that it adds to."""
+    """The undated tables that the job adds to."""
     added_to = {write.table for write in job.writes if write.mode != Mode.SNAPSHOT}
     return undated(job) & (added_to | {read.table for read in job.reads if read.before_write})
 
 
 def carried(jobs: Iterable[Job]) -> set[str]:
-    """The tables that a job adds to, and the snapshots that a script reads before it replaces them."""
+    """The tables whose rows the next date needs: cumulative ones, and snapshots that are read first."""
     jobs = list(jobs)
     read_first = {read.table for job in jobs for read in job.reads if read.before_write}
     return (undated(*jobs) & read_first).union(*map(cumulative, jobs))
 
 
 def moves(job: Job) -> list[Write]:
-    """Its `load data inpath`, which leaves no files where it found them."""
+    """The job's writes by `load data inpath`, which moves the files away from their path."""
     return [write for write in job.writes if write.path and not write.local]
 
 
 def attached(job: Job) -> set[str]:
-    """The tables to which it only adds partitions, over files that are in place."""
+    """The tables to which the job only adds partitions, over files that are already in place."""
     return {write.table for write in job.writes if write.mode is Mode.ATTACH}
 
 
@@ -45,127 +67,134 @@ def in_window(read: Read, date: dt.date, other: dt.date) -> bool:
     return offset <= last and (read.first is None or offset >= read.first)
 
 
-FLAGS = re.I | re.S
-STRING = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""", FLAGS)
-HARMLESS = re.compile(
-    r"(set|use|add|select|show|desc|describe|analyze)\b"
-    r"|create\s+(external\s+)?table\s+if\s+not\s+exists\b(?!.*\bselect\b)",
-    FLAGS,
-)
-INSERTS = re.compile(r"(insert|with|from)\b", FLAGS)
-OVERWRITES = re.compile(r"(?=insert\b|with\b|from\b|load\b).*\boverwrite\s+(into\s+)?table\b", FLAGS)
-CLEARS = re.compile(r"(drop|truncate)\b|alter\b.*\bdrop\b|create\b(?!.*\bselect\b)", FLAGS)
-APPENDS = re.compile(r"\binsert\s+into\b", FLAGS)
-IF_NOT_EXISTS = re.compile(r"\bif\s+not\s+exists\b", FLAGS)
-MOVE = re.compile(
-    r"load\s+data\s+inpath\s*(['\"])(?P<path>.*?)\1\s*(?P<overwrite>overwrite\s+)?into\s+table\s+(?P<table>[\w`.]+)",
-    FLAGS,
-)
-ENGINE = re.compile(r"\s*set\s+(hiveconf:)?hive\.execution\.engine\s*=", FLAGS)
-USE = re.compile(r"\s*use\s+`?(\w+)", FLAGS)
-LOCATION = re.compile(r"\blocation\s*(['\"])(.*?)\1", FLAGS)
+# From its steps
 
 
 class FileLoad(NamedTuple):
-    """A `load data inpath`, for one date."""
+    """A `FileLoadStep` with the date filled in."""
 
-    position: int  # among the job's statements
+    position: int
     sql: str
     path: str
     target: str  # database.table
-    table: str | None  # None for a staging table, from which the job then fills its own
+    table: str | None  # the target if it is an output of the job; None if it is a staging table
 
     @property
     def appending(self) -> str:
-        """The statement, made to keep the files that an earlier try has moved."""
-        found = MOVE.match(self.sql)
+        """The statement without OVERWRITE, so that it keeps the files that an earlier attempt moved."""
+        found = FILE_LOAD.match(self.sql)
         assert found
         start, end = found.span("overwrite")
         return self.sql[:start] + self.sql[end:] if found["overwrite"] else self.sql
 
 
 def file_loads(job: Job, date: dt.date) -> list[FileLoad]:
-    texts = (without_comments(render(each.sql, date)).strip() for each in job.statements)
     return [
         FileLoad(
             position,
-            found.string,
-            found["path"],
-            qualified(job, position, found["table"]),
-            _written(job, found["table"]),
+            without_comments(render(step.sql, date)).strip(),
+            render(step.path, date),
+            qualified(job, position, render(step.table, date)),
+            _output_named(job, render(step.table, date)),
         )
-        for position, found in enumerate(map(MOVE.match, texts))
-        if found
+        for position, step in enumerate(job.steps)
+        if isinstance(step, FileLoadStep)
     ]
 
 
-def locations(job: Job, table: str, date: dt.date) -> list[str]:
-    """The folders that its `add partition … location` statements name."""
-    texts = (without_comments(render(job.statements[at].sql, date)) for at in changing(job, table))
-    return [path for sql in texts for _quote, path in LOCATION.findall(sql)]
+def changing(job: Job, table: str) -> dict[int, Statement]:
+    """The statements that may change the table, by position, with their comments and strings blanked.
 
-
-def changing(job: Job, table: str) -> dict[int, str]:
-    """The statements that may change the table, by position, without their comments and strings."""
-    texts = (STRING.sub("''", without_comments(each.sql)).strip() for each in job.statements)
-    return {position: sql for position, sql in enumerate(texts) if _may_change(sql, table)}
+    If in doubt, a statement counts as changing the table.
+    """
+    found = {}
+    for position, statement in job.statements_by_position.items():
+        code = _STRING.sub("''", without_comments(statement.sql)).strip()
+        if _may_change(statement.kind, code, table):
+            found[position] = replace(statement, sql=code)
+    return found
 
 
 def filling(job: Job, table: str) -> list[int]:
-    """The positions of those that may put rows in it."""
-    return [at for at, sql in changing(job, table).items() if not CLEARS.match(sql)]
+    """The positions of the statements that may put rows in the table."""
+    return [position for position, statement in changing(job, table).items() if not _adds_no_rows(statement)]
+
+
+def overwrites(statement: Statement) -> bool:
+    """This and `appends` take a statement from `changing`. A multi-insert can do both."""
+    writes = statement.kind in (StatementKind.INSERT, StatementKind.LOAD)
+    return writes and bool(_OVERWRITE.search(statement.sql))
+
+
+def appends(statement: Statement) -> bool:
+    return bool(_APPEND.search(statement.sql))
 
 
 def only_overwrites(job: Job, table: str) -> bool:
     return all(
-        OVERWRITES.match(sql) and not APPENDS.search(sql) and not IF_NOT_EXISTS.search(sql)
-        for sql in changing(job, table).values()
+        overwrites(each) and not appends(each) and not _IF_NOT_EXISTS.search(each.sql)
+        for each in changing(job, table).values()
     )
 
 
 def redefines(job: Job, table: str) -> bool:
-    return any(
-        sql.lower().startswith(("drop", "create", "alter", "msck")) for sql in changing(job, table).values()
-    )
+    ddl = (StatementKind.DROP, StatementKind.ALTER, StatementKind.MSCK)
+    return any(each.kind.creates or each.kind in ddl for each in changing(job, table).values())
 
 
 def needs_no_partition(job: Job, table: str) -> bool:
-    """Whether `add partition` would fail, or `insert … if not exists` do nothing, if it were there."""
+    """Whether an existing partition would fail its `add partition`, or skip its `insert … if not exists`."""
     return any(
-        sql.lower().startswith("alter") or IF_NOT_EXISTS.search(sql) for sql in changing(job, table).values()
+        each.kind is StatementKind.ALTER or _IF_NOT_EXISTS.search(each.sql)
+        for each in changing(job, table).values()
     )
+
+
+def locations(job: Job, table: str, date: dt.date) -> list[str]:
+    """The folders that the job's `add partition … location` statements name."""
+    statements = job.statements_by_position
+    texts = (without_comments(render(statements[position].sql, date)) for position in changing(job, table))
+    return [path for sql in texts for _quote, path in _LOCATION.findall(sql)]
+
+
+def created(job: Job) -> set[str]:
+    """The tables that the job creates itself, each without its database."""
+    creates = (each for each in job.statements if each.kind.creates)
+    return {name.lower() for each in creates for name in _CREATED.findall(each.sql)}
 
 
 def qualified(job: Job, position: int, name: str) -> str:
     """The table that a name means in the statement at this position."""
-    used = (USE.match(without_comments(each.sql)) for each in job.statements[:position])
-    database = [job.database, *(found[1] for found in used if found)][-1]
-    return (name if "." in name else f"{database}.{name}").replace("`", "").lower()
+    current = (database for _statement, database in with_databases(job.statements, job.database))
+    database = dict(zip(job.statements_by_position, current, strict=True))[position]
+    return unquoted(name if "." in name else f"{database}.{name}")
 
 
 def sets_engine(job: Job) -> bool:
-    return any(ENGINE.match(without_comments(each.sql)) for each in job.statements)
+    settings = (each for each in job.statements if each.kind is StatementKind.SET)
+    return any(_ENGINE.match(without_comments(each.sql)) for each in settings)
 
 
-def is_setting(sql: str) -> bool:
-    """Whether it only prepares the session, and so must be sent again in a new one."""
-    return bool(
-        re.match(r"\s*(set|use|add|create\s+temporary\s+(function|macro))\b", without_comments(sql), FLAGS)
-    )
-
-
-def _may_change(sql: str, table: str) -> bool:
-    name = rf"\b{re.escape(table.partition('.')[2])}\b"
+def _may_change(kind: StatementKind, code: str, table: str) -> bool:
+    if kind.prepares_session or kind in (StatementKind.SELECT, StatementKind.METADATA):
+        return False
+    name = rf"\b{re.escape(short_name(table))}\b"
     target = rf"`?(\w+`?\s*\.\s*`?)?{name}"
-    if INSERTS.match(sql):  # it only reads the tables that are not its targets
+    if kind is StatementKind.INSERT:  # it only reads the tables that are not its targets
         name = rf"\b(into|overwrite)\b\s*(table\b\s*)?{target}"
-    elif sql.lower().startswith("create"):
+    elif kind.creates:
         name = rf"^[\w\s]*?\b(table|view)\b\s*(if\s+not\s+exists\b\s*)?{target}"
-    return bool(re.search(name, sql, FLAGS)) and not HARMLESS.match(sql)
+    return bool(re.search(name, code, FLAGS)) and not _ONLY_DECLARES.match(code)
 
 
-def _written(job: Job, target: str) -> str | None:
-    name = target.replace("`", "").lower()
-    return next(
-        (each.table for each in job.writes if name in (each.table, each.table.partition(".")[2])), None
-    )
+def _adds_no_rows(statement: Statement) -> bool:
+    if statement.kind.creates:
+        return not _SELECT.search(statement.sql)
+    if statement.kind is StatementKind.ALTER:
+        return bool(_DROP.search(statement.sql))
+    return statement.kind in (StatementKind.DROP, StatementKind.TRUNCATE)
+
+
+def _output_named(job: Job, target: str) -> str | None:
+    name = unquoted(target)
+    return next((each.table for each in job.writes if name in (each.table, short_name(each.table))), None)

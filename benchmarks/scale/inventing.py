@@ -5,6 +5,7 @@ from itertools import accumulate
 from random import Random
 
 from lineage import model
+from lineage.jobs.steps import read_step
 from lineage.messages import Message
 
 
@@ -198,14 +199,14 @@ class Invention:
             message = Message("Nothing creates {table}. Correct the name, or add its DDL.", table=table.name)
             severity = self.random.choice(["error", "warning", "warning", "info", "info", "info"])
             self.repository.findings.append(model.Finding("unknown_table", severity, job.file, 3, message))
-        return replace(job, statements=[model.Statement(sql, job.file, 3)])
+        return replace(job, steps=[read_step(sql, job.file, 3)])
 
 
 def job_of(table: model.Table, sql: str, reads: list[model.Read], write: model.Write) -> model.Job:
     layer, name = table.name.split(".")
     file = f"bin/{layer}/{name}.sh"
-    statements = [model.Statement(sql, file, 3)]
-    return model.Job(f"load_{layer}:{name}", file, 2, statements=statements, reads=reads, writes=[write])
+    statements = [read_step(sql, file, 3)]
+    return model.Job(f"load_{layer}:{name}", file, 2, steps=statements, reads=reads, writes=[write])
 
 
 def split(total: int, weights: list[float] | list[int]) -> list[int]:

@@ -9,6 +9,7 @@ from lineage.changes.clauses import words
 from lineage.changes.model import Reach
 from lineage.dimensional.layers import layer_of
 from lineage.graph.traversal import End, spread
+from lineage.jobs.steps import read_step
 from lineage.model import Edge, Repository, Statement, Write
 
 
@@ -91,7 +92,7 @@ def _loads(repository: Repository) -> dict[str, dict[str, TableLoad]]:
     for name, table in repository.tables.items():
         if table.kind == "view":
             loads[name][""] = TableLoad(
-                name, "", table.file, table.line, [Statement(table.ddl, table.file, table.line)]
+                name, "", table.file, table.line, [read_step(table.ddl, table.file, table.line)]
             )
     for edge in repository.edges:
         copy = TableLoad(edge.target_table, edge.job, edge.file, edge.line)

@@ -91,7 +91,7 @@ def _job_json(job: Job) -> dict[str, object]:
         "modes": {write.table: write.mode for write in job.writes},
         "windows": job.reads,
         "first_load": job.first_load,
-        "outside": job.outside,
+        "outside": job.commands,
     }
 
 

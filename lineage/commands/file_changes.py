@@ -57,7 +57,7 @@ class FileChanges:
         changing = replace(plain, changes=tuple(sorted(changed | imported)))
         users = [draft.job for draft in drafts if changing.changes and draft.job.tables & {*changing.changes}]
         for job in users or same_arm:
-            job.outside.append(changing)
+            job.commands.append(changing)
         if changing.changes:
             message = Message(
                 "This command changes the files of {tables}, and Tierline does not run it. "

@@ -7,10 +7,9 @@ from typing import NamedTuple
 from lineage import periods
 from lineage.commands.copies import Copy, Local
 from lineage.commands.folders import split
-from lineage.model import Mode, Repository, Table, Write
-from lineage.sql.split import without_comments
+from lineage.model import Mode, Repository, StatementKind, Table, Write
 
-_FILLS = re.compile(r"\s*(load|insert|from|with)\b", re.IGNORECASE)
+_FILLS = (StatementKind.LOAD, StatementKind.INSERT)
 _DATE_NAME = re.compile(r"(\w+_)?(dt|ds|date|day)(_id)?")
 
 
@@ -27,7 +26,7 @@ class CountComparisons:
         self.writes: dict[str, list[Write]] = defaultdict(list)
         self.refilled: set[str] = set()  # tables whose job has several loads; `Write` shows only the first
         for job in repository.jobs:
-            several = sum(bool(_FILLS.match(without_comments(each.sql))) for each in job.statements) > 1
+            several = sum(each.kind in _FILLS for each in job.statements) > 1
             for write in job.writes:
                 self.writes[write.table].append(write)
                 self.refilled.update([write.table] if several else [])

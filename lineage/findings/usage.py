@@ -28,7 +28,7 @@ class TableUsage:
             for action in sequence.actions:
                 self._note(sequence, action)
         self.imported = {transfer.target for transfer in repository.imports}
-        steps = (step for job in repository.jobs for step in job.outside)
+        steps = (step for job in repository.jobs for step in job.commands)
         self.given_files = {name for step in steps for name in step.changes}
         # A script that creates a table and then starts a Spark program most likely fills it that way.
         programs = {finding.file for finding in repository.findings if finding.code == "spark_job"}

@@ -24,7 +24,7 @@ def appends(drafts: list[JobDraft], sequences: list[ActionSequence]) -> Iterator
     for draft in filter(_is_repeated, drafts):
         # A job that reads its target may leave out the rows that are already there.
         exempt = {read.table for read in draft.job.reads if (read.last or 0) >= 0}
-        exempt |= {name for step in draft.job.outside for name in step.changes}
+        exempt |= {name for step in draft.job.commands for name in step.changes}
         for load in draft.loads:
             for table in {target.table for target in load.targets} - exempt:
                 if (load, table) in unguarded:

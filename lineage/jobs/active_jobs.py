@@ -34,7 +34,10 @@ def settle(drafts: list[JobDraft], tables: Mapping[str, Table]) -> list[JobDraft
 
 
 def _mark_first_loads(drafts: list[JobDraft]) -> None:
-    """Goes by the script's name or argument. A vaguer word counts where another file loads the table too."""
+    """Recognise first loads by the script's name or arguments.
+
+    A vague word such as `history` counts only if another file loads the table too.
+    """
     files = defaultdict(set)
     for draft in drafts:
         files[draft.table].add(draft.job.file)
@@ -69,14 +72,14 @@ def _rank(draft: JobDraft) -> tuple[bool | int | str, ...]:
 
 
 def _activate(ranked: list[JobDraft]) -> None:
-    """A job in doubt keeps its tables from those ranked after it, which are no likelier to be daily."""
+    """Give each table to its best-ranked job. If that job may not be daily, no job of the table is active."""
     taken: dict[str, Job] = {}
     for draft in ranked:
         job = draft.job
         names = {write.table for write in job.writes}
         rival = next((taken[name] for name in sorted(names) if name in taken), None)
         if not rival and all(write.mode.dated for write in job.writes):
-            job.first_load = False  # whatever it is called, nothing else brings each date
+            job.first_load = False  # whatever its name, no other job loads the table's dates
         job.why_inactive = _why_inactive(draft, rival)
         job.active = not job.why_inactive
         if not (rival or job.first_load or job.one_off):

@@ -1,4 +1,4 @@
-"""Cuts a script into jobs: one for each table that it loads, or for tables that cannot be loaded apart."""
+"""A script's draft jobs: one for each table that it loads, or for tables that cannot be loaded apart."""
 
 import re
 from collections import defaultdict
@@ -13,7 +13,7 @@ from lineage.graph.schema import is_named
 from lineage.graph.scratch import ActionSequence
 from lineage.jobs.modes import write_of
 from lineage.jobs.runnability import refusal, stopped_by
-from lineage.jobs.statements import own_actions, rebuilds, statements, used_scratch, with_scratch
+from lineage.jobs.statements import own_actions, rebuilds, steps_for, used_scratch, with_scratch
 from lineage.messages import Message
 from lineage.model import Finding, Job, Mode, Read, Table, Write
 from lineage.periods import written_format
@@ -28,21 +28,21 @@ _WRONG_DATA = {"column_order", "unquoted_date"}  # the findings that stop a job 
 
 @dataclass(slots=True, eq=False)
 class JobDraft:
-    """A job before it is named and weighed against the others that write its tables."""
+    """A job before it is named, and compared with the other jobs that write its tables."""
 
     job: Job
-    table: str  # the one it is named after: the last of a cycle is the one that the others serve
+    table: str  # the table that it is named after: the last one, if it writes several
     loads: list[Action]
     targets: list[Target]
-    actions: list[Action]  # all that it sends, but for the session's settings
+    actions: list[Action]  # all of its statements except the session's settings
     flows: list[str] = field(default_factory=list)  # the scheduler's files that run it
     doubt: Message | None = None  # why it may not be a daily job
     spare: bool = False  # its path says that it is a backup, a trial or a repair
-    joined: list[object] = field(default_factory=list)  # the keys of the drafts that were made one in it
+    joined: list[object] = field(default_factory=list)  # the keys of the drafts that were merged into it
 
     @property
     def key(self) -> object:
-        """The same for the same SQL, which several arms or callers often reach."""
+        """Equal for drafts of the same SQL, which several `case` branches or callers often reach."""
         return tuple((load.place, load.source.text) for load in self.loads)
 
 
@@ -102,7 +102,7 @@ class JobSplitter:
         loads = [action for action in actions if action.loads and self.sequence.lasting(action)]
         targets = [target for action in loads for target in action.targets if target.table in names]
         job = Job("", *loads[0].place, loads[0].call.client, actions[0].database)
-        job.statements = statements(self.sequence, actions)
+        job.steps = steps_for(self.sequence, actions)
         job.writes = [write_of(self._table(name), actions, self._earlier(name, actions)) for name in names]
         job.reads = self._job_reads(job, actions)
         scratch = {each for action in actions for each in used_scratch(self.sequence, action)}
@@ -184,7 +184,7 @@ class JobSplitter:
         )
 
     def _sets_up(self, write: Write, actions: list[Action]) -> bool:
-        """Whether the load counts on DDL that a second run would not repeat."""
+        """Whether the load depends on DDL that a second run would not repeat."""
         load = self._loads(write.table)[0]
         earlier = [action for action in self.on_table[write.table] if self._is_before(action, load)]
         if load.definition:
@@ -195,7 +195,7 @@ class JobSplitter:
             return not repeats and not any(action.kind is Kind.DROP for action in earlier)
         table = self._table(write.table)
         if keeps_files(table) and not table.partitioned and not load.call.standalone:
-            return False  # to drop and make it changes no row
+            return False  # dropping and creating an external table keeps its rows
         left_out = [each for each in earlier if each.place[0] == load.place[0] and each not in actions]
         return write.mode is Mode.CUMULATIVE and rebuilds(left_out)
 
@@ -211,7 +211,7 @@ class JobSplitter:
         return None
 
     def _moved(self, job: Job, actions: list[Action]) -> Message | None:
-        """A table that is pointed at the date's folder, but not by this job, may hold any date's files."""
+        """Refuse a job that uses a table whose location something else changes for each date."""
         made = {action.targets[0].table for action in actions if action.definition}
         for name in sorted(job.tables):
             folder = self.tables[name].location if name in self.tables and name not in made else ""
@@ -225,7 +225,10 @@ class JobSplitter:
 
 
 def stop_faulty(drafts: list[JobDraft], findings: Iterable[Finding]) -> None:
-    """`findings` are the repository's final ones, in which a doubtful error has become information."""
+    """Make the jobs with a serious finding not runnable.
+
+    Pass the repository's final `findings`, in which doubtful errors have been lowered to information.
+    """
     serious = {each for each in findings if each.severity == "error" or each.code in _WRONG_DATA}
     for draft in (draft for draft in drafts if draft.job.runnable):
         own = (each for action in draft.actions for each in action.findings if each in serious)
@@ -234,7 +237,7 @@ def stop_faulty(drafts: list[JobDraft], findings: Iterable[Finding]) -> None:
 
 
 def moved_tables(actions: list[Action]) -> set[str]:
-    """Those that some script points at the date's folder, or at one that its argument names."""
+    """The tables whose location a script sets to the date's folder, or to a folder given as an argument."""
     moves = (action for action in actions if action.kind is Kind.MOVE)
     return {
         move.targets[0].table
@@ -245,7 +248,7 @@ def moved_tables(actions: list[Action]) -> set[str]:
 
 
 def _is_one_off(job: Job, loads: list[Action], targets: list[Target]) -> bool:
-    """Whether it is no daily load: a notebook's copy with its date written out, seed rows, or a repair."""
+    """Whether the job is meant to run once: a copy with a literal date, seed rows, or a repair."""
     if all(load.kind is Kind.ATTACH for load in loads):
         return not job.writes[0].mode.dated
     if any(periods.PLACEHOLDER.search(statement.sql) for statement in job.statements):

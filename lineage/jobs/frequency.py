@@ -1,4 +1,7 @@
-"""What the text of a job says of when it is meant to run: fixed dates, and weeks or months."""
+"""Whether a job is meant to run every day, judged by its schedule, its names and the dates in its SQL.
+
+If that is in doubt, the job is not active until a person decides.
+"""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,7 +12,7 @@ from lineage.files import Files
 from lineage.findings.dates import CLOCK
 from lineage.jobs.drafts import JobDraft
 from lineage.messages import Message
-from lineage.model import Mode
+from lineage.model import Mode, Statement, StatementKind
 from lineage.periods import OPEN_YEAR
 from lineage.readers.interface import Trigger
 from lineage.sql.literals import QUOTED
@@ -23,7 +26,7 @@ _FIXED = re.compile(
     rf"|\b(?:\w+_)?(?:year|yr|yyyy|y|month|mon|mn|ym)`?\s*=\s*['\"]?{_YEAR}{_MONTH}?(?!\d)",
     re.I,
 )
-# What stands before a date.
+# These match the text just before a fixed date, which shows what the date is used for.
 _WRAPPED = r"\s*(?:\w+\s*\(?\s*)?['\"]?$"
 _ORIGIN = re.compile(
     rf"(?:(?<!<)>=?|\bbetween|\b(?:datediff|months_between)\s*\((?:[^()]|\([^()]*\))*,){_WRAPPED}", re.I
@@ -33,7 +36,7 @@ _LAST_DAY = re.compile(
     rf"(?:(?<![<>!])=|\b(?:dt|pt|ds|day|ymd)`?\s*(?:<=?|like|between\s+\S+\s+and)){_WRAPPED}", re.I
 )
 _WRITTEN = re.compile(rf"\binsert\s[^()]*\bpartition\s*\((?:[^()]*,)?\s*`?{_DATE_KEY}`?\s*=\s*['\"]?$", re.I)
-_SETUP = re.compile(r"\s*(?:set|add|use|create\s+temporary\s+function)\s", re.I)
+_SETUP = {StatementKind.SET, StatementKind.ADD_RESOURCE, StatementKind.USE, StatementKind.FUNCTION}
 _NOTE = re.compile(rf"\bcomment\s*(?:{QUOTED})", re.I)
 
 _TODAY = re.compile(r"\bcurrent_date\b(?:\(\))?", re.I)
@@ -58,16 +61,17 @@ _HEADER = re.compile(r"(?:\s|#.*|--.*)*+")
 _DAILY = re.compile(r"(?<![a-z])(?:daily|nightly|day)(?![a-z])|每[日天]|日报")
 
 
-def code_of(statements: Iterable[str]) -> str:
-    """The SQL that decides the rows: no comments, settings or jars."""
-    codes = (without_comments(each) for each in statements)
-    return "\n".join(_NOTE.sub("", code) for code in codes if not _SETUP.match(code))
+def code_of(statements: Iterable[Statement]) -> str:
+    """The statements as one text, without comments, settings, jars or function declarations."""
+    codes = (without_comments(each.sql) for each in statements if each.kind not in _SETUP)
+    return "\n".join(_NOTE.sub("", code) for code in codes)
 
 
 def fixed_date(code: str, loose: bool, daily_script: bool = False) -> str:
-    """A written-out date that stands where the date being loaded should, if there is one.
+    """A literal date that the SQL has in place of the date being loaded, or "".
 
-    The more that shows the job to be daily, the fewer places count.
+    The more evidence there is that the job is daily, the fewer uses of a literal date count against it.
+    `loose` is for a SQL file that no script or scheduler runs.
     """
     takes_date = bool(periods.PLACEHOLDER.search(code))
 
@@ -86,7 +90,7 @@ def fixed_date(code: str, loose: bool, daily_script: bool = False) -> str:
 
 
 def ignores_the_day(code: str) -> bool:
-    """Whether it takes the date or today's, but only as its week, month or year."""
+    """Whether the SQL uses only the week, month or year of the job's date, or of `current_date`."""
     code = code if periods.PLACEHOLDER.search(code) else _TODAY.sub(periods.DATE, code)
     days = map(periods.parse, periods.PLACEHOLDER.findall(_ROUNDED.sub("", code)))
     return bool(periods.PLACEHOLDER.search(code)) and not any(map(_tells_the_day, days))
@@ -100,7 +104,7 @@ def longer_name(paths: Sequence[str]) -> str:
 
 
 def longer_note(text: str) -> str:
-    """Where a file's opening comments say that it is run weekly, monthly or the like, and not daily."""
+    """The words in a file's opening comments that say it runs weekly, monthly or the like, and not daily."""
     header = next(_HEADER.finditer(text))[0]
     found = _SAYS_LONGER.search(header)
     return found[0] if found and not _DAILY.search(header.lower()) else ""
@@ -114,10 +118,10 @@ def _tells_the_day(date: periods.OpenDate) -> bool:
 def doubt(
     draft: JobDraft, files: Files, crontab: Mapping[str, list[Trigger]], has_scripts: bool
 ) -> Message | None:
-    """`has_scripts` says whether the repository has any script or flow."""
+    """Why the job may not be daily, or None. `has_scripts`: the repository has some script or flow."""
     call = draft.loads[0].call
     entries = _entries(draft, crontab)
-    code = code_of(each.sql for each in draft.job.statements)
+    code = code_of(draft.job.statements)
     scheduled = bool(draft.flows or entries)
     loose = call.standalone and not scheduled
     session = " ".join([call.sql.text, *call.variables.values()])
@@ -145,7 +149,7 @@ def doubt(
 
 
 def _entries(draft: JobDraft, crontab: Mapping[str, list[Trigger]]) -> list[Trigger]:
-    """The lines that run it. Where a script has an arm for each period, those that name this one."""
+    """What schedules the job's script. If it has a branch for each period, only what selects this one."""
     call = draft.loads[0].call
     entries = crontab.get(call.script) or crontab.get(call.file) or crontab.get(draft.job.file, [])
     return [entry for entry in entries if set(entry.words) & set(call.arguments)] or entries

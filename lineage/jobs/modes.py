@@ -1,4 +1,4 @@
-"""How a job writes a table for its date, which decides what a rerun must do first."""
+"""A job's write mode: how it writes a table for its date, which decides what a rerun must do first."""
 
 import re
 from collections.abc import Iterable
@@ -25,18 +25,18 @@ def write_of(table: Table, actions: list[Action], earlier: Read | None) -> Write
         _dated_mode(steps, earlier) if _only_its_date(table, steps) else _undated_mode(table, steps, earlier)
     )
     files = next((action for action in actions if action.kind is Kind.LOAD), None)
-    parts = _parts(table, steps, mode)
+    static_partitions = _static_partitions(table, steps, mode)
     dynamic = any(_is_dynamic(table, target) for action, target in steps if action.kind is Kind.INSERT)
     if files is None:
-        return Write(table.name, mode, parts=parts, dynamic=dynamic)
+        return Write(table.name, mode, static_partitions=static_partitions, dynamic=dynamic)
     # Files that arrive through a scratch table are moved all the same, so the partition may be the only copy.
     adds = not any(target.overwrite for _, target in steps)
     mode = Mode.FILES if mode.dated else mode
-    return Write(table.name, mode, files.name, bool(files.value), adds, parts, dynamic)
+    return Write(table.name, mode, files.name, bool(files.value), adds, static_partitions, dynamic)
 
 
 def repeatable(job: Job, sql: str) -> str:
-    """The job's statement, made to pass when the partition that it only attaches is there already."""
+    """The statement with `if not exists` added to its `add partition`, if the job only attaches files."""
     attaches = any(write.mode is Mode.ATTACH for write in job.writes)
     return _ADD.sub(r"\g<0>if not exists ", sql) if attaches else sql
 
@@ -55,7 +55,9 @@ def _is_dynamic(table: Table, target: Target) -> bool:
     return any(target.partition.get(key) is None for key in keys)
 
 
-def _parts(table: Table, steps: list[tuple[Action, Target]], mode: Mode) -> tuple[dict[str, str], ...]:
+def _static_partitions(
+    table: Table, steps: list[tuple[Action, Target]], mode: Mode
+) -> tuple[dict[str, str], ...]:
     def is_fixed(key: str, value: str) -> bool:
         return key not in table.date_keys and (mode.dated or not periods.PLACEHOLDER.search(value))
 
@@ -96,7 +98,7 @@ def _dated_mode(steps: list[tuple[Action, Target]], earlier: Read | None) -> Mod
 def _undated_mode(table: Table, steps: list[tuple[Action, Target]], earlier: Read | None) -> Mode:
     work = [step for step in steps if not _only_declares(step[0])]
     action, target = next((step for step in work if not _may_do_nothing(step[0])), work[0])
-    if action.kind is Kind.DROP:  # before one date's load, it drops the old partitions
+    if action.kind is Kind.DROP:  # not a snapshot if the load that follows is for one date
         emptied = not any(format_of(value or "") for _, each in work for value in each.spec.values())
     elif action.definition:
         emptied = not _may_do_nothing(action)

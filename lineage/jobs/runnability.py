@@ -1,4 +1,4 @@
-"""Why a job cannot be run, going by its own text."""
+"""Why a job cannot be run: something in its SQL is unknown or unsupported, or it has a serious finding."""
 
 import re
 from collections.abc import Container
@@ -47,7 +47,7 @@ def refusal(
 
 
 def _blank(job: Job, date_keys: Container[str]) -> str:
-    """A template's mark where a date belongs, as in `dt = '{{ ds }}'`. Hive would take it for the date."""
+    """A template placeholder in place of a date, as in `dt = '{{ ds }}'`. Hive would use it literally."""
     pairs = (pair for each in job.statements for pair in _COMPARED.findall(without_comments(each.sql)))
     values = (value for key, value in pairs if key.lower() in date_keys)
     return next((value for value in values if _BLANK.search(periods.PLACEHOLDER.sub("", value))), "")

@@ -11,24 +11,32 @@ from itertools import combinations, product
 
 from lineage import windows
 from lineage.jobs.drafts import JobDraft
+from lineage.jobs.steps import read_step
 from lineage.messages import Message
-from lineage.model import Job, Mode, Statement, Table
+from lineage.model import Job, Mode, StatementKind, Table
 from lineage.sql.actions import Kind
+from lineage.sql.names import quoted
 from lineage.sql.split import without_comments
 
-Part = frozenset[tuple[str, str]]  # the partition keys that an insert fixes, other than the date's
+Part = frozenset[tuple[str, str]]  # an insert's static partition values, other than the date
 
-_SET = re.compile(r"set\s+([^=\s]+)", re.I)
-# These change how a query runs, or let it run, but not what it gives.
+_SET_KEY = re.compile(r"set\s+(?P<key>[^=\s]+)", re.I)
+# These settings change how a query runs, but not its result.
 _TUNING = re.compile(
     r"mapred|tez\.|hive\.(?:exec\.(?:dynamic|max|parallel|reducers)|merge|auto\.convert)"
     r"|spark\.sql\.(?:adaptive|shuffle|autobroadcast)"
 )
-_TEMPORARY = re.compile(r"create\s+(?:or\s+replace\s+)?(?:global\s+)?temp\w*\s|cache\s", re.I)
+_LASTS_FOR_THE_SESSION = {
+    StatementKind.FUNCTION,
+    StatementKind.MACRO,
+    StatementKind.TEMPORARY_TABLE,
+    StatementKind.TEMPORARY_VIEW,
+    StatementKind.CACHE,
+}
 
 
 def join_parts(ranked: list[JobDraft], tables: Mapping[str, Table]) -> list[JobDraft]:
-    """The drafts, with those that each fill their own partitions of a table joined, if that is safe."""
+    """Merge the drafts that fill different static partitions of one table, where that is safe."""
     writers: dict[str, list[JobDraft]] = defaultdict(list)
     for draft in filter(_is_daily_insert, ranked):
         for write in draft.job.writes:
@@ -52,7 +60,7 @@ def join_parts(ranked: list[JobDraft], tables: Mapping[str, Table]) -> list[JobD
 
 
 def guard_unrun(drafts: list[JobDraft]) -> None:
-    """Stops the active jobs that would be wrong because another load of some table is not run."""
+    """Make an active job not runnable if its result depends on another script's load that is not active."""
     active = {write.table: draft for draft in drafts if draft.job.active for write in draft.job.writes}
     idle = [draft for draft in drafts if _is_daily_insert(draft) and not (draft.job.active or draft.spare)]
     for draft, table in ((each, write.table) for each in idle for write in each.job.writes):
@@ -68,7 +76,11 @@ def guard_unrun(drafts: list[JobDraft]) -> None:
 
 
 def _counting_on(idle: JobDraft, chosen: JobDraft, table: str, active: list[JobDraft]) -> list[JobDraft]:
-    """Two appends both belong in the table. A helper table is read by the script that has just filled it."""
+    """The active jobs that are wrong without the `idle` load.
+
+    If either load appends, the table needs both. Otherwise it is a work table, and the jobs that read it
+    in the idle load's script would see the other script's rows.
+    """
     if _only_adds(idle) or _only_adds(chosen):
         return [chosen]
     script = idle.loads[0].call.script
@@ -81,7 +93,10 @@ def _counting_on(idle: JobDraft, chosen: JobDraft, table: str, active: list[JobD
 
 
 def _unrelated(one: JobDraft, other: JobDraft) -> bool:
-    """Versions of one load read the same tables. So may two scripts' helper tables of one name."""
+    """Whether two loads of a table are different loads, and not versions of one.
+
+    Versions read the same tables. So may two scripts' work tables, so snapshots are compared by their SQL.
+    """
     if all(write.mode is Mode.SNAPSHOT for write in (*one.job.writes, *other.job.writes)):
         return _words(one) != _words(other)
     return {read.table for read in one.job.reads} != {read.table for read in other.job.reads}
@@ -115,7 +130,7 @@ def _parts(draft: JobDraft, table: Table) -> set[Part]:
 
 
 def _cover(parts: Mapping[JobDraft, set[Part]]) -> list[JobDraft]:
-    """Drafts that write every part once between them. Empty if there are none such."""
+    """Drafts that together write each static partition exactly once. Empty if there are none such."""
     cover: list[JobDraft] = []
     taken: set[Part] = set()
     for draft, own in parts.items():
@@ -153,22 +168,31 @@ def _needs_order(job: Job) -> bool:
 
 def _leaks(first: Job, later: Job) -> bool:
     """Whether `first` leaves something in the session that could change what `later` does."""
-    codes, others = ([without_comments(each.sql) for each in job.statements] for job in (first, later))
-    keys, reset = ({key[1].lower() for key in map(_SET.match, each) if key} for each in (codes, others))
-    return any(map(_TEMPORARY.match, codes)) or not all(map(_TUNING.match, keys - reset))
+    if any(each.kind in _LASTS_FOR_THE_SESSION for each in first.statements):
+        return True
+    return not all(map(_TUNING.match, _keys_set(first) - _keys_set(later)))
+
+
+def _keys_set(job: Job) -> set[str]:
+    settings = (without_comments(each.sql) for each in job.statements if each.kind is StatementKind.SET)
+    return {found["key"].lower() for found in map(_SET_KEY.match, settings) if found}
 
 
 def _append(draft: JobDraft, other: JobDraft) -> None:
     job, more = draft.job, other.job
-    job.statements += [Statement(f"use `{more.database}`", more.file, more.line), *more.statements]
+    job.steps += [read_step(f"use {quoted(more.database)}", more.file, more.line), *more.steps]
     job.reads = windows.merge([*job.reads, *more.reads])
-    job.outside += more.outside
+    job.commands += more.commands
     job.scratch = sorted({*job.scratch, *more.scratch})
     [write], [added] = job.writes, more.writes
     mode = Mode.APPEND if added.mode is Mode.APPEND else write.mode
-    parts = write.parts + added.parts if write.parts and added.parts else ()
+    static = (
+        write.static_partitions + added.static_partitions
+        if write.static_partitions and added.static_partitions
+        else ()
+    )
     dynamic = write.dynamic or added.dynamic
-    job.writes = [replace(write, mode=mode, parts=parts, dynamic=dynamic)]
+    job.writes = [replace(write, mode=mode, static_partitions=static, dynamic=dynamic)]
     draft.joined += [draft.key, other.key]
     draft.actions = draft.actions + other.actions
     draft.loads = draft.loads + other.loads

@@ -1,22 +1,23 @@
-"""Picks from a script the statements that load some tables, so that they run alone in a fresh session."""
+"""Which of a script's statements a job needs, so that it can run alone in a fresh session."""
 
 import re
 from collections.abc import Collection
 
 from lineage import periods
 from lineage.graph.scratch import ActionSequence, Scratch
+from lineage.jobs.steps import read_step
 from lineage.model import Statement, Table
 from lineage.sql.actions import Action, Kind
 from lineage.sql.ddl import keeps_files
-from lineage.sql.names import quoted_name
+from lineage.sql.names import quoted, quoted_name
 
 
 def own_actions(table: Table, actions: list[Action]) -> list[Action]:
-    """Of the actions on a table, its loads and what goes with them. DDL that only sets it up is left out."""
+    """The table's loads, with the DDL that each date needs. DDL that only sets the table up is left out."""
     loads = [action for action in actions if action.loads]
     before = actions[: actions.index(loads[0])]
     beside = [action for action in before if action.place[0] == loads[0].place[0]]
-    if loads[0].definition:  # made by a query or a rename, so it must go first
+    if loads[0].definition:  # the table is made by a query or a rename, so it must be dropped first
         chosen = [action for action in before if action.kind is Kind.DROP][-1:]
         chosen += (action for action in actions[len(before) :] if action.kind is Kind.ALTER)
     elif rebuilds(beside) and not loads[0].call.standalone and _starts_afresh(table, beside, loads):
@@ -35,7 +36,7 @@ def rebuilds(actions: list[Action]) -> bool:
 
 
 def _starts_afresh(table: Table, beside: list[Action], loads: list[Action]) -> bool:
-    """Whether a DROP and CREATE before the loads is part of each date's work, and takes the old rows."""
+    """Whether a DROP and CREATE before the loads is part of each date's work, and deletes old rows."""
     first = next(target for target in loads[0].targets if target.table == table.name)
     if not first.overwrite and any(each.definition and keeps_files(each.definition.table) for each in beside):
         return False
@@ -60,16 +61,16 @@ def with_scratch(sequence: ActionSequence, actions: Collection[Action]) -> list[
 
 
 def used_scratch(sequence: ActionSequence, action: Action) -> set[Scratch]:
-    """Those that it names, and those that it reads while it hides them."""
+    """The scratch tables that the action names, and any that it reads while replacing them."""
     named = (sequence.scratch[action].get(name) for name in action.tables)
     return {each for each in (*named, *(sequence.read(action, name) for name in action.reads)) if each}
 
 
-def statements(sequence: ActionSequence, actions: list[Action]) -> list[Statement]:
-    """The text to send: each action after the USE, SET, ADD JAR and functions that were in force for it."""
+def steps_for(sequence: ActionSequence, actions: list[Action]) -> list[Statement]:
+    """The job's steps: each action after the USE, SET, ADD JAR and functions that were in force for it."""
     chosen = set(actions)
     setup = [each for each in sequence.setup if sequence.position[each] < sequence.position[actions[-1]]]
-    callers = [*actions, *(each for each in setup if each.kind is Kind.FUNCTION)]  # macros call too
+    callers = [*actions, *(each for each in setup if each.kind is Kind.FUNCTION)]  # a macro may call one
     result: list[Statement] = []
     waiting: dict[object, Action] = {}  # a later USE, or SET of the same key, takes the earlier one's place
     database = actions[0].database
@@ -82,27 +83,27 @@ def statements(sequence: ActionSequence, actions: list[Action]) -> list[Statemen
             waiting[key] = action
         elif action in chosen:
             due = [key for key in waiting if key is Kind.USE or action.kind is not Kind.DROP]
-            result += (Statement(each.source.text, *each.place) for each in map(waiting.pop, due))
+            result += (read_step(each.source.text, *each.place) for each in map(waiting.pop, due))
             if action.database != database and Kind.USE not in due:  # the script opened another session here
-                result.append(Statement(f"use `{action.database}`", *action.place))
+                result.append(read_step(f"use {quoted(action.database)}", *action.place))
             database = action.database
-            result += [*_leftovers(sequence, action), Statement(action.source.text, *action.place)]
+            result += [*_leftovers(sequence, action), read_step(action.source.text, *action.place)]
     return result
 
 
 def _leftovers(sequence: ActionSequence, action: Action) -> list[Statement]:
-    """An attempt that failed may have left this scratch table behind."""
+    """A DROP before the CREATE of a scratch table, which a failed attempt may have left behind."""
     made = action.definition
     scratch = sequence.scratch[action].get(made.table.name) if made and not made.alters else None
     if not scratch or scratch.temporary:
         return []
     return [
-        Statement(f"drop {scratch.table.kind} if exists {quoted_name(scratch.table.name)}", *action.place)
+        read_step(f"drop {scratch.table.kind} if exists {quoted_name(scratch.table.name)}", *action.place)
     ]
 
 
 def _is_setting(action: Action) -> bool:
-    """Variables are left out: their values are already in the text."""
+    """Whether it is a setting to keep. Variables are left out, since their values are already in the text."""
     is_variable = action.name and (action.name.startswith(("hivevar:", "env:")) or "." not in action.name)
     return action.kind is Kind.SETTING and not is_variable
 

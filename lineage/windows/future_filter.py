@@ -8,7 +8,7 @@ from datetime import date
 from sqlglot import exp
 
 from lineage.messages import InputError, Message
-from lineage.model import Job, Statement, Table
+from lineage.model import Job, Statement, StatementKind, Step, Table
 from lineage.periods import COMPACT, OPEN_YEAR, OpenDate
 from lineage.sql.ddl import CREATE, read_definition
 from lineage.sql.names import database_of, quoted, quoted_name, short_name, unquoted
@@ -16,29 +16,27 @@ from lineage.sql.parse import parse
 from lineage.sql.split import without_comments
 from lineage.windows.scans import ParsedView, ScanFinder, ScannedRelation, TableScan, name_of, view_of
 
-_USE = re.compile(r"use\s+`?(\w+)", re.I)
-_QUERY = re.compile(r"[(\s]*(?:insert|with|from|select|merge|update|delete|cache)\b", re.I)
-_FILES = re.compile(r"(?:load|alter|msck)\b", re.I)
+_QUERIES = {StatementKind.INSERT, StatementKind.SELECT, StatementKind.UPDATE, StatementKind.CACHE}
+_FILES = {StatementKind.LOAD, StatementKind.ALTER, StatementKind.MSCK}
 _TEMPORARY = re.compile("temp", re.I)
 _DROP_VIEW = re.compile(r"drop\s+view\s+(?:if\s+exists\s+)?`?(\w+)`?$", re.I)
 _VIRTUAL = {"input__file__name", "input_file_name", "block__offset__inside__file", "row__id"}
 
 
-def filtered_statements(job: Job, names: Collection[str], tables: Mapping[str, Table]) -> list[Statement]:
-    """The job's statements, with each read of these tables filtered to the date and earlier."""
+def filtered_steps(job: Job, names: Collection[str], tables: Mapping[str, Table]) -> list[Step]:
+    """The job's steps, with each read of these tables filtered to the date and earlier."""
     # Until the script has written a table, a clean run does not have the date's partition either.
     unwritten = {write.table for write in job.writes} | {
         read.table for read in job.reads if read.before_write
     }
-    database, statements, unseen = job.database, [], set(names)
+    database, steps, unseen = job.database, list(job.steps), set(names)
     views: dict[str, ScannedRelation] = {}  # temporary views, filtered where they were created
-    for statement in job.statements:
+    for position, statement in job.statements_by_position.items():
         sql, code = statement.sql, without_comments(statement.sql).strip()
-        if use := _USE.match(code):
-            database = use[1].lower()
-        elif _FILES.match(code):
+        database = statement.database or database
+        if statement.kind in _FILES:
             unwritten -= {write.table for write in job.writes if _mentions(code, write.table)}
-        elif (start := _query_start(sql, database, tables)) is not None:
+        elif (start := _query_start(statement, database, tables)) is not None:
             tree = parse(sql[start:], job.client)
             scans = ScanFinder(database, tables).relation(tree, views).scans
             last = {name: -1 if name in unwritten else 0 for name in names}
@@ -56,25 +54,24 @@ def filtered_statements(job: Job, names: Collection[str], tables: Mapping[str, T
             views[unquoted(made["name"])] = ScannedRelation()
         elif dropped := _DROP_VIEW.match(code):
             views.pop(dropped[1].lower(), None)
-        statements.append(replace(statement, sql=sql))
+        steps[position] = replace(statement, sql=sql)
     if unseen:  # a read of this table was not found, so it was not filtered
         raise _impossible(min(unseen))
-    return statements
+    return steps
 
 
 def cannot_filter(job: Job, name: str, tables: Mapping[str, Table]) -> Message | None:
     try:
-        filtered_statements(job, [name], tables)
+        filtered_steps(job, [name], tables)
     except InputError as error:
         return error.message
     return None
 
 
-def _query_start(sql: str, database: str, tables: Mapping[str, Table]) -> int | None:
-    code = without_comments(sql).strip()
-    if not CREATE.match(code):
-        return 0 if _QUERY.match(code) else None
-    definition = read_definition(sql, database)
+def _query_start(statement: Statement, database: str, tables: Mapping[str, Table]) -> int | None:
+    if not CREATE.match(without_comments(statement.sql).strip()):
+        return 0 if statement.kind in _QUERIES else None
+    definition = read_definition(statement.sql, database)
     known = tables.get(definition.table.name)
     # A view that outlives the run is left as it is, and filtered where it is read.
     lasts = known and known.kind == "view" and not definition.temporary

@@ -13,14 +13,14 @@ from sqlglot.optimizer.scope import Scope, build_scope
 from sqlglot.schema import MappingSchema
 
 from lineage import periods
+from lineage.jobs.steps import with_databases
 from lineage.messages import InputError
-from lineage.model import Job, Mode, Read, Table
+from lineage.model import Job, Mode, Read, StatementKind, Table
 from lineage.sql.actions import inserted_table
 from lineage.sql.names import database_of, quoted, short_name
 from lineage.sql.parse import parse
 
 DATE = dt.date(2087, 7, 19)  # a stand-in for the job's date, which no real script contains
-USE = re.compile(r"\s*use\s+`?(\w+)`?\s*", re.I)
 KEEP_ROWS = {"expressions", "from_", "with_", "where", "hint", "order", "sort", "distribute", "cluster"}
 GENERATORS = (exp.UDTF, exp.Explode, exp.Inline, exp.Aliases, exp.QueryTransform, exp.Star)
 INTEGERS = ["tinyint", "smallint", "int", "bigint"]
@@ -52,15 +52,15 @@ def of(table: Table, job: Job, tables: Mapping[str, Table]) -> Guarantees:
 def _only_load(table: Table, job: Job) -> tuple[exp.Expr, str] | None:
     """The one query whose rows replace all of the date's, and the database in which it runs."""
     writes = [write for write in job.writes if write.table == table.name]
-    whole = all(write.mode in (Mode.PARTITION, Mode.SNAPSHOT) and not write.parts for write in writes)
-    if not job.runnable or not whole or any(table.name in step.changes for step in job.outside):
+    whole = all(
+        write.mode in (Mode.PARTITION, Mode.SNAPSHOT) and not write.static_partitions for write in writes
+    )
+    if not job.runnable or not whole or any(table.name in step.changes for step in job.commands):
         return None
     mention = re.compile(rf"\b{re.escape(short_name(table.name))}\b", re.I)
-    database, loads = job.database, []
-    for statement in job.statements:
-        if used := USE.fullmatch(statement.sql):
-            database = used[1].lower()
-        elif mention.search(statement.sql):
+    loads = []
+    for statement, database in with_databases(job.statements, job.database):
+        if statement.kind is not StatementKind.USE and mention.search(statement.sql):
             tree = parse(periods.render(statement.sql, DATE), job.client)
             if not isinstance(tree, exp.Drop | exp.Create) or tree.expression:
                 loads.append((tree, database))

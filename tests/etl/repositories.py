@@ -1,6 +1,7 @@
 """Small repositories, as the reader would give them."""
 
-from lineage.model import Column, Edge, Job, Mode, Read, Repository, Statement, Table, Write
+from lineage.jobs.steps import read_step
+from lineage.model import Column, Edge, Job, Mode, Read, Repository, Table, Write
 
 
 def table(name, *columns, **more):
@@ -19,7 +20,7 @@ def job(name, source, *targets, **more):
         name,
         file,
         3,
-        statements=[Statement(f"insert overwrite table {targets[0]}\nselect id from {source}", file, 5)],
+        steps=[read_step(f"insert overwrite table {targets[0]}\nselect id from {source}", file, 5)],
         reads=[Read(source, 0, 0)],
         writes=[Write(target, Mode.PARTITION) for target in targets],
         **more,

@@ -4,8 +4,9 @@ from apps.catalog.models import Table
 from apps.etl.imports.storage import store
 from apps.etl.jobs import descriptions
 from apps.etl.models import Job
+from lineage.jobs.steps import read_step
 from lineage.messages import Message
-from lineage.model import Finding, Read, Statement
+from lineage.model import Finding, Read
 from tests.etl.repositories import job, repository, shop
 
 ONE_LINE = "insert overwrite table t select " + ", ".join(f"column_{n}" for n in range(20)) + " from s"
@@ -16,7 +17,7 @@ def imported(db):
     read = shop()
     missing = Message("{name} has no value.", name="REGION")
     read.jobs.append(job("first", "shop.ods_order", "shop.dwd_order", active=False, missing=missing))
-    read.jobs[-1].statements.append(Statement(ONE_LINE, "more.sql", 9))
+    read.jobs[-1].steps.append(read_step(ONE_LINE, "more.sql", 9))
     read.findings = [
         Finding("password", "warning", "a.sh", 1, Message("A password")),
         Finding("unknown-column", "error", "first.sh", 6, Message("No column {name}", name="<fee>")),

@@ -9,7 +9,8 @@ from apps.etl.imports.storage import store
 from apps.runs.models import Run
 from apps.warehouses.connections import connect
 from apps.warehouses.models import Warehouse
-from lineage.model import Column, Edge, Job, Mode, Read, Repository, Statement, Table, Write
+from lineage.jobs.steps import read_step
+from lineage.model import Column, Edge, Job, Mode, Read, Repository, Table, Write
 
 D1, D2, D3, D4 = (dt.date(2024, 3, day) for day in (1, 2, 3, 4))
 
@@ -82,7 +83,7 @@ class Shop:
             f"{name}.sh",
             1,
             database=self.database,
-            statements=[Statement(sql, f"{name}.sh", 1) for sql in statements],
+            steps=[read_step(sql, f"{name}.sh", 1) for sql in statements],
             reads=[Read(f"{self.database}.{table}", days, days) for table, days in reads.items()],
             writes=[Write(f"{self.database}.{name}", mode, path)],
         )

@@ -1,7 +1,8 @@
 import pytest
 
 from apps.runs import job_effects
-from lineage.model import Job, Statement
+from lineage.jobs.steps import read_step
+from lineage.model import Job
 
 
 @pytest.mark.parametrize(
@@ -22,6 +23,6 @@ from lineage.model import Job, Statement
     ],
 )
 def test_what_a_statement_does_to_a_table(sql, changes, overwrites):
-    job = Job("job", "job.sh", 1, statements=[Statement(sql, "job.sh", 1)])
+    job = Job("job", "job.sh", 1, steps=[read_step(sql, "job.sh", 1)])
     assert bool(job_effects.changing(job, "shop.t")) == changes
     assert job_effects.only_overwrites(job, "shop.t") == overwrites

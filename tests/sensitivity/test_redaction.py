@@ -21,8 +21,9 @@ from apps.sensitivity.policy import DataPolicy
 from apps.warehouses.embedded import EmbeddedSession
 from apps.warehouses.hive.errors import error_of
 from apps.warehouses.session import CannotConnect, ExecutionError, Unreachable
+from lineage.jobs.steps import read_step
 from lineage.messages import UNKNOWN, InputError, Message
-from lineage.model import Read, Statement
+from lineage.model import Read
 from tests.checks.conftest import shop  # noqa: F401
 from tests.runs.conftest import new_shop  # noqa: F401
 from tests.runs.shop import D1
@@ -151,7 +152,7 @@ def test_the_upgrade_opens_only_the_logs_whose_inputs_are_certain(new_shop, admi
         "dws_same", f"{{name: not {PHONE}, kind: row_count, where: who <> '{PHONE}', count: {{min: 9}}}}"
     )
     runs = {run.table.short_name: run for run in foreground.load(D1)[0].runs.all()}
-    shop.jobs["dws_edited"].statements[0] = Statement(
+    shop.jobs["dws_edited"].steps[0] = read_step(
         shop.jobs["dws_edited"].statements[0].sql + " limit 9", "a.sh", 1
     )
     shop.store()

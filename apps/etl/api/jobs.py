@@ -41,7 +41,7 @@ class JobSerializer(serializers.ModelSerializer):
 
 
 class JobWithSqlSerializer(JobSerializer):
-    statements = StatementSerializer(source="definition.statements", many=True)
+    statements = StatementSerializer(source="spec.statements", many=True)
 
     class Meta(JobSerializer.Meta):
         fields = [*JobSerializer.Meta.fields, "statements"]

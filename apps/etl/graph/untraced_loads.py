@@ -10,6 +10,7 @@ from django.db.models import Exists, OuterRef, Q
 
 from apps.base.bulk import among, batches
 from apps.catalog.models import Column, Table
+from apps.etl import job_definitions
 from apps.etl.models import Edge, Finding, Job
 from lineage.sql.formulas import digest
 from lineage.sql.names import short_name, unquoted
@@ -133,7 +134,8 @@ def _code(found: Collection[tuple[str, str, int | None]]) -> dict[int | str, str
     if keys := {job for _, _, job in found if job}:
         jobs = Job.objects.filter(pk__in=among(keys), retired=False)
         for key, definition in jobs.values_list("pk", "definition").iterator():
-            code[key] = _digest(each["sql"] for each in definition.get("statements", ()))
+            statements = job_definitions.load(definition).statements if definition else ()
+            code[key] = _digest(each.sql for each in statements)
     for batch in batches({target for _, target, job in found if not job}):
         views = Table.objects.filter(name__in=batch, kind=Table.Kind.VIEW)
         code |= {name: _digest([ddl]) for name, ddl in views.values_list("name", "ddl")}

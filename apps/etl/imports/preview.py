@@ -251,7 +251,7 @@ def _table(spec: model.Table, warehouse: str, registered: bool) -> Item:
 def _job(spec: model.Job) -> Item:
     state = "-- active" if spec.active else "-- not active"
     note = spec.missing or (None if spec.active else spec.why_inactive)
-    steps = [f"-- {step.command}" for step in spec.outside]
+    steps = [f"-- {step.command}" for step in spec.commands]
     return Item(spec.name, "\n".join([state, *steps, versions.sql_of(spec)]), note)
 
 

@@ -15,6 +15,7 @@ from pydantic import TypeAdapter
 
 from apps.accounts.models import User
 from apps.base import work
+from apps.etl import job_definitions
 from apps.etl.imports.code import Code, ParsedCode
 from apps.etl.imports.preview import Preview, preview_of
 from apps.etl.imports.repository_names import free_name, name_for
@@ -53,7 +54,7 @@ def read(pk: int) -> None:
     row, mine = claim.row, claim.mine
     with claim.attempt(_fail):
         reading = _read(row, lambda done, total: claim.beat(percent=95 * done // total))
-        outcome = {"state": State.READY, "name": reading.name, "reading": READING.dump_json(reading).decode()}
+        outcome = {"state": State.READY, "name": reading.name, "reading": _dump(reading)}
         outcome["preview"] = PREVIEW.dump_json(_preview(row, reading)).decode()
         if mine.update(**outcome, seen_at=timezone.now()):
             _file(pk).unlink(missing_ok=True)
@@ -70,6 +71,18 @@ def _read(row: Import, progress: Progress) -> ParsedCode:
         return code.read_for_import(row.name, lambda read: free_name(f"pasted-{row.pk}"), progress)
     code = Code(row.filename, archive.unpack(data), row.database, json.loads(variables))
     return code.read_for_import(row.name, partial(name_for, path=Path(row.filename)), progress)
+
+
+def _dump(reading: ParsedCode) -> str:
+    data = READING.dump_python(reading, mode="json", exclude={"repository": {"jobs"}})
+    data["repository"]["jobs"] = [job_definitions.dump(job) for job in reading.repository.jobs]
+    return json.dumps(data, ensure_ascii=False)
+
+
+def _load(text: str) -> ParsedCode:
+    data = json.loads(text)
+    data["repository"]["jobs"] = [job_definitions.load(job) for job in data["repository"]["jobs"]]
+    return READING.validate_python(data)
 
 
 def _preview(row: Import, reading: ParsedCode) -> Preview:
@@ -96,7 +109,7 @@ def confirm(pk: int, digest: str, author: User) -> Message | None:
 
 def _apply(row: Import, ready: QuerySet[Import], digest: str, author: User) -> Message | None:
     """The preview is slow, so it is made before the transaction, which checks that nothing changed since."""
-    reading, compared_with = READING.validate_json(row.reading), _revision()
+    reading, compared_with = _load(row.reading), _revision()
     reading.check_current()
     if (preview := _preview(row, reading)).digest != digest:
         ready.update(preview=PREVIEW.dump_json(preview).decode())

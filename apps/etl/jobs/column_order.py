@@ -7,12 +7,12 @@ from apps.catalog.names import normalise
 from apps.etl.models import Job
 from apps.warehouses.session import Session
 from lineage import model
+from lineage.jobs.steps import with_databases
 from lineage.messages import InputError, Message
 from lineage.sql.split import without_comments
 
 Order = list[list[str]]  # the names of a table's ordinary columns, then those of its partition keys
 
-_USE = re.compile(r"use\s+([\w`]+)", re.I)
 _DROP = re.compile(
     r"(?:drop|create\s+or\s+replace(?=\s+table\b))\s+(?P<what>table|view|database|schema)\b\s*"
     r"(?:if\s+exists\b\s*)?(?P<name>[^\s.(]+(?:\s*\.\s*[^\s(]+)?)",
@@ -58,7 +58,7 @@ def relied_on(job: model.Job, edges: Iterable[model.Edge]) -> list[str]:
 
     It does not matter for a table that the job drops and makes again.
     """
-    dropped = {name for _what, name in drops((each.sql for each in job.statements), job.database)}
+    dropped = {name for _what, name in drops(job.statements, job.database)}
     filled = {write.table for write in job.writes if write.mode is not model.Mode.ATTACH} - dropped
     starred = {
         edge.source_table
@@ -68,12 +68,9 @@ def relied_on(job: model.Job, edges: Iterable[model.Edge]) -> list[str]:
     return [*sorted(filled), *sorted(starred - filled - dropped)]
 
 
-def drops(statements: Iterable[str], database: str) -> Iterator[tuple[str, str]]:
+def drops(statements: Iterable[model.Statement], database: str) -> Iterator[tuple[str, str]]:
     """The kind and the full name of each table, view or database that the statements drop."""
-    for statement in statements:
-        text = without_comments(statement).strip()
-        if use := _USE.match(text):
-            database = normalise(use[1])
-        elif drop := _DROP.match(text):
+    for statement, current in with_databases(statements, database):
+        if drop := _DROP.match(without_comments(statement.sql).strip()):
             what, name = drop["what"].lower(), "".join(normalise(drop["name"]).split())
-            yield what, name if "." in name or what in ("database", "schema") else f"{database}.{name}"
+            yield what, name if "." in name or what in ("database", "schema") else f"{current}.{name}"

@@ -5,7 +5,8 @@ from dataclasses import replace
 from django.db import transaction
 
 from apps.catalog.definitions import lock_catalog
-from apps.etl.models import JOB_AS_JSON, Job
+from apps.etl import job_definitions
+from apps.etl.models import Job
 from lineage.jobs.runnability import stopped_by
 from lineage.messages import InputError, Message
 
@@ -19,7 +20,7 @@ def overrule(job: Job, findings: list[str]) -> None:
     """
     lock_catalog()
     job.refresh_from_db()
-    spec = JOB_AS_JSON.validate_python(job.definition)
+    spec = job_definitions.load(job.definition)
     if not spec.faults or (findings and set(findings) != {str(each.message) for each in spec.faults}):
         raise InputError(Message("The job's findings have changed. Read them again."))
     job.overruled = findings

@@ -17,6 +17,7 @@ from apps.warehouses.connections import TEST_SECONDS, connect
 from apps.warehouses.session import WarehouseError
 from lineage import model
 from lineage.files import passwords
+from lineage.jobs.steps import read_step
 from lineage.messages import InputError, Message
 from lineage.sql.names import short_name
 from lineage.sql.source import Source
@@ -117,7 +118,9 @@ def _drops_real_table(sql: str, database: str, job: model.Job) -> Message | None
     """A job may drop its scratch tables, and an undated table that it makes again from a query."""
     rebuilt = [write.table for write in job.writes if write.mode is model.Mode.SNAPSHOT]
     real = Table.objects.exclude(name__in=rebuilt, date_keys={}, kind=Table.Kind.TABLE)
-    for what, dropped in column_order.drops((each.text for each in split(Source.at(sql, ""))), database):
+    for what, dropped in column_order.drops(
+        (read_step(each.text) for each in split(Source.at(sql, ""))), database
+    ):
         own = dropped in rebuilt or dropped in job.scratch or _is_temporary(dropped, sql)
         if what in ("database", "schema") or not own or real.filter(name=dropped).exists():
             return Message("This drops {name}, and a job runs every day. Take the DROP out.", name=dropped)

@@ -6,8 +6,8 @@ from django.db import migrations
 from django.db.models import Count, Max, Min
 
 from apps.base.bulk import among
+from apps.etl.job_definitions import load
 from apps.etl.jobs.column_order import relied_on
-from apps.etl.models import JOB_AS_JSON
 from lineage import model
 
 OUTSIDE = ["source", "export"]
@@ -66,7 +66,7 @@ def record_columns(apps, schema_editor):
     ):
         starred[job].append(model.Edge(source, "", target, "", "direct", "", 0, expression))
     for key, definition in list(jobs.objects.values_list("pk", "definition").exclude(definition={})):
-        tables = relied_on(JOB_AS_JSON.validate_python(definition), starred[key])
+        tables = relied_on(load(definition), starred[key])
         order = {table: orders[table] for table in tables if table in orders}
         jobs.objects.filter(pk=key).update(column_order=order)
 

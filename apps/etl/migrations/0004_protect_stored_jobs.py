@@ -17,6 +17,7 @@ from lineage.readers import crontab
 from lineage.files import encodings
 from lineage.files import Files
 from lineage.jobs import frequency
+from lineage.jobs.steps import read_step
 from lineage.messages import Message
 
 SCRIPTS = (".sh", ".bash", ".flow", ".job")
@@ -62,7 +63,7 @@ class Source:
 
 
 def code_of(job):
-    return frequency.code_of(each["sql"] for each in job.definition["statements"])
+    return frequency.code_of(read_step(**each) for each in job.definition["statements"])
 
 
 def doubt(job, source):
@@ -149,7 +150,7 @@ def faults(job, imported):
     serious = [row for row in rows if row.severity == "error" or row.code in ("column_order", "unquoted_date")]
     found = [(row.code, row.severity, row.file, row.line, row.message) for row in serious]
     for each in job.definition["statements"] if imported else ():
-        words = re.findall(r"[^\s'\"]+", frequency.code_of([each["sql"]]))
+        words = re.findall(r"[^\s'\"]+", frequency.code_of([read_step(**each)]))
         if garbled := next(filter(encodings.is_garbled, words), None):
             message = Message(
                 "{text} may have been read in the wrong encoding. Save the file as UTF-8, and import it again.",

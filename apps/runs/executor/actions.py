@@ -1,4 +1,4 @@
-"""What each kind of run does in the warehouse. Each can be repeated from any point at which it stops."""
+"""What each kind of run does in the warehouse. Each is safe to repeat after an interruption."""
 
 import datetime as dt
 
@@ -21,7 +21,7 @@ from lineage.messages import UNKNOWN
 def perform(lease: Lease) -> int:
     """Carry out the run, and give the number of its rules that did not pass."""
     run = lease.run
-    if hold := orphaned_queries.hold_on(run):  # one may have been left since the gate looked
+    if hold := orphaned_queries.hold_on(run):  # one may have appeared since `holds` checked
         raise Held(hold)
     if run.action in (Run.Action.LOAD, Run.Action.RESTORE) and not run.written:
         capabilities.ensure_tested(run.plan.warehouse, lease.watch)
@@ -52,8 +52,12 @@ def _restore(lease: Lease, session: Session, table: Table, date: dt.date | None)
     table.refresh_from_db(fields=["loaded_through"])
     if (date and table.loaded_through == date) or file_loads.awaits_its_load(session, run):
         return
-    parts = [part for job in table.writers.filter(active=True) for part in job.spec.parts_of(table.name)]
-    backup = run.backups.needed().first() or backups.make(session, run, table, None, parts)
+    static_partitions = [
+        part
+        for job in table.writers.filter(active=True)
+        for part in job.spec.static_partitions_of(table.name)
+    ]
+    backup = run.backups.needed().first() or backups.make(session, run, table, None, static_partitions)
     with lease.recording():
         backups.rely_on(backup)
         Table.objects.filter(pk=table.pk).update(loaded_through=None)

@@ -1,4 +1,4 @@
-"""The embedded warehouse starts with nothing, so it is given the tables that a job needs."""
+"""Creates the tables that a job needs in the embedded warehouse, which starts empty."""
 
 import re
 import threading
@@ -6,10 +6,11 @@ import threading
 from apps.catalog.models import Table
 from apps.etl.graph.traversal import upstream
 from apps.etl.models import Job
+from apps.runs import job_effects
 from apps.warehouses.session import Session
 from lineage.sql import ddl
 from lineage.sql.literals import QUOTED, literal
-from lineage.sql.names import quoted, quoted_name
+from lineage.sql.names import database_of, quoted, quoted_name, short_name
 
 LOCATION = re.compile(rf"\blocation\s*(?:{QUOTED})", re.I | re.S)
 CLAUSES = {
@@ -18,29 +19,29 @@ CLAUSES = {
     "tblproperties": "tblproperties",
     "fileformat": "stored as",
 }
-_creating = threading.Lock()  # runs that start together may need the same table; they share a process
+_creating = threading.Lock()  # two runs in this process may need the same table at the same time
 
 
 def create_missing(session: Session, job: Job) -> None:
     """Create from its DDL each table or view of the job that does not exist. Nothing is dropped."""
     spec = job.spec
     reads, writes = list(job.reads.all()), list(job.writes.all())
-    # A view needs what it selects from, the farthest first.
+    # A view can be created only after the tables and views that it selects from.
     behind = [each for view in reads if view.kind == Table.Kind.VIEW for each in reversed(upstream(view))]
     needed = dict.fromkeys(table for table in [*behind, *reads, *writes] if table in reads or table in writes)
-    for database in {spec.database, *(name.partition(".")[0] for name in [*map(str, needed), *spec.scratch])}:
+    for database in {spec.database, *map(database_of, [*map(str, needed), *spec.scratch])}:
         session.execute(f"create database if not exists {quoted(database)}")
     for table in sorted(needed, key=lambda table: table.kind == Table.Kind.VIEW):
-        made_by_job = table in writes and any(_creates(each.sql, table) for each in spec.statements)
+        made_by_job = table in writes and short_name(table.name) in job_effects.created(spec)
         with _creating:
             if table.ddl and not made_by_job and session.columns(table.name) is None:
-                session.execute(f"use {quoted(table.name.partition('.')[0])}")
+                session.execute(f"use {quoted(database_of(table.name))}")
                 session.execute(table.ddl if table.kind == Table.Kind.VIEW else _restated(table))
 
 
 def _restated(table: Table) -> str:
-    """Its CREATE, with the name, the columns and the format that any ALTER has given it since."""
-    definition = ddl.read_definition(table.ddl, table.name.partition(".")[0])
+    """The table's CREATE, with the name, the columns and the format that later ALTERs gave it."""
+    definition = ddl.read_definition(table.ddl, database_of(table.name))
     model = Table.objects.filter(name=definition.like).first() if definition.like else table
     if definition.query_at or not model or (clauses := ddl.after_columns(model.ddl)) is None:
         return table.ddl
@@ -57,12 +58,5 @@ def _restated(table: Table) -> str:
 
 
 def _clause(change: str) -> str:
-    """What an ALTER TABLE has SET, as a CREATE says it. The embedded warehouse goes by the last of a kind."""
+    """An ALTER TABLE … SET as a clause of CREATE. The embedded warehouse uses the last of each kind."""
     return re.sub(r"^[a-z]+", lambda word: CLAUSES[word[0].lower()], change, flags=re.I)
-
-
-def _creates(sql: str, table: Table) -> bool:
-    name = re.escape(table.name.partition(".")[2])
-    return bool(
-        re.search(rf"\bcreate\s+(\w+\s+)?table\s+(if\s+not\s+exists\s+)?(\S+\.)?`?{name}\b", sql, re.I)
-    )

@@ -1,7 +1,7 @@
 """Overwrites whose query gives no rows. Some servers then keep the old ones, and report success.
 
-Most tables are emptied before their job starts. This is for those that cannot be: one that the job reads,
-one that it has just written, and its scratch tables.
+Most tables are emptied before their job starts. This module handles those that cannot be: a table that the
+job reads, a table that it has just written, and its scratch tables.
 """
 
 import re
@@ -10,10 +10,11 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from apps.runs import capabilities, job_effects, storage
-from apps.runs.job_effects import FLAGS, INSERTS, STRING
+from apps.runs.job_effects import FLAGS
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import Session
-from lineage.model import Job
+from lineage.model import Job, StatementKind
+from lineage.sql.literals import STRING
 from lineage.sql.split import without_comments
 
 INSERT = re.compile(r"\binsert\s+(?:into|overwrite)\b", FLAGS)
@@ -22,9 +23,8 @@ OVERWRITE = re.compile(
     r"(?:partition\s*\((?P<keys>[^)]*)\)\s*+)?+(?!if\s+not\s+exists\b)",
     FLAGS,
 )
-VALUE = re.compile(rf"(\w+)`?\s*=\s*({STRING.pattern}|[\w.-]+)", FLAGS)
+VALUE = re.compile(rf"(\w+)`?\s*=\s*({STRING}|[\w.-]+)", FLAGS)
 LIMIT = re.compile(r"\blimit\s+(?:(?P<offset>\d+\s*,\s*)?(?P<rows>\d+))\s*$", FLAGS)
-TEMPORARY = re.compile(r"\s*create\s+temp", FLAGS)
 
 
 class Overwrite(NamedTuple):
@@ -41,8 +41,8 @@ def known_to_empty(session: Session, warehouse: Warehouse, job: Job, table: str)
 
 
 def send(session: Session, own: Session, warehouse: Warehouse, job: Job, position: int, sql: str) -> None:
-    """Send a statement through the job's `own` session, and empty what it overwrote with no rows."""
-    # Asked first, since the statement may change what its query reads.
+    """Send a statement in the job's session, then empty each target that it overwrote with no rows."""
+    # Look for a first row beforehand, since the statement may change the tables that its query reads.
     emptied = [
         each
         for each in _overwrites(job, position, sql)
@@ -54,10 +54,14 @@ def send(session: Session, own: Session, warehouse: Warehouse, job: Job, positio
 
 
 def _overwrites(job: Job, position: int, sql: str) -> Iterator[Overwrite]:
-    """A multi-insert has several, which share the `with` and `from` before them."""
+    """The statement's overwrites. A multi-insert has several, which share its `with` and `from`."""
     sql = without_comments(sql).strip()
-    code = STRING.sub(lambda found: " " * len(found[0]), sql)
-    starts = [found.start() for found in INSERT.finditer(code)] if INSERTS.match(code) else []
+    code = re.sub(STRING, lambda found: " " * len(found[0]), sql, flags=FLAGS)
+    starts = (
+        [found.start() for found in INSERT.finditer(code)]
+        if job.statements_by_position[position].kind is StatementKind.INSERT
+        else []
+    )
     for start, end in pairwise([*starts, len(code)]):
         if found := OVERWRITE.match(code, start, end):
             values = VALUE.findall(sql[slice(*found.span("keys"))])
@@ -76,7 +80,8 @@ def _first_row(query: str) -> str:
 
 def _may_keep_old_rows(session: Session, warehouse: Warehouse, job: Job, overwrite: Overwrite) -> bool:
     table = overwrite.table
-    if any(map(TEMPORARY.match, job_effects.changing(job, table).values())):  # only its own session has it
+    kinds = {each.kind for each in job_effects.changing(job, table).values()}
+    if StatementKind.TEMPORARY_TABLE in kinds:  # only the job's session sees it
         return False
     if known_to_empty(session, warehouse, job, table) or not (columns := session.columns(table)):
         return False

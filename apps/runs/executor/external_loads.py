@@ -1,4 +1,4 @@
-"""What a report's run does before its rules: it records the partitions, and checkpoints undated tables."""
+"""The run of an external load: it records the partitions, and checkpoints undated tables."""
 
 import datetime as dt
 
@@ -31,15 +31,16 @@ def take_in(lease: Lease, session: Session, date: dt.date) -> None:
 
 
 def _partition_dates(session: Session, run: Run, table: Table, date: dt.date) -> set[dt.date]:
-    """The dates that the table has, with the reported one among them. An undated table has none."""
-    keys, parts = table.date_keys, run.job.spec.parts_of(table.name) if run.job else []
-    if (
-        not run.job and not table.loaded_through
-    ):  # as for rules: without a job, the catalog can only have guessed
+    """The table's partition dates, which must include the reported one. Empty for an undated table."""
+    keys, static_partitions = (
+        table.date_keys,
+        run.job.spec.static_partitions_of(table.name) if run.job else [],
+    )
+    if not run.job and not table.loaded_through:  # with no job, the catalog's date keys are a guess
         keys = periods.find_date_keys(session.partitions(table.name)) or keys
     if is_undated(table, run.job) and (run.job or not keys):
         return set()
-    dates = storage.dates_of(session, table.name, keys, parts)
+    dates = storage.dates_of(session, table.name, keys, static_partitions)
     if date not in dates:
         raise InputError(
             Message(
@@ -53,10 +54,10 @@ def _partition_dates(session: Session, run: Run, table: Table, date: dt.date) ->
 
 def _record_partition(run: Run, table: Table, date: dt.date, dates: set[dt.date]) -> None:
     now = timezone.now()
-    if run.job and run.job.runnable and not table.versions.exists():  # as a plan does at first sight of it
+    if run.job and run.job.runnable and not table.versions.exists():  # as the table's first plan would
         Takeover.objects.update_or_create(table=table, defaults={"date": max(dates)})
     defaults = {"loaded_at": now, "interrupted": False, "empty": False}
-    if _was_done_without(table, date):  # as after a skip, the next plan then repairs its readers
+    if _was_done_without(table, date):  # its readers ran without it, so the next plan reruns them
         defaults["skipped"] = True
     Version.objects.update_or_create(table=table, date=date, defaults=defaults)
 
@@ -72,7 +73,7 @@ def _checkpoint(lease: Lease, session: Session, table: Table, date: dt.date) -> 
     write_counts.count_write(session, [table], date)
     checkpoint = checkpoints.make(session, lease.run.plan.warehouse, table, date)
     with lease.recording():
-        if not lease.run.job:  # only the warehouse could tell that it is undated
+        if not lease.run.job:  # with no job, it was not known to be undated until now
             reported = Run.objects.external_loads().filter(table=table).latest("date").date
             Table.objects.filter(pk=table.pk).update(loaded_through=reported)
             Version.objects.update_or_create(table=table, date=date, defaults={"loaded_at": timezone.now()})
@@ -82,7 +83,7 @@ def _checkpoint(lease: Lease, session: Session, table: Table, date: dt.date) -> 
 
 
 def _excuse_file_load(run: Run, date: dt.date) -> None:
-    """A first load that waits for files would wait for ever, since the scheduler has moved them."""
+    """Mark the job's waiting file loads as written. The other scheduler has moved the files they wait for."""
     loads = Run.objects.filter(
         action=Run.Action.LOAD, job=run.job, date=date, state__in=Run.STARTABLE, plan__table=None
     )

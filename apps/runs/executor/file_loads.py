@@ -1,4 +1,7 @@
-"""Loads that move files into a table. The table may then hold the only copy, so they go on and never back."""
+"""File loads (`load data inpath`), which move files into a table.
+
+The table may then hold the only copy of the files, so an interrupted load is resumed and never rolled back.
+"""
 
 import datetime as dt
 import enum
@@ -23,20 +26,22 @@ from lineage.messages import InputError, Message
 
 
 class Moved(enum.Enum):
+    """How many of a file load's files have moved."""
+
     NONE = enum.auto()
     SOME = enum.auto()
     ALL = enum.auto()
-    UNKNOWN = enum.auto()  # there are files at the path and rows in the table, and no names to go by
+    UNKNOWN = enum.auto()  # the path has files and the table has rows, but the folder cannot be listed
 
 
 @dataclass
 class FileLoadProgress:
-    """How far earlier attempts, of any run, got with a job's files for a date."""
+    """How far earlier attempts, of this run or another, got with a job's file loads for a date."""
 
     moved: dict[FileLoad, Moved] = field(default_factory=dict)
-    done: set[int] = field(default_factory=set)  # the positions of statements that must not be sent again
-    holders: set[str] = field(default_factory=set)  # tables that must be neither emptied nor restored
-    staged: bool = False  # the job's scratch tables have files that it has yet to write to its own
+    done: set[int] = field(default_factory=set)  # the positions of the steps that must not be run again
+    holders: set[str] = field(default_factory=set)  # tables with moved files: never emptied or restored
+    staged: bool = False  # moved files are in a scratch table, and not yet in the job's output
     redelivered: bool = False  # the files are back at their path, so the job starts again
 
     @property
@@ -59,7 +64,7 @@ def hold_on(run: Run, date: dt.date) -> Hold | None:
 
 
 def look(session: Session, job: Job, date: dt.date, run: Run | None = None) -> FileLoadProgress:
-    """Find where the files are. Only a `run` that is about to load them can start again."""
+    """Find out which files have moved. Pass the `run` that is about to load them to detect a redelivery."""
     moves = job_effects.file_loads(job.spec, date)
     records = {each.path: each for each in job.file_moves.filter(date=date)} if moves else {}
     moved = {move: _moved(session, job, move, records.get(move.path)) for move in moves}
@@ -75,17 +80,17 @@ def look(session: Session, job: Job, date: dt.date, run: Run | None = None) -> F
     last = begun[-1]
     reached = (at for at, sql in _reworking(job, begun).items() if sql == records[last.path].reached)
     start = min(reached, default=last.position + (moved[last] is Moved.ALL))
-    # A table that was filled after a move may have rows of a staging table that is gone.
+    # A table that was filled after a move may hold the only copy, since the staging table may be gone.
     tables, since = {write.table for write in job.spec.writes}, set(range(begun[0].position, start))
     holders = {each for each in tables if since.intersection(job_effects.filling(job.spec, each))}
     holders |= {move.table for move in begun if move.table}
-    # The others are restored, and so need all of their statements again.
+    # The job's other tables are restored from backup, so all the statements that change them run again.
     done = set(range(start)) - (_changing(job, tables - holders) - _changing(job, holders))
     return FileLoadProgress(moved, done, holders, staged=any(not move.table for move in begun))
 
 
 def take_up(lease: Lease, session: Session, job: Job, date: dt.date) -> FileLoadProgress:
-    """Where this attempt begins."""
+    """Find where this attempt must resume. Raises `InputError` if going on could lose or repeat rows."""
     progress = look(session, job, date, lease.run)
     for move, moved in progress.moved.items():
         if moved is Moved.UNKNOWN:
@@ -108,12 +113,12 @@ def take_up(lease: Lease, session: Session, job: Job, date: dt.date) -> FileLoad
 
 
 def forget_unmoved(job: Job, date: dt.date, progress: FileLoadProgress) -> None:
-    """Or files that someone later takes away would count as moved."""
+    """Delete the records of moves that never happened. Otherwise files deleted later would count as moved."""
     job.file_moves.filter(date=date, path__in=[move.path for move in progress.to_come]).delete()
 
 
 def send(lease: Lease, session: Session, own: Session, move: FileLoad, moved: Moved) -> None:
-    """Send the statement through the job's `own` session. From here on, the attempt runs to its end."""
+    """Record the move, then send it in the job's session. After this, cancel and shutdown wait."""
     run = lease.run
     assert run.job
     assert run.date
@@ -133,14 +138,14 @@ def send(lease: Lease, session: Session, own: Session, move: FileLoad, moved: Mo
         record.delete()
         raise Held(Hold(folders.no_files(move))) from error
     except SqlError as error:
-        if record.names is None and not isinstance(error, ExecutionError):  # no later look could tell
+        if record.names is None and not isinstance(error, ExecutionError):  # it failed before moving
             record.delete()
         raise
     FileMove.objects.filter(pk=record.pk).update(done=True)
 
 
 def note_sent(job: Job, date: dt.date, position: int) -> None:
-    """Once a staging table is dropped or changed, the statements that read it cannot be repeated."""
+    """Record how far the job has got. Once a staging table is changed, its readers cannot be repeated."""
     records = job.file_moves.filter(date=date)
     sent = [move for move in job_effects.file_loads(job.spec, date) if move.position <= position]
     if position == _last_write(job):
@@ -150,7 +155,10 @@ def note_sent(job: Job, date: dt.date, position: int) -> None:
 
 
 def awaits_its_load(session: Session, restore: Run) -> bool:
-    """Whether the table holds moved files, and the next step finishes their load. Any other must wait."""
+    """Whether to skip a restore, because the table holds moved files whose load is the plan's next run.
+
+    Raises `InputError` if some other run comes next, since the restore would delete the only copy.
+    """
     for job, date, table in _occupied(session, {restore.table.name}):
         next_steps = Run.objects.filter(dependencies__earlier=restore, dependencies__needed=True)
         if set(next_steps.exclude(action=Run.Action.CHECK).values_list("job", "date")) != {(job.pk, date)}:
@@ -170,7 +178,7 @@ def _moved(session: Session, job: Job, move: FileLoad, record: FileMove | None) 
             return Moved.NONE if len(left) == len(set(record.names)) else Moved.SOME
     elif names or (names is None and folders.may_have_files(session, job, move)):
         return Moved.UNKNOWN if _has_rows(session, move, record) else Moved.NONE
-    # They have left the path. If the table lacks them too, something else took them.
+    # The files are no longer at the path. If the table has no rows either, something else removed them.
     return Moved.ALL if not move.table or _has_rows(session, move, record) else Moved.NONE
 
 
@@ -181,7 +189,7 @@ def _has_rows(session: Session, move: FileLoad, record: FileMove) -> bool:
 
 
 def _is_back(session: Session, run: Run, move: FileLoad, record: FileMove, moved: Moved) -> bool:
-    """Whether the files were delivered again. One that merely came late must not replace the others."""
+    """Whether all the files were delivered again. A single late file must not replace those that moved."""
     if moved is Moved.SOME:
         return False
     names, asked = folders.listing(session, move), _by_hand(run) and record.run_id != run.pk
@@ -207,14 +215,17 @@ def _changing(job: Job, tables: set[str]) -> set[int]:
 def _reworking(job: Job, moves: list[FileLoad]) -> dict[int, str]:
     """The statements after these moves that change their tables, by position."""
     positions = _changing(job, {move.target for move in moves})
-    return {at: job.spec.statements[at].sql for at in positions if at > moves[-1].position}
+    statements = job.spec.statements_by_position
+    return {at: statements[at].sql for at in positions if at > moves[-1].position}
 
 
 def _check_repeatable(job: Job, progress: FileLoadProgress) -> None:
-    """An `insert into` after the move may have been applied, and its table cannot be emptied."""
+    """Refuse to repeat an `insert into` that may have succeeded, on a table that must not be emptied."""
     for table in progress.holders:
-        later = (sql for at, sql in job_effects.changing(job.spec, table).items() if at not in progress.done)
-        if any(map(job_effects.APPENDS.search, later)):
+        later = (
+            each for at, each in job_effects.changing(job.spec, table).items() if at not in progress.done
+        )
+        if any(map(job_effects.appends, later)):
             raise InputError(
                 Message(
                     "{job} stopped after moving its files, and going on could add rows twice. Put the files "
@@ -226,12 +237,12 @@ def _check_repeatable(job: Job, progress: FileLoadProgress) -> None:
 
 
 def _shared(job: Job) -> set[str]:
-    """The tables that it writes for every date."""
+    """The job's scratch and undated tables, which the runs of all dates write."""
     return {*job.spec.scratch, *job_effects.undated(job.spec)}
 
 
 def _behind_unfinished(job: Job, date: dt.date) -> Hold | None:
-    """A load whose files are in a table that this job would replace goes first, if its turn has come."""
+    """Hold this job while another load that is due has moved files into a table that they share."""
     if not _shared(job) or job.file_moves.filter(date=date).exists():
         return None
     unfinished = Run.objects.due().filter(action=Run.Action.LOAD, job__file_moves__date=F("date"))
@@ -245,7 +256,7 @@ def _behind_unfinished(job: Job, date: dt.date) -> Hold | None:
 def _occupied(
     session: Session, tables: set[str], own: tuple[int, dt.date] | None = None
 ) -> Iterator[tuple[Job, dt.date, str]]:
-    """Which of these undated or scratch tables hold the files of an unfinished load that is still wanted."""
+    """Each unfinished load that has files in one of these undated or scratch tables: job, date and table."""
     unfinished = set(FileMove.objects.values_list("job", "date")) - {own} if tables else set()
     for job_id, date in sorted(unfinished):
         job = Job.objects.get(pk=job_id)
@@ -253,7 +264,7 @@ def _occupied(
             continue
         wanted = Q(stale_in__isnull=False) | Q(interrupted=True)
         if not Version.objects.filter(wanted, table__writers=job, date=date).exists():
-            job.file_moves.filter(date=date).delete()  # a person gave the date up
+            job.file_moves.filter(date=date).delete()  # a person skipped or discarded the date
             continue
         progress = look(session, job, date)
         if held := tables & progress.holders.union(job.spec.scratch if progress.staged else ()):

@@ -1,4 +1,7 @@
-"""What holds a run whose turn has come. A retry is asked too, since much can change in its pause."""
+"""The checks that hold a run which is due, such as a blocking rule or a missing partition.
+
+They run again before each retry, since much can change during the pause.
+"""
 
 import datetime as dt
 
@@ -35,7 +38,7 @@ def _inputs_not_ready(run: Run) -> Hold | None:
 
 
 def _replay_not_ready(restore: Run) -> Hold | None:
-    """A table is not rewound while something from outside would keep it so."""
+    """Hold a restore while the loads after it would be held. The table would otherwise stay rewound."""
     table = Table.objects.get(pk=restore.table_id)
     if not table.loaded_through or (restore.date and restore.date >= table.loaded_through):
         return None
@@ -58,7 +61,7 @@ def _replay_not_ready(restore: Run) -> Hold | None:
 
 
 def _rewound_input(run: Run) -> Hold | None:
-    """An import may have removed the job that was to bring an input forward."""
+    """Hold a run whose undated input has the wrong date, as when an import removed the input's job."""
     assert run.job
     inputs = run.job.reads.exclude(name__in=run.changes)
     planned = inputs.filter(name__in=[name for name, date in run.loaded_through.items() if date])
@@ -72,7 +75,7 @@ def _rewound_input(run: Run) -> Hold | None:
 
 
 def _blocking_rule(run: Run, spec: model.Job, date: dt.date, final: bool = False) -> Hold | None:
-    """With `final`, only a result counts that no unfinished run is going to replace."""
+    """Hold a run if a blocking rule failed on an input. `final` ignores results that a run will replace."""
     reads = {read.table: read for read in spec.reads}
     own = {write.table for write in spec.writes}
     results = Result.objects.holding().filter(

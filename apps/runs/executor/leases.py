@@ -1,4 +1,4 @@
-"""An attempt at work: it keeps its lease alive, writes its log, and stops when it must."""
+"""A running attempt's lease: its heartbeat, its log, and its checks for cancel, shutdown and time-out."""
 
 import contextlib
 import logging
@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 
 RENEW_SECONDS = queue.LEASE.total_seconds() / 6
 SAVE_SECONDS = 0.5
-LOG_LENGTH = 200_000  # characters; the end of a log says the most
+LOG_LENGTH = 200_000  # characters; a longer log loses its start
 LEAST_TO_FINISH = 60  # minutes for a move or a rollback, however short the warehouse's time-out
 
 
@@ -33,7 +33,10 @@ class Interrupted(Exception):
 
 
 class Outage(Exception):
-    """`Unreachable`, while a retry is left. No `WarehouseError`, or a rule would take it as its result."""
+    """The warehouse is unreachable, and the run has a retry left.
+
+    This is not a `WarehouseError`, because a rule would record that as its result.
+    """
 
 
 class TimedOut(WarehouseError):
@@ -57,7 +60,7 @@ class Lease:
 
     def __enter__(self) -> "Lease":
         self.will_read(self.run.tables)
-        # In a thread, because Hive may take minutes to compile a statement, and says nothing meanwhile.
+        # The heartbeat has its own thread, because Hive may block for minutes while it compiles a statement.
         threading.Thread(target=self._renew, name="lease", daemon=True).start()
         return self
 
@@ -68,7 +71,7 @@ class Lease:
         self._save()
 
     def will_read(self, tables: Iterable[str], session: Session | None = None) -> None:
-        """Record them before the log can quote them. With a session, what is behind views too."""
+        """Record the tables whose values the log may quote. With a session, also those behind views."""
         found = {Ref(*each) for each in reads.record(tables, DataPolicy(None), session)}
         if not found <= self._reads:
             self._reads |= found
@@ -76,19 +79,19 @@ class Lease:
             self.attempt.save(update_fields=["reads"])
 
     def write(self, *lines: str) -> None:
-        """Tierline's own words, which hold no value. Everyone sees them."""
+        """Log lines that hold no value from any row. Every user can see them."""
         self._outline = _appended(self._outline, lines)
         self.quote(*lines)
 
     def quote(self, *lines: str) -> None:
-        """The warehouse's words, SQL and figures."""
+        """Log lines that may hold values from rows: SQL, figures and the warehouse's messages."""
         self._log = _appended(self._log, lines)
 
     def write_error(self, error: Exception) -> None:
         (self.quote if may_quote_rows(error) and not isinstance(error, Outage) else self.write)(str(error))
 
     def watch(self, lines: list[str]) -> None:
-        """Raising here cancels the statement. It does so before the lease can have run out."""
+        """Called while a statement runs. It raises to cancel the statement, before the lease can expire."""
         self.quote(*lines)
         if time.monotonic() - self._saved_at > SAVE_SECONDS:
             self._save()
@@ -102,7 +105,7 @@ class Lease:
             raise TimedOut(minutes)
 
     def finish_regardless(self) -> None:
-        """What follows must not be left half done. Cancel and shutdown wait, and the time-out starts anew."""
+        """Begin work that must not stop half way. Cancel and shutdown wait, and the time-out restarts."""
         self._finishing, self._started_at = True, time.monotonic()
 
     def stop_as_usual(self) -> None:
@@ -110,7 +113,7 @@ class Lease:
 
     @contextlib.contextmanager
     def recording(self) -> Iterator[None]:
-        """A transaction that is entered only while the run is still this attempt's."""
+        """A transaction under the warehouse's lock. Raises `Interrupted` if the lease has been lost."""
         with locked(self.run.plan.warehouse):
             if not queue.renew(self.attempt, timezone.now()):
                 raise Interrupted

@@ -1,9 +1,10 @@
-"""Running a job for a date: back up, empty, write, and record."""
+"""The load of one job for one date: back up its tables, empty them, run its steps, and record the result."""
 
 import contextlib
 import datetime as dt
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -15,13 +16,13 @@ from apps.runs import capabilities, job_effects, storage
 from apps.runs.executor import embedded_tables, empty_overwrites, file_loads, queue
 from apps.runs.executor.leases import Lease
 from apps.runs.executor.sessions import AttemptSession
+from apps.runs.executor.step_runners import StepContext, run_step
 from apps.runs.models import Backup, Takeover, Version
 from apps.runs.proposals.catalog import LazyCatalog
 from apps.runs.proposals.drafts import shape_of
 from apps.runs.versions import backups, checkpoints, takeover, write_counts
 from apps.warehouses.session import Session, SqlError
 from lineage import model
-from lineage.jobs.modes import repeatable
 from lineage.messages import InputError, Message
 from lineage.periods import render
 from lineage.sql import names
@@ -32,7 +33,7 @@ AFTER_THE_QUERY = re.compile(r"MoveTask|Stats\w*Task")
 
 
 class JobLoad:
-    """One attempt. It can be repeated from any point at which it stops."""
+    """One attempt at a load. It is safe to repeat after an interruption at any point."""
 
     def __init__(self, lease: Lease, session: Session, job: Job, date: dt.date) -> None:
         self.lease, self.session, self.job, self.date = lease, session, job, date
@@ -42,33 +43,34 @@ class JobLoad:
 
     def carry_out(self) -> None:
         script = self._script()
-        # Its own session, so that its `SET` and `USE` reach neither the checkpoints nor the rules.
+        # The job has its own session, so that its `SET` and `USE` do not affect backups and rules.
         own = AttemptSession(self.lease, self.spec.client)
         with own:
-            own.check_settings(render(each.sql, self.date) for each in script)
+            own.check_settings(render(each.sql, self.date) for each in script.statements)
             if self.warehouse.embedded:
                 embedded_tables.create_missing(self.session, self.job)
             column_order.check(self.session, self.job)
             own.execute(f"use {names.quoted(self.spec.database)}")
             progress = file_loads.take_up(self.lease, self.session, self.job, self.date)
             unsaved = self._prepare(progress)
-            self._send(own, script, progress, unsaved)
+            self._run_steps(own, script.steps, progress, unsaved)
         self._finish()
         self.lease.stop_as_usual()
 
-    def _script(self) -> list[model.Statement]:
+    def _script(self) -> model.Job:
+        """The job as this run must send it, with a future-partition filter on each table that needs one."""
         spec, run = self.spec, self.run
         moved = any(each.warehouse_id not in (None, self.warehouse.pk) for each in self.tables)
         if moved or not (spec.active and spec.runnable and shape_of(spec) == run.shape):
             raise InputError(Message("The job changed after this plan was made. Make a new plan."))
-        return (
-            future_filter.filtered_statements(spec, run.future_filters, LazyCatalog([spec]))
-            if run.future_filters
-            else spec.statements
+        if not run.future_filters:
+            return spec
+        return replace(
+            spec, steps=future_filter.filtered_steps(spec, run.future_filters, LazyCatalog([spec]))
         )
 
     def _prepare(self, progress: file_loads.FileLoadProgress) -> list[Table]:
-        """Back up and empty the tables. Gives those that need neither."""
+        """Back up and empty the tables. Returns the tables that need no backup."""
         tables = [each for each in self.tables if each.name not in progress.holders]
         for table in tables:
             self._check_start(table)
@@ -106,12 +108,12 @@ class JobLoad:
             )
         if table.name in self.run.loaded_through and not Takeover.objects.filter(table=table).exists():
             # Something else may have loaded it since the plan was made.
-            if storage.has_own_rows(self.session, table.name, self.spec.parts_of(table.name)):
+            if storage.has_own_rows(self.session, table.name, self.spec.static_partitions_of(table.name)):
                 raise InputError(takeover.needs_date(table.name))
             Takeover.objects.create(table=table)
 
     def _is_plain(self, table: Table) -> bool:
-        """Whether the job gives the same rows if what it replaces is not emptied first."""
+        """Whether the job's own overwrite replaces all the old rows, so they need not be deleted first."""
         own_reads = [read for read in self.spec.reads if read.table == table.name]
         if not (
             job_effects.only_overwrites(self.spec, table.name)
@@ -119,8 +121,8 @@ class JobLoad:
             and all(read.last is not None and read.last < 0 for read in own_reads)
         ):
             return False
-        if all(sql.lower().startswith("load") for sql in self._changing(table).values()):
-            return True  # with no files it fails, so it has no empty result
+        if all(each.kind is model.StatementKind.LOAD for each in self._changing(table).values()):
+            return True  # `load data` fails if there are no files, so its result is never empty
         return empty_overwrites.known_to_empty(self.session, self.warehouse, self.spec, table.name)
 
     def _needs_none(self, table: Table, plain: bool) -> bool:
@@ -128,29 +130,30 @@ class JobLoad:
 
         Hive does that only once the query has succeeded. Spark may delete the old files first.
         """
-        if self._attaches(table):  # its files are not the job's to copy or to remove
+        if self._attaches(table):  # the job only registers files that something else wrote
             return True
-        parts = self.spec.parts_of(table.name)
+        static_partitions = self.spec.static_partitions_of(table.name)
         return (
             plain
             and self.spec.client == "hive"
             and [write.mode for write in self.spec.writes] == [model.Mode.PARTITION]
-            and len(parts) <= 1
-            and list(self._changing(table)) == [len(self.spec.statements) - 1]
-            and self.date in storage.dates_of(self.session, table.name, table.date_keys, parts)
+            and len(static_partitions) <= 1
+            and list(self._changing(table)) == [len(self.spec.steps) - 1]
+            and self.date in storage.dates_of(self.session, table.name, table.date_keys, static_partitions)
         )
 
     def _can_empty(self, table: Table) -> bool:
-        """A cumulative job reads its table, and a job that drops or truncates its own empties it."""
+        """False if the job needs the old rows, or begins by dropping or truncating the table itself."""
         snapshot = table.name not in job_effects.cumulative(self.spec)
         return table.name not in self.undated or (snapshot and self._begins_by_overwriting(table))
 
     def _begins_by_overwriting(self, table: Table) -> bool:
-        return bool(job_effects.OVERWRITES.match(next(iter(self._changing(table).values()), "")))
+        first = next(iter(self._changing(table).values()), None)
+        return bool(first and job_effects.overwrites(first))
 
     def _back_up(self, table: Table, redelivered: bool) -> Backup:
         date = None if table.name in self.undated else self.date
-        backup = backups.make(self.session, self.run, table, date, self.spec.parts_of(table.name))
+        backup = backups.make(self.session, self.run, table, date, self.spec.static_partitions_of(table.name))
         appends_files = bool(date) and any(write.adds for write in self._writes(table))
         backup.only_copy |= redelivered or appends_files
         if backup.only_copy and backup.has_own_rows:
@@ -164,43 +167,39 @@ class JobLoad:
             previous = self.run.loaded_through[table.name]  # the run found it partly written
             checkpoints.restore(self.session, table, previous and dt.date.fromisoformat(previous))
         elif empty:
-            storage.clear(self.session, table.name, self.spec.parts_of(table.name))
+            storage.clear(self.session, table.name, self.spec.static_partitions_of(table.name))
         elif retry:
             storage.put_back(self.session, table.name, backup.contents)
 
     def _empty_date(self, table: Table, overwritten: bool) -> None:
-        parts, unregister = (
-            self.spec.parts_of(table.name),
+        static_partitions, unregister = (
+            self.spec.static_partitions_of(table.name),
             job_effects.needs_no_partition(self.spec, table.name),
         )
         storage.empty_date(
-            self.session, table.name, table.date_keys, self.date, parts, overwritten, unregister
+            self.session, table.name, table.date_keys, self.date, static_partitions, overwritten, unregister
         )
 
-    def _send(
+    def _run_steps(
         self,
         own: Session,
-        script: list[model.Statement],
+        steps: list[model.Step],
         progress: file_loads.FileLoadProgress,
         unsaved: list[Table],
     ) -> None:
-        moves = {move.position: move for move in progress.moved}
-        for position, statement in enumerate(script):
-            if position in progress.done and not job_effects.is_setting(statement.sql):
+        context = StepContext(self.lease, self.spec, self.date, self.session, own, progress)
+        for position, step in enumerate(steps):
+            if position in progress.done and not step.repeats_on_resume:
                 continue
-            self.lease.write(f"{statement.file}:{statement.line}")
+            self.lease.write(f"{step.file}:{step.line}")
             with self._marking([each for each in unsaved if position in self._changing(each)]):
-                if move := moves.get(position):
-                    file_loads.send(self.lease, self.session, own, move, progress.moved[move])
-                else:
-                    sql = render(repeatable(self.spec, statement.sql), self.date)
-                    empty_overwrites.send(self.session, own, self.warehouse, self.spec, position, sql)
-            if moves and position > max(progress.done, default=-1):
+                run_step(context, position, step)
+            if progress.moved and position > max(progress.done, default=-1):
                 file_loads.note_sent(self.job, self.date, position)
 
     @contextlib.contextmanager
     def _marking(self, tables: list[Table]) -> Iterator[None]:
-        """Tables with no backup count as partly written from this statement on, unless it fails cleanly."""
+        """Mark tables that have no backup as partly written. Undo that if the step fails before it writes."""
         whole = [
             each for each in tables if not each.versions.filter(date=self.date, interrupted=True).exists()
         ]
@@ -228,7 +227,9 @@ class JobLoad:
             table
             for table in dated
             if date
-            not in storage.dates_of(session, table.name, table.date_keys, self.spec.parts_of(table.name))
+            not in storage.dates_of(
+                session, table.name, table.date_keys, self.spec.static_partitions_of(table.name)
+            )
         ]
         made = [
             checkpoints.make(session, self.warehouse, each, date) for each in self.tables if each not in dated
@@ -257,5 +258,5 @@ class JobLoad:
     def _writes(self, table: Table) -> list[model.Write]:
         return [write for write in self.spec.writes if write.table == table.name]
 
-    def _changing(self, table: Table) -> dict[int, str]:
+    def _changing(self, table: Table) -> dict[int, model.Statement]:
         return job_effects.changing(self.spec, table.name)

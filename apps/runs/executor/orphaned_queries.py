@@ -1,4 +1,4 @@
-"""Orphaned queries: sessions that their attempt has left, whose last statement may still write."""
+"""Orphaned queries: statements that may still be writing after their attempt has lost its session."""
 
 import contextlib
 import datetime as dt
@@ -21,20 +21,23 @@ from lineage.messages import HIDDEN, Message
 logger = logging.getLogger(__name__)
 
 ASK_AGAIN = dt.timedelta(minutes=1)
-PATIENCE = dt.timedelta(minutes=10)  # with a query that is known to be running, before a person is told
+PATIENCE = dt.timedelta(minutes=10)  # how long one may keep running before an incident is opened
 
 
 def in_the_way_of(run: Run) -> list[OpenSession]:
-    """Those that could write to a table which this run changes."""
+    """The orphaned queries that could write to a table which this run changes."""
     if run.written:  # its rules only read, and must give a result even if the warehouse stays away
         return []
-    # There are few. Asked for those of a warehouse, SQLite would walk all of its attempts.
+    # Filtered in Python: there are few, and SQLite would scan all of the warehouse's attempts.
     here = (each for each in orphans() if each.attempt.run.plan.warehouse_id == run.plan.warehouse_id)
     return [orphan for orphan in here if _tables(orphan.attempt.run) & _tables(run)]
 
 
 def hold_on(run: Run) -> Hold | None:
-    """Stops those in its way. It raises `WarehouseError` if the warehouse cannot be asked."""
+    """Stop the orphaned queries on the run's tables, and hold the run if one is not known to have ended.
+
+    Raises `WarehouseError` if the warehouse cannot be asked.
+    """
     for orphan in in_the_way_of(run):
         try:
             stop(orphan)
@@ -45,12 +48,12 @@ def hold_on(run: Run) -> Hold | None:
 
 
 def all_ended(run: Run) -> bool:
-    """Stops those in its way, and says whether its tables may now be written or put back."""
+    """Stop the orphaned queries on the run's tables, and say whether all are known to have ended."""
     return all(try_to_stop(orphan) for orphan in in_the_way_of(run))
 
 
 def stop(orphan: OpenSession) -> None:
-    """Raises `WarehouseError` unless the warehouse confirms it, and asks a person if it cannot."""
+    """Stop the query. If its end is not confirmed, raise `WarehouseError`, and maybe open an incident."""
     try:
         with connect(orphan.attempt.run.plan.warehouse, orphan.client) as session:
             session.stop(orphan.handle)
@@ -73,14 +76,14 @@ def try_to_stop(orphan: OpenSession) -> bool:
 
 
 def stop_next(now: dt.datetime) -> None:
-    """For those that no later run comes across."""
+    """Try to stop one orphaned query. The sweep calls this, since no later run may use its tables."""
     due = orphans().exclude(look_at__gt=now)
     if (orphan := due.first()) and due.filter(pk=orphan.pk).update(look_at=now + ASK_AGAIN):
         try_to_stop(orphan)
 
 
 def confirm(orphan: OpenSession, user: User, now: dt.datetime) -> None:
-    """Take a person's word that it has ended. Its session is closed, in case its worker is only paused."""
+    """A person confirms that the query has ended. Close its session too, in case its worker is paused."""
     warehouse = orphan.attempt.run.plan.warehouse
     with contextlib.suppress(WarehouseError), connect(warehouse, orphan.client) as session:
         session.stop(orphan.handle, force=True)
@@ -110,7 +113,7 @@ def server_of(orphan: OpenSession) -> str:
 
 
 def orphans() -> QuerySet[OpenSession]:
-    """An attempt that is still at work leaves one by giving it a time to be looked at."""
+    """The open sessions of attempts that have ended, and those that a running attempt gave up (`look_at`)."""
     left = OpenSession.objects.filter(Q(attempt__ended_at__isnull=False) | Q(look_at__isnull=False))
     related = ["attempt__run__job", "attempt__run__table", "attempt__run__plan__warehouse"]
     return left.select_related(*related).order_by("pk")
@@ -129,7 +132,7 @@ def _ask(orphan: OpenSession, reason: Unconfirmed, now: dt.datetime) -> None:
     )
     date = run.date or run.plan.first
     incidents.open_incident(_cause(orphan), run.table, date, title, str(evidence), now, reads=(), holds=True)
-    if not OpenSession.objects.filter(pk=orphan.pk).exists():  # another has just seen it end
+    if not OpenSession.objects.filter(pk=orphan.pk).exists():  # another worker has just seen it end
         forget(orphan, now)
 
 

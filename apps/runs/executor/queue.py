@@ -1,4 +1,4 @@
-"""Each change of a run's state. All are conditional, so a message that comes twice or late does nothing."""
+"""Every change of a run's state. Each is a conditional update, so a repeated or late task does nothing."""
 
 import datetime as dt
 import os
@@ -20,7 +20,7 @@ from apps.warehouses.models import Warehouse
 from lineage.messages import Message
 
 LEASE = dt.timedelta(seconds=settings.LEASE_SECONDS)
-RESEND = LEASE  # a message not acted on by then is taken for lost
+RESEND = LEASE  # a task that no worker has started by then is sent again
 MOST_INTERRUPTIONS = 3  # a run that keeps killing its worker must not do so for ever
 PAUSES = [dt.timedelta(seconds=each) for each in (5, 10, 20, 40, 80, 160, 300)]  # after each outage
 FAILURE_PAUSES = [dt.timedelta(seconds=each) for each in (5, 15, 60)]  # the last repeats
@@ -28,13 +28,15 @@ ROLLBACK_PAUSE = dt.timedelta(minutes=5)  # after a backup could not be restored
 
 
 class Hold(NamedTuple):
+    """Why a run that is due may not start yet."""
+
     note: Message
     incident: Incident | None = None
-    patience: dt.timedelta = dt.timedelta(seconds=20)  # before the warehouse is asked again
+    patience: dt.timedelta = dt.timedelta(seconds=20)  # how long to wait before checking again
 
 
 class Held(Exception):
-    """An attempt found that it must wait after all."""
+    """Raised by an attempt that has started, and finds that its run must be held."""
 
     def __init__(self, hold: Hold) -> None:
         super().__init__(hold.note)
@@ -42,7 +44,7 @@ class Held(Exception):
 
 
 def cause_of(action: str, table: Table, date: dt.date | None) -> str:
-    """The key of a failed run's incident. Any restore that succeeds mends a failed one."""
+    """The key of a failed run's incident. A restore's has no date, so any later restore resolves it."""
     return f"{action}:{table.pk}" if action == Run.Action.RESTORE else f"{action}:{table.pk}:{date}"
 
 
@@ -63,10 +65,10 @@ def skip(run: Run, needed: Run, now: dt.datetime) -> bool:
 
 
 def cancel(runs: QuerySet[Run], now: dt.datetime) -> int:
-    """Cancel those that are unfinished, and give their number. Their stale marks stay.
+    """Cancel the unfinished runs, and return how many. Their dates stay stale, for the next plan.
 
-    A running one ends once its worker has stopped the query. One whose data is in place still runs its
-    rules, or its readers would go unguarded, and one that is moving files finishes.
+    A running run ends once its worker has stopped the query. Two kinds are not cancelled: a run that is
+    moving files, and a run that has written its data, whose rules must still protect its readers.
     """
     count = 0
     for warehouse in Warehouse.objects.filter(pk__in=runs.values("plan__warehouse")):
@@ -82,13 +84,13 @@ def cancel(runs: QuerySet[Run], now: dt.datetime) -> int:
 
 
 def claim(run: Run, now: dt.datetime) -> Attempt | None:
-    """Of the workers who try at once, one gets the run, if there is a slot for it."""
+    """Start an attempt if a slot is free. If several workers try at once, only one gets the run."""
     with locked(run.plan.warehouse):
         if slots.must_wait(run):
             return None
         won = (
             _startable(run)
-            .due()  # since it was looked at, a report may have come for it to wait for
+            .due()  # an external load that it depends on may have been reported meanwhile
             .exclude(retry_at__gt=now)
             .exclude(leased_until__gt=now)  # it was held, and is being rolled back
             .update(
@@ -125,7 +127,7 @@ def recover_rollback(run: Run, now: dt.datetime) -> None:
 
 
 def owned(attempt: Attempt) -> RunQuerySet:
-    """The attempt's run, unless it has been taken away."""
+    """The attempt's run, or nothing if the attempt has lost its lease."""
     leased = Q(state=Run.State.RUNNING) | Q(leased_until__isnull=False)
     return Run.objects.filter(leased, pk=attempt.run_id, tries=attempt.number)
 
@@ -167,7 +169,7 @@ def fail(attempt: Attempt, error: Message, now: dt.datetime, unreachable: bool =
 
 
 def _stops_new_dates(run: Run, incident: Incident) -> bool:
-    """Whether the same root has not yet failed a plan with these dates. Trying again is no news."""
+    """Whether this root cause fails these dates for the first time. A repeat sends no new alert."""
     root = incident.root_id or incident.pk
     failed = Run.objects.filter(Q(incident=root) | Q(incident__root=root), state=Run.State.FAILED)
     return not failed.filter(plan__first__lte=run.plan.first, plan__last__gte=run.plan.last).exists()
@@ -202,16 +204,16 @@ def hold_again(attempt: Attempt, note: Message, until: dt.datetime, now: dt.date
 
 
 def put_off(run: Run, reason: Exception, now: dt.datetime) -> None:
-    """The warehouse could not be asked whether the run may start."""
+    """Retry later, because the warehouse was unreachable during the checks before the run's start."""
     _startable(run).filter(outages=run.outages).update(**_pause(run, reason, now))
 
 
 def release(attempt: Attempt, now: dt.datetime, outage: Exception | None = None, clean: bool = False) -> None:
-    """Give an interrupted run back, to start again. A `clean` stop does not count against it."""
+    """Put an interrupted run back in the queue. A `clean` shutdown does not count as an interruption."""
     with locked(attempt.run.plan.warehouse):
         run = Run.objects.get(pk=attempt.run_id)
         if run.cancelled_at and not run.written:
-            # A plan made since counts on it, as on every run that was under way.
+            # A plan made after the cancel saw this run as running and depends on it, so it is queued again.
             since = run.plan.warehouse.plans.internal().filter(started_at__gt=run.cancelled_at)
             if since.filter(cancelled_at=None).exists():
                 _end(attempt, now, state=Run.State.WAITING, cancelled_at=None, look_at=None)
@@ -236,13 +238,13 @@ def recover_next(now: dt.datetime) -> bool:
     if not run:
         return False
     with locked(run.plan.warehouse):
-        if expired.filter(pk=run.pk, tries=run.tries).update(leased_until=None):  # or it just renewed
+        if expired.filter(pk=run.pk, tries=run.tries).update(leased_until=None):  # unless it just renewed
             release(run.attempts.get(number=run.tries), now)
     return True
 
 
 def take_to_send(runs: RunQuerySet, now: dt.datetime) -> list[int]:
-    """Those of these runs that are due and that no message is on its way for, and any whose slot is free."""
+    """The ids to send to workers: these runs if due and not yet sent, runs given a slot, and rollbacks."""
     due = runs.due().filter(wants_slot=False).exclude(look_at__gt=now)
     to_roll_back = Run.objects.filter(pk__in=Backup.objects.to_restore().values("run")).exclude(
         look_at__gt=now

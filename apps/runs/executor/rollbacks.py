@@ -1,4 +1,4 @@
-"""Restoring a run's backups when it does not succeed: at once if that can be done, and else later."""
+"""Rollbacks, which restore a run's backups when it does not succeed: at once if possible, or else later."""
 
 import datetime as dt
 import logging
@@ -29,7 +29,7 @@ PATIENCE = dt.timedelta(seconds=5)
 
 
 def hold_on(run: Run) -> Hold | None:
-    """Nothing reads or writes rows that another run has yet to restore."""
+    """Hold a run that would read or write rows which another run has yet to restore."""
     spec = run.job.spec if run.job else None
     tables = spec.tables if spec else {run.table.name}
     for backup in Backup.objects.needed().filter(table__name__in=tables).exclude(run=run):
@@ -64,12 +64,12 @@ def roll_back(lease: Lease, for_retry: bool = False) -> None:
 
 
 def roll_back_later(run: Run) -> bool:
-    """For a run that was left with a backup to restore. Says whether its tables are now back."""
+    """Restore the backups that an earlier attempt could not. Returns whether all are now restored."""
     if not (waiting := list(run.backups.to_restore())):
         return False
     queue.recover_rollback(run, timezone.now())
     try:
-        # Asked first, so that a long outage does not fill the run with attempts.
+        # Connect before starting an attempt, so that a long outage does not fill the run with attempts.
         with connect(run.plan.warehouse) as session:
             write_counts.catch_up(session, run.plan.warehouse, timezone.now())
     except WarehouseError as error:
@@ -136,5 +136,5 @@ def _alert(backup: Backup, error: Exception) -> None:
         holds=True,
         outage=backup.warehouse if isinstance(error, Outage | Unreachable) else None,
     )
-    if not Backup.objects.needed().filter(pk=backup.pk).exists():  # someone has just given it up
+    if not Backup.objects.needed().filter(pk=backup.pk).exists():  # someone has just abandoned the backup
         resolve_incident(backups.cause_of(backup), timezone.now())

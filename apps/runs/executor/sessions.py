@@ -26,7 +26,7 @@ from lineage.model import Column
 
 
 class AttemptSession(Session):
-    """A session whose statements go into the attempt's log, and stop with it. It connects at first use."""
+    """A session whose statements are logged, and cancelled when the attempt stops. It connects lazily."""
 
     def __init__(self, lease: Lease, client: str | None = None) -> None:
         self._lease = lease
@@ -106,9 +106,9 @@ class AttemptSession(Session):
             orphaned_queries.try_to_stop(record)
 
     def _store(self, handle: str, before_write: bool) -> None:
-        """A write is sent only once that is recorded, and that only while the run is this attempt's.
+        """Record the session's handle. Before a write, also check that the attempt still has its lease.
 
-        So whoever takes the run over knows of every write, even that of a worker which was only paused.
+        A worker that takes the run over can then stop every write, even that of a worker which was paused.
         """
         with self._lease.recording() if before_write else contextlib.nullcontext():
             if not self._record:
@@ -129,7 +129,7 @@ class AttemptSession(Session):
             yield
         except WarehouseError as error:
             self._broken |= isinstance(error, Unreachable)
-            if not queue.owned(self._lease.attempt).exists():  # whoever took the run has closed this session
+            if not queue.owned(self._lease.attempt).exists():  # the run's new worker closed this session
                 raise Interrupted from error
             if isinstance(error, Unreachable) and queue.may_retry(self._lease.run):
                 raise Outage(error) from error

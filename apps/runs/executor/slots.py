@@ -1,4 +1,4 @@
-"""Which runs may run at once: no more than the warehouse's cap on queries, and none that would collide.
+"""Which runs may run at once: no more than the warehouse's limit on queries, and no two that conflict.
 
 A run sends one query at a time, so each running run takes one slot.
 """
@@ -41,12 +41,12 @@ def must_wait(run: Run) -> bool:
         return False
     this = Run.objects.filter(pk=run.pk)
     this.filter(state=Run.State.WAITING).update(wants_slot=True, note=note)
-    this.filter(state=Run.State.HELD).update(wants_slot=True)  # what held it may still do so
+    this.filter(state=Run.State.HELD).update(wants_slot=True)  # it keeps the note of its hold
     return True
 
 
 def next_in_line() -> list[int]:
-    """As many waiting runs as there are free slots, in clean order, and one of each job."""
+    """As many waiting runs as there are free slots, in their plans' order, and at most one of each job."""
     line = Run.objects.filter(wants_slot=True, state__in=Run.STARTABLE)
     found: list[int] = []
     for warehouse in Warehouse.objects.filter(pk__in=line.values("plan__warehouse")):

@@ -1,4 +1,4 @@
-"""Looking at one run and doing what it calls for. Tasks, commands and tests all come through here."""
+"""The executor's entry point, for tasks and commands: skips, holds or carries out one run."""
 
 import contextlib
 import logging
@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 
 def look_at(number: int) -> bool:
-    """Run it, skip it or hold it, if its turn has come. Says whether it ended."""
+    """Carry out, skip or hold the run with this id, if it is due. Returns whether it was run or skipped."""
     roll_back(Run.objects.filter(pk=number))
     due = Run.objects.due().exclude(retry_at__gt=timezone.now())
     run = due.filter(pk=number).select_related("plan__warehouse", "job", "table").first()
@@ -33,7 +33,7 @@ def look_at(number: int) -> bool:
 
 
 def roll_back(runs: QuerySet[Run]) -> None:
-    """Restore the backups that these runs were left with."""
+    """Restore the backups that earlier attempts of these runs could not."""
     for run in runs.filter(pk__in=Backup.objects.to_restore().values("run")):
         if rollbacks.roll_back_later(run):
             _drop_copies(run)
@@ -90,7 +90,7 @@ def _carry_out(attempt: Attempt) -> None:
 
 
 def _perform(lease: Lease) -> int:
-    """Its tables are restored before the attempt ends, since Tierline may be stopped before a retry."""
+    """On a failure, roll back before the attempt ends, since Tierline may be stopped before a retry."""
     try:
         return actions.perform(lease)
     except Exception as error:

@@ -12,7 +12,7 @@ from lineage.messages import Message
 
 
 def changing(spec: model.Job) -> list[model.ScriptCommand]:
-    return [step for step in spec.outside if step.changes]
+    return [step for step in spec.commands if step.changes]
 
 
 def digest(spec: model.Job) -> str:

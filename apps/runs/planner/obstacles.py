@@ -49,7 +49,9 @@ class Obstacles:
     def filtered_before(self, link: JobInput) -> int:
         """Runs for days before this one read the table through a future-partition filter."""
         writer = None if link.table.state.shared else link.table.loader
-        sole = writer and not any(write.parts or write.mode is Mode.ATTACH for write in writer.job.writes)
+        sole = writer and not any(
+            write.static_partitions or write.mode is Mode.ATTACH for write in writer.job.writes
+        )
         # Something else may add a later partition between now and the run.
         if link.future is not None and not sole and not self._cannot_limit(link.node, link.table.name):
             return date.max.toordinal()

@@ -49,10 +49,21 @@ def draft(proposal: Proposal, request: PlanRequest) -> list[DraftRun]:
 
 
 def shape_of(spec: model.Job) -> str:
-    """A digest of the job that changes whenever a plan made for it would no longer fit it."""
-    return hashlib.sha256(
-        repr((spec.reads, spec.writes, spec.scratch, commands.digest(spec))).encode()
-    ).hexdigest()
+    """A digest of the job that changes whenever a plan made for it would no longer fit it.
+
+    Runs store it, so the text below must stay the same when a class or a field is renamed.
+    """
+    reads = ", ".join(
+        f"Read(table={each.table!r}, first={each.first}, last={each.last}, before_write={each.before_write})"
+        for each in spec.reads
+    )
+    writes = ", ".join(
+        f"Write(table={each.table!r}, mode=<Mode.{each.mode.upper()}: '{each.mode}'>, path={each.path!r}, "
+        f"local={each.local}, adds={each.adds}, parts={each.static_partitions})"
+        for each in spec.writes
+    )
+    text = f"([{reads}], [{writes}], {spec.scratch}, {commands.digest(spec)!r})"
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def _from_step(step: planner.PlanStep, found: warehouse_state.WarehouseState) -> DraftRun:

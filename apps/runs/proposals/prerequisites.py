@@ -2,7 +2,6 @@
 
 import contextlib
 import datetime as dt
-import re
 from collections.abc import Set
 from typing import NamedTuple
 
@@ -12,8 +11,6 @@ from apps.warehouses.session import ListingRefused, NoFiles, Session, SqlError, 
 from lineage import model
 from lineage.messages import Message
 from lineage.sql.names import database_of, quoted, short_name
-
-CREATE = re.compile(r"\bcreate\s+(?:\w+\s+)?table\s+(?:if\s+not\s+exists\s+)?(?:\S+\.)?`?(\w+)", re.I)
 
 
 class MissingFiles(NamedTuple):
@@ -67,6 +64,6 @@ def _absent_tables(session: Session, jobs: list[model.Job]) -> set[str]:
     databases = {database_of(name) for name in used}.intersection(session.databases())
     if not (absent := used.difference(*map(session.tables, databases))):
         return absent
-    made = {name.lower() for job in jobs for each in job.statements for name in CREATE.findall(each.sql)}
+    made = {name for job in jobs for name in job_effects.created(job)}
     # Under authorization, a list may leave out what the user can still read.
     return {name for name in absent if short_name(name) not in made and session.columns(name) is None}

@@ -70,7 +70,9 @@ def gather(
     named = {name: replace(job.spec, name=name) for name, job in jobs.items()}
     undated = job_effects.undated(*named.values())
     # Only the job's own static partitions show that it has run: something else may load the others.
-    parts = {write.table: write.parts for spec in named.values() for write in spec.writes}
+    static_partitions = {
+        write.table: write.static_partitions for spec in named.values() for write in spec.writes
+    }
     with connect(warehouse) as session:
         write_counts.catch_up(session, warehouse, now)
         abandoned = {each.name for each in rewound.abandoned() if each.find_warehouse() == warehouse}
@@ -79,9 +81,13 @@ def gather(
         found = WarehouseState(warehouse, now, jobs, named, tables)
         for name, each in found.tables.items():
             if each.date_keys and each.kind != Table.Kind.VIEW and name not in undated | abandoned:
-                found.partitions[name] = storage.dates_of(session, name, each.date_keys, parts.get(name, ()))
+                found.partitions[name] = storage.dates_of(
+                    session, name, each.date_keys, static_partitions.get(name, ())
+                )
         unknown = _not_ours(undated) | _find_converted(found)
-        found.foreign = {name for name in unknown if storage.has_own_rows(session, name, parts[name])}
+        found.foreign = {
+            name for name in unknown if storage.has_own_rows(session, name, static_partitions[name])
+        }
         found.unready = prerequisites.unready(session, warehouse, named)
         _look_for_files(session, found, dates, table)
     found.holds = takeover.holds(named.values(), found.foreign)

@@ -1,7 +1,9 @@
 """The HiveQL with which Tierline itself empties, copies and restores tables.
 
-A server can report success and leave the rows as they were. So each of these looks at the rows afterwards,
-and raises `SqlError` if they are wrong. Each can be repeated from any point at which it stops.
+A server can report success and leave the rows as they were. So each operation checks the rows afterwards,
+and raises `SqlError` if they are wrong. Each is safe to repeat after an interruption.
+
+`static_partitions` limits an operation to the partitions with these key values. Empty means the whole table.
 """
 
 from apps.runs.storage.backups import BackupContents, back_up, back_up_table, put_back

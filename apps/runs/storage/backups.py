@@ -1,4 +1,4 @@
-"""Saving what a run may replace, and putting it back exactly."""
+"""Backups in the warehouse: a copy of the rows, partitions and definition that a run may replace."""
 
 import datetime as dt
 from collections.abc import Mapping, Sequence
@@ -12,20 +12,20 @@ from apps.runs.storage.partitions import (
     add_partitions,
     drop_partition,
     is_among,
-    parts_on,
     present,
+    static_partitions_on,
     unregistered,
 )
 from apps.warehouses.session import Denied, Session, SqlError
 from lineage.model import Column
 from lineage.sql.literals import literal
-from lineage.sql.names import quoted_name
+from lineage.sql.names import database_of, quoted, quoted_name
 
 
 class SavedPartition(TypedDict):
     values: dict[str, str]
     location: str | None  # empty for the usual folder; None if the job cannot change it
-    registered: bool  # false for files that a dropped partition had left
+    registered: bool  # false if only its files were there, left by a dropped partition
 
 
 class SavedDefinition(TypedDict):
@@ -38,11 +38,9 @@ class BackupContents(TypedDict):
     """What a backup found, and all that `put_back` needs. It can be stored as JSON."""
 
     copy: str  # empty if there were no rows
-    parts: list[dict[str, str]]
+    parts: list[dict[str, str]]  # the static partitions that it covers
     partitions: list[SavedPartition]
-    definition: NotRequired[
-        SavedDefinition | None
-    ]  # of a table that its job may remake; None if it was missing
+    definition: NotRequired[SavedDefinition | None]  # if its job may redefine it; None if it was missing
 
 
 def back_up(
@@ -51,10 +49,10 @@ def back_up(
     to: str,
     date_keys: Mapping[str, str],
     date: dt.date,
-    parts: Sequence[Partition],
+    static_partitions: Sequence[Partition],
 ) -> BackupContents:
-    """Copy all that `empty_date` would remove to the table `to`, in place of any earlier try at it."""
-    own = parts_on(session, table, date_keys, date, parts)
+    """Copy all that `empty_date` would remove into the table `to`, replacing any earlier copy."""
+    own = static_partitions_on(session, table, date_keys, date, static_partitions)
     contents = BackupContents(copy="", parts=own, partitions=[])
     columns = session.columns(table)
     if columns is None:
@@ -83,44 +81,44 @@ def back_up_table(
     session: Session,
     table: str,
     to: str,
-    parts: Sequence[Partition],
+    static_partitions: Sequence[Partition],
     checkpoint: str = "",
     redefined: bool = True,
 ) -> BackupContents:
-    """The same for an undated table. A `checkpoint` with the same rows serves as the copy.
+    """Back up an undated table. A `checkpoint` with the same rows serves as the copy.
 
     If the job may leave the table `redefined`, by `drop`, `create` or `alter`, its definition and each
     partition's location are saved too.
     """
-    contents = BackupContents(copy="", parts=[dict(part) for part in parts], partitions=[])
+    contents = BackupContents(copy="", parts=[dict(part) for part in static_partitions], partitions=[])
     columns = session.columns(table)
     if columns is None:
         return {**contents, "definition": None} if redefined else contents
     copies.drop_copy(session, to)
     if redefined and (kind := layout.kind_of(session, table)) is not TableKind.OTHER:
         like = to + copies.DEFINITION
-        session.execute(f"create database if not exists {quoted_name(to.partition('.')[0])}")
+        session.execute(f"create database if not exists {quoted(database_of(to))}")
         session.execute(f"create table {quoted_name(like)} like {quoted_name(table)}")
         location = layout.location_of(session, table)
         contents["definition"] = SavedDefinition(
             like=like, external=kind is TableKind.EXTERNAL, location=location
         )
-    for each in present(session, table, columns, parts):
+    for each in present(session, table, columns, static_partitions):
         own_location = layout.own_location(session, table, each) if redefined else None
         contents["partitions"].append(SavedPartition(values=each, location=own_location, registered=True))
-    if not deletion.any_rows(session, table, parts):
+    if not deletion.any_rows(session, table, static_partitions):
         return contents
-    if checkpoint and copies.equals_copy(session, table, checkpoint, parts):
+    if checkpoint and copies.equals_copy(session, table, checkpoint, static_partitions):
         return {**contents, "copy": checkpoint}
-    copies.copy(session, table, to, parts)
+    copies.copy(session, table, to, static_partitions)
     return {**contents, "copy": to}
 
 
 def put_back(session: Session, table: str, contents: BackupContents) -> None:
-    """Leave the rows, partitions and locations that were backed up. Rows that are right are not rewritten."""
-    source, parts = contents["copy"], contents["parts"]
+    """Restore the backup's rows, partitions and locations. Rows that already match are not rewritten."""
+    source, static_partitions = contents["copy"], contents["parts"]
     if source:
-        copies.columns_of_copy(session, source)  # before anything is removed
+        copies.columns_of_copy(session, source)  # fail before removing anything, if the copy is gone
     if "definition" in contents:
         _redefine(session, table, contents["definition"])
     columns = session.columns(table)
@@ -132,11 +130,11 @@ def put_back(session: Session, table: str, contents: BackupContents) -> None:
     had = [each["values"] for each in contents["partitions"]]
     if keys_of(columns):
         _relocate(session, table, columns, contents)
-        copies.restore_partitions(session, table, columns, had, [] if source else had, parts)
+        copies.restore_partitions(session, table, columns, had, [] if source else had, static_partitions)
     elif not source:
         deletion.empty(session, table, columns, {})
-    if source and not copies.equals_copy(session, table, source, parts):
-        copies.restore(session, table, source, had, parts)
+    if source and not copies.equals_copy(session, table, source, static_partitions):
+        copies.restore(session, table, source, had, static_partitions)
     for each in contents["partitions"]:
         # Dropping a managed table's partition would delete the files.
         if not each["registered"] and layout.kind_of(session, table) is TableKind.EXTERNAL:

@@ -1,4 +1,4 @@
-"""Copying a table's rows, and restoring them from the copy."""
+"""Copies of a table's rows, for backups and checkpoints: make one, compare with it, restore from it."""
 
 from collections.abc import Sequence
 
@@ -9,18 +9,17 @@ from apps.runs.storage.layout import NULL_PARTITION, Partition, TableKind, claus
 from apps.runs.storage.partitions import add_partitions, is_among, present
 from apps.warehouses.session import Session, SqlError
 from lineage.model import Column
-from lineage.sql.names import quoted, quoted_name
+from lineage.sql.names import database_of, quoted, quoted_name
 
-DEFINITION = "_like"  # ends the name of an empty table, beside a copy, that keeps the keys and the format
+DEFINITION = "_like"  # the suffix of an empty table that keeps the original's partition keys and format
 
 
-def copy(session: Session, table: str, to: str, parts: Sequence[Partition] = ()) -> None:
-    session.execute(f"create database if not exists {quoted_name(to.partition('.')[0])}")
+def copy(session: Session, table: str, to: str, static_partitions: Sequence[Partition] = ()) -> None:
+    session.execute(f"create database if not exists {quoted(database_of(to))}")
+    rows = f"select * from {quoted_name(table)}{where(static_partitions)}"
     # Hive's default text format would break a value that holds a line break.
-    session.execute(
-        f"create table {quoted_name(to)} stored as orc as select * from {quoted_name(table)}{where(parts)}"
-    )
-    if _differ(session, table, to, parts, []):
+    session.execute(f"create table {quoted_name(to)} stored as orc as {rows}")
+    if _differ(session, table, to, static_partitions, []):
         text = _("The copy {copy} does not have as many rows as {table}. Is something else writing to it?")
         raise SqlError(text.format(table=table, copy=to))
 
@@ -31,9 +30,13 @@ def drop_copy(session: Session, name: str) -> None:
 
 
 def restore(
-    session: Session, table: str, source: str, had: Sequence[Partition], parts: Sequence[Partition]
+    session: Session,
+    table: str,
+    source: str,
+    had: Sequence[Partition],
+    static_partitions: Sequence[Partition],
 ) -> None:
-    """Make the table, or these `parts` of it, equal to its copy `source`, which `had` these partitions."""
+    """Make the table equal to its copy `source`. `had` lists its partitions when the copy was made."""
     saved = columns_of_copy(session, source)
     columns = session.columns(table)
     if columns is None:  # its job drops it, and failed before making it again
@@ -41,31 +44,31 @@ def restore(
         return
     # Hive 2 cannot overwrite a transactional table.
     append = layout.kind_of(session, table) is TableKind.TRANSACTIONAL
-    filled = _filled(session, source, keys_of(columns), parts)
+    filled = _filled(session, source, keys_of(columns), static_partitions)
     if keys_of(columns):
-        had = [each for each in had if is_among(each, parts, columns)]
+        had = [each for each in had if is_among(each, static_partitions, columns)]
         # An overwrite touches only the partitions that it has rows for.
         to_empty = [each for each in had if append or each not in filled]
-        restore_partitions(session, table, columns, had, to_empty, parts)
+        restore_partitions(session, table, columns, had, to_empty, static_partitions)
     elif append or not filled:
         deletion.empty(session, table, columns, {})
     if filled:
         target, values = _target(session, columns, saved, filled)
         session.execute(
             f"insert {'into' if append else 'overwrite'} table {quoted_name(table)}{target} "
-            f"select {values} from {quoted_name(source)}{where(parts)}"
+            f"select {values} from {quoted_name(source)}{where(static_partitions)}"
         )
-    if _differ(session, table, source, parts, _comparable(columns, saved)):
+    if _differ(session, table, source, static_partitions, _comparable(columns, saved)):
         text = _("{table} was restored from {copy}, but does not have the same rows. The copy is unharmed.")
         raise SqlError(text.format(table=table, copy=source))
 
 
-def equals_copy(session: Session, table: str, source: str, parts: Sequence[Partition]) -> bool:
+def equals_copy(session: Session, table: str, source: str, static_partitions: Sequence[Partition]) -> bool:
     """Whether the rows are provably the same."""
     columns, saved = session.columns(table), session.columns(source)
     if not (columns and saved and len(columns) == len(saved) == len(_comparable(columns, saved))):
         return False
-    return not _differ(session, table, source, parts, columns)
+    return not _differ(session, table, source, static_partitions, columns)
 
 
 def columns_of_copy(session: Session, source: str) -> list[Column]:
@@ -80,9 +83,9 @@ def restore_partitions(
     columns: list[Column],
     had: Sequence[Partition],
     to_empty: Sequence[Partition],
-    parts: Sequence[Partition],
+    static_partitions: Sequence[Partition],
 ) -> None:
-    there = present(session, table, columns, parts)
+    there = present(session, table, columns, static_partitions)
     for partition in there:
         if partition not in had:
             deletion.remove(session, table, columns, partition)
@@ -92,12 +95,14 @@ def restore_partitions(
         deletion.empty(session, table, columns, each)
 
 
-def _filled(session: Session, source: str, keys: list[str], parts: Sequence[Partition]) -> list[Partition]:
+def _filled(
+    session: Session, source: str, keys: list[str], static_partitions: Sequence[Partition]
+) -> list[Partition]:
     """The partitions that a copy has rows for. A table without keys is one partition."""
     if not keys:
         return [{}] if deletion.any_rows(session, source, []) else []
     texts = ", ".join(f"cast({quoted(key)} as string)" for key in keys)
-    rows = session.execute(f"select distinct {texts} from {quoted_name(source)}{where(parts)}")
+    rows = session.execute(f"select distinct {texts} from {quoted_name(source)}{where(static_partitions)}")
     return [{key: value or NULL_PARTITION for key, value in zip(keys, row, strict=True)} for row in rows]
 
 
@@ -128,12 +133,14 @@ def _target(
 
 
 def _comparable(columns: list[Column], saved: list[Column]) -> list[Column]:
-    """Arrays, maps and structs cannot be grouped by."""
+    """The columns that both tables have, except arrays, maps and structs, which cannot be grouped by."""
     types = {(each.name, each.type) for each in saved}
     return [each for each in columns if (each.name, each.type) in types and "<" not in each.type]
 
 
-def _differ(session: Session, one: str, other: str, parts: Sequence[Partition], by: list[Column]) -> bool:
+def _differ(
+    session: Session, one: str, other: str, static_partitions: Sequence[Partition], by: list[Column]
+) -> bool:
     """Whether two tables' rows differ in these columns or, with none, in number. It reads each once."""
     names = [f"c{number}" for number in range(len(by))]
     # A CSV table writes NULL as an empty string.
@@ -142,7 +149,7 @@ def _differ(session: Session, one: str, other: str, parts: Sequence[Partition], 
     ]
     items = "".join(f", {value} as {name}" for value, name in zip(values, names, strict=True))
     both = " union all ".join(
-        f"select {sign} as sign{items} from {quoted_name(table)}{where(parts)}"
+        f"select {sign} as sign{items} from {quoted_name(table)}{where(static_partitions)}"
         for sign, table in ((1, one), (-1, other))
     )
     groups = f" group by {', '.join(names)}" if by else ""

@@ -1,4 +1,4 @@
-"""Emptying a table or a date. No one way works on every server, table and login."""
+"""Deletion of a table's or a date's rows. It tries several methods, since none works on every server."""
 
 import datetime as dt
 from collections.abc import Callable, Mapping, Sequence
@@ -11,8 +11,8 @@ from apps.runs.storage.partitions import (
     add_partitions,
     drop_partition,
     named_on,
-    parts_on,
     present,
+    static_partitions_on,
     unregistered,
 )
 from apps.warehouses.session import ExecutionError, Session, SqlError
@@ -30,13 +30,13 @@ def has_rows(session: Session, table: str, partition: Partition | None = None) -
     return has_own_rows(session, table, [partition] if partition else [])
 
 
-def has_own_rows(session: Session, table: str, parts: Sequence[Partition]) -> bool:
-    return session.columns(table) is not None and any_rows(session, table, parts)
+def has_own_rows(session: Session, table: str, static_partitions: Sequence[Partition]) -> bool:
+    return session.columns(table) is not None and any_rows(session, table, static_partitions)
 
 
-def any_rows(session: Session, table: str, parts: Sequence[Partition]) -> bool:
-    """Of a table that is known to exist."""
-    return bool(session.execute(f"select 1 from {quoted_name(table)}{where(parts)} limit 1"))
+def any_rows(session: Session, table: str, static_partitions: Sequence[Partition]) -> bool:
+    """Whether a table that is known to exist has rows."""
+    return bool(session.execute(f"select 1 from {quoted_name(table)}{where(static_partitions)} limit 1"))
 
 
 def empty_date(
@@ -44,30 +44,30 @@ def empty_date(
     table: str,
     date_keys: Mapping[str, str],
     date: dt.date,
-    parts: Sequence[Partition],
+    static_partitions: Sequence[Partition],
     overwritten: bool = False,
     unregister: bool = False,
 ) -> None:
-    """Leave the date, or these `parts` of it, with no partition, nor files that a new one would pick up.
+    """Drop the date's partitions, and delete their files so that a new partition cannot pick them up.
 
-    A partition stays, with no rows, if it has a location of its own or empty files. Ask to `unregister`
-    it for a job whose `add partition` would then fail, or whose `insert … if not exists` would skip it.
-    A partition that is about to be `overwritten`, and is named in full, only needs to be registered.
+    A partition with a custom location or with empty files is emptied but not dropped. `unregister` drops it
+    too, for a job whose `add partition` would fail, or whose `insert … if not exists` would do nothing.
+    If the job is about to overwrite a partition that it names in full (`overwritten`), its rows are left.
     """
     columns = session.columns(table)
     if columns is None:
         return
-    own = parts_on(session, table, date_keys, date, parts)
+    own = static_partitions_on(session, table, date_keys, date, static_partitions)
     add_partitions(session, table, unregistered(session, table, columns, own))
     for partition in present(session, table, columns, own):
-        if not (overwritten and partition in named_on(date_keys, date, parts)):
+        if not (overwritten and partition in named_on(date_keys, date, static_partitions)):
             remove(session, table, columns, partition, unregister)
 
 
-def clear(session: Session, table: str, parts: Sequence[Partition]) -> None:
+def clear(session: Session, table: str, static_partitions: Sequence[Partition]) -> None:
     columns = session.columns(table)
     if columns and keys_of(columns):
-        for partition in present(session, table, columns, parts):
+        for partition in present(session, table, columns, static_partitions):
             remove(session, table, columns, partition)
     elif columns:
         empty(session, table, columns, {})
@@ -93,13 +93,13 @@ def _must_stay(session: Session, table: str, partition: Partition) -> bool:
 
 
 def empty(session: Session, table: str, columns: list[Column], partition: Partition) -> None:
-    """Try each way until the rows are gone. The partition stays registered, at its location."""
+    """Try each method until the rows are gone. The partition stays registered, at its location."""
     if not any_rows(session, table, [partition]):
         return
     errors = []
-    for way in METHODS[layout.kind_of(session, table)]:
+    for method in METHODS[layout.kind_of(session, table)]:
         try:
-            way(session, table, columns, partition)
+            method(session, table, columns, partition)
         except SqlError as error:
             errors.append(error)
         if not any_rows(session, table, [partition]):
@@ -113,7 +113,7 @@ def empty(session: Session, table: str, columns: list[Column], partition: Partit
 
 
 def _truncate(session: Session, table: str, columns: list[Column], partition: Partition) -> None:
-    """Under SQL-standard authorization, only the table's owner may."""
+    """Under SQL-standard authorization, only the table's owner may truncate it."""
     session.execute(f"truncate table {quoted_name(table)}{clause(partition)}")
 
 

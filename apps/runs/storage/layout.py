@@ -27,7 +27,7 @@ class TableKind(enum.StrEnum):
 
 
 def try_to_set(session: Session, setting: str) -> None:
-    """Authorization may refuse a setting that this server does not need."""
+    """Ignore a refusal: authorization may refuse a setting that this server does not need."""
     with contextlib.suppress(SqlError):
         session.execute(f"set {setting}")
 
@@ -56,7 +56,7 @@ def location_of(session: Session, table: str, partition: Partition | None = None
 
 def own_location(session: Session, table: str, partition: Partition) -> str:
     """The partition's folder, unless it is the one that `add partition` would choose."""
-    if is_null(partition):  # Hive refuses to add that one by name
+    if is_null(partition):  # Hive refuses to add the NULL partition by name
         return ""
     location = location_of(session, table, partition)
     names = [f"{key}={value}" for key, value in partition.items()]
@@ -69,9 +69,13 @@ def clause(partition: Partition) -> str:
     return f" partition ({values})" if partition else ""
 
 
-def where(parts: Sequence[Partition]) -> str:
-    """Picks the rows that are in any of these or, with none, all rows."""
-    return f" where {' or '.join(map(condition, parts))}" if parts and all(parts) else ""
+def where(static_partitions: Sequence[Partition]) -> str:
+    """A WHERE clause for the rows in any of these partitions. With none, it is empty."""
+    return (
+        f" where {' or '.join(map(condition, static_partitions))}"
+        if static_partitions and all(static_partitions)
+        else ""
+    )
 
 
 def condition(partition: Partition) -> str:

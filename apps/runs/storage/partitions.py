@@ -1,4 +1,4 @@
-"""Finding, adding and dropping a table's partitions."""
+"""A table's partitions in the warehouse: list, add and drop them."""
 
 import datetime as dt
 import functools
@@ -15,7 +15,7 @@ BATCH = 200  # partitions added by one statement
 
 
 def partitions_of(session: Session, table: str) -> list[dict[str, str]]:
-    """A table that does not exist yet has none."""
+    """The table's partitions. A table that does not exist yet has none."""
     try:
         return session.partitions(table)
     except SqlError:
@@ -24,22 +24,22 @@ def partitions_of(session: Session, table: str) -> list[dict[str, str]]:
 
 
 def dates_of(
-    session: Session, table: str, date_keys: Mapping[str, str], parts: Sequence[Partition] = ()
+    session: Session, table: str, date_keys: Mapping[str, str], static_partitions: Sequence[Partition] = ()
 ) -> set[dt.date]:
-    """With `parts`, only the dates that have one of those sub-partitions."""
+    """The dates that have a partition. With `static_partitions`, only the dates that have one of those."""
     keys = tuple(date_keys.items())
     found = ((_date_of(keys, tuple(each.items())), each) for each in partitions_of(session, table))
-    if not parts:
+    if not static_partitions:
         return {date for date, _each in found if date}
     columns = session.columns(table) or []
-    return {date for date, each in found if date and is_among(each, _on(date, parts), columns)}
+    return {date for date, each in found if date and is_among(each, _on(date, static_partitions), columns)}
 
 
 @functools.lru_cache(20_000)
 def _date_of(
     date_keys: tuple[tuple[str, str], ...], partition: tuple[tuple[str, str], ...]
 ) -> dt.date | None:
-    """Tables share their dates, and parsing each one's again would be most of a survey's time."""
+    """Cached: tables share their dates, and parsing them would dominate reading the warehouse state."""
     return date_of(dict(date_keys), dict(partition))
 
 
@@ -54,39 +54,45 @@ def drop_partition(session: Session, table: str, partition: Partition) -> None:
 
 
 def present(
-    session: Session, table: str, columns: list[Column], parts: Sequence[Partition]
+    session: Session, table: str, columns: list[Column], static_partitions: Sequence[Partition]
 ) -> list[dict[str, str]]:
-    return [each for each in session.partitions(table) if is_among(each, parts, columns)]
+    return [each for each in session.partitions(table) if is_among(each, static_partitions, columns)]
 
 
 def unregistered(
-    session: Session, table: str, columns: list[Column], parts: Sequence[Partition]
+    session: Session, table: str, columns: list[Column], static_partitions: Sequence[Partition]
 ) -> list[Partition]:
-    """Those that are whole partitions, and absent. Files left in their folders would come back with them."""
+    """The fully named partitions that the table lacks. Adding one would bring back files in its folder."""
     keys, there = keys_of(columns), session.partitions(table)
-    whole = [{key: part[key] for key in keys} for part in parts if set(part) == set(keys)]
+    whole = [{key: part[key] for key in keys} for part in static_partitions if set(part) == set(keys)]
     return [part for part in whole if not any(is_among(each, [part], columns) for each in there)]
 
 
-def parts_on(
-    session: Session, table: str, date_keys: Mapping[str, str], date: dt.date, parts: Sequence[Partition]
+def static_partitions_on(
+    session: Session,
+    table: str,
+    date_keys: Mapping[str, str],
+    date: dt.date,
+    static_partitions: Sequence[Partition],
 ) -> list[dict[str, str]]:
     """The date's static partitions, also as the table spells them: `month=3` for `month=03`."""
     found = [each for each in partitions_of(session, table) if date_of(date_keys, each) == date]
-    own = named_on(date_keys, date, parts)
+    own = named_on(date_keys, date, static_partitions)
     own += [{**part, **{key: each[key] for key in date_keys}} for each in found for part in own]
     return [dict(items) for items in dict.fromkeys(tuple(part.items()) for part in own)]
 
 
-def named_on(date_keys: Mapping[str, str], date: dt.date, parts: Sequence[Partition]) -> list[dict[str, str]]:
-    return [{**values_for(date_keys, date), **part} for part in _on(date, parts) or [{}]]
+def named_on(
+    date_keys: Mapping[str, str], date: dt.date, static_partitions: Sequence[Partition]
+) -> list[dict[str, str]]:
+    return [{**values_for(date_keys, date), **part} for part in _on(date, static_partitions) or [{}]]
 
 
-def _on(date: dt.date, parts: Sequence[Partition]) -> list[Partition]:
-    return [{key: render(value, date) for key, value in part.items()} for part in parts]
+def _on(date: dt.date, static_partitions: Sequence[Partition]) -> list[Partition]:
+    return [{key: render(value, date) for key, value in part.items()} for part in static_partitions]
 
 
-def is_among(partition: Partition, parts: Sequence[Partition], columns: list[Column]) -> bool:
+def is_among(partition: Partition, static_partitions: Sequence[Partition], columns: list[Column]) -> bool:
     numbers = {column.name for column in columns if column.type.endswith("int")}
 
     def matches(key: str, value: str) -> bool:
@@ -94,4 +100,6 @@ def is_among(partition: Partition, parts: Sequence[Partition], columns: list[Col
         # Hive stores `hour=01` as 1 if the key is a number.
         return found.lstrip("0") == value.lstrip("0") if key in numbers else found == value
 
-    return not parts or any(all(matches(key, part[key]) for key in part) for part in parts)
+    return not static_partitions or any(
+        all(matches(key, part[key]) for key in part) for part in static_partitions
+    )

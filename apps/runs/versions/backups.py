@@ -18,7 +18,7 @@ from apps.warehouses.session import Session, SqlError
 
 
 def make(
-    session: Session, run: Run, table: Table, date: dt.date | None, parts: list[dict[str, str]]
+    session: Session, run: Run, table: Table, date: dt.date | None, static_partitions: list[dict[str, str]]
 ) -> Backup:
     """Copy the date's partition or, with no date, the table. It is not restored until `rely_on` is called."""
     name = f"{checkpoints.copy_name(table, run.date or run.plan.first)}_backup"
@@ -36,10 +36,12 @@ def make(
     )
     at_hand = backup.checkpoint.copy if backup.checkpoint else ""
     if date:
-        backup.contents = storage.back_up(session, table.name, name, table.date_keys, date, parts)
+        backup.contents = storage.back_up(session, table.name, name, table.date_keys, date, static_partitions)
     else:
         redefined = bool(run.job and job_effects.redefines(run.job.spec, table.name))
-        backup.contents = storage.back_up_table(session, table.name, name, parts, at_hand, redefined)
+        backup.contents = storage.back_up_table(
+            session, table.name, name, static_partitions, at_hand, redefined
+        )
     if not (backup.has_own_rows or backup.contents.get("definition")):
         backup.copy = ""
     if backup.contents["copy"] != at_hand:

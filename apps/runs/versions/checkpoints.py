@@ -74,15 +74,19 @@ def discard(table: Table, dates: list[dt.date]) -> None:
 def restore(session: Session, table: Table, date: dt.date | None) -> None:
     """Restore the table from its checkpoint of the date. With no date, empty it."""
     # Restore only the job's own static partitions, since something else may load the others.
-    parts = [part for job in table.writers.filter(active=True) for part in job.spec.parts_of(table.name)]
+    static_partitions = [
+        part
+        for job in table.writers.filter(active=True)
+        for part in job.spec.static_partitions_of(table.name)
+    ]
     if date is None:
-        storage.clear(session, table.name, parts)
+        storage.clear(session, table.name, static_partitions)
         return
     # A discarded checkpoint will do: a newer plan may have discarded one that an older run still needs.
     checkpoint = table.checkpoints.filter(date=date).exclude(state=Checkpoint.State.MAKING).first()
     if not checkpoint:
         raise SqlError(_("{table} has no checkpoint of {date}.").format(table=table, date=date))
-    storage.restore(session, table.name, checkpoint.copy, checkpoint.partitions, parts)
+    storage.restore(session, table.name, checkpoint.copy, checkpoint.partitions, static_partitions)
 
 
 def expire(warehouse: Warehouse) -> bool:

@@ -18,7 +18,7 @@ def read(command):
 
 
 def changes(found):
-    return {job.name: step.changes for job in found.jobs for step in job.outside if step.changes}
+    return {job.name: step.changes for job in found.jobs for step in job.commands if step.changes}
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def test_a_change_to_a_tables_files_is_recorded_on_its_job(command):
 )
 def test_other_commands_are_only_listed(command):
     found = read(command)
-    assert [[(step.command, step.changes) for step in job.outside] for job in found.jobs] == [
+    assert [[(step.command, step.changes) for step in job.commands] for job in found.jobs] == [
         [(command, ())]
     ] * 2
     assert "changes_files" not in [finding.code for finding in found.findings]

@@ -42,7 +42,7 @@ def test_a_path_runs_from_a_mysql_column_to_the_exported_report():
     ]
     assert [(each.source, each.file, each.line) for each in found.exports] == [("default.report", "a.sh", 6)]
     assert not any(":" in each.table for job in found.jobs for each in [*job.reads, *job.writes])
-    assert not any(step.changes for job in found.jobs for step in job.outside)
+    assert not any(step.changes for job in found.jobs for step in job.commands)
     assert "hunter2" not in repr(found)
 
 

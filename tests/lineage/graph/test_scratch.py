@@ -2,7 +2,7 @@
 
 import pytest
 
-from lineage.windows.future_filter import filtered_statements
+from lineage.windows.future_filter import filtered_steps
 from tests.lineage.reading import SCHEMA, edges, repository, script, shell
 
 NAME, LABEL = "select name from src", "select label from other"
@@ -57,7 +57,7 @@ def test_a_temporary_name_may_hide_another(text):
 def test_a_temporary_view_is_not_limited_as_the_table_that_it_hides():
     load = "insert overwrite table one select name from src"
     read = spark(f"create temp view src as select * from src where fee > 0; {load}")
-    view, insert = filtered_statements(read.jobs[0], ["default.src"], read.tables)
+    view, insert = filtered_steps(read.jobs[0], ["default.src"], read.tables)
     assert "`dt` <= '${date}'" in view.sql
     assert insert.sql == load
 

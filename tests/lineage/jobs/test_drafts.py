@@ -4,7 +4,8 @@ from urllib.parse import urlsplit
 import pytest
 from pyhive import hive
 
-from lineage.model import Mode, Read, Statement
+from lineage.jobs.steps import read_step
+from lineage.model import Mode, Read
 from tests.lineage.reading import SCHEMA, edges, repository, script, shell, sql
 
 TODAY = "table daily partition (dt='$d')"
@@ -266,7 +267,7 @@ def test_a_sourced_file_is_part_of_the_session():
     files = {"schema.sql": SCHEMA, "load.sh": script(f"source /opt/etl/conf/common.sql; {DAILY}")}
     assert "common.sql" in str(repository(files).jobs[0].missing)
     [job] = repository(files | {"conf/common.sql": "set hive.a=1; -- for all"}).jobs
-    assert (job.runnable, job.statements[0]) == (True, Statement("set hive.a=1", "conf/common.sql", 1))
+    assert (job.runnable, job.statements[0]) == (True, read_step("set hive.a=1", "conf/common.sql", 1))
 
 
 @pytest.mark.services

@@ -142,7 +142,7 @@ def test_a_script_that_remakes_the_table_each_day_still_does():
 
 def test_a_constant_beside_the_date_keeps_the_job_to_its_own_partitions():
     [write] = job_of("insert overwrite table kinds partition (dt, kind) select id, '$d', 'app' from a").writes
-    assert (write.mode, write.parts) == (Mode.PARTITION, ({"kind": "app"},))
+    assert (write.mode, write.static_partitions) == (Mode.PARTITION, ({"kind": "app"},))
     hourly = job_of("insert overwrite table hours partition (dt, hour) select id, '$d', '03' from a")
     assert "by the hour" in str(hourly.missing)
 

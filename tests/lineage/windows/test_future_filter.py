@@ -5,7 +5,8 @@ import pytest
 from apps.warehouses.address import hive_address
 from apps.warehouses.hive.session import HiveSession
 from lineage import periods, windows
-from lineage.model import Job, Mode, Statement, Table, Write
+from lineage.jobs.steps import read_step
+from lineage.model import Job, Mode, Table, Write
 from lineage.sql.parse import parse
 from lineage.windows.future_filter import cannot_filter
 from tests.lineage.windows.warehouse import KEYS, VIEWS, D, catalog, limited, span
@@ -38,7 +39,7 @@ def test_what_cannot_be_limited_is_said(sql):
         ),
         "w.broken": Table("w.broken", "view", ddl="create view broken as select from from"),
     }
-    job = Job("job", "", 1, database="w", statements=[Statement(sql, "", 1)])
+    job = Job("job", "", 1, database="w", steps=[read_step(sql, "", 1)])
     assert "cannot limit it" in str(cannot_filter(job, "w.a", tables))
 
 

@@ -3,8 +3,9 @@
 from datetime import date, timedelta
 
 from lineage import periods
-from lineage.model import Column, Job, Statement, Table
-from lineage.windows.future_filter import filtered_statements
+from lineage.jobs.steps import read_step
+from lineage.model import Column, Job, Table
+from lineage.windows.future_filter import filtered_steps
 
 D = "'${date}'"
 KEYS = {
@@ -38,8 +39,6 @@ def span(first, count):
 
 
 def limited(queries, names, database, when, **options):
-    job = Job(
-        "job", "", 1, database=database, statements=[Statement(each, "", 1) for each in queries], **options
-    )
-    statements = filtered_statements(job, [f"{database}.{name}" for name in names], catalog(database))
+    job = Job("job", "", 1, database=database, steps=[read_step(each, "", 1) for each in queries], **options)
+    statements = filtered_steps(job, [f"{database}.{name}" for name in names], catalog(database))
     return [periods.render(statement.sql, when) for statement in statements]

@@ -145,7 +145,7 @@ def test_a_load_that_goes_on_does_not_outdate_what_was_shown(wrong, client, page
 
 def test_a_step_that_changes_files_must_be_accepted_and_again_when_it_changes(shop, client, page, command):
     def script_has(text, line=1):
-        shop.jobs["ads_top"].outside = [ScriptCommand(text, "a.sh", line, ("shop.ads_top",))]
+        shop.jobs["ads_top"].commands = [ScriptCommand(text, "a.sh", line, ("shop.ads_top",))]
         shop.store()
 
     shop.deliver_days(D1, D2, D3)

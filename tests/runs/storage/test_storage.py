@@ -48,11 +48,13 @@ class Site:
         rows = self.sql(f"select * from `{self.table.replace('.', '`.`')}`")
         return sorted(rows, key=repr), self.session.partitions(self.table)
 
-    def back_up(self, parts=()):
-        return json.loads(json.dumps(storage.back_up(self.session, self.table, self.copy, KEYS, D1, parts)))
+    def back_up(self, static_partitions=()):
+        return json.loads(
+            json.dumps(storage.back_up(self.session, self.table, self.copy, KEYS, D1, static_partitions))
+        )
 
-    def empty(self, parts=(), **options):
-        storage.empty_date(self.session, self.table, KEYS, D1, parts, **options)
+    def empty(self, static_partitions=(), **options):
+        storage.empty_date(self.session, self.table, KEYS, D1, static_partitions, **options)
 
     def put_back(self, contents):
         storage.put_back(self.session, self.table, contents)

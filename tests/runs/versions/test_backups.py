@@ -48,7 +48,7 @@ SHAPES = {
         [NONSTRICT, f"insert overwrite table target partition (dt) select who, fee, dt {ORDERS}"],
     ),
     "kinds": (
-        Write("", Mode.PARTITION, parts=({"kind": "a"}, {"kind": "b"})),
+        Write("", Mode.PARTITION, static_partitions=({"kind": "a"}, {"kind": "b"})),
         "dt kind",
         [
             f"insert overwrite table target partition (dt='${{date}}', kind='a') select who, fee {ORDERS}",

@@ -1,0 +1,61 @@
+"""The versioned JSON form in which a job is stored, in `Job.definition` and in a pending import.
+
+When the form changes, raise `VERSION`, add a function to `_UPGRADES`, and add a migration that calls
+`upgrade`. Some queries read keys of the JSON directly, so the stored rows must be in the current form.
+"""
+
+from dataclasses import asdict
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from lineage import model
+from lineage.jobs.steps import read_step
+from lineage.messages import InputError, Message
+
+JobDefinition = dict[str, Any]
+
+VERSION = 2
+_JOB = TypeAdapter(model.Job)
+
+
+def dump(job: model.Job) -> JobDefinition:
+    return {"version": VERSION, **_JOB.dump_python(job, mode="json")}
+
+
+def load(definition: JobDefinition) -> model.Job:
+    """It accepts older versions too, because earlier migrations load jobs before they are upgraded."""
+    return _JOB.validate_python(upgrade(definition))
+
+
+def upgrade(definition: JobDefinition) -> JobDefinition:
+    """The definition in the current form. Raises `InputError` if a newer Tierline stored it."""
+    version = definition.get("version", 1)
+    if version > VERSION:
+        raise InputError(
+            Message(
+                "The job {job} was stored by a newer Tierline, in format {found}. This one reads up to "
+                "format {known}. Upgrade Tierline on every server and worker.",
+                job=definition.get("name", ""),
+                found=version,
+                known=VERSION,
+            )
+        )
+    for older in range(version, VERSION):
+        definition = {**_UPGRADES[older](definition), "version": older + 1}
+    return definition
+
+
+def _add_steps(old: JobDefinition) -> JobDefinition:
+    """Version 1, of Tierline 0.1.0, had plain statements in place of typed steps, and two other names."""
+    new = _renamed(old, "outside", "commands")
+    new["steps"] = [asdict(read_step(**each)) for each in new.pop("statements", ())]
+    new["writes"] = [_renamed(each, "parts", "static_partitions") for each in old.get("writes", ())]
+    return new
+
+
+def _renamed(record: dict[str, Any], old: str, new: str) -> dict[str, Any]:
+    return {new if key == old else key: value for key, value in record.items()}
+
+
+_UPGRADES = {1: _add_steps}  # from each version to the next
