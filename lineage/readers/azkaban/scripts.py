@@ -158,6 +158,6 @@ def _remainder(usual: Script, readings: list[Script]) -> Script:
     return replace(
         usual,
         calls=[c for c in usual.calls if stays(c.file, c.line, c.sql.text, *c.variables.values())],
-        steps=[command for command in usual.commands if stays(command.file, command.line, *command.words)],
+        commands=[each for each in usual.commands if stays(each.file, each.line, *each.words)],
         findings=[finding for finding in usual.findings if finding.code not in _FOR_WANT_OF_ARGUMENTS],
     )
