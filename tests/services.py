@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 from django.db import connections
 
-# Below those that the system gives to clients, which could take one before its server has started.
+# These ports are below the range given to clients, so no client takes one before its server starts.
 PORTS = itertools.count(12_000 + os.getpid() % 50 * 400)
 TRINO_PASSWORD = "p/a ss@1"
 SECURITY = "org.apache.hadoop.hive.ql.security"

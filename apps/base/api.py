@@ -18,7 +18,7 @@ class Conflict(exceptions.APIException):
     status_code = 409
 
 
-class Unavailable(exceptions.APIException):
+class ServiceUnavailable(exceptions.APIException):
     status_code = 503
 
 

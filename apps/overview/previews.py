@@ -26,7 +26,7 @@ NO_METRIC = re.compile(r"(.*_)?(id|key|no|code|type|rank|place|year|month|day|ho
 
 
 @dataclass
-class Preview:
+class TablePreview:
     columns: samples.SampleColumns
     rows: list[list[str | None]] = field(default_factory=list)
     date: dt.date | None = None  # the partition that the rows are from
@@ -41,7 +41,7 @@ def is_report(table: Table) -> bool:
 
 def fetch(
     table: Table, policy: DataPolicy, metric: str, total: str, session: Session, watch: Watch
-) -> Preview:
+) -> TablePreview:
     """At most two queries. Only a report is sorted and charted, because other tables may be huge."""
     scanner, charted = TableScanner(session), is_report(table)
     source = scanner.source(table)
@@ -49,7 +49,7 @@ def fetch(
     if charted and not source.dated:
         source = replace(source, date_column=next((name for name in DATE_NAMES if name in types), ""))
     dates = sorted(source.listed)[-DATES:]
-    preview = Preview(samples.SampleColumns.of(table, list(types), policy))
+    preview = TablePreview(samples.SampleColumns.of(table, list(types), policy))
     if source.date_keys and not dates:
         return preview
     ordered = charted and source.date_column in preview.columns.shown

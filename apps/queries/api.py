@@ -15,7 +15,7 @@ from rest_framework.response import Response
 
 from apps.accounts.permissions import Permission, needs
 from apps.base import work
-from apps.base.api import Unavailable, read_exactly
+from apps.base.api import ServiceUnavailable, read_exactly
 from apps.base.template_tags import say
 from apps.queries import full_scans, lifecycle, results, tasks
 from apps.queries.engines import database_named_in, find_engine, find_warehouse, warehouse_named_in
@@ -117,7 +117,7 @@ class Queries(viewsets.ReadOnlyModelViewSet):
         elif isinstance(error, lifecycle.TooMany):
             error = exceptions.Throttled(detail=say(error.message))
         elif isinstance(error, WarehouseError):
-            error = Unavailable(_("The warehouse failed: {reason}").format(reason=error))
+            error = ServiceUnavailable(_("The warehouse failed: {reason}").format(reason=error))
         return super().handle_exception(error)
 
 

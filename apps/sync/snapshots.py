@@ -27,7 +27,7 @@ Facts = dict[str, Any]  # fields of `SyncedTable`
 
 
 @dataclass
-class Snapshot:
+class WarehouseSnapshot:
     tables: dict[str, Facts | None] = field(default_factory=dict)  # None for a table that does not exist
     unread: dict[str, str] = field(default_factory=dict)  # tables and databases, each with its error
     total: int = 0  # the number of tables that were asked for
@@ -38,12 +38,12 @@ def take(
     patterns: Sequence[str],
     expected: Mapping[str, dict[str, str]],
     progress: Callable[..., None],
-) -> Snapshot:
+) -> WarehouseSnapshot:
     """Read the chosen databases, and save nothing. `expected` has the catalog's tables and their date keys.
 
     Each expected table is asked for by name, because a listing may leave out what this user may not read.
     """
-    found = Snapshot()
+    found = WarehouseSnapshot()
     with contextlib.ExitStack() as sessions:
         session = sessions.enter_context(connect())
         names = {name for name in expected if is_chosen(database_of(name), patterns)}
@@ -128,7 +128,7 @@ def tables_of(warehouse: Warehouse) -> QuerySet[Table]:
     return Table.objects.filter(Q(warehouse=warehouse) | unplaced).exclude(kind__in=Table.OUTSIDE)
 
 
-def store(warehouse: Warehouse, snapshot: Snapshot, now: dt.datetime) -> None:
+def store(warehouse: Warehouse, snapshot: WarehouseSnapshot, now: dt.datetime) -> None:
     """Tables that could not be read, and another warehouse's tables of the same name, stay as they are."""
     tables = {table.name: table for table in Table.objects.defer("ddl")}
     new = [

@@ -20,7 +20,7 @@ def test_pages_the_api_and_commands_are_logged_alike(admin_client, client):
     incident = Incident.objects.create(table=table, date=now.date(), title=Message("Late"), opened_at=now)
     call_command("add_warehouse", "prod", "hive://etl:s3cret@127.0.0.1:1/default")
     admin_client.post(f"/incidents/{incident.pk}/comment/", {"text": "the phone is 13800000000"})
-    admin_client.post(f"/incidents/{incident.pk}/resolve/", {"reason": ""})  # refused, so not done
+    admin_client.post(f"/incidents/{incident.pk}/resolve/", {"reason": ""})  # a refused request is not logged
     client.post(
         f"/api/v1/incidents/{incident.pk}/silence/",
         {"until": (now + dt.timedelta(hours=1)).isoformat()},

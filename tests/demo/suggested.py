@@ -29,7 +29,7 @@ def check():
         dates, new = list(demo.rows()), Rule.objects.exclude(pk__in=own)
         results = [result for rule in new for result in trials.trial(rule, dates, session)]
     assert not [(each.rule.table, each.rule.name, each.date) for each in results if each.failing]
-    # Offering nothing would pass too.
+    # Without this, the test would also pass if nothing were suggested.
     passed = Counter(each.rule.kind for each in results if each.outcome == "passed")
     assert all(passed[kind] > 100 for kind in ("row_count", "nulls", "duplicates", "value_range")), passed
     print(len(new), "rules", passed)

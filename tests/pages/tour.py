@@ -13,7 +13,7 @@ LOADING = ".htmx-request, [aria-busy=true]"
 
 
 def kind(address):
-    """Addresses of one view count as one page, but for being about a table or column."""
+    """Addresses of one view count as one page, unless only one of them is about a table or column."""
     parts = urlsplit(address)
     return resolve(parts.path).func, frozenset(parse_qs(parts.query)) & {"table", "column"}
 

@@ -21,7 +21,7 @@ from apps.checks.models import Result, ResultQuerySet
 from apps.checks.results import samples
 from apps.etl.graph import traversal
 from apps.governance.health import last_checked
-from apps.overview.previews import TOTALS, Preview, fetch, is_report
+from apps.overview.previews import TOTALS, TablePreview, fetch, is_report
 from apps.sensitivity.policy import DataPolicy
 from lineage.messages import InputError, Message
 
@@ -77,12 +77,12 @@ def _upstream(table: Table) -> list[Incident]:
     )
 
 
-def _audit(request: HttpRequest, table: Table, preview: Preview) -> None:
+def _audit(request: HttpRequest, table: Table, preview: TablePreview) -> None:
     what = Message("Previewed {table}: {columns}", table=table, columns=", ".join(preview.columns.shown))
     audit.record(request, audit.Verb.SAMPLED, what, table.get_absolute_url())
 
 
-def _chart(title: str, preview: Preview, results: ResultQuerySet) -> Chart:
+def _chart(title: str, preview: TablePreview, results: ResultQuerySet) -> Chart:
     """A date on which a rule fails is marked with a cross, which links to that result."""
     failing = {
         each.date: each.get_absolute_url()

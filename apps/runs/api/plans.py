@@ -16,7 +16,7 @@ from rest_framework.response import Response
 
 from apps.accounts import audit
 from apps.accounts.permissions import Permission, changes_need, needs
-from apps.base.api import Conflict, Unavailable, read_exactly
+from apps.base.api import Conflict, ServiceUnavailable, read_exactly
 from apps.base.template_tags import say
 from apps.catalog.names import find_table
 from apps.runs import plans, proposals, tasks
@@ -195,4 +195,4 @@ def warehouse_errors(request: Request) -> Iterator[None]:
     try:
         yield
     except WarehouseError as error:
-        raise Unavailable(explain(error, DataPolicy.of(request))) from error
+        raise ServiceUnavailable(explain(error, DataPolicy.of(request))) from error
