@@ -43,7 +43,7 @@ class Decision(models.Model):
         constraints = [models.UniqueConstraint(fields=["table", "column"], name="one_decision_a_column")]
 
 
-class Tag(models.Model):
+class SensitivityTag(models.Model):
     """A column that is sensitive now. With no foreign key, it does not stop a retired table being deleted."""
 
     table = models.CharField(max_length=400, db_index=True)

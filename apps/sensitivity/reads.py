@@ -51,7 +51,7 @@ def _view(name: str, policy: DataPolicy, session: Session) -> WarehouseView:
     columns = {each.name: {ref for ref in each.sources if ref.table in tables} for each in fields}
     traced = _Traced(found, policy)
     for column in columns.keys() - policy.tagged(name):
-        # The catalog may have weighed these already, and left the column untagged as a count, or as Masked.
+        # The tags may already account for these sources: the column only counts them, or is Masked.
         tagged = {ref for ref in columns[column] if ref.column in policy.tagged(ref.table)}
         if tagged and traced.holds(Ref(name, column)):
             columns[column] -= tagged
@@ -81,7 +81,7 @@ class _Traced:
         )
 
     def _fields(self, view: str) -> dict[str, Field]:
-        """As an edge has them: made from the columns of what the view names, be that a view too."""
+        """The view's columns as its edges describe them: any view that it reads is treated as a table."""
 
         def definition(name: str) -> queries.TableOrView:
             return queries.TableOrView(

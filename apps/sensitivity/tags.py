@@ -16,7 +16,7 @@ from apps.catalog.models import ChangedTable, Column, Table
 from apps.etl.models import FormerColumn
 from apps.sensitivity import decisions
 from apps.sensitivity.flows import StoredFlows
-from apps.sensitivity.models import Tag
+from apps.sensitivity.models import SensitivityTag
 from lineage import model
 from lineage.sensitivity.suggestions import suggest
 from lineage.sensitivity.tags import ComputedTag, Reason, spread
@@ -25,10 +25,10 @@ from lineage.sql.relation import Ref
 LONGEST_PATH = 50  # as shown; sensitivity itself goes any distance
 
 
-def refresh_and_read() -> QuerySet[Tag]:
+def refresh_and_read() -> QuerySet[SensitivityTag]:
     """All tags, after `refresh`, which may lock and write. Tags that are read any other way may be stale."""
     refresh()
-    return Tag.objects.all()
+    return SensitivityTag.objects.all()
 
 
 def refresh() -> None:
@@ -92,11 +92,11 @@ def _describe(ref: Ref, tags: Mapping[Ref, ComputedTag], kinds: Mapping[Ref, str
 def _save(wanted: dict[tuple, tuple]) -> None:
     fields = "table", "column", "key", "reason", "kind", "path"
     stale = []
-    for pk, *row in Tag.objects.values_list("pk", *fields).iterator():
+    for pk, *row in SensitivityTag.objects.values_list("pk", *fields).iterator():
         if wanted.get(place := tuple(row[:3])) == tuple(row[3:]):
             del wanted[place]
         else:
             stale.append(pk)
-    Tag.objects.filter(pk__in=among(stale)).delete()
-    new = (Tag(**dict(zip(fields, place + rest, strict=True))) for place, rest in wanted.items())
-    Tag.objects.bulk_create(new, batch_size=1000)
+    SensitivityTag.objects.filter(pk__in=among(stale)).delete()
+    new = (SensitivityTag(**dict(zip(fields, place + rest, strict=True))) for place, rest in wanted.items())
+    SensitivityTag.objects.bulk_create(new, batch_size=1000)

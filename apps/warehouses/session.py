@@ -21,7 +21,7 @@ class SqlError(WarehouseError):
 
 
 class CompileError(SqlError):
-    """It was refused before it read any row, so the text quotes none."""
+    """The statement was refused before it read any row, so the text quotes none."""
 
 
 class ExecutionError(SqlError):

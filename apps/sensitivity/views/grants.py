@@ -1,6 +1,9 @@
 """The page where admins give and revoke grants to see data."""
 
+from collections.abc import Sequence
+
 from django.contrib import messages
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext, ngettext
@@ -9,9 +12,9 @@ from django.views.decorators.http import require_POST
 from apps.accounts import audit
 from apps.accounts.permissions import Permission, needs
 from apps.base.pagination import page_of
+from apps.catalog.definitions import lock_catalog
 from apps.catalog.models import Grant, Table
 from apps.sensitivity.forms import GrantForm
-from apps.sensitivity.grants import let_reach
 from lineage.messages import Message
 
 WAITING_SHOWN = 200
@@ -54,7 +57,7 @@ def revoke(request: HttpRequest, pk: int) -> HttpResponse:
 @needs(Permission.ADMINISTER)
 @require_POST
 def reach(request: HttpRequest) -> HttpResponse:
-    tables = let_reach(request.POST.getlist("table"))
+    tables = _let_reach(request.POST.getlist("table"))
     for table in tables:
         what = Message("Let the grants of {layer} reach {table}", layer=table.layer or "–", table=table)
         audit.record(request, audit.Verb.CHANGED, what, table.get_absolute_url())
@@ -68,3 +71,13 @@ def _done(request: HttpRequest, what: Message) -> HttpResponse:
     audit.record(request, audit.Verb.CHANGED, what, response.url)
     messages.success(request, what.say(gettext))
     return response
+
+
+@transaction.atomic
+def _let_reach(names: Sequence[str]) -> list[Table]:
+    """Apply each layer's grants to those of these tables that are waiting for an admin's approval."""
+    lock_catalog()
+    waiting = Table.objects.filter(name__in=names, awaits_admin=True)
+    tables = list(waiting.select_related("layer").defer("ddl"))
+    waiting.update(awaits_admin=False)
+    return tables

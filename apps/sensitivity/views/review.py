@@ -26,7 +26,7 @@ from apps.etl.models import Edge, FormerEdge
 from apps.sensitivity import decisions, tags
 from apps.sensitivity.flows import last_number
 from apps.sensitivity.forms import DecisionForm
-from apps.sensitivity.models import VERDICTS, Decision, Tag
+from apps.sensitivity.models import VERDICTS, Decision, SensitivityTag
 from lineage.messages import InputError, Message
 from lineage.sensitivity.flows import Flow
 from lineage.sensitivity.tags import Reason, Verdict
@@ -43,7 +43,7 @@ LISTS = {
 @dataclass(frozen=True)
 class ReviewRow:
     column: Column
-    tag: Tag | None
+    tag: SensitivityTag | None
     decision: Decision | None
     expressions: Sequence[str] = ()  # the SQL that computes the column, which a steward approves
     earlier: Sequence[Flow] = ()  # flows that have left the code, though their rows may remain
