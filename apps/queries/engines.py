@@ -86,7 +86,7 @@ def database_named_in(sql: str, warehouse: Warehouse) -> str:
     words = words_in(sql)
     names = [name_parts(name) for name in tables_of(warehouse).values_list("name", flat=True)]
     named = {database for database, table in names if table in words}
-    databases = named or {database for database, _dot, _table in names}
+    databases = named or {database for database, _table in names}
     return databases.pop() if len(databases) == 1 else ""
 
 

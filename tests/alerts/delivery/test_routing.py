@@ -29,7 +29,7 @@ def someone():
         ("opened", {"silenced_until": LATER}, False, "held", "silenced"),
         ("opened", {"silenced_until": NOW}, False, "waiting", "not heard"),
         ("opened", {"silenced_until": LATER, "resolved_at": NOW}, False, "skipped", "while silenced"),
-        ("opened", {"root_id": 1}, False, "skipped", "follows"),
+        ("opened", {"root_id": 1}, False, "skipped", "caused by"),
         ("escalated", {"acknowledged_at": NOW}, False, "skipped", "acknowledged"),
         ("reminded", {"resolved_at": NOW}, True, "skipped", "resolved first"),
         ("resolved", {"resolved_at": NOW}, False, "skipped", "never heard"),
