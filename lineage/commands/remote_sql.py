@@ -16,6 +16,15 @@ from lineage.sql.formulas import digest, filters_in
 
 _UNKNOWN, _DAY = "tierline_unknown", "tierline_day"
 
+_DIALECTS = {"postgresql": "postgres", "oracle": "oracle", "sqlserver": "tsql"}
+_ENCODED_DATE = re.compile(r"tierline_day_([0-9a-f]+)_")  # a placeholder, spelled so that it parses anywhere
+# With these, a filter picks other rows each time.
+_CHANGING = re.compile(
+    r"\b(?:(?:now|curdate|curtime|rand|random|\w+_timestamp)\s*\(\s*\)|rownum\b|sysdate\b|localtime|utc_"
+    r"|current_(?:date|time))|'(?:now|today|yesterday)'",
+    re.IGNORECASE,
+)
+
 
 def read_query(address: str, sql: str) -> Remote:
     """The tables, fields and filters of an import's query. It has no tables if it cannot be read."""
@@ -133,16 +142,6 @@ def _is_only_a_star(scope: Scope) -> bool:
     query = scope.expression
     plain = isinstance(query, exp.Select) and len(query.selects) == 1 and query.is_star
     return plain and all(isinstance(source, exp.Table) for source in scope.sources.values())
-
-
-_DIALECTS = {"postgresql": "postgres", "oracle": "oracle", "sqlserver": "tsql"}
-_ENCODED_DATE = re.compile(r"tierline_day_([0-9a-f]+)_")  # a placeholder, spelled so that it parses anywhere
-# With these, a filter picks other rows each time.
-_CHANGING = re.compile(
-    r"\b(?:(?:now|curdate|curtime|rand|random|\w+_timestamp)\s*\(\s*\)|rownum\b|sysdate\b|localtime|utc_"
-    r"|current_(?:date|time))|'(?:now|today|yesterday)'",
-    re.IGNORECASE,
-)
 
 
 def dialect_of(system: str) -> str:

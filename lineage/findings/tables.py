@@ -20,6 +20,8 @@ from lineage.sql.names import short_name
 NEARLY_ALL = 0.9
 ENOUGH_TABLES = 4
 
+_SYNONYMS = {"integer": "int", "decimal": "decimal(10,0)", "double precision": "double"}
+
 
 def unknown_tables(usage: TableUsage) -> Iterator[Finding]:
     """Reports a table with no DDL if it looks like a typo, or if nearly all other tables have DDL."""
@@ -123,9 +125,6 @@ def _is_slip(word: str, meant: str) -> bool:
     return sorted(word) == sorted(meant) or (
         abs(len(word) - len(meant)) < 2 and SequenceMatcher(None, word, meant).ratio() >= 0.8
     )
-
-
-_SYNONYMS = {"integer": "int", "decimal": "decimal(10,0)", "double precision": "double"}
 
 
 def conflicting_definitions(sequences: list[ActionSequence]) -> Iterator[Finding]:

@@ -12,6 +12,8 @@ from lineage.sql.names import quoted_name
 from lineage.sql.relation import GAP, Field, Relation, either
 from lineage.sql.source import Source
 
+Spec = Mapping[str, str | None]  # partition keys and values, as in `Target.partition`
+
 
 @dataclass(slots=True, eq=False)
 class Scratch:
@@ -130,9 +132,6 @@ def _gone(actions: list[Action]) -> set[str]:
         if action.definition:
             gone.discard(action.definition.table.name)
     return gone & used
-
-
-Spec = Mapping[str, str | None]  # partition keys and values, as in `Target.partition`
 
 
 class ScratchContents:

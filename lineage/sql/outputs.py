@@ -12,6 +12,8 @@ _TUPLES = {"json_tuple", "parse_url_tuple"}  # one result for each argument afte
 _REGEX = re.compile(r"[|?*+^\[]")
 _SLOW_REGEX = re.compile(r"\)[*+{]|(?:[^*+]*+[*+]){9}")  # repeats that could take for ever to match
 
+Value = Callable[[exp.Expr], Field]
+
 
 def is_regex(column: exp.Column) -> bool:
     return bool(column.this.args.get("quoted") and _REGEX.search(column.name))
@@ -45,9 +47,6 @@ def result_names(item: exp.Expr, alone: bool) -> list[str]:
     if isinstance(item, exp.Explode | exp.Inline | exp.Stack) or (alone and isinstance(item, exp.Anonymous)):
         return [GAP]  # how many depends on the argument's type, or on a function we cannot see
     return []
-
-
-Value = Callable[[exp.Expr], Field]
 
 
 def pivoted(relation: Relation, pivot: exp.Expr, value: Value) -> Relation:

@@ -31,6 +31,19 @@ _AFTER_JOIN = kinds(
     "DISTRIBUTE_BY CLUSTER_BY LIMIT LATERAL VALUES"
 )
 
+# sqlglot's function builders trust their arguments.
+BUILDER_ERRORS = (ValueError, TypeError, IndexError, AttributeError, ArithmeticError)
+_OPENING = {TokenType.L_PAREN, TokenType.L_BRACKET}
+_MARKS = {*_OPENING, TokenType.COMMA, TokenType.R_PAREN, TokenType.R_BRACKET}
+_CONSTANTS = {
+    TokenType.STRING: "'x'",
+    TokenType.NUMBER: "1",
+    TokenType.TRUE: "true",
+    TokenType.FALSE: "false",
+}
+# In Spark, the first of three arguments really is a keyword.
+_UNIT_FIRST = {"DATEADD", "DATE_ADD", "DATEDIFF", "DATE_DIFF", "TIMESTAMPADD", "TIMESTAMPDIFF"}
+
 
 def respell(tokens: list[Token], sql: str, dialect: Dialect) -> tuple[list[Token], bool]:
     """The rewritten tokens, and whether the parser must undo a `DISGUISE` or a lateral view afterwards."""
@@ -183,36 +196,6 @@ def _beside(token: Token, kind: TokenType, text: str) -> Token:
     return Token(kind, text, token.line, token.col, token.start, token.end)
 
 
-_RULES = {
-    TokenType.USING: _using,
-    TokenType.EXISTS: _if_not_exists,
-    TokenType.IDENTIFIER: _two_names,
-    TokenType.CLUSTER_BY: _clustered_window,
-    TokenType.LIST: _plain_name,
-    TokenType.ANY: _plain_name,
-    TokenType.CURRENT_USER: _plain_name,
-    TokenType.FROM: _table_properties,
-    TokenType.JOIN: _table_properties,
-    TokenType.TABLE_SAMPLE: _sample_size,
-    TokenType.LATERAL: _view_as_join,
-}
-
-
-# sqlglot's function builders trust their arguments.
-BUILDER_ERRORS = (ValueError, TypeError, IndexError, AttributeError, ArithmeticError)
-
-_OPENING = {TokenType.L_PAREN, TokenType.L_BRACKET}
-_MARKS = {*_OPENING, TokenType.COMMA, TokenType.R_PAREN, TokenType.R_BRACKET}
-_CONSTANTS = {
-    TokenType.STRING: "'x'",
-    TokenType.NUMBER: "1",
-    TokenType.TRUE: "true",
-    TokenType.FALSE: "false",
-}
-# In Spark, the first of three arguments really is a keyword.
-_UNIT_FIRST = {"DATEADD", "DATE_ADD", "DATEDIFF", "DATE_DIFF", "TIMESTAMPADD", "TIMESTAMPDIFF"}
-
-
 def lossy_calls(tokens: list[Token], dialect: Dialect) -> Iterator[Token]:
     """The calls in which sqlglot would drop a column. Each function and mix of arguments is tried once."""
     parser = dialect.parser_class
@@ -269,3 +252,18 @@ def restore_views(holder: exp.Expr) -> None:
 def _has_condition(join: exp.Expr) -> bool:
     """The parser gives ON TRUE to a join that has none."""
     return bool(join.args.get("using")) or join.args.get("on") not in (None, exp.true())
+
+
+_RULES = {
+    TokenType.USING: _using,
+    TokenType.EXISTS: _if_not_exists,
+    TokenType.IDENTIFIER: _two_names,
+    TokenType.CLUSTER_BY: _clustered_window,
+    TokenType.LIST: _plain_name,
+    TokenType.ANY: _plain_name,
+    TokenType.CURRENT_USER: _plain_name,
+    TokenType.FROM: _table_properties,
+    TokenType.JOIN: _table_properties,
+    TokenType.TABLE_SAMPLE: _sample_size,
+    TokenType.LATERAL: _view_as_join,
+}

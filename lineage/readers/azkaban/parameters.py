@@ -27,6 +27,9 @@ _CLOCK = re.compile(
     r"\$\{azkaban\.flow\.start\.day\}"
 )
 
+MAX_LENGTH = 100_000  # of a command
+MAX_PARAMETERS = 1_000  # filled into one command
+
 
 class Parameters:
     def __init__(self, tasks: list[Task], variables: Mapping[str, str]) -> None:
@@ -106,11 +109,7 @@ def _clock(found: re.Match[str]) -> periods.OpenDate:
     return periods.OpenDate(format=spelling).shifted(days)
 
 
-MAX_LENGTH = 100_000  # of a command
-MAX_PARAMETERS = 1_000  # filled into one command
-
-
-def commands(task: Task, parameters: Parameters) -> Iterator[tuple[list[str], int]]:
+def command_lines(task: Task, parameters: Parameters) -> Iterator[tuple[list[str], int]]:
     """The words and the line of `command`, `command.1` and so on, or of a Hive job's script."""
     settings = task.settings
     numbered = takewhile(settings.__contains__, (f"command.{number}" for number in count(1)))

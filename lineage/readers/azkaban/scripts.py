@@ -12,7 +12,7 @@ from lineage.commands import sqoop
 from lineage.messages import Message
 from lineage.model import Finding
 from lineage.readers.azkaban.flows import Settings, read_tasks
-from lineage.readers.azkaban.parameters import Parameters, commands, is_given_at_start
+from lineage.readers.azkaban.parameters import Parameters, command_lines, is_given_at_start
 from lineage.readers.interface import NodeCalls, ReaderInput, ReaderOutput, Script
 from lineage.readers.shell import read_script
 from lineage.sql import unknowns
@@ -44,7 +44,7 @@ class _Project:
         readings: dict[str, dict[tuple[str, ...], Script]] = defaultdict(dict)  # by path, then by arguments
         for task in tasks:
             node = task.node
-            for words, line in commands(task, parameters):
+            for words, line in command_lines(task, parameters):
                 name, arguments = _script(words)
                 path = self.files.find(name, node.file) or ""
                 if usual := self.scripts.get(path):

@@ -62,7 +62,7 @@ def test_a_table_with_no_location_is_in_the_warehouse_folder():
     assert changes(read("hadoop fs -rm /user/hive/warehouse/shop.db/u/*")) == {"a:u": ("shop.u",)}
 
 
-def test_a_job_that_reads_what_its_script_has_just_imported_counts_on_that_step():
+def test_a_job_that_reads_what_its_script_has_just_imported_counts_on_that_command():
     found = read("sqoop import --connect jdbc:mysql://h/db --table src --hive-import --hive-overwrite")
     assert changes(found) == {"a:t": ("default.src",)}
 

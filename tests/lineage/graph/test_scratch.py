@@ -54,7 +54,7 @@ def test_a_temporary_name_may_hide_another(text):
     assert [[each.table for each in job.reads] for job in read.jobs] == [["default.src"]]
 
 
-def test_a_temporary_view_is_not_limited_as_the_table_that_it_hides():
+def test_a_temporary_view_is_not_filtered_as_the_table_that_it_hides():
     load = "insert overwrite table one select name from src"
     read = spark(f"create temp view src as select * from src where fee > 0; {load}")
     view, insert = filtered_steps(read.jobs[0], ["default.src"], read.tables)

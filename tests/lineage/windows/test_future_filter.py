@@ -9,14 +9,14 @@ from lineage.jobs.steps import read_step
 from lineage.model import Job, Mode, Table, Write
 from lineage.sql.parse import parse
 from lineage.windows.future_filter import cannot_filter
-from tests.lineage.windows.warehouse import KEYS, VIEWS, D, catalog, limited, span
+from tests.lineage.windows.warehouse import KEYS, VIEWS, D, catalog, future_filtered, span
 
 WHEN = date(2024, 2, 29)
 
 
 def test_the_rest_of_the_text_is_untouched():
     before, after = "SELECT  /* from a */ '订单 a', a.id -- from a\r\nFROM ", f" JOIN b ON b.dt = {D}"
-    [sent] = limited([f"{before}`w.a`{after}"], ["a", "b"], "w", WHEN)
+    [sent] = future_filtered([f"{before}`w.a`{after}"], ["a", "b"], "w", WHEN)
     assert sent.startswith(f"{before}(select")
     assert sent.endswith(periods.render(f") `a`{after}", WHEN))
 
@@ -32,7 +32,7 @@ def test_the_rest_of_the_text_is_untouched():
         "export table a to '/out'",
     ],
 )
-def test_what_cannot_be_limited_is_said(sql):
+def test_what_cannot_be_filtered_is_said(sql):
     tables = catalog("w") | {
         "w.nested": Table(
             "w.nested", "view", ddl="create view nested as with c as (select * from a) select * from c"
@@ -54,7 +54,7 @@ def hive(hive_url, database_name):
 
 
 @pytest.mark.services
-def test_on_hive_a_limited_job_sees_nothing_later_than_its_date(hive, database_name):
+def test_on_hive_a_filtered_job_sees_nothing_later_than_its_date(hive, database_name):
     for name, keys in KEYS.items():
         hive.execute(
             f"create table {name} (id int) partitioned by ({', '.join(f'{k} string' for k in keys)})"
@@ -67,7 +67,7 @@ def test_on_hive_a_limited_job_sees_nothing_later_than_its_date(hive, database_n
 
     def ids(*queries, names, **options):
         hive.execute(f"use {database_name}")
-        *_, rows = map(hive.execute, limited(queries, names, database_name, WHEN, **options))
+        *_, rows = map(hive.execute, future_filtered(queries, names, database_name, WHEN, **options))
         return sorted(row[0] for row in rows)
 
     seen = [28, 29, 31]

@@ -1,4 +1,4 @@
-"""Random queries, run on DuckDB: a window leaves out nothing that matters, and a limit hides the future."""
+"""Random queries, run on DuckDB: a window omits nothing that matters, and the filter hides the future."""
 
 import os
 from collections import Counter
@@ -11,7 +11,7 @@ import sqlglot
 
 from lineage import periods, windows
 from lineage.sql.parse import parse
-from tests.lineage.windows.warehouse import VIEWS, D, catalog, limited, span
+from tests.lineage.windows.warehouse import VIEWS, D, catalog, future_filtered, span
 
 CASES = int(os.environ.get("TIERLINE_TEST_CASES", "120"))
 DATES = span("2024-01-25", 45)
@@ -104,11 +104,11 @@ def test_partitions_outside_the_window_change_nothing(run):
     assert bounded > CASES / 4
 
 
-def test_a_limited_query_gives_what_it_gave_on_its_date(run):
+def test_a_filtered_query_gives_what_it_gave_on_its_date(run):
     for seed in range(CASES // 2):
         rng = Random(seed)
         sql, when = query(rng, 2), rng.choice(DATES[5:-5])
         names = [read.table[2:] for read in windows.reads(parse(sql), "w", catalog("w"))]
-        [sent] = limited([sql], names, "w", when)
+        [sent] = future_filtered([sql], names, "w", when)
         clean = run(periods.render(sql, when), FIRST, dict.fromkeys("ab", when))
         assert run(sent, FIRST, LAST) == clean, (seed, sql)

@@ -38,7 +38,7 @@ def span(first, count):
     return [date.fromisoformat(first) + timedelta(days=number) for number in range(count)]
 
 
-def limited(queries, names, database, when, **options):
+def future_filtered(queries, names, database, when, **options):
     job = Job("job", "", 1, database=database, steps=[read_step(each, "", 1) for each in queries], **options)
     statements = filtered_steps(job, [f"{database}.{name}" for name in names], catalog(database))
     return [periods.render(statement.sql, when) for statement in statements]
