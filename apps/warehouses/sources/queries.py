@@ -14,6 +14,7 @@ from apps.warehouses.session import ExecutionError, SqlError, WarehouseError
 from apps.warehouses.sources.drivers import CONNECT_SECONDS, DRIVERS, ERRORS, Driver
 from lineage import periods
 from lineage.messages import InputError, Message
+from lineage.sql.names import name_parts
 from quality.numbers import Number, exact
 
 
@@ -32,8 +33,7 @@ class SourceTableName(NamedTuple):
     @classmethod
     def of(cls, table: str) -> "SourceTableName":
         system, _colon, rest = table.partition(":")
-        database, _dot, short = rest.rpartition(".")
-        return cls(system, database, short)
+        return cls(system, *name_parts(rest))
 
     @property
     def source(self) -> str:
