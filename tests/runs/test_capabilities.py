@@ -9,7 +9,7 @@ from apps.runs.storage import DATABASE
 from apps.warehouses.connections import connect
 from apps.warehouses.embedded import EmbeddedSession, folder_of
 from apps.warehouses.models import Warehouse
-from apps.warehouses.session import Denied
+from apps.warehouses.session import Denied, ExecutionError
 from lineage.messages import InputError
 from tests.runs.hive3 import empty_overwrites_do_nothing
 from tests.runs.tested import known_outcomes, really_test
@@ -93,6 +93,27 @@ def test_rows_are_not_emptied_where_they_could_not_be_put_back(warehouse, sessio
     capabilities.require_restore(session, warehouse, "default.m")
     with pytest.raises(InputError, match="left alone"):
         capabilities.require_restore(session, warehouse, "default.e")
+
+
+@pytest.mark.parametrize("lasting", [False, True])
+def test_only_a_fault_that_repeats_makes_a_warehouse_unsafe(warehouse, monkeypatch, lasting):
+    execute, faults = EmbeddedSession.execute, []
+
+    def lose_a_container(session, sql, *rest):
+        rows = execute(session, sql, *rest)
+        # The statement has taken effect, so sending it again fails.
+        if sql.startswith("create table") and "managed_dated_backup" in sql and (lasting or not faults):
+            faults.append(sql)
+            raise ExecutionError("A container was lost.")
+        return rows
+
+    monkeypatch.setattr(EmbeddedSession, "execute", lose_a_container)
+    capabilities.ensure_tested(warehouse, quiet)
+
+    assert faults
+    assert (("put_back", "managed", "") in failures(warehouse)) == lasting
+    assert results.result_of(warehouse).safe != lasting
+    assert left_behind(warehouse) == []
 
 
 def test_a_login_that_may_create_nothing_is_told_so_and_tested_again_later(warehouse, monkeypatch, command):

@@ -108,8 +108,13 @@ def run(pk: int, watch: Watch = lambda lines: None) -> bool:
 
     # Other installations may be testing the same cluster, and their tables must stay.
     owner = salted_hmac("warehouse test", warehouse.name).hexdigest()[:8]
+    number = int(began.timestamp() * 1000)
     try:
-        outcomes = try_all(warehouse, owner, int(began.timestamp() * 1000), beat)
+        outcomes = try_all(warehouse, owner, number, beat)
+        if any(each.unsafe for each in outcomes):
+            # Any query can fail for a passing reason, such as a lost container, and an unsafe result
+            # stops loads. So the whole test is repeated, on new tables, and the second result counts.
+            outcomes = try_all(warehouse, owner, number + 1, beat)
     except work.Dropped:
         claim.give_back()
     except WarehouseError as error:
