@@ -115,7 +115,7 @@ def beside_one_by_one(pid: int | None) -> None:
 
 
 def race(ways: dict[str, Callable[[], Timing]], passes: int) -> None:
-    """The ways take turns, so that the machine's moods fall on both. Prints medians."""
+    """The tools take turns, so that changes in the machine's load affect both. Prints medians."""
     rounds = [[way() for way in ways.values()] for _ in range(passes)]
     for timings in rounds:
         first, second = ({name: float(n) for name, n in timing[0].items()} for timing in timings)

@@ -130,7 +130,7 @@ class Result(models.Model):
     earlier = models.JSONField(default=dict, encoder=DjangoJSONEncoder, decoder=CountsDecoder)
     counted = models.JSONField(default=dict)  # what the rule counted when it was checked
     bounds = models.JSONField(default=dict)  # the bounds that it had then
-    stood_at = models.DateField(null=True)  # the table's `loaded_through` when it was measured
+    loaded_through = models.DateField(null=True)  # the table's, when it was measured
     sql = models.TextField(blank=True)
     evidence = models.TextField(blank=True)  # the warehouse's error, where it may quote rows
     reads = models.JSONField(default=list)  # see `sensitivity.reads`; empty where nothing was recorded

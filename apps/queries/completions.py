@@ -9,6 +9,7 @@ from django.db.models.functions import Length
 from apps.queries.engines import QueryEngine, tables_of
 from apps.queries.starters import identifier
 from apps.sensitivity.policy import DataPolicy
+from lineage.sql.names import name_parts
 
 OFFERED = 30
 MAX_TABLES = 20
@@ -32,7 +33,7 @@ def tables(engine: QueryEngine, database: str, typed: str) -> list[dict[str, Any
         :OFFERED
     ]:
         short = name if "." in typed else name.removeprefix(f"{database}.")
-        sql = ".".join(identifier(part, engine.dialect) for part in short.split("."))
+        sql = ".".join(identifier(part, engine.dialect) for part in name_parts(short) if part)
         offers.append({"name": short, "sql": sql, "comment": comment})
     return offers
 

@@ -76,7 +76,7 @@ def warehouse_named_in(sql: str) -> str:
     words = words_in(sql)
     placed = Table.objects.exclude(warehouse=None).values_list("name", "warehouse__name")
     found = {name: warehouse for name, warehouse in placed if short_name(name) in words}
-    qualified = {warehouse for name, warehouse in found.items() if set(name.split(".")) <= words}
+    qualified = {warehouse for name, warehouse in found.items() if set(name_parts(name)) <= words}
     warehouses = qualified or set(found.values())
     return warehouses.pop() if len(warehouses) == 1 else ""
 

@@ -25,7 +25,7 @@ from apps.warehouses.session import Session
 from lineage import periods
 from lineage.messages import InputError, Message
 from lineage.model import Column
-from lineage.sql.names import database_of
+from lineage.sql.names import database_of, name_parts
 from quality.expressions.value_ranges import NUMERIC
 from quality.guard import Forbidden
 from quality.sql.sources import partitioned
@@ -134,7 +134,7 @@ def _select(table: Table, columns: Sequence[Column], dialect: str) -> str:
         if len(lines[-1]) + len(name) > LINE:
             lines.append(" " * len("select"))
         lines[-1] += f" {name},"
-    name = ".".join(identifier(part, dialect) for part in table.name.split("."))
+    name = ".".join(identifier(part, dialect) for part in name_parts(table.name))
     return "\n".join(lines).removesuffix(",") + f"\nfrom {name}"
 
 

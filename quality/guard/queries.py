@@ -171,7 +171,7 @@ class _Tables:
     def _behind(self, view: str, found: TableOrView, node: exp.Table) -> Relation:
         """Trino completes a name in a view with its author's catalog and schema, not with the view's."""
         typed = tuple(part.name.lower() for part in node.parts)
-        others = set(found.reads) - {(self._catalog, *view.split("."))}
+        others = set(found.reads) - {(self._catalog, *name_parts(view))}
         matches = [each for each in others if each[-len(typed) :] == typed]
         if len(matches) != 1:
             text = Message(

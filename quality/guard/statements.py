@@ -18,7 +18,7 @@ from lineage.sql.rewrites import BUILDER_ERRORS, kinds
 from quality.expressions.functions import QUERY_FUNCTIONS, SOURCE_FUNCTIONS, TRINO_FUNCTIONS
 from quality.guard import Refused
 from quality.guard.tokens import MARK, tokenize
-from quality.guard.writer import TYPED, cannot_hold, write
+from quality.guard.writer import TYPED, cannot_hold
 
 MAX_LENGTH = 20_000
 
@@ -34,11 +34,6 @@ _SYNONYMS: dict[str, tuple[int, Callable[..., exp.Expr]]] = {
 _FUNCTIONS = {"hive": QUERY_FUNCTIONS.union(_SYNONYMS), "trino": TRINO_FUNCTIONS, **SOURCE_FUNCTIONS}
 _CASTS = {"cast": exp.Cast, "try_cast": exp.TryCast}
 _TESTS = (exp.Predicate, exp.RegexpLike)
-
-
-def check_syntax(sql: str) -> None:
-    """Refuse SQL that is invalid whatever tables exist."""
-    write(select(sql))
 
 
 def select(sql: str, dialect: str = "hive", max_length: int = MAX_LENGTH) -> exp.Query:

@@ -1,4 +1,4 @@
-"""Whatever newly holds a job alerts, and only what holds a rewound table explains it."""
+"""An incident alerts when it begins to hold jobs. A rewound table is caused by what holds its runs."""
 
 import datetime as dt
 

@@ -36,7 +36,7 @@ def test_the_page_shows_reach_upstream_failures_and_edits(shop, fail, admin_clie
         "Reaches 4 tables",
         "ods_order&lt;/b&gt; failed",
         "+select newly_added",
-        "1 more failure behind",
+        "1 related incident",
     ):
         assert text in html
     assert "<b>" not in html

@@ -1,4 +1,4 @@
-"""An incident ends when all that its bad data reached is right, and says how it ended."""
+"""An incident ends when every table that its bad data reached is rebuilt, and says how it ended."""
 
 import pytest
 from django.utils import timezone
@@ -26,7 +26,7 @@ ONCE = "{name: once, kind: duplicates, columns: [who], count: {max: 0}}"
 
 @pytest.fixture
 def incident(shop, heard):
-    """A doubled day that is in the totals, and whose right file has come."""
+    """A day that was loaded twice and has reached the totals. Its corrected file has arrived."""
     shop.rule("ods_order", ONCE)
     shop.deliver(D1, ("ann", 1), ("ann", 1))
     shop.deliver_days(D2)

@@ -266,7 +266,7 @@ class TestUndated:
         shop.load("total", None, 10)
         shop.rules("total", STEADY + ", count: {min: 1}")
 
-    def test_only_for_the_date_it_stands_at(self, shop):
+    def test_only_for_the_date_it_is_loaded_through(self, shop):
         stand("total", 2)
         assert shop.check("total", 1) == shop.check("total", 3) == {"r": ("not_evaluated", None)}
         assert shop.check("total", 2) == {"r": ("not_evaluated", 10)}
@@ -281,7 +281,7 @@ class TestUndated:
         stand("total", None)
         assert shop.check("total", 2) == {"r": ("not_evaluated", None)}
 
-    def test_under_another_scheduler_it_stands_at_the_latest_date_checked(self, shop):
+    def test_under_another_scheduler_it_is_loaded_through_the_latest_date_checked(self, shop):
         assert shop.check("total", 2) == {"r": ("not_evaluated", 10)}
         shop.load("total", None, 20)
         assert shop.check("total", 3) == {"r": ("failed", 20)}

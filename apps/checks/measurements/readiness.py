@@ -47,7 +47,7 @@ def why_not_at_date(table: Table, date: dt.date) -> Message | None:
     loaded_through = table.loaded_through
     if not loaded_through:
         measured = Result.objects.filter(rule__table__name=table.name, rows__isnull=False)
-        if measured.filter(stood_at__isnull=False).exists():
+        if measured.filter(loaded_through__isnull=False).exists():
             return Message("{table} is being written, or its last load failed.", table=table.name)
         # Another scheduler loads the table. Assume that it holds this date, unless a later one was checked.
         # A date that was in the future when it was checked was a typing mistake, so it is ignored.

@@ -6,6 +6,7 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.RenameModel("Errand", "BackgroundQuery"),
+        migrations.RenameField("result", "stood_at", "loaded_through"),
         migrations.SeparateDatabaseAndState(
             state_operations=[
                 migrations.AlterField(

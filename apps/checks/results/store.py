@@ -66,7 +66,7 @@ def _replace(result: Result, now: dt.datetime) -> Result:
         result = copy.copy(result)
         result.pk, result._state.adding = None, True
     else:
-        result.counted, result.stood_at = rule.counted, rule.table.loaded_through
+        result.counted, result.loaded_through = rule.counted, rule.table.loaded_through
     judge(result, stored_baselines(rule, result.date))
     previous = rule.results.current().filter(date=result.date)
     # A passing result joins the incident that it resolves, as evidence.
