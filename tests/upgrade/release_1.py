@@ -14,9 +14,9 @@ import django
 os.environ["DJANGO_SETTINGS_MODULE"] = "console.settings"
 django.setup()
 
-from django.core.management import CommandError, call_command
+from django.core.management import CommandError, call_command  # noqa: I001 (some modules are gone today)
 
-from apps.accounts import tokens
+from apps.accounts import audit, tokens
 from apps.accounts.models import User
 from apps.alerts.models import Channel
 from apps.warehouses.connections import connect
@@ -24,6 +24,7 @@ from apps.warehouses.embedded.files import put_file
 from apps.warehouses.embedded.session import EmbeddedSession
 from apps.warehouses.models import Warehouse
 from console import database
+from lineage.messages import Message
 
 HERE = Path(__file__).parent
 
@@ -56,6 +57,8 @@ tierline("run_jobs", "--date", "2024-03-01", "--to", "2024-03-03")
 with connect(Warehouse.objects.get()) as session:
     session.execute("insert into table shop.dwd_customer_his select 'ann', '2020-01-01', '9999-99-99'")
 Channel.objects.create(name="on-call", url=sys.argv[1], secret=sys.argv[2])
+reworded_since = Message("Changed the ready-by time or deadline of {table}", table="shop.ads_top")
+audit.record(None, audit.Verb.CHANGED, reworded_since)
 
 deliver(2, 20)
 EmbeddedSession.execute = execute_and_die

@@ -1,10 +1,14 @@
 """A home that the first release left, with checkpoints and an unfinished rerun, goes on in this version."""
 
+import ast
 import datetime as dt
+import json
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
+import polib
 import pytest
 import requests
 from django.utils import timezone
@@ -12,6 +16,7 @@ from django.utils import timezone
 from apps.warehouses.connections import connect
 from apps.warehouses.embedded import put_file
 from apps.warehouses.models import Warehouse
+from lineage.messages import CATALOGUES
 from tests.alerts.delivery.standins import KINDS, SECRET
 from tests.processes import ROOT, environment, manage, serving
 from tests.services import until
@@ -60,6 +65,34 @@ def assert_clean(*fees):
     assert rows("shop.dwd_customer_his") == [("ann", "2020-01-01", "9999-99-99")]
 
 
+def untranslated(templates):
+    catalogue = polib.mofile(CATALOGUES / "zh_Hans/LC_MESSAGES/django.mo")
+    return set(templates) - {entry.msgid for entry in catalogue}
+
+
+def stored_templates(env):
+    variables = env | {"DJANGO_SETTINGS_MODULE": "console.settings"}
+    command = [sys.executable, "-m", "tests.upgrade.sentences"]
+    return json.loads(subprocess.check_output(command, env=variables, cwd=ROOT))
+
+
+def test_every_sentence_that_it_could_store_has_a_translation(release):
+    """A sentence that is reworded or deleted needs an entry in a migration like this one."""
+    reworded = import_module("apps.overview.migrations.0001_reworded_sentences").REWORDED
+    only_shown = {release / "quality/suggestions.py", release / "apps/runs/checkpoints.py"}
+    files = {file for top in ("apps", "lineage", "quality") for file in (release / top).rglob("*.py")}
+    templates = {
+        call.args[0].value
+        for file in files - only_shown
+        for call in ast.walk(ast.parse(file.read_text()))
+        if isinstance(call, ast.Call)
+        and getattr(call.func, "id", "") == "Message"
+        and isinstance(call.args[0], ast.Constant)
+    }
+    assert len(templates) > 400
+    assert untranslated(reworded.get(each, each) for each in templates) == set()
+
+
 def test_the_home_opens_whole_and_its_plan_goes_on(release, env):
     with KINDS["webhook"](timezone.now) as channel:
         script = [sys.executable, HERE / "release_1.py", channel.url, SECRET]
@@ -82,6 +115,9 @@ def test_the_home_opens_whole_and_its_plan_goes_on(release, env):
             assert len(get("incidents/?state=open")) == 1
             until(lambda: any("The upgrade stopped jobs" in text for text in channel.texts), patience=30)
     assert_clean(10, 20, 30)
+    stored = stored_templates(env)
+    assert {"Changed the SLA or deadline of {table}", "Imported rules from {files}: {count}"} <= set(stored)
+    assert untranslated(stored) == set()
 
     deliver(4, 40)
     manage(env, "run_jobs", "--date", "2024-03-04")
