@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from lineage.model import Statement
 from lineage.sql.literals import STRING
+from lineage.sql.names import unquoted
 from lineage.sql.split import without_comments
 
 _TOKEN = re.compile(
@@ -52,7 +53,7 @@ def _tokens(sql: str) -> Iterator[tuple[str, re.Match[str]]]:
         if word[0] in "'\"":
             word = f"'{word[1:-1]}'"
         elif word[0] != "$":
-            word = _SYNONYMS.get(word, word.strip("`").lower())
+            word = _SYNONYMS.get(word, unquoted(word))
         if word not in _OPTIONAL and not (word == "outer" and last in _SIDES):
             yield word, match
         last = word

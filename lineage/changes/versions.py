@@ -1,7 +1,7 @@
 """One version of a repository, arranged for comparing."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -21,7 +21,7 @@ class TableLoad:
     job: str
     file: str
     line: int
-    statements: list[Statement] = field(default_factory=list)  # a copy has none
+    statements: Sequence[Statement] = ()  # a copy has none
     write: Write | None = None
     edges: list[Edge] = field(default_factory=list)
 

@@ -74,11 +74,6 @@ class Definition:
         return self.table.ddl[:5].lower() == "alter"
 
 
-def read_table(sql: str, database: str = "default") -> Table:
-    """The table that one CREATE TABLE statement declares. Raises SqlError for anything else."""
-    return read_definition(sql.strip().removesuffix(";"), database).table
-
-
 def read_definition(sql: str, database: str) -> Definition:
     code = without_comments(sql)
     head = CREATE.match(code, len(code) - len(code.lstrip()))

@@ -2,10 +2,14 @@ import pytest
 
 from lineage.dimensional.layers import layer_of
 from lineage.model import Column
-from lineage.sql.ddl import read_table
+from lineage.sql.ddl import read_definition
 from tests.lineage.reading import edges, findings, repository, script, sql
 
 DDL = "create table t (a string); create table u (a string); create table unused (a string)"
+
+
+def read_table(sql, database="default"):
+    return read_definition(sql.strip().removesuffix(";"), database).table
 
 
 def test_ddl_with_no_use_means_the_tables_that_scripts_qualify():
