@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from lineage import periods
 from lineage.jobs.drafts import JobDraft
-from lineage.jobs.shared_tables import guard_unrun, join_parts
+from lineage.jobs.shared_tables import merge_partial_loads, stop_incomplete
 from lineage.messages import Message
 from lineage.model import Job, Table
 from lineage.sql import unknowns
@@ -25,9 +25,9 @@ def settle(drafts: list[JobDraft], tables: Mapping[str, Table]) -> list[JobDraft
     distinct: dict[object, JobDraft] = {}
     for draft in sorted(drafts, key=_rank):
         distinct.setdefault(draft.key, draft)
-    ranked = join_parts(list(distinct.values()), tables)
+    ranked = merge_partial_loads(list(distinct.values()), tables)
     _activate(ranked)
-    guard_unrun(ranked)
+    stop_incomplete(ranked)
     ordered = sorted(ranked, key=lambda draft: (draft.job.file, draft.job.line))
     _name(ordered)
     return ordered

@@ -18,19 +18,21 @@ _ADD = re.compile(r"\balter\s+table\s+\S+\s+add\s+(?=partition\b)", re.I)
 
 def write_of(table: Table, actions: list[Action], earlier: Read | None) -> Write:
     """`actions` are the job's. `earlier` is what it reads of the table before it has written it."""
-    steps = [
+    writes = [
         (action, target) for action in actions for target in action.targets if target.table == table.name
     ]
     mode = (
-        _dated_mode(steps, earlier) if _only_its_date(table, steps) else _undated_mode(table, steps, earlier)
+        _dated_mode(writes, earlier)
+        if _only_its_date(table, writes)
+        else _undated_mode(table, writes, earlier)
     )
     files = next((action for action in actions if action.kind is Kind.LOAD), None)
-    static_partitions = _static_partitions(table, steps, mode)
-    dynamic = any(_is_dynamic(table, target) for action, target in steps if action.kind is Kind.INSERT)
+    static_partitions = _static_partitions(table, writes, mode)
+    dynamic = any(_is_dynamic(table, target) for action, target in writes if action.kind is Kind.INSERT)
     if files is None:
         return Write(table.name, mode, static_partitions=static_partitions, dynamic=dynamic)
     # Files that arrive through a scratch table are moved all the same, so the partition may be the only copy.
-    adds = not any(target.overwrite for _, target in steps)
+    adds = not any(target.overwrite for _, target in writes)
     mode = Mode.FILES if mode.dated else mode
     return Write(table.name, mode, files.name, bool(files.value), adds, static_partitions, dynamic)
 
@@ -56,12 +58,12 @@ def _is_dynamic(table: Table, target: Target) -> bool:
 
 
 def _static_partitions(
-    table: Table, steps: list[tuple[Action, Target]], mode: Mode
+    table: Table, writes: list[tuple[Action, Target]], mode: Mode
 ) -> tuple[dict[str, str], ...]:
     def is_fixed(key: str, value: str) -> bool:
         return key not in table.date_keys and (mode.dated or not periods.PLACEHOLDER.search(value))
 
-    targets = (target for action, target in steps if not _only_declares(action))
+    targets = (target for action, target in writes if not _only_declares(action))
     written = (target.spec if mode.dated else target.partition for target in targets)
     fixed = [
         {key: value for key, value in values.items() if value and is_fixed(key, value)} for values in written
@@ -69,7 +71,7 @@ def _static_partitions(
     return tuple(fixed) if all(fixed) else ()
 
 
-def _only_its_date(table: Table, steps: list[tuple[Action, Target]]) -> bool:
+def _only_its_date(table: Table, writes: list[tuple[Action, Target]]) -> bool:
     def is_own(action: Action, target: Target) -> bool:
         if not target.partition:
             return action.kind is Kind.ATTACH  # MSCK finds whichever partitions have files
@@ -77,7 +79,7 @@ def _only_its_date(table: Table, steps: list[tuple[Action, Target]]) -> bool:
         values = target.partition if is_sparks else target.spec
         return all(_is_the_date(values.get(key), spelling) for key, spelling in table.date_keys.items())
 
-    return bool(table.date_keys) and all(is_own(*step) for step in steps if not _only_declares(step[0]))
+    return bool(table.date_keys) and all(is_own(*write) for write in writes if not _only_declares(write[0]))
 
 
 def _is_the_date(value: str | None, spelling: str) -> bool:
@@ -86,8 +88,8 @@ def _is_the_date(value: str | None, spelling: str) -> bool:
     return all(periods.parse(placeholder).days == 0 for placeholder in periods.PLACEHOLDER.findall(value))
 
 
-def _dated_mode(steps: list[tuple[Action, Target]], earlier: Read | None) -> Mode:
-    inserted = [target for action, target in steps if action.kind in (Kind.INSERT, Kind.LOAD)]
+def _dated_mode(writes: list[tuple[Action, Target]], earlier: Read | None) -> Mode:
+    inserted = [target for action, target in writes if action.kind in (Kind.INSERT, Kind.LOAD)]
     if not inserted:
         return Mode.ATTACH
     if earlier and earlier.first is not None and earlier.first >= 0:
@@ -95,9 +97,9 @@ def _dated_mode(steps: list[tuple[Action, Target]], earlier: Read | None) -> Mod
     return Mode.PARTITION if inserted[0].overwrite else Mode.APPEND
 
 
-def _undated_mode(table: Table, steps: list[tuple[Action, Target]], earlier: Read | None) -> Mode:
-    work = [step for step in steps if not _only_declares(step[0])]
-    action, target = next((step for step in work if not _may_do_nothing(step[0])), work[0])
+def _undated_mode(table: Table, writes: list[tuple[Action, Target]], earlier: Read | None) -> Mode:
+    work = [write for write in writes if not _only_declares(write[0])]
+    action, target = next((write for write in work if not _may_do_nothing(write[0])), work[0])
     if action.kind is Kind.DROP:  # not a snapshot if the load that follows is for one date
         emptied = not any(format_of(value or "") for _, each in work for value in each.spec.values())
     elif action.definition:

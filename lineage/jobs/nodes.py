@@ -20,7 +20,7 @@ def set_flows(drafts: list[JobDraft], nodes: list[NodeCalls]) -> None:
 
 
 def nodes_with_jobs(nodes: list[NodeCalls], drafts: list[JobDraft], settled: list[JobDraft]) -> list[Node]:
-    """`settled` are the drafts that became jobs. Each stands for all the drafts that have the same loads."""
+    """`settled` are the drafts that became jobs. Each represents all the drafts that have the same loads."""
     names = {key: draft.job.name for draft in settled for key in (draft.key, *draft.joined)}
     jobs = defaultdict(list)
     for draft in drafts:

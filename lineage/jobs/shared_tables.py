@@ -18,7 +18,7 @@ from lineage.sql.actions import Kind
 from lineage.sql.names import quoted
 from lineage.sql.split import without_comments
 
-Part = frozenset[tuple[str, str]]  # an insert's static partition values, other than the date
+StaticPartition = frozenset[tuple[str, str]]  # an insert's static partition values, other than the date
 
 _SET_KEY = re.compile(r"set\s+(?P<key>[^=\s]+)", re.I)
 # These settings change how a query runs, but not its result.
@@ -35,7 +35,7 @@ _LASTS_FOR_THE_SESSION = {
 }
 
 
-def join_parts(ranked: list[JobDraft], tables: Mapping[str, Table]) -> list[JobDraft]:
+def merge_partial_loads(ranked: list[JobDraft], tables: Mapping[str, Table]) -> list[JobDraft]:
     """Merge the drafts that fill different static partitions of one table, where that is safe."""
     writers: dict[str, list[JobDraft]] = defaultdict(list)
     for draft in filter(_is_daily_insert, ranked):
@@ -43,11 +43,11 @@ def join_parts(ranked: list[JobDraft], tables: Mapping[str, Table]) -> list[JobD
             writers[write.table].append(draft)
     result = dict.fromkeys(ranked)
     for name, drafts in writers.items():
-        parts = {draft: _parts(draft, tables[name]) for draft in drafts}
-        everything = set().union(*parts.values())
-        partial = [draft for draft in drafts if parts[draft] != everything]
+        written = {draft: _static_partitions(draft, tables[name]) for draft in drafts}
+        everything = set().union(*written.values())
+        partial = [draft for draft in drafts if written[draft] != everything]
         whole = len(partial) < len(drafts)
-        if not whole and (cover := _cover(parts)) and _can_join(cover):
+        if not whole and (cover := _cover(written)) and _can_join(cover):
             partial, whole = [draft for draft in partial if draft not in cover], True
             for draft in cover[1:]:
                 _append(cover[0], draft)
@@ -59,7 +59,7 @@ def join_parts(ranked: list[JobDraft], tables: Mapping[str, Table]) -> list[JobD
     return list(result)
 
 
-def guard_unrun(drafts: list[JobDraft]) -> None:
+def stop_incomplete(drafts: list[JobDraft]) -> None:
     """Make an active job not runnable if its result depends on another script's load that is not active."""
     active = {write.table: draft for draft in drafts if draft.job.active for write in draft.job.writes}
     idle = [draft for draft in drafts if _is_daily_insert(draft) and not (draft.job.active or draft.spare)]
@@ -117,7 +117,7 @@ def _is_daily_insert(draft: JobDraft) -> bool:
     return inserts and not (draft.job.first_load or draft.job.one_off or draft.doubt)
 
 
-def _parts(draft: JobDraft, table: Table) -> set[Part]:
+def _static_partitions(draft: JobDraft, table: Table) -> set[StaticPartition]:
     return {
         frozenset(
             (key, value)
@@ -129,19 +129,19 @@ def _parts(draft: JobDraft, table: Table) -> set[Part]:
     }
 
 
-def _cover(parts: Mapping[JobDraft, set[Part]]) -> list[JobDraft]:
+def _cover(written: Mapping[JobDraft, set[StaticPartition]]) -> list[JobDraft]:
     """Drafts that together write each static partition exactly once. Empty if there are none such."""
     cover: list[JobDraft] = []
-    taken: set[Part] = set()
-    for draft, own in parts.items():
+    taken: set[StaticPartition] = set()
+    for draft, own in written.items():
         if all(_apart(one, other) for one, other in product(own, taken)):
             cover.append(draft)
             taken |= own
-    complete = taken == set().union(*parts.values())
+    complete = taken == set().union(*written.values())
     return sorted(cover, key=lambda draft: (draft.job.file, draft.job.line)) if complete else []
 
 
-def _apart(one: Part, other: Part) -> bool:
+def _apart(one: StaticPartition, other: StaticPartition) -> bool:
     return any(dict(other).get(key, value) != value for key, value in one)
 
 

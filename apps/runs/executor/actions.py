@@ -39,7 +39,7 @@ def perform(lease: Lease) -> int:
                 checkpoints.keep(checkpoint)
             return 0
         if run.action == Run.Action.EXTERNAL_LOAD:
-            external_loads.take_in(lease, session, run.date)
+            external_loads.record(lease, session, run.date)
         elif run.job and not run.written:
             lease.will_read((read.table for read in run.job.spec.reads), session)
             JobLoad(lease, session, run.job, run.date).carry_out()

@@ -40,28 +40,28 @@ def known_to_empty(session: Session, warehouse: Warehouse, job: Job, table: str)
     )
 
 
-def send(session: Session, own: Session, warehouse: Warehouse, job: Job, position: int, sql: str) -> None:
+def send(
+    session: Session, job_session: Session, warehouse: Warehouse, job: Job, position: int, sql: str
+) -> None:
     """Send a statement in the job's session, then empty each target that it overwrote with no rows."""
     # Look for a first row beforehand, since the statement may change the tables that its query reads.
     emptied = [
         each
         for each in _overwrites(job, position, sql)
-        if _may_keep_old_rows(session, warehouse, job, each) and not own.execute(each.first_row)
+        if _may_keep_old_rows(session, warehouse, job, each) and not job_session.execute(each.first_row)
     ]
-    own.execute(sql)
+    job_session.execute(sql)
     for each in emptied:
         storage.empty(session, each.table, session.columns(each.table) or [], each.partition)
 
 
 def _overwrites(job: Job, position: int, sql: str) -> Iterator[Overwrite]:
     """The statement's overwrites. A multi-insert has several, which share its `with` and `from`."""
+    if job.statements_by_position[position].kind is not StatementKind.INSERT:
+        return
     sql = without_comments(sql).strip()
     code = re.sub(STRING, lambda found: " " * len(found[0]), sql, flags=FLAGS)
-    starts = (
-        [found.start() for found in INSERT.finditer(code)]
-        if job.statements_by_position[position].kind is StatementKind.INSERT
-        else []
-    )
+    starts = [found.start() for found in INSERT.finditer(code)]
     for start, end in pairwise([*starts, len(code)]):
         if found := OVERWRITE.match(code, start, end):
             values = VALUE.findall(sql[slice(*found.span("keys"))])

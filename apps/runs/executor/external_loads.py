@@ -16,7 +16,7 @@ from lineage import periods
 from lineage.messages import InputError, Message
 
 
-def take_in(lease: Lease, session: Session, date: dt.date) -> None:
+def record(lease: Lease, session: Session, date: dt.date) -> None:
     run = lease.run
     for table in Table.objects.filter(name__in=run.changes):
         if session.columns(table.name) is None:
@@ -27,7 +27,7 @@ def take_in(lease: Lease, session: Session, date: dt.date) -> None:
         else:
             _checkpoint(lease, session, table, date)
     with lease.recording():
-        _excuse_file_load(run, date)
+        _mark_file_loads_written(run, date)
 
 
 def _partition_dates(session: Session, run: Run, table: Table, date: dt.date) -> set[dt.date]:
@@ -57,12 +57,12 @@ def _record_partition(run: Run, table: Table, date: dt.date, dates: set[dt.date]
     if run.job and run.job.runnable and not table.versions.exists():  # as the table's first plan would
         Takeover.objects.update_or_create(table=table, defaults={"date": max(dates)})
     defaults = {"loaded_at": now, "interrupted": False, "empty": False}
-    if _was_done_without(table, date):  # its readers ran without it, so the next plan reruns them
+    if _readers_ran_without(table, date):  # its readers ran without it, so the next plan reruns them
         defaults["skipped"] = True
     Version.objects.update_or_create(table=table, date=date, defaults=defaults)
 
 
-def _was_done_without(table: Table, date: dt.date) -> bool:
+def _readers_ran_without(table: Table, date: dt.date) -> bool:
     if table.versions.touched().filter(date=date).exists():
         return False
     readers = {job.pk: job.spec for job in table.readers.filter(active=True, runnable=True)}
@@ -82,7 +82,7 @@ def _checkpoint(lease: Lease, session: Session, table: Table, date: dt.date) -> 
             checkpoints.keep(checkpoint)
 
 
-def _excuse_file_load(run: Run, date: dt.date) -> None:
+def _mark_file_loads_written(run: Run, date: dt.date) -> None:
     """Mark the job's waiting file loads as written. The other scheduler has moved the files they wait for."""
     loads = Run.objects.filter(
         action=Run.Action.LOAD, job=run.job, date=date, state__in=Run.STARTABLE, plan__table=None

@@ -57,13 +57,13 @@ def hold_on(run: Run, date: dt.date) -> Hold | None:
     if not (job_effects.moves(run.job.spec) or job_effects.attached(run.job.spec)):
         return None
     with connect(run.plan.warehouse) as session:
-        moves = look(session, run.job, date, run).to_come
+        moves = progress_of(session, run.job, date, run).to_come
         notes = (folders.wait_for(session, run.job, date, move, _by_hand(run)) for move in moves)
         note = next(filter(None, notes), None) or folders.wait_to_attach(session, run.job, date)
     return Hold(note, late_inputs.incident_of(run.table.name)) if note else None
 
 
-def look(session: Session, job: Job, date: dt.date, run: Run | None = None) -> FileLoadProgress:
+def progress_of(session: Session, job: Job, date: dt.date, run: Run | None = None) -> FileLoadProgress:
     """Find out which files have moved. Pass the `run` that is about to load them to detect a redelivery."""
     moves = job_effects.file_loads(job.spec, date)
     records = {each.path: each for each in job.file_moves.filter(date=date)} if moves else {}
@@ -71,7 +71,7 @@ def look(session: Session, job: Job, date: dt.date, run: Run | None = None) -> F
     begun = [move for move in moves if moved[move] is not Moved.NONE]
     if not begun:
         return FileLoadProgress(moved)
-    if run and all(_is_back(session, run, each, records[each.path], moved[each]) for each in begun):
+    if run and all(_is_redelivered(session, run, each, records[each.path], moved[each]) for each in begun):
         return FileLoadProgress(dict.fromkeys(moves, Moved.NONE), redelivered=True)
     if any(record.applied for record in records.values()):
         return FileLoadProgress(
@@ -89,9 +89,9 @@ def look(session: Session, job: Job, date: dt.date, run: Run | None = None) -> F
     return FileLoadProgress(moved, done, holders, staged=any(not move.table for move in begun))
 
 
-def take_up(lease: Lease, session: Session, job: Job, date: dt.date) -> FileLoadProgress:
+def resume(lease: Lease, session: Session, job: Job, date: dt.date) -> FileLoadProgress:
     """Find where this attempt must resume. Raises `InputError` if going on could lose or repeat rows."""
-    progress = look(session, job, date, lease.run)
+    progress = progress_of(session, job, date, lease.run)
     for move, moved in progress.moved.items():
         if moved is Moved.UNKNOWN:
             raise InputError(
@@ -105,7 +105,7 @@ def take_up(lease: Lease, session: Session, job: Job, date: dt.date) -> FileLoad
         if moved is Moved.ALL:
             lease.write(_("The files at {path} have moved already.").format(path=move.path))
     _check_repeatable(job, progress)
-    for other, other_date, table in _occupied(session, _shared(job), (job.pk, date)):
+    for other, other_date, table in _occupied(session, _shared_tables(job), (job.pk, date)):
         raise _only_copy(table, other, other_date)
     with lease.recording():
         forget_unmoved(job, date, progress)
@@ -117,7 +117,7 @@ def forget_unmoved(job: Job, date: dt.date, progress: FileLoadProgress) -> None:
     job.file_moves.filter(date=date, path__in=[move.path for move in progress.to_come]).delete()
 
 
-def send(lease: Lease, session: Session, own: Session, move: FileLoad, moved: Moved) -> None:
+def send(lease: Lease, session: Session, job_session: Session, move: FileLoad, moved: Moved) -> None:
     """Record the move, then send it in the job's session. After this, cancel and shutdown wait."""
     run = lease.run
     assert run.job
@@ -133,7 +133,7 @@ def send(lease: Lease, session: Session, own: Session, move: FileLoad, moved: Mo
             date=run.date, path=move.path, defaults={"run": run, "names": names}
         )
     try:
-        own.execute(move.appending if moved is Moved.SOME else move.sql)
+        job_session.execute(move.appending if moved is Moved.SOME else move.sql)
     except NoFiles as error:
         record.delete()
         raise Held(Hold(folders.no_files(move))) from error
@@ -144,7 +144,7 @@ def send(lease: Lease, session: Session, own: Session, move: FileLoad, moved: Mo
     FileMove.objects.filter(pk=record.pk).update(done=True)
 
 
-def note_sent(job: Job, date: dt.date, position: int) -> None:
+def record_progress(job: Job, date: dt.date, position: int) -> None:
     """Record how far the job has got. Once a staging table is changed, its readers cannot be repeated."""
     records = job.file_moves.filter(date=date)
     sent = [move for move in job_effects.file_loads(job.spec, date) if move.position <= position]
@@ -188,7 +188,7 @@ def _has_rows(session: Session, move: FileLoad, record: FileMove) -> bool:
     return storage.has_rows(session, move.table or move.target, periods.values_for(keys, record.date))
 
 
-def _is_back(session: Session, run: Run, move: FileLoad, record: FileMove, moved: Moved) -> bool:
+def _is_redelivered(session: Session, run: Run, move: FileLoad, record: FileMove, moved: Moved) -> bool:
     """Whether all the files were delivered again. A single late file must not replace those that moved."""
     if moved is Moved.SOME:
         return False
@@ -236,18 +236,18 @@ def _check_repeatable(job: Job, progress: FileLoadProgress) -> None:
             )
 
 
-def _shared(job: Job) -> set[str]:
+def _shared_tables(job: Job) -> set[str]:
     """The job's scratch and undated tables, which the runs of all dates write."""
     return {*job.spec.scratch, *job_effects.undated(job.spec)}
 
 
 def _behind_unfinished(job: Job, date: dt.date) -> Hold | None:
     """Hold this job while another load that is due has moved files into a table that they share."""
-    if not _shared(job) or job.file_moves.filter(date=date).exists():
+    if not _shared_tables(job) or job.file_moves.filter(date=date).exists():
         return None
     unfinished = Run.objects.due().filter(action=Run.Action.LOAD, job__file_moves__date=F("date"))
     for other in unfinished:
-        if other.job and _shared(other.job) & _shared(job):
+        if other.job and _shared_tables(other.job) & _shared_tables(job):
             note = Message("It waits for run {number}, which has begun to move files.", number=other.pk)
             return Hold(note, other.incident)
     return None
@@ -260,13 +260,13 @@ def _occupied(
     unfinished = set(FileMove.objects.values_list("job", "date")) - {own} if tables else set()
     for job_id, date in sorted(unfinished):
         job = Job.objects.get(pk=job_id)
-        if not tables & _shared(job):
+        if not tables & _shared_tables(job):
             continue
         wanted = Q(stale_in__isnull=False) | Q(interrupted=True)
         if not Version.objects.filter(wanted, table__writers=job, date=date).exists():
             job.file_moves.filter(date=date).delete()  # a person skipped or discarded the date
             continue
-        progress = look(session, job, date)
+        progress = progress_of(session, job, date)
         if held := tables & progress.holders.union(job.spec.scratch if progress.staged else ()):
             yield job, date, min(held)
 

@@ -65,13 +65,17 @@ def _rewound_input(run: Run) -> Hold | None:
     assert run.job
     inputs = run.job.reads.exclude(name__in=run.changes)
     planned = inputs.filter(name__in=[name for name, date in run.loaded_through.items() if date])
-    astray = [table for table in planned if str(table.loaded_through) != run.loaded_through[table.name]]
+    wrong_date = [table for table in planned if str(table.loaded_through) != run.loaded_through[table.name]]
     others = inputs.exclude(name__in=run.loaded_through)
-    astray += rewound.behind().filter(pk__in=others) | rewound.abandoned().filter(pk__in=others)
-    if not astray:
+    wrong_date += rewound.behind().filter(pk__in=others) | rewound.abandoned().filter(pk__in=others)
+    if not wrong_date:
         return None
-    note = Message("{table} does not hold the date that this run needs. Make a new plan.", table=astray[0])
-    return Hold(note, astray[0].incidents.filter(cause__startswith=rewound.CAUSE, resolved_at=None).first())
+    note = Message(
+        "{table} does not hold the date that this run needs. Make a new plan.", table=wrong_date[0]
+    )
+    return Hold(
+        note, wrong_date[0].incidents.filter(cause__startswith=rewound.CAUSE, resolved_at=None).first()
+    )
 
 
 def _blocking_rule(run: Run, spec: model.Job, date: dt.date, final: bool = False) -> Hold | None:

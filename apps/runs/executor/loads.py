@@ -44,16 +44,16 @@ class JobLoad:
     def carry_out(self) -> None:
         script = self._script()
         # The job has its own session, so that its `SET` and `USE` do not affect backups and rules.
-        own = AttemptSession(self.lease, self.spec.client)
-        with own:
-            own.check_settings(render(each.sql, self.date) for each in script.statements)
+        job_session = AttemptSession(self.lease, self.spec.client)
+        with job_session:
+            job_session.check_settings(render(each.sql, self.date) for each in script.statements)
             if self.warehouse.embedded:
                 embedded_tables.create_missing(self.session, self.job)
             column_order.check(self.session, self.job)
-            own.execute(f"use {names.quoted(self.spec.database)}")
-            progress = file_loads.take_up(self.lease, self.session, self.job, self.date)
+            job_session.execute(f"use {names.quoted(self.spec.database)}")
+            progress = file_loads.resume(self.lease, self.session, self.job, self.date)
             unsaved = self._prepare(progress)
-            self._run_steps(own, script.steps, progress, unsaved)
+            self._run_steps(job_session, script.steps, progress, unsaved)
         self._finish()
         self.lease.stop_as_usual()
 
@@ -74,17 +74,19 @@ class JobLoad:
         tables = [each for each in self.tables if each.name not in progress.holders]
         for table in tables:
             self._check_start(table)
-        plain = [each for each in tables if self._is_plain(each)]
+        overwritten = [each for each in tables if self._overwrite_suffices(each)]
         earlier = {each.table_id: each for each in self.run.backups.needed()}
         unsaved = [
-            each for each in tables if each.pk not in earlier and self._needs_none(each, each in plain)
+            each
+            for each in tables
+            if each.pk not in earlier and self._needs_no_backup(each, each in overwritten)
         ]
         saved = {
             each: earlier.get(each.pk) or self._back_up(each, progress.redelivered)
             for each in tables
             if each not in unsaved
         }
-        to_empty = [each for each in saved if each not in plain and self._can_empty(each)]
+        to_empty = [each for each in saved if each not in overwritten and self._can_empty(each)]
         for table in to_empty:
             if saved[table].contents["copy"]:
                 capabilities.require_restore(self.session, self.warehouse, table.name)
@@ -92,13 +94,13 @@ class JobLoad:
             for table, backup in saved.items():
                 backups.rely_on(backup)
                 self._mark(table, interrupted=True)
-        counted = [each for each in self.tables if not self._repeats_alike(each)]
+        counted = [each for each in self.tables if not self._ignores_later_dates(each)]
         write_counts.count_write(self.session, counted, self.date)
         for table, backup in saved.items():
             if table.name in self.undated:
                 self._reset_table(backup, retry=table.pk in earlier, empty=table in to_empty)
             else:
-                self._empty_date(table, overwritten=table in plain)
+                self._empty_date(table, overwritten=table in overwritten)
         return unsaved
 
     def _check_start(self, table: Table) -> None:
@@ -108,11 +110,11 @@ class JobLoad:
             )
         if table.name in self.run.loaded_through and not Takeover.objects.filter(table=table).exists():
             # Something else may have loaded it since the plan was made.
-            if storage.has_own_rows(self.session, table.name, self.spec.static_partitions_of(table.name)):
+            if storage.has_rows_in(self.session, table.name, self.spec.static_partitions_of(table.name)):
                 raise InputError(takeover.needs_date(table.name))
             Takeover.objects.create(table=table)
 
-    def _is_plain(self, table: Table) -> bool:
+    def _overwrite_suffices(self, table: Table) -> bool:
         """Whether the job's own overwrite replaces all the old rows, so they need not be deleted first."""
         own_reads = [read for read in self.spec.reads if read.table == table.name]
         if not (
@@ -125,21 +127,20 @@ class JobLoad:
             return True  # `load data` fails if there are no files, so its result is never empty
         return empty_overwrites.known_to_empty(self.session, self.warehouse, self.spec, table.name)
 
-    def _needs_none(self, table: Table, plain: bool) -> bool:
-        """Whether a backup is needless, because the job ends by replacing one partition in one step.
+    def _needs_no_backup(self, table: Table, overwritten: bool) -> bool:
+        """Whether the job ends by replacing one existing partition in one statement, which needs no backup.
 
         Hive does that only once the query has succeeded. Spark may delete the old files first.
         """
         if self._attaches(table):  # the job only registers files that something else wrote
             return True
-        static_partitions = self.spec.static_partitions_of(table.name)
         return (
-            plain
+            overwritten
             and self.spec.client == "hive"
             and [write.mode for write in self.spec.writes] == [model.Mode.PARTITION]
-            and len(static_partitions) <= 1
+            and len(self.spec.static_partitions_of(table.name)) <= 1
             and list(self._changing(table)) == [len(self.spec.steps) - 1]
-            and self.date in storage.dates_of(self.session, table.name, table.date_keys, static_partitions)
+            and self._has_partition(table)
         )
 
     def _can_empty(self, table: Table) -> bool:
@@ -172,33 +173,31 @@ class JobLoad:
             storage.put_back(self.session, table.name, backup.contents)
 
     def _empty_date(self, table: Table, overwritten: bool) -> None:
-        static_partitions, unregister = (
-            self.spec.static_partitions_of(table.name),
-            job_effects.needs_no_partition(self.spec, table.name),
-        )
+        static_partitions = self.spec.static_partitions_of(table.name)
+        unregister = job_effects.needs_no_partition(self.spec, table.name)
         storage.empty_date(
             self.session, table.name, table.date_keys, self.date, static_partitions, overwritten, unregister
         )
 
     def _run_steps(
         self,
-        own: Session,
+        job_session: Session,
         steps: list[model.Step],
         progress: file_loads.FileLoadProgress,
         unsaved: list[Table],
     ) -> None:
-        context = StepContext(self.lease, self.spec, self.date, self.session, own, progress)
+        context = StepContext(self.lease, self.spec, self.date, self.session, job_session, progress)
         for position, step in enumerate(steps):
             if position in progress.done and not step.repeats_on_resume:
                 continue
             self.lease.write(f"{step.file}:{step.line}")
-            with self._marking([each for each in unsaved if position in self._changing(each)]):
+            with self._marked_interrupted([each for each in unsaved if position in self._changing(each)]):
                 run_step(context, position, step)
             if progress.moved and position > max(progress.done, default=-1):
-                file_loads.note_sent(self.job, self.date, position)
+                file_loads.record_progress(self.job, self.date, position)
 
     @contextlib.contextmanager
-    def _marking(self, tables: list[Table]) -> Iterator[None]:
+    def _marked_interrupted(self, tables: list[Table]) -> Iterator[None]:
         """Mark tables that have no backup as partly written. Undo that if the step fails before it writes."""
         whole = [
             each for each in tables if not each.versions.filter(date=self.date, interrupted=True).exists()
@@ -223,14 +222,7 @@ class JobLoad:
     def _finish(self) -> None:
         session, date = self.session, self.date
         dated = [table for table in self.tables if table.name not in self.undated]
-        empty = [
-            table
-            for table in dated
-            if date
-            not in storage.dates_of(
-                session, table.name, table.date_keys, self.spec.static_partitions_of(table.name)
-            )
-        ]
+        empty = [table for table in dated if not self._has_partition(table)]
         made = [
             checkpoints.make(session, self.warehouse, each, date) for each in self.tables if each not in dated
         ]
@@ -246,11 +238,15 @@ class JobLoad:
             self.job.file_moves.filter(date=date).delete()
             queue.owned(self.lease.attempt).update(written=True)
 
-    def _repeats_alike(self, table: Table) -> bool:
+    def _ignores_later_dates(self, table: Table) -> bool:
         """Whether loading a date again gives the same rows, whatever later dates were loaded meanwhile."""
         return table.name not in self.undated and all(
             read.last is not None and read.last <= 0 for read in self.spec.reads
         )
+
+    def _has_partition(self, table: Table) -> bool:
+        static_partitions = self.spec.static_partitions_of(table.name)
+        return self.date in storage.dates_of(self.session, table.name, table.date_keys, static_partitions)
 
     def _attaches(self, table: Table) -> bool:
         return table.name in job_effects.attached(self.spec)

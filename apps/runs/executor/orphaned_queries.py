@@ -60,7 +60,7 @@ def stop(orphan: OpenSession) -> None:
     except Unconfirmed as error:
         now = timezone.now()
         if not isinstance(error, StillRunning) or now - (orphan.attempt.ended_at or now) > PATIENCE:
-            _ask(orphan, error, now)
+            _open_incident(orphan, error, now)
         raise
     forget(orphan, timezone.now())
 
@@ -119,7 +119,7 @@ def orphans() -> QuerySet[OpenSession]:
     return left.select_related(*related).order_by("pk")
 
 
-def _ask(orphan: OpenSession, reason: Unconfirmed, now: dt.datetime) -> None:
+def _open_incident(orphan: OpenSession, reason: Unconfirmed, now: dt.datetime) -> None:
     run = orphan.attempt.run
     title = Message("Check that a query on {table} has ended", table=run.table)
     evidence = Message(

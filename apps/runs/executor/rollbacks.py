@@ -90,7 +90,7 @@ def _restore(lease: Lease, session: Session, backup: Backup, for_retry: bool) ->
     run, table = lease.run, backup.table
     progress = file_loads.FileLoadProgress()
     if run.job and run.date:
-        progress = file_loads.look(session, run.job, run.date)
+        progress = file_loads.progress_of(session, run.job, run.date)
         with lease.recording():
             file_loads.forget_unmoved(run.job, run.date, progress)
     if table.name in progress.holders or _reported_since(backup):
@@ -109,10 +109,10 @@ def _restore(lease: Lease, session: Session, backup: Backup, for_retry: bool) ->
 
 def _reported_since(backup: Backup) -> bool:
     """Whether another scheduler has loaded the same rows meanwhile."""
-    reports = Run.objects.external_loads().filter(
+    loads = Run.objects.external_loads().filter(
         Q(table=backup.table) | Q(job__writes=backup.table), plan__started_at__gt=backup.made_at
     )
-    return (reports.filter(date=backup.date) if backup.date else reports).exists()
+    return (loads.filter(date=backup.date) if backup.date else loads).exists()
 
 
 def _uses(run: Run, backup: Backup) -> bool:

@@ -86,7 +86,7 @@ def gather(
                 )
         unknown = _not_ours(undated) | _find_converted(found)
         found.foreign = {
-            name for name in unknown if storage.has_own_rows(session, name, static_partitions[name])
+            name for name in unknown if storage.has_rows_in(session, name, static_partitions[name])
         }
         found.unready = prerequisites.unready(session, warehouse, named)
         _look_for_files(session, found, dates, table)

@@ -8,7 +8,7 @@ and raises `SqlError` if they are wrong. Each is safe to repeat after an interru
 
 from apps.runs.storage.backups import BackupContents, back_up, back_up_table, put_back
 from apps.runs.storage.copies import copy, drop_copy, restore
-from apps.runs.storage.deletion import clear, empty, empty_date, has_own_rows, has_rows
+from apps.runs.storage.deletion import clear, empty, empty_date, has_rows, has_rows_in
 from apps.runs.storage.layout import DATABASE, Partition, TableKind, kind_of
 from apps.runs.storage.partitions import add_partitions, dates_of, drop_partition, partitions_of
 
@@ -27,8 +27,8 @@ __all__ = [
     "drop_partition",
     "empty",
     "empty_date",
-    "has_own_rows",
     "has_rows",
+    "has_rows_in",
     "kind_of",
     "partitions_of",
     "put_back",

@@ -27,10 +27,10 @@ READS_EMPTY_FILES = {"text", "csv", "json", "lzo", "orc", "avro"}  # Parquet's r
 
 
 def has_rows(session: Session, table: str, partition: Partition | None = None) -> bool:
-    return has_own_rows(session, table, [partition] if partition else [])
+    return has_rows_in(session, table, [partition] if partition else [])
 
 
-def has_own_rows(session: Session, table: str, static_partitions: Sequence[Partition]) -> bool:
+def has_rows_in(session: Session, table: str, static_partitions: Sequence[Partition]) -> bool:
     return session.columns(table) is not None and any_rows(session, table, static_partitions)
 
 

@@ -33,7 +33,7 @@ def shop(hive_ports, tmp_path, database_name):
 
 
 def kill_a_worker(home, when):
-    """`when` waits for the moment. The worker's query is known by then, and goes on."""
+    """`when` waits for the moment to kill the worker. By then its query is recorded, and keeps running."""
     with subprocess.Popen([*MANAGE, "run_jobs", "--date", str(D1)], env=sharing_database(home)) as process:
         try:
             when()
@@ -45,7 +45,7 @@ def kill_a_worker(home, when):
 
 
 def finish(run):
-    """As the sweep would, however often it is held."""
+    """Keep trying the run as the sweep would, however often it is held."""
     until(lambda: not foreground.drive(run.plan).runs.unfinished().exists(), 60)
     run.refresh_from_db()
     assert run.state == "succeeded", str(run.note)

@@ -1,4 +1,4 @@
-"""Outages, the cap on queries, time-outs and cancelling."""
+"""Outages, the limit on queries, time-outs and cancelling."""
 
 import datetime as dt
 import json

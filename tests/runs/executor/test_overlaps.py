@@ -24,7 +24,7 @@ pytestmark = pytest.mark.django_db(transaction=True)
 
 
 def at_once(*calls):
-    """What each call gave or raised."""
+    """Each call's result or exception."""
     barrier = threading.Barrier(len(calls))
 
     def run(call):

@@ -20,7 +20,7 @@ KEYS = {"dt": "%Y-%m-%d"}
 TRANSACTIONS = [
     "hive.support.concurrency=true",
     "hive.txn.manager=org.apache.hadoop.hive.ql.lockmgr.DbTxnManager",
-    "hive.in.test=true",  # so that the metastore makes the tables that they need
+    "hive.in.test=true",  # so that the metastore creates its transaction tables
 ]
 ON_HIVE = pytest.param("hive", marks=pytest.mark.services)
 ON_SPARK = pytest.param("spark", marks=pytest.mark.spark)
@@ -77,7 +77,7 @@ not_on_spark = pytest.mark.parametrize("site", ["embedded", ON_HIVE], indirect=T
 
 @pytest.mark.parametrize("kind", ["external", ""])
 def test_a_date_is_put_back_with_its_rows_partitions_and_locations(site, kind):
-    hour = "string" if site.server == "embedded" else "int"  # it cannot name a number's NULL partition
+    hour = "string" if site.server == "embedded" else "int"  # it has no NULL partition for an int key
     site.create(kind, f"partitioned by (dt string, hour {hour})")
     site.sql(
         f"alter table t add partition (dt='{D1}', hour=1) location '{site.folder}/cold'",
