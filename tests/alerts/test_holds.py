@@ -127,7 +127,7 @@ def test_an_orphaned_query_or_a_backup_is_not_resolved_by_hand(shop, admin_clien
     foreground.load(D1)
     run, now = shop.latest("dwd_order", D1), timezone.now()
     orphan = run.attempts.get().sessions.create(client="", handle="", look_at=now)
-    orphaned_queries._ask(orphan, Unconfirmed("No answer."), now)
+    orphaned_queries._open_incident(orphan, Unconfirmed("No answer."), now)
     backup = run.backups.create(
         warehouse=shop.warehouse, table=run.table, date=D1, made_at=now, state="needed"
     )

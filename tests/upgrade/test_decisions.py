@@ -28,8 +28,6 @@ database.prepare()
 from django.utils import timezone
 from apps.accounts.models import User
 from apps.catalog.models import Column
-from apps.etl.imports.storage import store
-from apps.etl.imports.code import Code
 from lineage.files import Files
 def put(sql):
     store(Code.typed("etl.sql", sql, "default", {}).read("etl").repository, "etl")
@@ -47,6 +45,8 @@ def datax(value):
 sql = sys.stdin.read()
 """
 BEFORE = """
+from apps.etl.importing import store
+from apps.etl.reading import Code
 from apps.catalog.sensitivity import marks
 put(sql)
 datax("md5(mobile)")
@@ -58,6 +58,8 @@ marks.decide(Column.objects.filter(name="hotel_phone"), "dismissed", ann, timezo
 marks.current()
 """
 AFTER = """
+from apps.etl.imports.storage import store
+from apps.etl.imports.code import Code
 from apps.sensitivity import tags
 from apps.catalog.models import Grant
 from apps.sensitivity.models import Decision
