@@ -34,11 +34,11 @@ from tests.etl.repositories import repository, shop, table
 # Every other form must be an `EditForm`. These only add, ask or choose, and overwrite nothing that they show.
 NOT_EDITS = {
     "accounts": {"LoginForm", "PasswordForm", "TokenForm"},
-    "checks": {"DateForm", "ImportForm"},
-    "etl": {"EdgeForm", "ImportForm", "PasteForm", "ZipForm"},
+    "checks": {"CheckDateForm", "RuleImportForm"},
+    "etl": {"EdgeForm", "PasteForm", "UploadForm", "ZipForm"},
     "governance": {"HealthFilterForm"},
     "queries": {"QueryForm"},
-    "runs": {"ConfirmForm", "DateForm", "LoadForm", "RerunForm"},
+    "runs": {"BusinessDateForm", "ConfirmForm", "LoadForm", "RerunForm"},
     "sensitivity": {"DecisionForm", "GrantForm"},
     "setup": {"AdminForm"},
     "warehouses": {"NameForm"},

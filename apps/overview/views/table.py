@@ -37,8 +37,8 @@ def table(request: HttpRequest, name: str) -> HttpResponse:
     try:
         table = find_any_table(name)
     except InputError as error:
-        context = {"reason": error.message, "near": dict(error.message.values).get("near")}
-        return render(request, "overview/missing.html", context, status=404)
+        missing = {"reason": error.message, "near": dict(error.message.values).get("near")}
+        return render(request, "overview/missing.html", missing, status=404)
     if table.name != name:
         return redirect(table)
     columns = inherit(table.columns.all())
