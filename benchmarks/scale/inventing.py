@@ -7,6 +7,7 @@ from random import Random
 from lineage import model
 from lineage.jobs.steps import read_step
 from lineage.messages import Message
+from lineage.sql.names import name_parts
 
 
 @dataclass(frozen=True)
@@ -203,7 +204,7 @@ class Invention:
 
 
 def job_of(table: model.Table, sql: str, reads: list[model.Read], write: model.Write) -> model.Job:
-    layer, name = table.name.split(".")
+    layer, name = name_parts(table.name)
     file = f"bin/{layer}/{name}.sh"
     statements = [read_step(sql, file, 3)]
     return model.Job(f"load_{layer}:{name}", file, 2, steps=statements, reads=reads, writes=[write])

@@ -8,6 +8,7 @@ from apps.catalog.models import Column, Table
 from apps.etl.models import Edge
 from apps.runs.models import Plan
 from benchmarks.scale.inventing import HUB, KEY, SOURCE, WIDE
+from lineage.sql.names import short_name
 
 Visit = list[str]  # a page, then the JSON that its script asks for
 WORDS = [
@@ -39,9 +40,7 @@ def kinds(count: int, random: Random) -> list[Kind]:
     tables = [HUB, WIDE, SOURCE, *random.sample(run, count // 2), *random.sample(every, count)][:count]
     columns = [(SOURCE, KEY.name), (HUB, KEY.name)]
     columns += [(name, random.choice(_columns(name))) for name in tables[1:-1]]
-    words = WORDS + [
-        random.choice([table.partition(".")[2], column]) for table, column in columns[len(WORDS) :]
-    ]
+    words = WORDS + [random.choice([short_name(table), column]) for table, column in columns[len(WORDS) :]]
     dates = list(Plan.objects.filter(warehouse__name="main", table=None).values_list("first", flat=True))
     days = ["", f"date={dates[0]}&state=failed", f"date={dates[0]}&page=5"]
     days += [f"date={date}" for date in random.choices(dates, k=count - len(days))]

@@ -45,8 +45,8 @@ def incidents(request: HttpRequest) -> HttpResponse:
 
 def incident_context(request: HttpRequest, pk: int) -> dict[str, Any]:
     """What this app shows on the incident's page. `apps.overview` adds the cards of the higher apps."""
-    related = ("table__owner", "root", "acknowledged_by", "outage")
-    incident = get_object_or_404(_watched().select_related(*related), pk=pk)
+    joined = ("table__owner", "root", "acknowledged_by", "outage")
+    incident = get_object_or_404(_watched().select_related(*joined), pk=pk)
     tables = sorted(reach.reached(incident), key=lambda table: -table.layer.position if table.layer else 1)
     related = incident.related_incidents.select_related("table__layer", "assignee", "warehouse")
     return {
