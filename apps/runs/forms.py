@@ -127,7 +127,7 @@ class TimingForm(ModelEditForm):
         fields = ["sla_time", "days_after", "deadline", "files_at"]
         widgets = dict.fromkeys(["sla_time", "files_at"], forms.TimeInput({"type": "time"}, format="%H:%M"))
         help_texts = {
-            "sla_time": _("If it is not loaded and through its blocking rules by then, an incident opens."),
+            "sla_time": _("If it has not loaded and passed its blocking rules by then, an incident opens."),
             "deadline": _("For this table's own partitions or files. Empty means the warehouse's deadline."),
             "files_at": _("Where the warehouse lets no folder be listed, a file load waits until this time."),
         }

@@ -61,7 +61,7 @@ def _is_daily(times: str) -> bool | None:
     fields = _NAMED.get(times.lower(), times).split()
     days = fields[3:6] if "?" in fields else fields[2:5]
     try:
-        firings = CronSim(" ".join(["0 0", *days]).replace("?", "*"), datetime(2024, 1, 1, tzinfo=UTC))
+        times_due = CronSim(" ".join(["0 0", *days]).replace("?", "*"), datetime(2024, 1, 1, tzinfo=UTC))
     except CronSimError:
         return None
-    return sum((later - first).days == 1 for first, later in pairwise(islice(firings, 15))) > 7
+    return sum((later - first).days == 1 for first, later in pairwise(islice(times_due, 15))) > 7

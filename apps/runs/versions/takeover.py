@@ -66,7 +66,7 @@ def confirm(table: Table, date: dt.date, user: User | None) -> None:
         elif not table.writers.filter(active=True).exists():
             raise InputError(Message("No job here loads {table}.", table=table))
         elif is_cumulative(table):
-            _stand_at(table, date, user)
+            _set_loaded_through(table, date, user)
         else:
             Takeover.objects.update_or_create(table=table, defaults={"first": date, "confirmed_by": user})
 
@@ -104,7 +104,7 @@ def _accept_as_it_is(table: Table, date: dt.date) -> None:
     Table.objects.filter(pk=table.pk).update(loaded_through=date)
 
 
-def _stand_at(table: Table, date: dt.date, user: User | None) -> None:
+def _set_loaded_through(table: Table, date: dt.date, user: User | None) -> None:
     touched = table.versions.touched()
     if Takeover.objects.filter(table=table).exists() and touched.exists():
         raise InputError(Message("Tierline already loads {table}, and knows its date.", table=table))
