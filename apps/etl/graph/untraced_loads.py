@@ -12,6 +12,7 @@ from apps.base.bulk import among, batches
 from apps.catalog.models import Column, Table
 from apps.etl import job_definitions
 from apps.etl.models import Edge, Finding, Job
+from lineage.model import Statement
 from lineage.sql.formulas import digest
 from lineage.sql.names import short_name, unquoted
 from lineage.sql.parse import SqlParseError, tokenize
@@ -119,10 +120,10 @@ def _unparsed() -> Iterator[tuple[str, str, int | None]]:
     for job, name in jobs.filter(writes__isnull=False).values_list("pk", "writes__name"):
         writes[job].add(name)
     for job, definition in jobs.values_list("pk", "definition"):
-        for each in definition.get("statements", ()):
-            lines = range(each["line"], each["line"] + each["sql"].count("\n") + 1)
-            if any(file == each["file"] and line in lines for file, line in errors[job]):
-                words = re.findall(r"\w+(?:\.\w+)?", unquoted(each["sql"]))
+        for each in _statements(definition):
+            lines = range(each.line, each.line + each.sql.count("\n") + 1)
+            if any(file == each.file and line in lines for file, line in errors[job]):
+                words = re.findall(r"\w+(?:\.\w+)?", unquoted(each.sql))
                 named = {name for word in words for name in tables.get(word, ())}
                 targets = named & writes[job] or writes[job]  # else it fills a scratch table
                 yield from ((source, target, job) for source in named for target in targets - {source})
@@ -134,12 +135,15 @@ def _code(found: Collection[tuple[str, str, int | None]]) -> dict[int | str, str
     if keys := {job for _, _, job in found if job}:
         jobs = Job.objects.filter(pk__in=among(keys), retired=False)
         for key, definition in jobs.values_list("pk", "definition").iterator():
-            statements = job_definitions.load(definition).statements if definition else ()
-            code[key] = _digest(each.sql for each in statements)
+            code[key] = _digest(each.sql for each in _statements(definition))
     for batch in batches({target for _, target, job in found if not job}):
         views = Table.objects.filter(name__in=batch, kind=Table.Kind.VIEW)
         code |= {name: _digest([ddl]) for name, ddl in views.values_list("name", "ddl")}
     return code
+
+
+def _statements(definition: job_definitions.JobDefinition) -> tuple[Statement, ...]:
+    return job_definitions.load(definition).statements if definition else ()
 
 
 def _digest(statements: Iterable[str]) -> str:
