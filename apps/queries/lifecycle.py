@@ -105,8 +105,12 @@ def run_next() -> bool:
             work.fail(claim.mine, Message("The warehouse failed: {reason}", reason=error))
         except WarehouseError as error:
             quoted = claim.row.reads if redaction.may_quote_rows(error) else {}
-            evidence = {"evidence": str(error), "evidence_reads": reads.record(quoted, DataPolicy(None))}
-            work.fail(claim.mine, Message("The warehouse could not run the query."), **evidence)
+            work.fail(
+                claim.mine,
+                Message("The warehouse could not run the query."),
+                evidence=str(error),
+                evidence_reads=reads.record(quoted, DataPolicy(None)),
+            )
     return True
 
 

@@ -22,10 +22,7 @@ pytestmark = pytest.mark.slow
 
 FIRST = int(os.environ.get("TIERLINE_TEST_FIRST_SEED", "0"))
 COUNT = int(os.environ.get("TIERLINE_TEST_SEEDS", "4"))
-ONCE_FAILED = {
-    168,  # one lost container during the warehouse test makes the warehouse look unsafe
-    211,  # a new plan deletes replaced runs that the command has yet to print
-}
+ONCE_FAILED = {211}  # a new plan deletes replaced runs that the command has yet to print
 DAY = dt.timedelta(days=1)
 DATES = [dt.date(2024, 12, 30) + number * DAY for number in range(4)]
 
