@@ -239,7 +239,10 @@ def _alert_again(root: Incident, holding: Incident, now: dt.datetime) -> None:
 
 
 def _lower() -> None:
-    """Lower a raised warning once it has no critical related incident, so that the next one alerts."""
+    """Set an incident back to a warning once none of its related incidents is critical.
+
+    The next critical one then raises its severity again, which sends an alert.
+    """
     critical = Incident.objects.failing().filter(severity=Incident.Severity.CRITICAL)
     raised = critical.filter(own_severity=Incident.Severity.WARNING)
     if raised.exists():

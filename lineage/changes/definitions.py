@@ -152,7 +152,7 @@ class _Columns:
                 yield after
 
     def _is_blind(self, load: TableLoad) -> bool:
-        """Whether it moves the table's files, with nothing to say which column is which."""
+        """Whether the load moves files into or out of the table, and no edge says which column is which."""
         if load.table != self.table:
             return self.new.is_export(load.table) and not any(edge.target_column for edge in load.edges)
         copied = any(

@@ -64,7 +64,7 @@ class Folders:
         return {*self.loaded_from(path, local), *(() if local else self.owners(path))}
 
     def exported(self, copy: Copy) -> list[OutputDirectory]:
-        """The directories that the copy sends out, and that are no table's."""
+        """The output directories that an export reads. Empty if it reads a table or a table's folder."""
         if copy.inward or copy.local.table or self.owners(copy.local.path):
             return []
         path = split(copy.local.path)

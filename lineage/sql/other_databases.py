@@ -45,7 +45,7 @@ def hive_statements(statements: list[Source], path: str) -> list[Source]:
 
 
 def is_hive(sql: str) -> bool | None:
-    """None for a statement that could be for either."""
+    """Whether the statement is for Hive or for another database. None if it could be for either."""
     if _DUMPED_ROWS.match(sql):
         return None
     if _STREAM.search(sql):

@@ -17,7 +17,8 @@ Listed = Mapping[dt.date, Sequence[Partition]]
 WITH_TIME = re.compile(
     r"(\d{4})[-/_]?(\d\d)[-/_]?(\d\d)[-/_ T]?(?:[01]\d|2[0-3])(?:[-_:]?[0-5]\d){0,2}(?:\.\d+)?"
 )
-# Only these prefixes count: `signup_month` groups members, and says nothing of when they were loaded.
+# Stricter than `periods.KEY_NAMES`, which takes any prefix:
+# `signup_month` groups members, and says nothing of when they were loaded.
 PERIOD_KEY = re.compile(
     r"((p|pt|dt|part|stat|data|biz|etl)_?)?(year_?month|month|mon|ym|yyyymm|mm?|dt|pt|ds)(_?id)?"
 )

@@ -97,7 +97,7 @@ def takes_date(text: str) -> bool:
 
 
 def dates_in(text: str, date: dt.date) -> set[dt.date]:
-    """The dates that the text names when it is run for this one."""
+    """The dates that the text's placeholders, such as `${date-1d}`, stand for on `date`."""
     return {periods.parse(each).day(date) for each in periods.PLACEHOLDER.findall(text)}
 
 

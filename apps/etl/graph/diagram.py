@@ -129,7 +129,7 @@ class PathStep:
 
 
 def path_diagram(column: Column, opened: Collection[str], limit: int, conditions: bool) -> Diagram:
-    """The path through its nearest `limit` tables. `conditions` adds the indirect edges on the way here."""
+    """The column's lineage, through its `limit` nearest tables. `conditions` adds indirect edges upstream."""
     upstream = column_path(column, Direction.UPSTREAM)
     if conditions:
         upstream += conditions_of(upstream, column)

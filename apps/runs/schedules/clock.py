@@ -45,7 +45,10 @@ class Clock:
         return bool(moment and self.date_of(moment) == date)
 
     def loads(self, since: dt.datetime, next_date: dt.date | None = None) -> Iterator[ScheduledRun]:
-        """The runs after `since`. Only a day's first cron time counts. It also loads days with none."""
+        """The scheduled runs after `since`, one at each day's first cron time.
+
+        If the cron expression skips some days, the next run loads their dates too.
+        """
         while True:
             if next_date:
                 since = max(since, self.opens(next_date) - dt.timedelta(seconds=1))

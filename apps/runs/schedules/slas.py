@@ -145,7 +145,10 @@ def _explain(late: list[Readiness], schedule: Schedule, now: dt.datetime) -> Non
 
 
 def _own_incident(record: Readiness, schedule: Schedule, run: Run | None) -> int | None:
-    """An open incident that explains the delay: of its rule, run, input, another date, or the schedule."""
+    """An open incident that already explains why the table is late.
+
+    It may be about a blocking rule, the run, a late input, another date's missed SLA, or the schedule.
+    """
     failing = Result.objects.failing().filter(rule__table=record.table, rule__blocking=True, date=record.date)
     found = [*(result.incident for result in failing), late_inputs.incident_of(record.table.name)]
     found += record.table.incidents.filter(cause__startswith=MISSED_SLA, resolved_at=None)

@@ -128,8 +128,8 @@ def _useless(warehouse: Warehouse) -> list[Checkpoint]:
 class Wanted(NamedTuple):
     """The dates of one table that may yet be restored."""
 
-    exactly: set[dt.date]  # even from a discarded copy
-    as_of: set[dt.date]  # from the newest checkpoint that is no later
+    exactly: set[dt.date]  # these need the checkpoint of that very date, even if it was discarded
+    as_of: set[dt.date]  # these need the newest checkpoint on or before the date
 
 
 def _wanted_dates(warehouse: Warehouse, tables: set[int]) -> dict[int, Wanted]:

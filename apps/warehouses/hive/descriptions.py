@@ -56,7 +56,8 @@ def usage(rows: Iterable[Sequence[str]], name: str) -> DiskUsage | None:
 def view_query(rows: Iterable[Sequence[str | None]]) -> str | None:
     """From `describe extended`, or None if part may be lost: Hive 2 cuts each line at its third tab."""
     lines = list(dropwhile(lambda row: not (row[0] or "").startswith("Detailed Table Information"), rows))
-    # The last line ends with a tab of Hive's own. A full line gets a mark, as more may have followed.
+    # Hive ends the last line with a tab. A line that fills all three cells may have been cut,
+    # so it is marked with a NUL character.
     text = "\n".join(
         "\t".join(cell for cell in row if cell is not None) + "\0" * (row[2] is not None) for row in lines
     )
