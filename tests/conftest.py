@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from django.utils import translation
 from hypothesis import HealthCheck, settings
@@ -22,6 +24,7 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+gc.set_threshold(50_000)  # as in `serve`; the default spends much of the tests' time on collecting
 
 
 @pytest.fixture(autouse=True)

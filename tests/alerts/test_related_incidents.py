@@ -28,6 +28,7 @@ SMALL = "{name: small, kind: value_range, columns: [fee], must: '$1 < 100', coun
 FEW = "{name: few, kind: row_count, count: {max: 1}}"
 
 
+@pytest.mark.slow
 def test_bad_data_is_one_incident_and_what_outlives_the_rerun_is_another(shop, heard):
     for name in ("ods_order", "dwd_order", "dws_so_far"):
         shop.rule(name, SMALL)
@@ -43,6 +44,7 @@ def test_bad_data_is_one_incident_and_what_outlives_the_rerun_is_another(shop, h
     assert Incident.objects.needing_attention().get().table.name == "shop.dwt_total"
 
 
+@pytest.mark.slow
 def test_a_related_incident_waits_for_its_rerun(shop, heard):
     shop.rule("ods_order", SMALL)
     shop.rule("dwd_order", SMALL)

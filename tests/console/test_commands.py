@@ -13,6 +13,7 @@ from console import __version__, cli, database, usage
 from tests.processes import MANAGE, environment, manage, serving
 
 
+@pytest.mark.slow
 def test_serve_starts_in_a_new_home_and_stops_when_told(home):
     with serving(environment(home)) as (address, process):
         assert requests.get(f"{address}/healthz").status_code == 200

@@ -60,6 +60,7 @@ def test_the_second_of_two_people_is_shown_the_plan_again(shop):
     assert Plan.objects.count() == 1
 
 
+@pytest.mark.slow
 def test_two_reruns_that_overlap_leave_every_table_clean(shop):
     shop.deliver_days(D1, D2)
     foreground.load(D1, D2)

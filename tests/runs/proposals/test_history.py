@@ -30,6 +30,7 @@ def logged():
     return set(Attempt.objects.values_list("run__date", flat=True))
 
 
+@pytest.mark.slow
 def test_old_logs_expire_but_for_a_stopped_plan_and_plans_stay_the_same(shop, settings, admin_client):
     shop.deliver_days(D1, D2)
     foreground.load(D1)

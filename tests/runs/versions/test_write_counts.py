@@ -46,6 +46,7 @@ def go_on(shop, command, loaded_through, to):
     shop.assert_clean()
 
 
+@pytest.mark.slow
 def test_a_date_loaded_since_the_backup_is_not_added_again(shop, command):
     shop.deliver_days(D1, D2)
     command("run_jobs", "--date", D1)
