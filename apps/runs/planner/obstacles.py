@@ -6,7 +6,7 @@ from datetime import date
 from functools import cache
 
 from apps.runs.planner.delays import Delays
-from apps.runs.planner.graph import JobInput, JobNode
+from apps.runs.planner.graph import NEVER, JobInput, JobNode, TableNode
 from apps.runs.planner.model import PlannerRequest, PlannerState
 from apps.runs.planner.needs import NeededRuns, Runs
 from lineage.messages import Message
@@ -24,6 +24,7 @@ class Obstacles:
         self.reasons: list[Message] = []
         premature = delays.premature()
         holds = {table.hold for table in state.tables.values()}
+        holds.update(map(_lost_job, needs.graph.tables.values()))
         found: Runs = {}
         lasting: Runs = {}
         for node, runs in needs.needed.items():
@@ -70,6 +71,8 @@ class Obstacles:
             if reason := _too_early(node, day) or (moves_files and self._moved(node, day)):
                 yield day, reason
         for link in node.inputs:
+            if reason := _lost_job(link.table):
+                yield from ((day, reason) for day in some if day < (link.table.loaded_through or NEVER))
             if link.table.dated:
                 yield from _gone(link, some)
             until = self.sees_future_before(link)
@@ -105,6 +108,19 @@ def _too_early(node: JobNode, day: int) -> Message | None:
             date=date.fromordinal(node.first),
         )
     return None
+
+
+def _lost_job(table: TableNode) -> Message | None:
+    """A table that has lost its job still holds the later dates that Tierline loaded into it."""
+    latest = table.loaded_through
+    if table.writer or table.state.shared or not latest or latest not in table.checkpoints:
+        return None
+    return Message(
+        "{table} is loaded through {date} and has lost its job, so it cannot be read for an earlier date. "
+        "Import its job again, or accept the table as it is with take_over.",
+        table=table.name,
+        date=date.fromordinal(latest),
+    )
 
 
 def _gone(link: JobInput, some: list[int]) -> Iterator[tuple[int, Message]]:

@@ -201,7 +201,8 @@ def _table_states(found: WarehouseState) -> dict[str, planner.TableState]:
     )
     takeovers = {each.table_id: each for each in Takeover.objects.all()}
     reported = Job.objects.filter(Exists(Run.objects.external_loads().filter(job=OuterRef("pk"))))
-    shared = set(reported.values_list("writes", flat=True))
+    jobless = Run.objects.external_loads().filter(job=None).order_by().values_list("table", flat=True)
+    shared = set(reported.order_by().values_list("writes", flat=True).union(jobless))
     holds = {w.table: why for job, why in found.unaccepted.items() for w in found.specs[job].writes}
     holds |= found.holds
     new = {

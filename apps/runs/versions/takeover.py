@@ -61,9 +61,10 @@ def confirm(table: Table, date: dt.date, user: User | None) -> None:
         raise InputError(Message("{date} is in the future.", date=date))
     warehouse = table.find_warehouse()
     with locked(warehouse) if warehouse else transaction.atomic():
-        if is_abandoned(table):
+        has_job = table.writers.filter(active=True).exists()
+        if is_abandoned(table) or (table.loaded_through and not has_job):
             _accept_as_it_is(table, date)
-        elif not table.writers.filter(active=True).exists():
+        elif not has_job:
             raise InputError(Message("No job here loads {table}.", table=table))
         elif is_cumulative(table):
             _set_loaded_through(table, date, user)

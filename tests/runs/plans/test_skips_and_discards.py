@@ -322,6 +322,29 @@ def test_discarding_a_rerun_leaves_nothing_rewound_and_forgets_nothing_that_is_w
     shop.assert_clean()
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("way_forward", ["import", "take_over"])
+def test_an_earlier_date_is_not_rebuilt_from_a_total_that_lost_its_job(new_shop, command, way_forward):
+    shop = new_shop(jobs=["dwd_order", "dwt_total", "ads_daily"])
+    shop.deliver_days(D1, D2, D3)
+    foreground.load(D1, D3)
+    daily = shop.rows("ads_daily")
+    job = shop.jobs.pop("dwt_total")
+    shop.store()
+
+    with pytest.raises(plans.PlanRefused, match="has lost its job"):
+        foreground.rerun(shop.table("ads_daily"), D1)
+
+    assert shop.rows("ads_daily") == daily
+    if way_forward == "import":
+        shop.jobs["dwt_total"] = job
+        shop.store()
+    else:
+        assert command("take_over", "dwt_total", "--date", D3)[0] == 0
+    assert plans.progress(foreground.rerun(shop.table("ads_daily"), D1)).state == "succeeded"
+    assert (shop.rows("ads_daily") == daily) is (way_forward == "import")
+
+
 @pytest.mark.parametrize("way_forward", ["import", "take_over"])
 def test_nothing_reads_a_table_whose_job_was_removed_while_it_was_rewound(new_shop, command, way_forward):
     shop = new_shop(jobs=["dwd_order", "dwt_total", "ads_top"])

@@ -118,6 +118,9 @@ class Week:
         if self.site.left_out:
             self.site.import_repository()
         if self.shapes[table] in SOURCES:
+            # A load that is under way would take the new files, and the rerun would then wait for them.
+            if Run.objects.under_way().filter(table=self.site.table(table), date=date):
+                load(self.dates[0], date)
             self.site.deliver(table, date)
         try:
             self.attempt(foreground.rerun, self.site.table(table), date)
