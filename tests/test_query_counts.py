@@ -19,8 +19,8 @@ from apps.etl.models import Finding, Import
 from apps.queries.models import Query
 from apps.runs.models import Run
 from apps.warehouses.models import SourceDatabase, Warehouse
-from benchmarks.scale import filling
-from benchmarks.scale.inventing import HUB, SOURCE, WIDE, Size
+from benchmarks.scale import database
+from benchmarks.scale.repository import HUB, SOURCE, WIDE, Size
 from tests.accounts.test_who_may import addresses
 
 PINS = Path(__file__).with_name("query_counts.txt")
@@ -63,7 +63,7 @@ def subjects(now):
             kind="check", table=result.rule.table, asked_at=now, seen_at=now
         ).pk,
         "query": Query.objects.create(
-            user=User.objects.get(username=filling.USER),
+            user=User.objects.get(username=database.USER),
             warehouse=Warehouse.objects.earliest("pk"),
             dialect="hive",
             sql="select 1",
@@ -91,8 +91,8 @@ def count(client, address):
 @pytest.mark.parametrize(("column", "size"), [(0, SMALL), (1, LARGER)], ids=["small", "larger"])
 def test_each_page_makes_its_pinned_number_of_queries(client, db, column, size):
     now = timezone.now()
-    filling.fill(size, now)
-    client.force_login(User.objects.get(username=filling.USER))
+    database.fill(size, now)
+    client.force_login(User.objects.get(username=database.USER))
     Warehouse.objects.create(name="hive", url="hive://t@hive.invalid:10000/default")  # only for its form
     names = subjects(now)
     counts = {address: count(client, address.format_map(names)) for address in PINNED}

@@ -11,8 +11,8 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from apps.accounts import directory
-from apps.accounts.directory import LdapDirectory, Person
+from apps.accounts import ldap_client
+from apps.accounts.ldap_client import LdapDirectory, Person
 from apps.accounts.models import AuditEntry, User, Verb, Via
 from apps.accounts.permissions import Permission, Role
 from apps.base.changes import Fields, compare, joined
@@ -32,12 +32,12 @@ class Backend(ModelBackend):
         if user and not (user.from_ldap and user.is_active):  # LDAP never opens a local account
             return None
         try:
-            with directory.connect() as ldap:
+            with ldap_client.connect() as ldap:
                 found = ldap.find(name, now)
-                if len(found) != 1 or not directory.accepts(found[0].dn, password):
+                if len(found) != 1 or not ldap_client.accepts(found[0].dn, password):
                     return None
                 person, unclear_roles = found[0], ldap.unclear_roles
-        except directory.FAILURES as error:
+        except ldap_client.FAILURES as error:
             logger.error("LDAP at %s failed: %s", settings.LDAP["url"], error)
             raise ValidationError(_("The directory cannot be asked. The server's log says why.")) from error
         welcome = not person.disabled and person.held & set(Role)
@@ -61,10 +61,10 @@ class Backend(ModelBackend):
 def check_users(users: list[User], now: dt.datetime) -> None:
     """Update the users from the directory. Without a clear answer, a user stays unchanged."""
     try:
-        with directory.connect() as ldap:
+        with ldap_client.connect() as ldap:
             for user in users:
                 _check(user, ldap, now)
-    except directory.FAILURES as error:
+    except ldap_client.FAILURES as error:
         logger.error("LDAP at %s failed: %s", settings.LDAP["url"], error)
 
 

@@ -23,7 +23,8 @@ def main() -> None:
 
     from apps.accounts.models import User
     from apps.catalog.models import Table
-    from benchmarks.scale import filling, inventing, measuring
+    from benchmarks.scale import repository, timings
+    from benchmarks.scale.database import USER, fill
     from console import database
 
     database.prepare()
@@ -31,14 +32,14 @@ def main() -> None:
         gc.disable()  # or it would walk the million edges again and again
         if connection.vendor == "sqlite":
             connection.cursor().execute("pragma cache_size = -2000000")
-        filling.fill(inventing.Size(), timezone.now())
+        fill(repository.Size(), timezone.now())
         if connection.vendor == "postgresql":
             connection.cursor().execute("vacuum analyze")  # as it would have by itself, over the year
         connection.close()
         gc.enable()
-    elif not User.objects.filter(username=filling.USER).exists():
+    elif not User.objects.filter(username=USER).exists():
         sys.exit("This database is in use. Give the benchmark an empty one.")
-    if not options.only_fill and not measuring.measure(options.port, options.visits, options.seconds):
+    if not options.only_fill and not timings.measure(options.port, options.visits, options.seconds):
         sys.exit(1)
 
 

@@ -16,7 +16,7 @@ from apps.checks.models import Result
 from apps.runs.models import Run
 from benchmarks.scale import live
 from benchmarks.scale.browser import Browser
-from benchmarks.scale.filling import PASSWORD, USER
+from benchmarks.scale.database import PASSWORD, USER
 from benchmarks.scale.visits import Kind
 
 USERS = 20

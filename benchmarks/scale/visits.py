@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 from apps.catalog.models import Column, Table
 from apps.etl.models import Edge
 from apps.runs.models import Plan
-from benchmarks.scale.inventing import HUB, KEY, SOURCE, WIDE
+from benchmarks.scale.repository import HUB, KEY, SOURCE, WIDE
 from lineage.sql.names import short_name
 
 Visit = list[str]  # a page, then the JSON that its script asks for

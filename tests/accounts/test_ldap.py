@@ -10,8 +10,8 @@ from django.utils import timezone
 from ldap3.core.exceptions import LDAPNoSuchObjectResult
 
 from apps.accounts import tasks, tokens
-from apps.accounts.directory import is_disabled
 from apps.accounts.ldap import check_users
+from apps.accounts.ldap_client import is_disabled
 from apps.accounts.models import AuditEntry, User
 from apps.accounts.permissions import Permission
 from console import environment

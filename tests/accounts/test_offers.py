@@ -8,7 +8,7 @@ from django.urls import resolve
 from django.utils import timezone
 
 from apps.warehouses.models import Warehouse
-from benchmarks.scale import filling
+from benchmarks.scale import database
 from tests.accounts.people import person
 from tests.accounts.test_who_may import ALLOWED, TABLE
 from tests.test_query_counts import PINNED, SMALL, subjects
@@ -34,7 +34,7 @@ def offers(client, page):
 @pytest.mark.slow
 def test_a_page_offers_only_what_its_reader_may_do(client, db):
     now = timezone.now()
-    filling.fill(SMALL, now)
+    database.fill(SMALL, now)
     Warehouse.objects.create(name="hive", url="hive://t@hive.invalid:10000/default")
     names = subjects(now)
     pages = [each.format_map(names) for each in PINNED if not each.startswith("/api/")]

@@ -17,7 +17,7 @@ from django.db import connection
 
 from benchmarks.scale import crowd, visits
 from benchmarks.scale.browser import Browser
-from benchmarks.scale.filling import PASSWORD, USER
+from benchmarks.scale.database import PASSWORD, USER
 
 MANAGE = Path(__file__).parents[2] / "manage.py"
 HEADINGS = ["Median", "95th percentile", "Worst", "Target", "Mean CPU", "Slowest"]

@@ -22,7 +22,7 @@ from apps.sync.models import SchemaVersion, Sync, SyncedTable
 from apps.warehouses.models import Warehouse
 from benchmarks.scale import live
 from benchmarks.scale.history import History
-from benchmarks.scale.inventing import AREAS, Invention, Size
+from benchmarks.scale.repository import AREAS, Invention, Size
 from benchmarks.scale.rows import Rows
 from lineage import model
 
