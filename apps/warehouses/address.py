@@ -78,7 +78,7 @@ def hive_address(url: str) -> HiveAddress:
     """No error quotes the address: a mistyped one can have its password in any part."""
     if url.lower().startswith(jdbc.PREFIX):
         url = jdbc.as_url(url, HIVE)
-    client, _slashes, rest = url.partition("://")
+    client = url.partition("://")[0]
     if client.lower() not in (HIVE, SPARK):
         raise InputError(
             Message(
@@ -86,21 +86,27 @@ def hive_address(url: str) -> HiveAddress:
                 "a jdbc:hive2:// address, or embedded://"
             )
         )
-    if re.search(r"[#\s]|[/?].*@", re.sub(r"(?<=[?&]principal=)[^&@]*@", "", rest)):
-        raise InputError(Message("The address takes no spaces. In a password, write / ? # as %2F %3F %23."))
-    place, _mark, query = rest.partition("?")
-    authority, _slash, path = place.partition("/")
-    login, _at, hosts = authority.rpartition("@")
-    user, _colon, password = login.partition(":")
+    _scheme, user, password, hosts, path, query = split_url(url)
     options, settings = _options(parse_qsl(query, keep_blank_values=True))
     usual = default_port(options.get("transport", ""), options.get("zookeeper", ""))
     (host, port), *others = servers_in(hosts, usual)
     database = path.strip("/") or "default"
     if not re.fullmatch(r"\w+", database, re.ASCII):
         raise InputError(Message("A database name has only letters, digits and underscores."))
-    user, password = unquote(user or "tierline"), unquote(password)
-    address = HiveAddress(host, port, database.lower(), user, password, client.lower())
+    address = HiveAddress(host, port, database.lower(), user or "tierline", password, client.lower())
     return _coherent(replace(address, others=tuple(others), settings=settings, **options))  # type: ignore[arg-type]
+
+
+def split_url(url: str) -> tuple[str, str, str, str, str, str]:
+    """The scheme, user, password, hosts, path and query. Only a Kerberos principal may have a later `@`."""
+    scheme, _slashes, rest = url.partition("://")
+    if re.search(r"[#\s]|[/?].*@", re.sub(r"(?<=[?&]principal=)[^&@]*@", "", rest)):
+        raise InputError(Message("The address takes no spaces. In a password, write / ? # as %2F %3F %23."))
+    place, _mark, query = rest.partition("?")
+    authority, _slash, path = place.partition("/")
+    login, _at, hosts = authority.rpartition("@")
+    user, _colon, password = login.partition(":")
+    return scheme, unquote(user), unquote(password), hosts, path, query
 
 
 def default_port(transport: str, zookeeper: str) -> int:

@@ -3,6 +3,7 @@
 from collections import Counter
 from decimal import Decimal
 
+import pytest
 from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
@@ -78,6 +79,7 @@ def unmatched(rows, other):
     return Counter((row[0],) for row in rows if row[2] not in filled(other, 2))
 
 
+@pytest.mark.slow
 def test_counts_and_samples_equal_plain_python(shop):
     cases = [(kind, where) for kind in COUNTS for where in FILTERS]
     shop.create("other", COLUMNS)

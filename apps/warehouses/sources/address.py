@@ -2,9 +2,9 @@
 
 import re
 from dataclasses import dataclass, field
-from urllib.parse import parse_qsl, quote, unquote, urlencode
+from urllib.parse import parse_qsl, quote, urlencode
 
-from apps.warehouses.address import CHOICES, servers_in
+from apps.warehouses.address import CHOICES, servers_in, split_url
 from lineage.messages import InputError, Message
 
 MYSQL, POSTGRESQL = "mysql", "postgresql"  # as in the names of their tables: `mysql:shop.orders`
@@ -48,13 +48,7 @@ class SourceAddress:
 
 def source_address(url: str) -> SourceAddress:
     """No error quotes the address: a mistyped one can have its password in any part."""
-    scheme, _slashes, rest = url.strip().partition("://")
-    if re.search(r"[#\s]|[/?].*@", rest):
-        raise InputError(Message("The address takes no spaces. In a password, write / ? # as %2F %3F %23."))
-    place, _mark, query = rest.partition("?")
-    authority, _slash, database = place.partition("/")
-    login, _at, hosts = authority.rpartition("@")
-    user, _colon, password = map(unquote, login.partition(":"))
+    scheme, user, password, hosts, database, query = split_url(url.strip())
     system = SYSTEMS.get(scheme.lower())
     whole = user and (user + password).isprintable() and re.fullmatch(r"[\w$-]+", database)
     if not system or not whole or "," in hosts:

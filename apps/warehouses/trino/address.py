@@ -2,9 +2,9 @@
 
 import re
 from dataclasses import dataclass, field
-from urllib.parse import parse_qsl, quote, unquote, urlencode
+from urllib.parse import parse_qsl, quote, urlencode
 
-from apps.warehouses.address import servers_in
+from apps.warehouses.address import servers_in, split_url
 from lineage.messages import InputError, Message
 
 TRINO = "trino"  # the scheme, and the dialect
@@ -41,13 +41,7 @@ class TrinoAddress:
 
 def trino_address(url: str) -> TrinoAddress:
     """No error quotes the address: a mistyped one can have its password in any part."""
-    scheme, _slashes, rest = url.partition("://")
-    if re.search(r"[#\s]|[/?].*@", rest):
-        raise InputError(Message("The address takes no spaces. In a password, write / ? # as %2F %3F %23."))
-    place, _mark, query = rest.partition("?")
-    authority, _slash, path = place.partition("/")
-    login, _at, hosts = authority.rpartition("@")
-    user, _colon, password = map(unquote, login.partition(":"))
+    scheme, user, password, hosts, path, query = split_url(url)
     catalog = path.strip("/").lower() or "hive"
     whole = (user + password).isprintable() and re.fullmatch(r"[\w-]+", catalog, re.ASCII)
     if scheme.lower() != TRINO or not whole or "," in hosts:

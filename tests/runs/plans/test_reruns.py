@@ -13,6 +13,8 @@ from apps.warehouses.connections import connect
 from lineage.messages import InputError
 from tests.runs.shop import D1, D2, D3, D4, JOBS, Shop
 
+pytestmark = pytest.mark.slow
+
 BROKEN = "select * from no_such_table"
 
 
@@ -29,7 +31,6 @@ def test_a_load_runs_each_job_once_a_date(shop):
 
 
 @pytest.mark.parametrize("date", [D1, D2, D3])
-@pytest.mark.slow
 def test_a_rerun_of_any_date_equals_a_clean_run(shop, date):
     shop.deliver_days(D1, D2, D3)
     foreground.load(D1, D3)
@@ -43,7 +44,6 @@ def test_a_rerun_of_any_date_equals_a_clean_run(shop, date):
 
 
 @pytest.mark.parametrize("name", ["dwd_order", "dwt_total", "ads_daily"])
-@pytest.mark.slow
 def test_a_job_that_fails_after_writing_is_not_counted_twice(shop, name):
     shop.deliver_days(D1, D2)
     foreground.load(D1)
@@ -135,7 +135,6 @@ def test_a_rerun_whose_source_is_gone_is_refused_and_changes_nothing(shop):
     shop.assert_clean()
 
 
-@pytest.mark.slow
 def test_old_checkpoints_expire_and_an_older_date_is_rebuilt_from_the_start(db, monkeypatch):
     monkeypatch.setattr(checkpoints, "KEPT", 2)
     shop = Shop(jobs=["dwd_order", "dwt_total"])
