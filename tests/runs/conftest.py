@@ -4,6 +4,7 @@ import io
 import pytest
 from django.core.management import CommandError, call_command
 
+from apps.runs.executor import sessions
 from apps.warehouses.connections import connect
 from tests.runs.shop import Shop
 
@@ -39,3 +40,21 @@ def command():
         return 0, output.getvalue()
 
     return run
+
+
+@pytest.fixture
+def after_statement(monkeypatch):
+    """Calls a function once, just after the next statement that passes the test."""
+    execute, hooks = sessions.AttemptSession.execute, []
+
+    def hooked(self, sql, watch=None):
+        rows = execute(self, sql, watch)
+        if hooks and hooks[0][0](sql):
+            hooks.pop()[1]()
+        return rows
+
+    def add(test, then):
+        hooks[:] = [(test, then)]
+
+    monkeypatch.setattr(sessions.AttemptSession, "execute", hooked)
+    return add

@@ -125,7 +125,8 @@ def test_killing_the_sender_loses_no_message(transactional_db, add, fail, clock,
     hanging = servers["feishu"]
     hanging.open.clear()
     unrelated(3, clock)
-    script = "from apps.alerts import sending as s; from django.utils.timezone import now; s.send_due(now())"
+    script = f"from {dispatcher.__name__} import send_due; from django.utils.timezone import now\n"
+    script += "send_due(now())"
     with subprocess.Popen([*MANAGE, "shell", "-c", script], env=sharing_database(home)) as sender:
         try:
             assert hanging.reached.wait(90)

@@ -221,7 +221,8 @@ def test_a_table_does_not_move_while_it_is_being_loaded(loaded):
 
 
 @pytest.mark.parametrize("others", [[], ["added_later"]])
-def test_the_upgrade_places_tables_where_they_were_loaded(loaded, others):
+def test_the_upgrade_places_tables_where_they_were_loaded(loaded, others, monkeypatch):
+    monkeypatch.setitem(apps.all_models["governance"], "stored", SyncedTable)  # its name at that migration
     loaded.add_copies("dwd_never_run")
     store(repository([table("bi.unknown")]), "bi")
     for name in others:

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from apps.base import shutdown
 from apps.runs import plans, proposals, tasks
-from apps.runs.executor import queue, sessions, worker
+from apps.runs.executor import queue, worker
 from apps.runs.models import Plan, Run
 from apps.runs.plans import foreground
 from apps.runs.proposals import PlanRequest
@@ -32,24 +32,6 @@ def start(shop, first, last=None, table=None, **more):
 
 def expire_leases():
     Run.objects.filter(state="running").update(leased_until=timezone.now() - dt.timedelta(seconds=1))
-
-
-@pytest.fixture
-def after_statement(monkeypatch):
-    """Calls a function once, just after the next statement that passes the test."""
-    execute, hooks = sessions.AttemptSession.execute, []
-
-    def hooked(self, sql, watch=None):
-        rows = execute(self, sql, watch)
-        if hooks and hooks[0][0](sql):
-            hooks.pop()[1]()
-        return rows
-
-    def add(test, then):
-        hooks[:] = [(test, then)]
-
-    monkeypatch.setattr(sessions.AttemptSession, "execute", hooked)
-    return add
 
 
 def kill():
