@@ -10,11 +10,12 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n auto
 
-# Every test again on a throw-away PostgreSQL, with those that need Hive, Redis and Chromium.
+# The slow tests, those that need Hive, Redis and Chromium, and all that use the database, on a throw-away PostgreSQL.
 test-services: .venv/installed-dev
 	CFLAGS=-O0 $(BIN)/python -m pip install -q gssapi  # it compiles against libkrb5-dev, which `make test` does without
 	DATABASE_URL=postgres:///postgres pg_virtualenv -t -o fsync=off \
-		$(BIN)/pytest -q -m 'not spark and not trino and not compare' -n 2 --dist loadfile --durations 10
+		$(BIN)/pytest -q -m '(slow or services or database) and not (spark or trino or compare)' \
+		-n 2 --dist loadfile --durations 10
 
 # Builds the wheel, installs it in a new environment, and runs the demo from another folder.
 test-wheel:

@@ -27,6 +27,15 @@ settings.load_profile("seeded")
 gc.set_threshold(50_000)  # as in `serve`; the default spends much of the tests' time on collecting
 
 
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("django_db") or {"db", "transactional_db", "live_server"} & {
+            *item.fixturenames
+        }:
+            item.add_marker("database")
+
+
 @pytest.fixture(autouse=True)
 def home(settings, tmp_path):
     """Each test has a home of its own, and so its own embedded warehouses."""
