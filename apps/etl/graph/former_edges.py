@@ -25,7 +25,13 @@ def carrying(edges: QuerySet[Edge]) -> QuerySet[Edge]:
 
 def keep_edges(edges: QuerySet[Edge]) -> None:
     """Record these as former edges. Call it before they are deleted or lose their columns."""
-    found = carrying(edges).order_by("pk").values_list(*ENDS, *FORMULA)
+    # The names are read apart: with out-of-date statistics, PostgreSQL takes minutes over the four joins.
+    held = list(carrying(edges).order_by("pk").values_list("source_column", "target_column", *FORMULA))
+    if not held:
+        return
+    columns = Column.with_retired.filter(pk__in=among({key for row in held for key in row[:2]})).order_by()
+    names = {key: (table, name) for key, table, name in columns.values_list("pk", "table__name", "name")}
+    found = ((*names[source], *names[target], *formula) for source, target, *formula in held)
     bulk.insert(FormerEdge, [*FORMER_ENDS, *FORMULA], dict.fromkeys(found))
 
 
