@@ -5,7 +5,7 @@ A position is an index into `Job.steps`.
 
 import datetime as dt
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -65,6 +65,12 @@ def carried(jobs: Iterable[Job]) -> set[str]:
     jobs = list(jobs)
     read_first = {read.table for job in jobs for read in job.reads if read.before_write}
     return (undated(*jobs) & read_first).union(*map(cumulative, jobs))
+
+
+def needing_takeover(jobs: Collection[Job]) -> set[str]:
+    """The tables whose rows no run can make again: carried ones, and a cumulative job's other outputs."""
+    read_by_others = {name for job in jobs for name in {read.table for read in job.reads} - undated(job)}
+    return carried(jobs) | (undated(*filter(cumulative, jobs)) & read_by_others)
 
 
 def moves(job: Job) -> list[Write]:

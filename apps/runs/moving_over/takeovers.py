@@ -92,7 +92,7 @@ def not_awaiting(table: Table | str) -> Message:
 
 def _awaiting_in(found: warehouse_state.WarehouseState) -> list[Awaiting]:
     writers = {write.table: spec for spec in found.specs.values() for write in spec.writes}
-    carried, today = job_effects.carried(found.specs.values()), timezone.localdate(found.taken_at)
+    carried, today = job_effects.needing_takeover(found.specs.values()), timezone.localdate(found.taken_at)
     newest = {
         name: max(past)
         for name, listed in found.partitions.items()

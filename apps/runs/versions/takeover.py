@@ -19,12 +19,15 @@ from lineage.messages import InputError, Message
 
 
 def is_cumulative(table: Table) -> bool:
-    """Whether the next date needs the rows that the table holds now."""
+    """Whether a later run needs the rows that the table holds now. See `job_effects.needing_takeover`."""
     writers = [job.spec for job in table.writers.filter(active=True)]
     if table.name not in job_effects.undated(*writers):
         return False
+    readers = table.readers.filter(active=True)
+    if any(map(job_effects.cumulative, writers)) and readers.exclude(writes=table).exists():
+        return True
     # Parsing every reader of a much-read table would be slow, and few read it before it is written.
-    reads = table.readers.filter(active=True).order_by().values_list("definition__reads", flat=True)
+    reads = readers.order_by().values_list("definition__reads", flat=True)
     return table.name in job_effects.carried(writers) or any(
         read["table"] == table.name and read["before_write"] for some in reads for read in some
     )
@@ -41,7 +44,7 @@ def holds(jobs: Collection[model.Job], with_rows: set[str]) -> dict[str, Message
     first_loads = Job.objects.filter(active=False, retired=False, definition__first_load=True)
     first_loaded = set(first_loads.values_list("writes__name", flat=True))
     found = {}
-    carried = job_effects.carried(jobs)
+    carried = job_effects.needing_takeover(jobs)
     for spec in (spec for spec in jobs if spec.runnable):
         for name in (write.table for write in spec.writes):
             if name not in carried:

@@ -3,7 +3,8 @@ import pytest
 from apps.accounts.models import User
 from apps.catalog.models import Table
 from apps.runs.models import Takeover
-from lineage.model import Mode
+from lineage.jobs.steps import read_step
+from lineage.model import Mode, Write
 from tests.runs.shop import D1, D2, D3, JOBS
 
 
@@ -74,3 +75,24 @@ def test_one_date_for_many_tables_spares_the_first_load(new_shop, command, table
     assert f"shop.dwd_order begins on {first}" in command("take_over", *tables, "--date", D1)[1]
 
     assert Takeover.objects.get(table=shop.table("dwd_order")).first == first
+
+
+def test_a_table_that_a_cumulative_job_also_writes_is_taken_over_if_another_job_reads_it(new_shop, command):
+    shop = new_shop(jobs=["dwd_order", "dwt_total"])
+    shop.deliver_days(D1)
+    for name in ("dwt_copy", "dwt_unread"):
+        shop.tables[name] = shop.define(name, dated=False)
+        sql = f"insert overwrite table {name} select who, fee from dwt_total"
+        shop.jobs["dwt_total"].steps.append(read_step(sql, "dwt_total.sh", 2))
+        shop.jobs["dwt_total"].writes.append(Write(f"shop.{name}", Mode.SNAPSHOT))
+    sql = "insert overwrite table ads_top select 'most', max(fee) from dwt_copy"
+    shop.jobs["ads_top"] = shop.job("ads_top", Mode.SNAPSHOT, {"dwt_copy": None}, sql)
+    shop.store()
+    shop.sql(*(table.ddl for name, table in shop.tables.items() if name != "ods_order"))
+    earlier = (step.sql for name in ("dwd_order", "dwt_total") for step in shop.jobs[name].steps)
+    shop.sql(*(each.replace("${date}", str(D1)) for each in earlier))
+
+    assert command("take_over", "--all", "--date", D1)[0] == 0
+    assert loaded_through() == {"shop.dwt_copy": D1, "shop.dwt_total": D1}
+    assert command("run_jobs", "--date", D1)[0] == 0
+    assert shop.rows("ads_top") == [("most", 10)]
