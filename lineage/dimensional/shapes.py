@@ -68,7 +68,7 @@ def shape_of(
         if said and (shape == "zipper" or not (dimension or layer in ("ODS", "ADS"))):
             return shape, Message("Its name or comment says “{word}”.", word=said[0].lstrip("_"))
     if layer in ("ODS", "ADS"):
-        return "other", Message("{layer} holds raw copies or reports.", layer=layer)
+        return "other", Message("Tables in {layer} are not modelled as facts or dimensions.", layer=layer)
     period = [next(filter(end.search, columns), "") for end in _VALIDITY]
     rewritten = loading == Loading.MERGED or words & {"his", "hist", "history"}
     if all(period) and rewritten and not fact and layer not in ("DWS", "DWT"):

@@ -33,7 +33,7 @@ def tell(apps, schema_editor):
         kind="schedule",
         table=jobs[0].writes.first(),
         date=timezone.localdate(now),
-        title=Message("The upgrade stopped jobs, and a steward must decide on each ({count})", count=len(jobs)),
+        title=Message("The upgrade stopped jobs, and someone who may change SQL must decide on each ({count})", count=len(jobs)),
         evidence="\n".join(f"{job.name}  {job.definition['file']}" for job in jobs),
         opened_at=now,
     )

@@ -135,8 +135,8 @@ class Incident(models.Model):
             return None
         if self.kind == self.Kind.RUN:
             return Message(
-                "{table} still holds jobs, so this would open again. "
-                "Confirm that its query has ended, or restore or give up its backup.",
+                "{table} still holds jobs, so this would open again. Take the step at the top of the "
+                "incident's page, and it resolves by itself.",
                 table=self.table,
             )
         return Message(

@@ -71,14 +71,81 @@ REWORDED = {
         "{table}.{column} is sensitive. To write or sample a rule that uses it, ask an admin for the "
         "permission."
     ),
+    "The job changed after this plan was made. Make a new plan.": (
+        "The job changed after this plan was made. To plan it afresh, open the plan, cancel it if it has "
+        "not stopped, and press “Resume…”."
+    ),
+    "The blocking rule “{rule}” has not passed on {table} for {date}.": (
+        "The blocking rule “{rule}” has not passed on {table} for {date}. On its incident's page, rerun "
+        "the table or let the load through."
+    ),
+    "It was stopped at the warehouse's time-out of {minutes} min.": (
+        "It was stopped at the warehouse's time-out of {minutes} min. If it needs longer, give it its own "
+        "time-out on the job's page."
+    ),
+    "It was interrupted {count} times.": (
+        "It was interrupted {count} times. See in the worker's log why the worker keeps stopping, such as "
+        "for lack of memory."
+    ),
+    "A load that moves files into {table} was interrupted, so the table may hold the only copy. Check the "
+    "files, then rerun that table.": (
+        "A load was interrupted while it moved files into {table}. Copy any that it moved back to the "
+        "folder that the job loads from, so that all of the date's files are there. Then rerun that "
+        "table."
+    ),
+    "It was interrupted while moving files, so the table may hold the only copy. Check the files, then "
+    "rerun the table.": (
+        "It was interrupted while it moved files into the table. Copy any that it moved back to the "
+        "folder that the job loads from, so that all of the date's files are there. Then press “Rerun…”."
+    ),
+    "{table} builds on its earlier state, and none is kept from before its takeover on {date}.": (
+        "{table} builds on its own earlier rows, and Tierline has no copy of it from before its takeover "
+        "on {date}. Choose only later dates. To repair that date or an earlier one, make its job external "
+        "under “Moving over”, rebuild the table with your own scripts, and take it over again."
+    ),
+    "{job} does not run before its first date, {date}.": (
+        "{job} does not run before its first date, {date}. Start from that date, or press “Correct the "
+        "date” on its table's page."
+    ),
+    "{job} reads {table} for {date}, and that partition is gone.": (
+        "{job} reads {table} for {date}, and that partition is gone. Put it back in the warehouse, or "
+        "choose dates that do not read it."
+    ),
+    "{job} and {other} both write {table}. Make only one of them active.": (
+        "{job} and {other} both write {table}. Press “Make this the active job” on the page of the one "
+        "that should run."
+    ),
+    "These jobs read each other's tables for the same date, so none can go first: {jobs}.": (
+        "These jobs read each other's tables for the same date, so none can go first: {jobs}. Have one of "
+        "them read the day before, and import it again."
+    ),
+    "An earlier plan left it unfinished.": (
+        "An earlier plan was to build this date, and has not. This plan takes that over."
+    ),
+    "The warehouse {name} has no address for {client}, which {job} needs.": (
+        "The warehouse {name} has no address for {client}, which {job} needs. An admin can add one on the "
+        "Warehouses page."
+    ),
+    "One plan takes at most {count} dates.": (
+        "One plan takes at most {count} dates. Split the range."
+    ),
+    "This SQL takes its date from the wall clock. Today is read as the date plus {days}.": (
+        "This SQL takes its date from the wall clock, and nothing says when it runs. Tierline assumes "
+        "that it runs on T+{days}, where T is the date being loaded. If it does not, add its crontab "
+        "line, or pass the date as an argument."
+    ),
+    "{layer} holds raw copies or reports.": (
+        "Tables in {layer} are not modelled as facts or dimensions."
+    ),
 }
 
 # No sentence of today has the same fields. These stay as stored, and this list keeps them in the catalogues.
 RETIRED = [
     Message("It loads by the hour, and runs are for whole dates."),
     Message(
-        "A load that moves files into {table} was interrupted, so the table may hold the only copy. Check "
-        "the files, then rerun that table."
+        "A load was interrupted while it moved files into {table}. Copy any that it moved back to "
+        "the folder that the job loads from, so that all of the date's files are there. Then "
+        "rerun that table."
     ),
     Message(
         "An interrupted load left rows in {table} for {date}, and they may be the only copy. Move those "
@@ -89,8 +156,9 @@ RETIRED = [
     Message("Imported rules from {files}: {count}"),
     Message("Imported rules: {count}"),
     Message(
-        "It was interrupted while moving files, so the table may hold the only copy. Check the files, then "
-        "rerun the table."
+        "It was interrupted while it moved files into the table. Copy any that it moved back to "
+        "the folder that the job loads from, so that all of the date's files are there. Then "
+        "press “Rerun…”."
     ),
     Message("Saved the schedule of {name}, which is off"),
     Message("Saved the schedule of {name}, which is on"),

@@ -48,8 +48,9 @@ def hold_on(run: Run, anywhere: bool = False) -> Hold | None:
 
 def undeployed(job: Job) -> Message:
     return Message(
-        "No worker has {job} as it was imported, and active. Put that version of its repository in a folder "
-        "that a worker's TIERLINE_COMMAND_ROOTS lists, or import the version that is there.",
+        "No worker has the files of {job} as they were imported. Put that version of its "
+        "repository in a folder that a worker's TIERLINE_COMMAND_ROOTS lists, or import the "
+        "version that is there. The job must be active in that version.",
         job=job,
     )
 

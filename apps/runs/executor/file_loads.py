@@ -61,7 +61,7 @@ def hold_on(run: Run, date: dt.date) -> Hold | None:
         moves = [each for each in moves if not job_effects.follows_command(run.job.spec, each.position)]
         notes = (folders.wait_for(session, run.job, date, move, _by_hand(run)) for move in moves)
         note = next(filter(None, notes), None) or folders.wait_to_attach(session, run.job, date)
-    return Hold(note, late_inputs.incident_of(run.table.name)) if note else None
+    return Hold(note, late_inputs.incident_of(run.table.name), clears_itself=True) if note else None
 
 
 def progress_of(session: Session, job: Job, date: dt.date, run: Run | None = None) -> FileLoadProgress:
@@ -125,7 +125,7 @@ def send(lease: Lease, session: Session, job_session: Session, move: FileLoad, m
     assert run.date
     # The backup may have taken minutes, in which a new file may have begun to arrive.
     if moved is Moved.NONE and (note := folders.wait_for(session, run.job, run.date, move, _by_hand(run))):
-        raise Held(Hold(note))
+        raise Held(Hold(note, clears_itself=True))
     names = folders.listing(session, move)
     lease.watch([])
     lease.finish_regardless()
@@ -137,7 +137,7 @@ def send(lease: Lease, session: Session, job_session: Session, move: FileLoad, m
         job_session.execute(move.appending if moved is Moved.SOME else move.sql)
     except NoFiles as error:
         record.delete()
-        raise Held(Hold(folders.no_files(move))) from error
+        raise Held(Hold(folders.no_files(move), clears_itself=True)) from error
     except SqlError as error:
         if record.names is None and not isinstance(error, ExecutionError):  # it failed before moving
             record.delete()
@@ -250,7 +250,7 @@ def _behind_unfinished(job: Job, date: dt.date) -> Hold | None:
     for other in unfinished:
         if other.job and _shared_tables(other.job) & _shared_tables(job):
             note = Message("It waits for run {number}, which has begun to move files.", number=other.pk)
-            return Hold(note, other.incident)
+            return Hold(note, other.incident, clears_itself=True)
     return None
 
 
@@ -275,7 +275,9 @@ def _occupied(
 def _only_copy(table: str, job: Job, date: dt.date) -> InputError:
     return InputError(
         Message(
-            "{table} holds the only copy of the files for {date}. Finish or skip that date of {job}.",
+            "{job} stopped after moving the files of {date} into {table}, which now has their only "
+            "copy. Finish that load first: press “Load this date…” on that date's Runs page. Or give "
+            "it up with `tierline skip`.",
             table=table,
             date=date,
             job=job,

@@ -39,7 +39,7 @@ def hold_on(run: Run) -> Hold | None:
 
 def _paused(run: Run) -> Hold | None:
     if run.job and run.job.run_by != Job.RunBy.TIERLINE:
-        return Hold(Message("{job} is paused. Resume it on its page.", job=run.job))
+        return Hold(Message("{job} is paused. Press “Resume” on the job's page.", job=run.job))
     return None
 
 
@@ -74,7 +74,12 @@ def _replay_not_ready(restore: Run) -> Hold | None:
         assert run.date
         spec = run.job.spec
         if not (spec.active and spec.runnable and shape_of(spec) == run.shape):
-            return Hold(Message("The job changed after this plan was made. Make a new plan."))
+            return Hold(
+                Message(
+                    "The job changed after this plan was made. To plan it afresh, open the plan, cancel "
+                    "it if it has not stopped, and press “Resume…”."
+                )
+            )
         if (
             hold := _paused(run)
             or _too_early(run)
@@ -102,10 +107,10 @@ def _too_early(run: Run) -> Hold | None:
         return None
     if delay:
         time = f"{start.astimezone(clock.zone):%Y-%m-%d %H:%M}"
-        return Hold(
-            Message("Its rows are complete only at {time}, when it is scheduled.", time=time), patience=left
-        )
-    return Hold(Message("The hour {date} has not ended yet.", date=run.date), patience=left)
+        note = Message("Its rows are complete only at {time}, when it is scheduled.", time=time)
+    else:
+        note = Message("The hour {date} has not ended yet.", date=run.date)
+    return Hold(note, patience=left, clears_itself=True)
 
 
 def _unloaded_files(run: Run) -> Hold | None:
@@ -122,8 +127,8 @@ def _unloaded_files(run: Run) -> Hold | None:
     if not (table := waiting.first()):
         return None
     note = Message(
-        "It would replace the files of {date}, which are not loaded into {table} yet. "
-        "Load that date, or skip it.",
+        "It would replace the files of {date}, which are not loaded into {table} yet. Load that "
+        "date on the Runs page, or skip it with `tierline skip`.",
         date=last.date,
         table=table,
     )
@@ -141,7 +146,9 @@ def _rewound_input(run: Run) -> Hold | None:
     if not wrong_date:
         return None
     note = Message(
-        "{table} does not hold the date that this run needs. Make a new plan.", table=wrong_date[0]
+        "{table} is not loaded through the date that this run needs. To plan it afresh, open the "
+        "plan, cancel it, and press “Resume…”.",
+        table=wrong_date[0],
     )
     return Hold(
         note, wrong_date[0].incidents.filter(cause__startswith=rewound.CAUSE, resolved_at=None).first()
@@ -171,7 +178,8 @@ def _blocking_rule(run: Run, spec: model.Job, date: dt.date, final: bool = False
             is_input = within(result.date, date, date)
         if is_input:
             note = Message(
-                "The blocking rule “{rule}” has not passed on {table} for {date}.",
+                "The blocking rule “{rule}” has not passed on {table} for {date}. On its incident's page, "
+                "rerun the table or let the load through.",
                 rule=result.rule.quoted_name,
                 table=table,
                 date=result.date,
@@ -185,9 +193,12 @@ def _missing_report(run: Run) -> Hold | None:
     for name, awaited in (each for each in run.awaits if each[0] in run.loaded_through):
         if not Version.objects.loaded().filter(table__name=name, date__gte=parse_date(awaited)).exists():
             note = Message(
-                "It waits for a report that {table} is loaded for {date}.", table=name, date=awaited
+                "It waits for a report that {table} is loaded for {date}. The other scheduler sends that "
+                "with `tierline report_load`.",
+                table=name,
+                date=awaited,
             )
-            return Hold(note, late_inputs.incident_of(name))
+            return Hold(note, late_inputs.incident_of(name), clears_itself=True)
     return None
 
 
@@ -200,5 +211,5 @@ def _missing_partition(run: Run) -> Hold | None:
                 session, name, Table.objects.get(name=name).date_keys, parse_date(awaited)
             ):
                 note = Message("It waits for the partition {date} of {table}.", table=name, date=awaited)
-                return Hold(note, late_inputs.incident_of(name))
+                return Hold(note, late_inputs.incident_of(name), clears_itself=True)
     return None

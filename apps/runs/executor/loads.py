@@ -69,7 +69,12 @@ class JobLoad:
         spec, run = self.spec, self.run
         moved = any(each.warehouse_id not in (None, self.warehouse.pk) for each in self.tables)
         if moved or not (spec.active and spec.runnable and shape_of(spec) == run.shape):
-            raise InputError(Message("The job changed after this plan was made. Make a new plan."))
+            raise InputError(
+                Message(
+                    "The job changed after this plan was made. To plan it afresh, open the plan, cancel "
+                    "it if it has not stopped, and press “Resume…”."
+                )
+            )
         if not run.future_filters:
             return spec
         filtered = Table.objects.filter(name__in=run.future_filters)

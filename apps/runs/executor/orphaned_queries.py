@@ -43,7 +43,7 @@ def hold_on(run: Run) -> Hold | None:
             stop(orphan)
         except Unconfirmed:
             note = Message("It waits until a query of run {number} has ended.", number=orphan.attempt.run_id)
-            return Hold(note, incident_of(orphan))
+            return Hold(note, incident_of(orphan), clears_itself=True)
     return None
 
 

@@ -33,6 +33,7 @@ class Hold(NamedTuple):
     note: Message
     incident: Incident | None = None
     patience: dt.timedelta = dt.timedelta(seconds=20)  # how long to wait before checking again
+    clears_itself: bool = False  # nobody need act, unless an incident says that it has lasted too long
 
 
 class Held(Exception):
@@ -48,8 +49,15 @@ def cause_of(action: str, table: Table, date: dt.date | None) -> str:
     return f"{action}:{table.pk}" if action == Run.Action.RESTORE else f"{action}:{table.pk}:{date}"
 
 
-def hold(run: Run, note: Message, incident: Incident | None, until: dt.datetime) -> None:
-    _startable(run).update(state=Run.State.HELD, note=note, incident=incident, look_at=until, outages=0)
+def hold(run: Run, why: Hold, now: dt.datetime) -> None:
+    _startable(run).update(
+        state=Run.State.HELD,
+        note=why.note,
+        incident=why.incident,
+        clears_itself=why.clears_itself,
+        look_at=now + why.patience,
+        outages=0,
+    )
 
 
 def skip(run: Run, needed: Run, now: dt.datetime) -> bool:
@@ -199,8 +207,9 @@ def retry(attempt: Attempt, reason: Exception, now: dt.datetime) -> None:
     )
 
 
-def hold_again(attempt: Attempt, note: Message, until: dt.datetime, now: dt.datetime) -> None:
-    _give_back(attempt, now, Run.State.HELD, note=note, look_at=until)
+def hold_again(attempt: Attempt, why: Hold, now: dt.datetime) -> None:
+    until = now + why.patience
+    _give_back(attempt, now, Run.State.HELD, note=why.note, clears_itself=why.clears_itself, look_at=until)
 
 
 def put_off(run: Run, reason: Exception, now: dt.datetime) -> None:
@@ -226,7 +235,15 @@ def release(attempt: Attempt, now: dt.datetime, outage: Exception | None = None,
             note = Message("It was interrupted, and will start again.")
             _end(attempt, now, state=Run.State.WAITING, note=note, look_at=None, interruptions=count)
         else:
-            fail(attempt, Message("It was interrupted {count} times.", count=count), now)
+            fail(
+                attempt,
+                Message(
+                    "It was interrupted {count} times. See in the worker's log why the worker keeps "
+                    "stopping, such as for lack of memory.",
+                    count=count,
+                ),
+                now,
+            )
 
 
 def _is_relied_on(cancelled: Run) -> bool:

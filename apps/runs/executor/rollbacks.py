@@ -36,7 +36,7 @@ def hold_on(run: Run) -> Hold | None:
         if _uses(run, backup):
             note = Message("It waits until {table} is restored from its backup.", table=backup)
             incident = Incident.objects.unresolved().filter(cause=backups.cause_of(backup)).first()
-            return Hold(note, incident, PATIENCE)
+            return Hold(note, incident, PATIENCE, clears_itself=True)
     return None
 
 
@@ -94,7 +94,11 @@ def _restore(lease: Lease, session: Session, backup: Backup, for_retry: bool) ->
         with lease.recording():
             file_loads.forget_unmoved(run.job, run.date, progress)
     if _command_wrote(backup):
-        lease.write(_("A command cannot be undone, so {table} stays as it left it.").format(table=table))
+        lease.write(
+            _("A command cannot be undone, so {table} stays as it left it until the job succeeds.").format(
+                table=table
+            )
+        )
         end = backups.abandon
     elif table.name in progress.holders or _reported_since(backup):
         lease.write(

@@ -67,7 +67,7 @@ def _advance(run: Run) -> bool:
             queue.fail(attempt, note, timezone.now(), isinstance(error, Unreachable))
         return bool(attempt)
     if hold:
-        queue.hold(run, hold.note, hold.incident, timezone.now() + hold.patience)
+        queue.hold(run, hold, timezone.now())
         roll_back(Run.objects.filter(pk=run.pk))  # a retry may be held for long
         return False
     if attempt := queue.claim(run, timezone.now()):
@@ -84,7 +84,7 @@ def _carry_out(attempt: Attempt) -> None:
     except (Outage, Unreachable) as error:
         queue.release(attempt, timezone.now(), outage=error)
     except Held as held:
-        queue.hold_again(attempt, held.hold.note, timezone.now() + held.hold.patience, timezone.now())
+        queue.hold_again(attempt, held.hold, timezone.now())
     except Exception as error:  # whatever it is, on-call must hear that the run failed
         if _is_retried(attempt.run, error):
             queue.retry(attempt, error, timezone.now())

@@ -52,7 +52,11 @@ class PlanCommand(Command):
                 "To give up, use skip, or: tierline discard_plan {number}"
             )
             self.stdout.write(text.format(runs=" ".join(map(str, asking)), number=last.pk))
-        if runs.filter(state=Run.State.HELD).count() > len(asking):
+        held = runs.filter(state=Run.State.HELD).exclude(pk__in=asking)
+        if held.exclude(clears_itself=True).exists():
+            text = _("Plan {number} is held until someone acts. Its page says what to do: {address}")
+            self.stdout.write(text.format(number=last.pk, address=last.get_absolute_url()))
+        if held.filter(clears_itself=True).exists():
             text = _("Plan {number} goes on when its data comes. To give up, use skip or discard_plan.")
             self.stdout.write(text.format(number=last.pk))
         if count := ExportTask.objects.count():

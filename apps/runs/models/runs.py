@@ -48,6 +48,10 @@ class RunQuerySet(models.QuerySet["Run"]):
         """The runs that a new plan does not replace: they are running, or have written their data."""
         return self.unfinished().filter(models.Q(state=Run.State.RUNNING) | models.Q(written=True))
 
+    def needing_person(self) -> "RunQuerySet":
+        """The runs that pages show as held."""
+        return self.filter(state=Run.State.HELD).exclude(clears_itself=True, incident=None)
+
     def cancelling(self) -> "RunQuerySet":
         return self.filter(cancelled_at__isnull=False, written=False)
 
@@ -117,6 +121,7 @@ class Run(models.Model):
     state = models.CharField(max_length=20, choices=State, default=State.WAITING, db_index=True)
     note = MessageField()  # what holds it, or why it failed or was skipped
     incident = models.ForeignKey(Incident, models.SET_NULL, null=True, related_name="runs")
+    clears_itself = models.BooleanField(null=True)  # its hold should end with nobody's help
     look_at = models.DateTimeField(null=True)  # the sweep does not send it to a worker before then
     tries = models.PositiveIntegerField(default=0)  # the latest attempt; no other may change the run
     leased_until = models.DateTimeField(null=True)
@@ -157,6 +162,15 @@ class Run(models.Model):
     @property
     def unfinished(self) -> bool:
         return self.state in self.UNFINISHED
+
+    @property
+    def shown_state(self) -> "Run.State":
+        return self.State(self.shown_as(self.state, self.clears_itself, self.incident_id))
+
+    @classmethod
+    def shown_as(cls, state: str, clears_itself: bool | None, incident: int | None) -> str:
+        """Pages say "Held" only where a person must act. Data that is not yet overdue is just awaited."""
+        return cls.State.WAITING if state == cls.State.HELD and clears_itself and not incident else state
 
     @property
     def changes(self) -> list[str]:

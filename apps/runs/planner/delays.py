@@ -6,10 +6,13 @@ from collections.abc import Iterator
 from enum import IntEnum
 
 from apps.runs.planner.model import PlannerRequest, PlannerState
-from apps.runs.planner.needs import MARKED, NeededRuns, Runs
+from apps.runs.planner.needs import NeededRuns, Runs
 from apps.runs.planner.nodes import JobInput, JobNode, TableNode
 from lineage.calendars import NEVER, date_at, day_start, instant, instants
 from lineage.messages import Message
+
+FOLDER_IN_USE = Message("Its one folder is needed for another date's files. Load or skip that date first.")
+FAILING = Message("Its job has failed on several dates. Mend it, then load the newest of them.")
 
 NOT_THE_PRESENT = Message("It takes its source as it is now, and this is not the newest date.")
 APPENDS_AGAIN = Message("It appends to its export's target, and has run for this date before.")
@@ -45,19 +48,19 @@ class Delays:
                     overdue[node][when] = reason
         self.approvals = {node: self._approvals(node) for node, runs in needs.needed.items() if runs}
         for node, runs in self.approvals.items():
-            overdue[node] |= runs | dict.fromkeys(_behind_unloaded_files(node, needs.needed), MARKED)
+            overdue[node] |= runs | dict.fromkeys(_behind_unloaded_files(node, needs.needed), FOLDER_IN_USE)
         self.failing = {node: some for node in needs.needed if len(some := _failed(node, needs)) > 1}
         self.waiting = needs.ahead(waiting)
         self._overdue = self._delayed_by(overdue)
         self._retries = self._delayed_by(
-            {node: dict.fromkeys(some, MARKED) for node, some in self.failing.items()}
+            {node: dict.fromkeys(some, FAILING) for node, some in self.failing.items()}
         )
 
     def _delayed_by(self, roots: Runs) -> Runs:
         """These runs, what follows them, and the imports into one folder that must keep their loads' turn."""
         needed, found = self._needs.needed, self._needs.ahead(roots)
         more = {
-            node: dict.fromkeys(some, MARKED) | found[node]
+            node: dict.fromkeys(some, FOLDER_IN_USE) | found[node]
             for node in needed
             if node.shares_a_folder and (some := _held_by_loads(node, needed, found) - found[node].keys())
         }
@@ -145,7 +148,10 @@ class Delays:
         for date in table.state.held:
             if (when := instant(date)) not in remade and (table.name, when) not in self._reported:
                 text = Message(
-                    "A blocking rule has not passed on {table} for {date}.", table=table.name, date=date
+                    "A blocking rule has not passed on {table} for {date}. On its incident's page, rerun the "
+                    "table or let the load through.",
+                    table=table.name,
+                    date=date,
                 )
                 yield when, text
 
@@ -206,8 +212,17 @@ def _never_had(node: JobNode, when: int) -> Message | None:
 
 def _not_there(table: TableNode, when: int) -> Message:
     if table.dated:
-        return Message("{table} has no partition for {date}.", table=table.name, date=date_at(when))
-    return Message("No load of {table} is reported for {date}.", table=table.name, date=date_at(when))
+        return Message(
+            "{table} has no partition for {date}. Check the date, or try again once the partition has come.",
+            table=table.name,
+            date=date_at(when),
+        )
+    return Message(
+        "No load of {table} is reported for {date}. Check the date, or report the load with "
+        "`tierline report_load`.",
+        table=table.name,
+        date=date_at(when),
+    )
 
 
 def _too_soon(node: JobNode, when: int, reason: Message) -> Message:

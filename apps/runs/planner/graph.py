@@ -67,7 +67,8 @@ class JobGraph:
             node.obstacle = node.obstacle or table.state.hold
             if table.writer:
                 node.obstacle = table.writer.obstacle = Message(
-                    "{job} and {other} both write {table}. Make only one of them active.",
+                    "{job} and {other} both write {table}. Press “Make this the active job” on the page of "
+                    "the one that should run.",
                     job=table.writer.job.name,
                     other=job.name,
                     table=name,
@@ -259,7 +260,9 @@ def _refuse_cycle(nodes: list[JobNode]) -> None:
     names = ", ".join(node.job.name for node in nodes)
     for node in nodes:
         node.obstacle = Message(
-            "These jobs read each other's tables for the same date, so none can go first: {jobs}.", jobs=names
+            "These jobs read each other's tables for the same date, so none can go first: {jobs}. "
+            "Have one of them read the day before, and import it again.",
+            jobs=names,
         )
 
 

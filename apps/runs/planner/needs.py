@@ -17,7 +17,7 @@ Runs = dict[JobNode, dict[int, Message]]  # each job's dates, with the reason fo
 MOST_DATES = 366
 
 REPORTED = Message("It was reported wrong.")
-MARKED = Message("An earlier plan left it unfinished.")
+MARKED = Message("An earlier plan was to build this date, and has not. This plan takes that over.")
 UNLOADED = Message("It has not been loaded for this date.")
 INTERRUPTED = Message("Its last run did not finish.")
 LATEST = Message("The table's latest date has no checkpoint.")

@@ -154,7 +154,8 @@ def _cannot_limit(state: PlannerState, node: JobNode, table: str) -> Message | N
     if not node.is_command:
         return state.cannot_limit(node.job, table)
     return Message(
-        "{job} would also read later partitions of {table}, and they cannot be hidden from a command.",
+        "{job} would also read later partitions of {table}, and they cannot be hidden from a "
+        "command. Limit its read to the date being loaded, and import it again.",
         job=node.job.name,
         table=table,
     )
@@ -163,13 +164,17 @@ def _cannot_limit(state: PlannerState, node: JobNode, table: str) -> Message | N
 def _too_early(node: JobNode, when: int) -> Message | None:
     if node.cumulative and when <= node.takeover:
         return Message(
-            "{table} builds on its earlier state, and none is kept from before its takeover on {date}.",
+            "{table} builds on its own earlier rows, and Tierline has no copy of it from before its "
+            "takeover on {date}. Choose only later dates. To repair that date or an earlier one, make "
+            "its job external under “Moving over”, rebuild the table with your own scripts, and take "
+            "it over again.",
             table=node.cumulative[0].name,
             date=date_at(node.takeover),
         )
     if when < node.first:
         return Message(
-            "{job} does not run before its first date, {date}.",
+            "{job} does not run before its first date, {date}. Start from that date, or press "
+            "“Correct the date” on its table's page.",
             job=node.job.name,
             date=date_at(node.first),
         )
@@ -199,7 +204,8 @@ def _gone(link: JobInput, some: list[int]) -> Iterator[tuple[int, Message]]:
             yield (
                 when,
                 Message(
-                    "{job} reads {table} for {date}, and that partition is gone.",
+                    "{job} reads {table} for {date}, and that partition is gone. Put it back in the "
+                    "warehouse, or choose dates that do not read it.",
                     job=link.node.job.name,
                     table=table.name,
                     date=date_at(lost),

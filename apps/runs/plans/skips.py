@@ -99,7 +99,8 @@ def _refuse_loaded(known: States, tables: Iterable[Table], dates: list[dt.date])
             if date in state.loaded or date in state.dropped or (inherited and date <= inherited):
                 raise InputError(
                     Message(
-                        "{table} is loaded for {date}, or being loaded, so nothing was skipped.",
+                        "{table} is loaded for {date}, or being loaded, so nothing was skipped. Choose "
+                        "only dates that are missing, or rerun a date that is wrong.",
                         table=table,
                         date=date,
                     )

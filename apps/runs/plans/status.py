@@ -1,9 +1,9 @@
 """A plan's state and progress, worked out from its runs."""
 
-from collections import Counter
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
 
-from django.db.models import Count, Max, QuerySet
+from django.db.models import Count, Exists, Max, OuterRef, QuerySet, Subquery
 from django.utils.translation import gettext_lazy as _
 
 from apps.runs.models import Plan, Run
@@ -11,13 +11,14 @@ from apps.runs.models import Plan, Run
 STATES = {
     "running": _("Running"),
     "held": _("Held"),
+    "waiting": _("Waiting"),
     "failed": _("Failed"),
     "succeeded": _("Succeeded"),
     "rules_failed": _("Done, but rules failed"),
     "partial": _("Safe part done"),
     "cancelled": _("Cancelled"),
     "discarded": _("Discarded"),
-    "replaced": _("Replaced"),
+    "replaced": _("Continued"),
 }
 
 
@@ -26,10 +27,12 @@ class PlanProgress:
     state: str
     done: int
     total: int
+    # What pages show. A held plan that needs nobody is waiting, and a replaced one ends as its work did.
+    shown_state: str = field(default="", compare=False)
 
     @property
     def label(self) -> str:
-        return str(STATES[self.state])
+        return str(STATES[self.shown_state])
 
     @property
     def unfinished(self) -> bool:
@@ -55,14 +58,50 @@ def with_progress(plans: QuerySet[Plan] | list[Plan]) -> list[tuple[Plan, PlanPr
     waiting = [plan for plan, count in counts.items() if count["waiting"] and count["held"]]
     due = Run.objects.filter(plan__in=waiting, state=Run.State.WAITING).due()
     moving = set(due.values_list("plan", flat=True))
-    return [(plan, _progress(plan, counts[plan.pk], plan.pk in moving, plan.pk in faulty)) for plan in plans]
+    held = Run.objects.filter(plan__in=[plan for plan, count in counts.items() if count["held"]])
+    stuck = set(held.needing_person().values_list("plan", flat=True))
+    handed_on = _done_by_later_plans([plan for plan, count in counts.items() if count["replaced"]])
+
+    def progress_of(plan: Plan) -> PlanProgress:
+        count, later = counts[plan.pk], handed_on[plan.pk]
+        state = shown = _state(plan, count, plan.pk in moving, plan.pk in faulty)
+        done = count["succeeded"] + len(later)
+        if state == "held" and not (plan.pk in stuck or count["failed"]):
+            shown = "waiting"
+        elif state == "replaced" and done == count.total():
+            shown = _state(plan, Counter(succeeded=done), False, plan.pk in faulty or any(later))
+        return PlanProgress(state, done, count.total(), shown)
+
+    return [(plan, progress_of(plan)) for plan in plans]
 
 
 def progress(plan: Plan) -> PlanProgress:
     return with_progress([plan])[0][1]
 
 
-def _progress(plan: Plan, count: Counter[str], moving: bool, faulty: bool) -> PlanProgress:
+def _done_by_later_plans(plans: list[int]) -> defaultdict[int, list[int]]:
+    """For each replaced step that is now done, how many rules failed.
+
+    A later plan makes its own checkpoints and restores, so one that it left out is no longer needed.
+    """
+    same = {name: OuterRef(name) for name in ("action", "table", "date")}
+    later = Run.objects.filter(pk__gt=OuterRef("pk"), **same).exclude(state=Run.State.REPLACED)
+    replaced = Run.objects.filter(plan__in=plans, state=Run.State.REPLACED).order_by()
+    found = defaultdict(list)
+    for plan, action, planned_again, failed_rules in replaced.values_list(
+        "plan",
+        "action",
+        Exists(later),
+        Subquery(later.filter(state=Run.State.SUCCEEDED).values("failed_rules")[:1]),
+    ):
+        if failed_rules is not None or (
+            action in (Run.Action.SAVE, Run.Action.RESTORE) and not planned_again
+        ):
+            found[plan].append(failed_rules or 0)
+    return found
+
+
+def _state(plan: Plan, count: Counter[str], moving: bool, faulty: bool) -> str:
     if plan.discarded_at and not count["running"]:
         state = "discarded"
     elif count["running"] or moving or (count["waiting"] and not count["held"]):
@@ -81,4 +120,4 @@ def _progress(plan: Plan, count: Counter[str], moving: bool, faulty: bool) -> Pl
         state = "rules_failed"
     else:
         state = "succeeded"
-    return PlanProgress(state, count["succeeded"], count.total())
+    return state

@@ -16,7 +16,7 @@ from apps.etl.models import Job
 from apps.runs.dependencies import DependencyGraph
 from apps.runs.models import Readiness, Run, Takeover, Version
 from apps.runs.presentation import hour_strips
-from apps.runs.presentation.states import RANKS, STATES, state_of, tone
+from apps.runs.presentation.states import RANKS, STATE_FIELDS, STATES, state_of, tone
 from apps.sensitivity.policy import DataPolicy
 from lineage.calendars import instant
 from lineage.hours import last_hour
@@ -70,6 +70,10 @@ class DayRow:
         )
 
     @property
+    def hours_done(self) -> int:
+        return hour_strips.hours_done(self.hours)
+
+    @property
     def end(self) -> dt.datetime | None:
         return timezone.now() if self.state == "running" else self.ended_at
 
@@ -116,11 +120,14 @@ class Day:
         layers, names = {}, {}
         for table, layer, name in Table.objects.order_by().values_list("pk", "layer", "name"):
             layers[table], names[table] = layer, name
+        strips = hour_strips.of_tables([names[table] for table in hourly & names.keys()], date)
+        gaps = {name for name, (strip,) in strips.items() if hour_strips.hours_done(strip) < len(strip)}
         groups: Groups = defaultdict(list)
         for state, entries in by_state.items():
             for entry in entries:
                 if entry[0] in layers:  # an import may have just removed the table
-                    groups[layers[entry[0]], state].append(entry)
+                    partial = state in ("succeeded", "elsewhere") and names[entry[0]] in gaps
+                    groups[layers[entry[0]], "partial" if partial else state].append(entry)
         return cls(groups, Layer.objects.in_bulk(), names, hourly)
 
     def in_states(self, *states: str) -> "Day":
@@ -175,7 +182,9 @@ def explain(rows: list[DayRow], date: dt.date, policy: DataPolicy) -> None:
     failing = visibility.results(results.select_related("rule__table").defer("sql", "evidence"), policy)
     dependencies = DependencyGraph()
     chains = {
-        row.run_id: dependencies.chain(row.run_id) for row in rows if row.run_id and row.tone != "succeeded"
+        row.run_id: dependencies.chain(row.run_id)
+        for row in rows
+        if row.run_id and row.tone not in ("succeeded", "partial")
     }
     wanted = {number for chain in chains.values() for number in chain[:CHAIN_SHOWN] + chain[-1:]}
     wanted.update(number for number, chain in chains.items() if not chain)
@@ -202,12 +211,11 @@ def _with_runs(date: dt.date) -> dict[str, list[RowValues]]:
     runs = Run.objects.filter(date__within=(date, date), action__in=[Run.Action.LOAD, Run.Action.CHECK])
     runs = runs.exclude(state=Run.State.REPLACED)
     latest: dict[tuple[int, dt.date], dict[int | None, tuple]] = defaultdict(dict)  # by version and job
-    fields = ["date", "state", "failed_rules", "table", "job", "pk", "started_at", "ended_at"]
-    for when, state, failed_rules, *run in runs.values_list(*fields):
-        table, job = run[:2]
+    fields = ["date", "table", "job", "pk", "started_at", "ended_at", *STATE_FIELDS]
+    for when, table, job, pk, started_at, ended_at, *state in runs.values_list(*fields):
         if job:  # a load hides its table's earlier runs
             latest[table, when].clear()
-        latest[table, when][job] = (state_of(state, failed_rules), *run, when)
+        latest[table, when][job] = (state_of(*state), table, job, pk, started_at, ended_at, when)
     shown = (each for some in latest.values() for each in some.values())
     urgent = {run[1:3]: run for run in sorted(shown, key=_urgency)}  # of a job's hours
     by_state = defaultdict(list)

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from django.urls import reverse
 
-from apps.runs.models import Run, Version
-from apps.runs.presentation.states import RANKS, STATES, state_of
-from lineage.hours import DAY, Hour, day_of, hours_of
+from apps.runs.models import Run, Takeover, Version
+from apps.runs.presentation.states import DONE, RANKS, STATE_FIELDS, STATES, state_of
+from lineage.calendars import instant
+from lineage.hours import DAY, Hour, day_of, first_hour, hours_of
 
 
 class Cell(NamedTuple):
@@ -31,11 +32,24 @@ def strip(day: dt.date, cells: Iterable[Cell]) -> Strip:
     return [shown.get(hour) or Cell(hour) for hour in hours_of(day)]
 
 
+def hours_done(strip: Strip) -> int:
+    return sum(cell.state in DONE for cell in strip)
+
+
 def of_tables(names: Collection[str], last: dt.date, days: int = 1) -> dict[str, list[Strip]]:
     """Each table's strips, the latest day first. An hour shows its latest run, or else what loaded it."""
     last = day_of(last)
     dates = last - (days - 1) * DAY, last
     cells: dict[str, dict[dt.date, Cell]] = defaultdict(dict)
+    # An undated table has no versions from before its takeover, though it has those hours' rows.
+    takeovers = Takeover.objects.filter(table__name__in=names, date__gte=first_hour(dates[0]))
+    for name, taken_at, date_keys in takeovers.values_list("table__name", "date", "table__date_keys"):
+        hours = (hour for back in range(days) for hour in hours_of(last - back * DAY))
+        cells[name] = {
+            hour: Cell(hour, "elsewhere")
+            for hour in hours
+            if not date_keys and instant(hour) <= instant(taken_at)
+        }
     versions = Version.objects.filter(table__name__in=names, date__within=dates)
     for name, date, skipped, loaded_at in versions.values_list("table__name", "date", "skipped", "loaded_at"):
         if skipped or loaded_at:
@@ -43,7 +57,7 @@ def of_tables(names: Collection[str], last: dt.date, days: int = 1) -> dict[str,
     runs = Run.objects.filter(
         table__name__in=names, date__within=dates, action__in=[Run.Action.LOAD, Run.Action.CHECK]
     )
-    fields = ["table__name", "date", "pk", "state", "failed_rules"]
+    fields = ["table__name", "date", "pk", *STATE_FIELDS]
     for name, date, pk, *state in runs.exclude(state=Run.State.REPLACED).order_by("pk").values_list(*fields):
         if isinstance(date, Hour) and cells[name].get(date, Cell(date)).state != "given_up":
             cells[name][date] = Cell(date, state_of(*state), reverse("runs:run", args=[pk]))

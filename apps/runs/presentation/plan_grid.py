@@ -77,4 +77,8 @@ class Grid:
 def _cell(number: int, run: Run, hour: Hour) -> Cell:
     if not run.pk:
         return Cell(hour, "planned", f"#step-{number}")
-    return Cell(hour, state_of(run.state, run.failed_rules), run.get_absolute_url())
+    return Cell(
+        hour,
+        state_of(run.state, run.failed_rules, run.clears_itself, run.incident_id),
+        run.get_absolute_url(),
+    )

@@ -16,6 +16,7 @@ STATES = {  # the most urgent first
     "not_runnable": _("Not runnable"),
     "paused": Job.RunBy.PAUSED.label,
     "external": Job.RunBy.EXTERNAL.label,
+    "partial": _("Partly loaded"),  # an hourly job's day
     "not_planned": _("Not planned"),
     "given_up": _("Date skipped"),
     "elsewhere": _("Loaded by something else"),
@@ -24,11 +25,15 @@ STATES = {  # the most urgent first
 }
 RANKS = {state: rank for rank, state in enumerate(STATES)}
 TROUBLE = ("failed", "rules_failed", "held")
-WITH_RUN = (*Run.State.values, "rules_failed")
+DONE = ("succeeded", "elsewhere", "given_up", "not_due")
+WITH_RUN = (*Run.State.values, "rules_failed", "partial")
+STATE_FIELDS = ("state", "failed_rules", "clears_itself", "incident")  # a run's, for `state_of`
 
 
-def state_of(state: str, failed_rules: int) -> str:
-    return "rules_failed" if failed_rules and state == Run.State.SUCCEEDED else state
+def state_of(state: str, failed_rules: int, clears_itself: bool | None, incident: int | None) -> str:
+    if failed_rules and state == Run.State.SUCCEEDED:
+        return "rules_failed"
+    return Run.shown_as(state, clears_itself, incident)
 
 
 def tone(state: str) -> str:

@@ -49,7 +49,8 @@ def unready(warehouse: Warehouse, jobs: dict[str, model.Job], absent: Set[str]) 
     for name, job in jobs.items():
         if job.statements and job.client not in warehouse.urls:
             found[name] = Message(
-                "The warehouse {name} has no address for {client}, which {job} needs.",
+                "The warehouse {name} has no address for {client}, which {job} needs. An admin can add "
+                "one on the Warehouses page.",
                 name=warehouse.name,
                 client=job.client,
                 job=name,

@@ -40,7 +40,9 @@ class PlanRequest:
         if self.first.year not in YEARS or self.last.year not in YEARS:
             raise InputError(Message("Dates must be in the years 1970 to 2099."))
         if (self.last - self.first).days >= MOST_DATES:
-            raise InputError(Message("One plan takes at most {count} dates.", count=MOST_DATES))
+            raise InputError(
+                Message("One plan takes at most {count} dates. Split the range.", count=MOST_DATES)
+            )
         if self.table and self.tables:
             raise InputError(Message("Give either a table to rerun, or tables to load."))
         if self.upstream and not self.tables:
@@ -75,7 +77,12 @@ def tables_to_load(typed: Iterable[str], first: dt.date, last: dt.date) -> tuple
             raise InputError(Message("No job here loads {table}.", table=table))
         if job.external:
             raise InputError(
-                Message("{table} is loaded by {job}, which Tierline does not run.", table=table, job=job)
+                Message(
+                    "{table} is loaded by {job}, which Tierline does not run. The job's page says why, and "
+                    "how to change that.",
+                    table=table,
+                    job=job,
+                )
             )
     asked = PlanRequest(first, last).dates
     if tables and not any(dates.of_job(dates.job_of(table), asked) for table in tables):

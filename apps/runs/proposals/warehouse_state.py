@@ -140,7 +140,7 @@ def _paused(found: WarehouseState) -> dict[str, Message]:
     if gone := next((job for job in internal.values() if now.get(job.pk) == Job.RunBy.EXTERNAL), None):
         raise InputError(Message("{job} became external while the plan was made. Try again.", job=gone))
     return {
-        output: Message("{job} is paused. Resume it on its page.", job=job.name)
+        output: Message("{job} is paused. Press “Resume” on the job's page.", job=job.name)
         for name, job in internal.items()
         if job.pk in now
         for output in job_effects.outputs(found.specs[name])

@@ -124,7 +124,10 @@ def put_back(session: Session, table: str, contents: BackupContents) -> None:
     columns = session.columns(table)
     if columns is None:
         if source:
-            text = _("{table} is no longer in the warehouse. Its rows are still in {copy}.")
+            text = _(
+                "{table} is no longer in the warehouse. Its rows are still in {copy}. Create the table "
+                "again, and Tierline restores them."
+            )
             raise SqlError(text.format(table=table, copy=source))
         return
     had = [each["values"] for each in contents["partitions"]]

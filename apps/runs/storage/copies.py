@@ -20,7 +20,10 @@ def copy(session: Session, table: str, to: str, static_partitions: Sequence[Part
     # Hive's default text format would break a value that holds a line break.
     session.execute(f"create table {quoted_name(to)} stored as orc as {rows}")
     if _differ(session, table, to, static_partitions, []):
-        text = _("The copy {copy} does not have as many rows as {table}. Is something else writing to it?")
+        text = _(
+            "The copy {copy} does not have as many rows as {table}. Stop whatever else writes to the "
+            "table, then try again."
+        )
         raise SqlError(text.format(table=table, copy=to))
 
 
@@ -59,7 +62,10 @@ def restore(
             f"select {values} from {quoted_name(source)}{where(static_partitions)}"
         )
     if _differ(session, table, source, static_partitions, _comparable(columns, saved)):
-        text = _("{table} was restored from {copy}, but does not have the same rows. The copy is unharmed.")
+        text = _(
+            "{table} was restored from {copy}, but does not have the same rows. The copy is unharmed. "
+            "Stop whatever else writes to the table, and see “What works” on the Warehouses page."
+        )
         raise SqlError(text.format(table=table, copy=source))
 
 

@@ -2,7 +2,7 @@
 
 import datetime as dt
 
-from django.db.models import Exists, Max, OuterRef, Q, QuerySet
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet, Subquery
 
 from apps.alerts.incidents import open_incident, resolve_incident
 from apps.alerts.models import Incident
@@ -11,7 +11,7 @@ from apps.etl.models import Job
 from apps.runs import job_effects
 from apps.runs.dependencies import DependencyGraph
 from apps.runs.locks import locked
-from apps.runs.models import Checkpoint, Run, RunQuerySet, Takeover, Version
+from apps.runs.models import Checkpoint, Plan, Run, RunQuerySet, Takeover, Version
 from apps.warehouses.models import Warehouse
 from lineage.messages import Message
 
@@ -39,6 +39,17 @@ def behind() -> QuerySet[Table]:
     return Table.objects.filter(
         Exists(later), loaded_through__gt=dt.date.min
     )  # a range, which the index serves
+
+
+def of_plan(plan: Plan) -> QuerySet[Table]:
+    """The plan's tables that are not at their latest date, each with that date as `latest`."""
+    restored = plan.runs.filter(action=Run.Action.RESTORE, tries__gt=0).values("table")
+    written = Table.objects.filter(writers__in=plan.runs.values("job")).values("pk")
+    latest = Version.objects.touched().filter(table=OuterRef("pk")).order_by("-date").values("date")[:1]
+    away = Q(pk__in=behind().filter(Q(pk__in=restored) | Q(pk__in=written))) | Q(
+        pk__in=restored, loaded_through=None
+    )
+    return Table.objects.filter(away).annotate(latest=Subquery(latest)).defer("ddl").order_by("name")
 
 
 def abandoned() -> QuerySet[Table]:

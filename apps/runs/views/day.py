@@ -15,7 +15,7 @@ from apps.runs.forms import BusinessDateForm
 from apps.runs.models import ExportTask, Plan, Run, Schedule
 from apps.runs.presentation import timeline
 from apps.runs.presentation.day_rows import Day, DayRow, explain
-from apps.runs.presentation.states import RANKS, STATES, TROUBLE, WITH_RUN, tone
+from apps.runs.presentation.states import DONE, RANKS, STATES, TROUBLE, WITH_RUN, tone
 from apps.runs.proposals import YEARS
 from apps.runs.schedules.clock import ScheduledRun
 from apps.runs.schedules.scheduled_runs import next_loads
@@ -51,6 +51,7 @@ def day(request: HttpRequest) -> HttpResponse:
         "any_runs": bool(everything.in_states(*WITH_RUN)),
         "total": len(found),
         "counts": [(each, tone(each), label, counts[each]) for each, label in STATES.items() if counts[each]],
+        "held_or_waiting": bool(counts["held"] or counts["waiting"]),
         "trouble": trouble[:TROUBLE_SHOWN],
         "more_trouble": len(trouble[TROUBLE_SHOWN:]),
         "forecasts": forecasts[:FORECASTS_SHOWN],
@@ -83,7 +84,7 @@ def _forecasts(date: dt.date, words: str, now: dt.datetime) -> list[outlook.Fore
 
 def _layers(shown: list[DayRow], rows: Day) -> list[dict[str, Any]]:
     """The page's rows by layer, with counts that include the other pages."""
-    done = rows.in_states("succeeded", "elsewhere", "given_up", "not_due")
+    done = rows.in_states(*DONE)
     groups = [(layer, list(some)) for layer, some in itertools.groupby(shown, lambda row: row.layer)]
     return [
         {

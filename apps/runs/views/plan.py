@@ -48,6 +48,7 @@ def plan(request: HttpRequest, pk: int) -> HttpResponse:
         "figures": None
         if polled and progress.unfinished
         else changes.card(changes.of_plan(plan), DataPolicy.of(request)),
+        "rewound": rewound.of_plan(plan) if progress.unfinished or progress.stopped else [],
         "discardable": discards.can_discard(plan),
         "trouble": trouble[:RECENT],
         "incidents": incidents,

@@ -79,7 +79,10 @@ def _confirm(request: HttpRequest, states: list[WarehouseState], plan_request: P
             text = _("The plan for {name} has changed since you saw it, and was not started. Read it again.")
             messages.warning(request, text.format(name=found.warehouse))
         except plans.PlanRefused:
-            messages.error(request, _("The plan for {name} was refused.").format(name=found.warehouse))
+            messages.error(
+                request,
+                _("The plan for {name} was refused. The reasons are below.").format(name=found.warehouse),
+            )
         except InputError as error:
             messages.error(request, error.message.say(_))
         else:

@@ -217,7 +217,9 @@ class _Assembly:
         guessed = not (self.reading.scheduled or self.reading.hourly)
         if guessed and any(isinstance(symbol, Digit) and symbol.from_clock for symbol in symbols):
             message = Message(
-                "This SQL takes its date from the wall clock. Today is read as the date plus {days}.",
+                "This SQL takes its date from the wall clock, and nothing says when it runs. Tierline "
+                "assumes that it runs on T+{days}, where T is the date being loaded. If it does not, add "
+                "its crontab line, or pass the date as an argument.",
                 days=self.reading.today,
             )
             self.script.findings.append(Finding("wall_clock", "info", call.file, call.line, message))

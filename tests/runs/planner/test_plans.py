@@ -122,7 +122,7 @@ def test_a_rerun_over_source_data_that_is_gone_is_refused():
     made = plan(
         PlannerState(jobs, {"ods": dated(3, 9, dropped=days(1, 2)), "week": dated(1, 9)}), wrong("week", 8, 9)
     )
-    assert reasons(made) == "week reads ods for 2024-03-02, and that partition is gone."
+    assert reasons(made).startswith("week reads ods for 2024-03-02, and that partition is gone. Put it back")
     assert told(made) == ["week 9"]
 
 
@@ -176,7 +176,8 @@ def test_reading_yesterday_makes_no_cycle():
 
 def test_two_writers_of_a_table_are_refused():
     made = plan(PlannerState([job("a"), replace(job("a"), name="copy"), job("b", "a")], {}), load(1))
-    assert (told(made), reasons(made)) == ([], "a and copy both write a. Make only one of them active.")
+    assert told(made) == []
+    assert reasons(made).startswith("a and copy both write a. Press “Make this the active job”")
 
 
 def test_a_job_that_cannot_run_is_awaited_in_a_load_and_refused_in_a_rerun():
