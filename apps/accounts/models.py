@@ -36,7 +36,9 @@ class User(AbstractUser):
     token: "Token | None" = None  # the one that this request came with
 
     def __str__(self) -> str:
-        return self.get_full_name() or self.username
+        """With the username, since two people can have one full name."""
+        name = self.get_full_name()
+        return f"{name} ({self.username})" if name and name != self.username else self.username
 
     @transaction.atomic
     def save(self, **options: Any) -> None:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
+from apps.accounts.models import User
 from apps.alerts.models import Incident
 from apps.catalog.models import Table
 from apps.etl.graph.traversal import Direction, neighbours
@@ -24,10 +25,10 @@ def inside(tables: Iterable[Table]) -> list[Table]:
     return [table for table in tables if not table.outside]
 
 
-def owners(incident: Incident, tables: Iterable[Table]) -> list[str]:
+def owners(incident: Incident, tables: Iterable[Table]) -> list[User]:
     """Of its own table and those that it reaches, nearest first."""
     own = [] if incident.warehouse_id else [incident.table]
-    return list(dict.fromkeys(str(table.owner) for table in [*own, *tables] if table.owner))
+    return list(dict.fromkeys(table.owner for table in [*own, *tables] if table.owner))
 
 
 def links(tables: Collection[int], direction: Direction) -> dict[int, list[int]]:

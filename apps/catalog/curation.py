@@ -6,6 +6,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
+from apps.accounts.models import User
 from apps.base.bulk import among
 from apps.catalog.definitions import reshape
 from apps.catalog.models import Table, Tag
@@ -33,6 +34,10 @@ def curate(
         reshape(tables)
     if add_tags or remove_tags or fields.keys() & {"description", "subject_area"}:
         update_index(keys)
+
+
+def owners() -> QuerySet[User]:
+    return User.objects.filter(pk__in=Table.objects.values("owner")).order_by("username")
 
 
 def subject_areas() -> list[str]:

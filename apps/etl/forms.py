@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from django import forms
+from django.utils.crypto import salted_hmac
 from django.utils.dates import WEEKDAYS
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
@@ -20,6 +21,7 @@ from apps.catalog.forms.fields import (
 )
 from apps.catalog.names import find_any_table
 from apps.etl.imports import git, variables
+from apps.etl.jobs import periods
 from apps.etl.models import GitSource, Repository
 from apps.warehouses.models import Warehouse
 from lineage.files import archive
@@ -263,6 +265,12 @@ class JobForm(EditForm):
     def contested(self, mine: set[str], theirs: set[str]) -> set[str]:
         return mine | ({"retired"} if self.initial.get("retired") else set())  # saving would restore the job
 
+    @property
+    def digest(self) -> str:
+        """Of all that a check depends on. The page that shows the check posts it back as `checked`."""
+        texts = [self.cleaned_data[name].splitlines() for name in ("name", "database", "client", "sql")]
+        return salted_hmac("checked job", repr(texts), algorithm="sha256").hexdigest()
+
     def clean_name(self) -> str:
         name = self.cleaned_data["name"]
         if not self.fields["name"].disabled and Repository.objects.filter(name=name).exists():
@@ -286,7 +294,7 @@ class PeriodForm(EditForm):
     period = forms.TypedChoiceField(
         label=_("Period"),
         coerce=Period,
-        choices=[("hour", _("Hourly")), ("day", _("Daily")), ("week", _("Weekly")), ("month", _("Monthly"))],
+        choices=list(periods.NAMES.items()),
         help_text=_("Later imports keep your choice, unless they show a period themselves."),
     )
     weekday = forms.TypedChoiceField(

@@ -3,7 +3,6 @@ from django.urls import path
 from apps.etl.views import edges, findings, git_sources, imports, job_editor, jobs, lineage
 
 urlpatterns = [
-    path("jobs/", jobs.jobs, name="jobs"),
     path("jobs/<int:pk>/choose/", jobs.choose_job, name="choose_job"),
     path("jobs/<int:pk>/withdraw/", jobs.withdraw_job, name="withdraw_job"),
     path("jobs/<int:pk>/overrule/", jobs.overrule_findings, name="overrule_findings"),

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from apps.overview.views import home, incident, job, moving_over, preview, table, tables
+from apps.overview.views import home, incident, job, jobs, moving_over, preview, table, tables
 
 urlpatterns = [
     path("", home.home, name="home"),
@@ -8,6 +8,7 @@ urlpatterns = [
     path("tables/edit/", tables.edit_many, name="edit_many"),
     path("tables/dictionary.xlsx", tables.export_dictionary, name="dictionary"),
     path("tables/<path:name>/", table.table, name="table"),
+    path("jobs/", jobs.jobs, name="jobs"),
     path("jobs/<int:pk>/", job.job, name="job"),
     path("incidents/<int:pk>/", incident.incident, name="incident"),
     path("runs/moving-over/", moving_over.moving_over, name="moving_over"),

@@ -81,3 +81,41 @@ def test_the_dictionary_keeps_text_as_text(admin_client):
     assert (table[0], table[4], *table[-2:]) == ("shop.ads_sales", "<r>&</r>", "销售额", "=1+1")
     assert list(book["Columns"].values)[1][-2:] == ('=A1&"买家"', "shop.ods_order.buyer")
     assert {cell.data_type for sheet in book for row in sheet for cell in row if cell.value} == {"s"}
+
+
+def test_a_bulk_edit_counts_what_it_changed_and_says_why_not_the_rest(admin_client):
+    def said(**data):
+        address = "/tables/edit/?table=shop.ods_order&table=shop.dwd_order"
+        page = admin_client.post(address, {"count": 2, **data}, follow=True)
+        return [str(each).partition(" To replace")[0] for each in page.context["messages"]]
+
+    named("dwd_order").update(description="Its own")
+    kept = "Kept their own descriptions (1): shop.dwd_order."
+    same = "Had these values already (1): shop.ods_order."
+    assert said(description="Orders") == ["Saved 1 table.", kept]
+    assert said(description="Orders") == ["No table was changed.", kept, same]
+    assert said(description="Orders", add_tags="a") == ["Saved 2 tables.", kept]
+    assert said(description="Orders", overwrite="on") == ["Saved 1 table.", same]
+    named("dwd_order").update(kind="export")
+    assert said(shape="zipper")[1] == "Are in other systems, and so have no shape (1): shop.dwd_order."
+    assert named("dwd_order").get().shape != "zipper"
+
+
+def test_naming_owners_in_bulk_takes_the_tables_of_the_governance_list(admin_client, admin_user):
+    named("dwd_order").update(retired=True)
+    named("ods_order").update(kind="source")
+    page = admin_client.get("/governance/owners/")
+    assert 'href="/tables/?check=owners"' in page.text
+    wanted = {table.short_name for table in page.context["page"]}
+    assert set(listed(admin_client, check="owners")) == wanted < set(listed(admin_client, owner="-"))
+    admin_client.post("/tables/edit/?check=owners&all=1", {"count": len(wanted), "owner": admin_user.pk})
+    assert set(listed(admin_client, owner="admin")) == wanted
+    assert admin_client.get("/tables/edit/?check=nothing&all=1").status_code == 404
+
+
+def test_two_people_with_one_name_are_told_apart(admin_client, django_user_model):
+    for username, table in [("lw1", "ods_order"), ("lw2", "dwd_order")]:
+        named(table).update(owner=django_user_model.objects.create(username=username, first_name="李伟"))
+    for address in ["/tables/", "/tables/edit/?all=1", "/tables/shop.notes/edit/", "/grants/", "/users/"]:
+        text = admin_client.get(address).text
+        assert text.count("李伟") == text.count("李伟 (lw1)") * 2 == text.count("李伟 (lw2)") * 2 > 0, address

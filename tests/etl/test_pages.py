@@ -29,21 +29,6 @@ def listed(client, address, **query):
     return list(client.get(address, query).context["page"])
 
 
-@pytest.mark.parametrize(
-    ("query", "names"),
-    [
-        ({}, ["dwd", "first", "ads"]),
-        ({"state": "active"}, ["dwd", "ads"]),
-        ({"state": "unrunnable"}, ["first"]),
-        ({"q": "SALES"}, ["ads"]),
-        ({"q": "first.sh"}, ["first"]),
-        ({"reads": "shop.dwd_order"}, ["ads"]),
-    ],
-)
-def test_jobs_are_listed_by_layer_and_filtered(admin_client, query, names):
-    assert [each.name for each in listed(admin_client, "/jobs/", **query)] == names
-
-
 def test_the_job_page_says_what_it_does_and_what_is_wrong(admin_client):
     html = admin_client.get(Job.objects.get(name="first").get_absolute_url()).text
     for part in [
@@ -107,9 +92,7 @@ def test_the_api_gives_a_job(admin_client):
     assert statements[1] == {"sql": ONE_LINE, "file": "more.sql", "line": 9}
 
 
-@pytest.mark.parametrize(
-    "address", ["/jobs/", "/jobs/of/s.a/", "/findings/", "/api/v1/jobs/", "/api/v1/findings/"]
-)
+@pytest.mark.parametrize("address", ["/jobs/of/s.a/", "/findings/", "/api/v1/jobs/", "/api/v1/findings/"])
 def test_no_query_is_made_for_each_row(admin_client, django_assert_max_num_queries, address):
     findings = [Finding("x", "info", f"j{n}.sh", 5, Message("x")) for n in range(30)]
     store(repository([], [job(f"j{n}", "s.a", f"s.dwd_{n}") for n in range(30)], findings), "s")

@@ -74,7 +74,7 @@ def of_delivery(delivery: Delivery) -> Notice:
         "downstream": downstream,
         "reports": reports,
         "exports": exports,
-        "owners": owners,
+        "owners": [each.get_full_name() or each.username for each in owners],
     }
     root = (incident.outage or incident.subject).name
     lines = [_("Root: {name}, {date}").format(name=plain(root), date=incident.date.isoformat())]
@@ -86,7 +86,8 @@ def of_delivery(delivery: Delivery) -> Notice:
             lines.append(_("Jobs are held by: {names}").format(names=_some(holding)))
         if tables or not incident.warehouse:
             lines.append(_("Tables reached: {count}").format(count=len(downstream)))
-        lists = {_("Reports: {names}"): reports, _("Exports: {names}"): exports, _("Owners: {names}"): owners}
+        lists = {_("Reports: {names}"): reports, _("Exports: {names}"): exports}
+        lists[_("Owners: {names}")] = list(map(str, owners))
         lines += [line.format(names=_some(names)) for line, names in lists.items() if names]
     return Notice(_heading(delivery), lines, site.link(incident.get_absolute_url()), facts)
 

@@ -57,7 +57,7 @@ def incident_context(request: HttpRequest, pk: int) -> dict[str, Any]:
         "reach": tables,
         "inside": reach.inside(tables),
         "exports": sum(table.kind == table.Kind.EXPORT for table in tables),
-        "owners": sorted(reach.owners(incident, tables)),
+        "owners": sorted(map(str, reach.owners(incident, tables))),
         "page": page_of(request, related.order_by("state", "severity", "pk"), SHOWN),
         "upstream": [] if incident.warehouse else _upstream(incident).listed()[:SHOWN],
         "changes": [] if incident.warehouse else _changes(incident),

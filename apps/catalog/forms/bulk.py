@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from django import forms
 from django.db import transaction
@@ -21,6 +21,16 @@ from lineage.messages import Message
 
 NAMES_SHOWN = 10
 CLEAR = "-"  # clears a value, since an empty field means no change
+
+
+class BulkEdit(NamedTuple):
+    """What a bulk edit did. The last four have the names of tables."""
+
+    changes: list[Message]
+    saved: list[str]
+    same: list[str]  # they had these values already
+    described: list[str]  # they kept a description of their own
+    outside: list[str]  # they are in other systems, and so took no shape
 
 
 class BulkForm(EditForm):
@@ -49,7 +59,7 @@ class BulkForm(EditForm):
         keys = list(tables.values_list("pk", flat=True))
         self.tables, self.total = Table.objects.filter(pk__in=among(keys)), len(keys)
         super().__init__(data)
-        people = User.objects.filter(is_active=True).order_by("username").values_list("pk", "username")
+        people = [(each.pk, str(each)) for each in User.objects.filter(is_active=True).order_by("username")]
         self.fields["owner"].choices = [("", _("No change")), (CLEAR, _("Nobody")), *people]  # type: ignore[attr-defined]
 
     @cached_property
@@ -66,7 +76,7 @@ class BulkForm(EditForm):
         if name not in self.OVERWRITES:
             return super().their_value(name)
         lines = [
-            Message("{change} ({names})", change=value, names=_some(names))
+            Message("{change} ({names})", change=value, names=some(names))
             for value, names in self._tables_by_value(self.OVERWRITES[name]).items()
         ]
         return joined(lines, "\n")
@@ -88,18 +98,26 @@ class BulkForm(EditForm):
         return [name for name in self.changed_data if name not in ("count", "overwrite")]
 
     @transaction.atomic
-    def save(self) -> list[Message]:
-        """Returns what changed."""
+    def save(self) -> BulkEdit:
         data, tables, before = self.cleaned_data, self.tables, self.before
         fields = {name: "" if data[name] == CLEAR else data[name] for name in self.filled}
+        described = outside = tables.none()
         if "owner" in fields:
             fields["owner"] = fields["owner"] or None
         if "description" in fields:
-            described = tables if data["overwrite"] else tables.filter(description="")
-            curate(described, description=fields.pop("description"))
+            text = fields.pop("description")
+            described = described if data["overwrite"] else tables.exclude(description__in=["", text])
+            curate(tables.exclude(pk__in=described), description=text)
+        if "shape" in fields:
+            outside = tables.filter(kind__in=Table.OUTSIDE)
+            curate(tables.exclude(pk__in=outside), shape=fields.pop("shape"))
         curate(tables, **fields)
-        return audit_fields.compare_many(before, audit_fields.curated_fields(tables))
+        after = audit_fields.curated_fields(tables)
+        saved = [name for name in after if after[name] != before[name]]
+        kept = [list(each.values_list("name", flat=True)) for each in (described, outside)]
+        same = sorted(set(after).difference(saved, *kept))
+        return BulkEdit(audit_fields.compare_many(before, after), saved, same, *kept)
 
 
-def _some(names: list[str]) -> str:
+def some(names: list[str]) -> str:
     return ", ".join(names[:NAMES_SHOWN]) + ("…" if len(names) > NAMES_SHOWN else "")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from django.db import transaction
 from django.utils.dates import WEEKDAYS
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from apps.catalog.definitions import lock_catalog
 from apps.etl.catalog_facts import update_load_modes
@@ -13,6 +14,13 @@ from lineage import model
 from lineage.messages import InputError, Message
 from lineage.model import Period
 from lineage.periods import PLACEHOLDER, parse
+
+NAMES = {
+    Period.HOUR.value: gettext_lazy("Hourly"),
+    Period.DAY.value: gettext_lazy("Daily"),
+    Period.WEEK.value: gettext_lazy("Weekly"),
+    Period.MONTH.value: gettext_lazy("Monthly"),
+}
 
 
 def is_in_code(job: Job) -> bool:

@@ -30,7 +30,9 @@ def write_job(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     if form.is_valid():
         data = form.cleaned_data
         draft = written_jobs.draft(data["name"], data["sql"], data["database"], data["client"])
-        if "save" in request.POST:
+        if "save" in request.POST and request.POST.get("checked", form.digest) != form.digest:
+            context |= {**_checked(draft), "unsaved": True}
+        elif "save" in request.POST:
             before = _audit_fields(job) if job and job.written else {}
             try:
                 saved = written_jobs.save(draft, data["database"], cast(User, request.user), data["edited"])

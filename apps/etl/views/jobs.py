@@ -1,60 +1,27 @@
-"""The list of jobs, a table's jobs, and the buttons that make a job active or overrule its findings."""
+"""A job's facts, a table's jobs, and the buttons that make a job active or overrule its findings."""
 
 from typing import Any
 
 from django.contrib import messages
 from django.db import transaction
-from django.db.models import Count, F, Min, Prefetch, Q, QuerySet
+from django.db.models import F, Min, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
 from apps.accounts import audit
 from apps.accounts.permissions import Permission, needs
-from apps.base.pagination import page_of
 from apps.catalog.definitions import lock_catalog
 from apps.catalog.models import Table
 from apps.etl.forms import PeriodForm
 from apps.etl.jobs import active, descriptions, overrules, periods, versions
-from apps.etl.models import Job, Repository, Transfer
+from apps.etl.models import Job, Transfer
 from lineage.messages import InputError, Message
 
-JOB_STATES = {
-    "all": (gettext_lazy("All"), Q(retired=False)),
-    "active": (gettext_lazy("Active"), Q(active=True)),
-    "inactive": (gettext_lazy("Not active"), Q(active=False, retired=False)),
-    "unrunnable": (gettext_lazy("Not runnable"), Q(runnable=False, retired=False)),
-    "retired": (gettext_lazy("Retired"), Q(retired=True)),
-}
 READERS_SHOWN = 20
-
-
-def jobs(request: HttpRequest) -> HttpResponse:
-    text = request.GET.get("q", "").strip()
-    state = request.GET.get("state", "all")
-    found = Job.objects.all()
-    if text:
-        writers = Job.objects.filter(writes__name__icontains=text)
-        found = found.filter(
-            Q(name__icontains=text) | Q(definition__file__icontains=text) | Q(pk__in=writers)
-        )
-    found = found.prefetch_related(Prefetch("writes", Table.objects.select_related("layer").defer("ddl")))
-    if reads := request.GET.get("reads"):
-        found = found.filter(reads__name=reads)
-    counts = found.aggregate(**{f"{key}_jobs": Count("pk", filter=q) for key, (_, q) in JOB_STATES.items()})
-    context = {
-        "page": page_of(request, _listed(found.filter(JOB_STATES.get(state, JOB_STATES["all"])[1])), 100),
-        "text": text,
-        "reads": reads,
-        "chosen": state,
-        "states": [(key, label, counts[f"{key}_jobs"]) for key, (label, _) in JOB_STATES.items()],
-        "repositories": Repository.objects.filter(origin=Repository.Origin.FILES),
-    }
-    return render(request, "etl/jobs.html", context)
 
 
 def job_context(request: HttpRequest, pk: int) -> dict[str, Any]:

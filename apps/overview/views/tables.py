@@ -4,9 +4,10 @@ from collections import Counter
 
 from django.contrib import messages
 from django.db.models import Prefetch, QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -16,8 +17,8 @@ from apps.accounts.permissions import Permission, needs
 from apps.base.forms import post_locks
 from apps.base.pagination import page_of
 from apps.catalog import data_dictionary
-from apps.catalog.curation import subject_areas
-from apps.catalog.forms.bulk import BulkForm
+from apps.catalog.curation import owners, subject_areas
+from apps.catalog.forms.bulk import BulkEdit, BulkForm, some
 from apps.catalog.models import Layer, Table, Tag
 from apps.catalog.search import (
     NO_LAYER,
@@ -30,13 +31,15 @@ from apps.catalog.search import (
     narrow,
 )
 from apps.checks.visibility import find_metrics
+from apps.governance.checks import GovernanceCheck, governance_checks
 from lineage.messages import InputError, Message
 
 
 def tables(request: HttpRequest) -> HttpResponse:
     text, layer = request.GET.get("q", "").strip(), request.GET.get("layer", "")
     layers = list(Layer.objects.all())
-    found = listed(narrow(Table.objects.all(), request.GET, find_metrics), layers)
+    check = _check(request)
+    found = listed(_found(request, check), layers)
     counts = Counter(place for _key, place in found)
     keys = [key for key, place in found if not layer or layer.lower() == place.lower()]
     page = page_of(request, keys, 25 if text else 50)  # a match takes several lines
@@ -52,6 +55,7 @@ def tables(request: HttpRequest) -> HttpResponse:
     context = {
         "page": page,
         "text": text,
+        "check": check,
         "chosen": layer,
         "layers": [(each.name, counts[each.name]) for each in layers],
         "without_layer": counts[NO_LAYER],
@@ -64,16 +68,13 @@ def tables(request: HttpRequest) -> HttpResponse:
 
 def _filters(request: HttpRequest) -> list[tuple[str, str, str, object]]:
     """Each filter's name, label, current value and choices."""
-    owners = Table.objects.exclude(owner=None).order_by("owner__username")
+    tags = Tag.objects.values_list("name", flat=True).distinct()
     named = [
-        ("owner", _("Any owner"), _("No owner"), owners.values_list("owner__username", flat=True).distinct()),
-        ("area", _("Any area"), _("No subject area"), subject_areas()),
-        ("tag", _("Any tag"), _("No tag"), Tag.objects.values_list("name", flat=True).distinct()),
+        ("owner", _("Any owner"), _("No owner"), [(each.username, str(each)) for each in owners()]),
+        ("area", _("Any area"), _("No subject area"), [(each, each) for each in subject_areas()]),
+        ("tag", _("Any tag"), _("No tag"), [(each, each) for each in tags]),
     ]
-    offered = [
-        (name, label, [(UNSET, unset), *((each, each) for each in values)])
-        for name, label, unset, values in named
-    ]
+    offered = [(name, label, [(UNSET, unset), *choices]) for name, label, unset, choices in named]
     return [
         (name, label, request.GET.get(name, ""), choices)
         for name, label, choices in [*offered, ("shape", _("Any shape"), Table.Shape.choices)]
@@ -96,12 +97,31 @@ def edit_many(request: HttpRequest) -> HttpResponse:
         return redirect(back)
     shown = list(tables.select_related("layer").defer("ddl")[:NAMES_SHOWN])
     if form.is_valid():
-        audit.record_changes(request, Message("Edited several tables at once"), form.save())
-        text = ngettext("Saved {count} table.", "Saved {count} tables.", form.total)
-        messages.success(request, text.format(count=form.total))
+        edit = form.save()
+        audit.record_changes(request, Message("Edited several tables at once"), edit.changes)
+        _report(request, edit)
         return redirect(back)
     context = {"form": form, "shown": shown, "more": form.total - len(shown), "back": back}
     return render(request, "overview/edit_many.html", {**context, "areas": subject_areas()})
+
+
+def _report(request: HttpRequest, edit: BulkEdit) -> None:
+    if count := len(edit.saved):
+        text = ngettext("Saved {count} table.", "Saved {count} tables.", count)
+        messages.success(request, text.format(count=count))
+    else:
+        messages.warning(request, _("No table was changed."))
+    described = _(
+        "Kept their own descriptions ({count}): {names}. "
+        "To replace those, tick “Also replace the descriptions that they have”."
+    )
+    for text, names in [
+        (described, edit.described),
+        (_("Are in other systems, and so have no shape ({count}): {names}."), edit.outside),
+        (_("Had these values already ({count}): {names}."), edit.same),
+    ]:
+        if names:
+            messages.info(request, text.format(count=len(names), names=some(names)))
 
 
 def export_dictionary(request: HttpRequest) -> HttpResponse:
@@ -115,4 +135,18 @@ def export_dictionary(request: HttpRequest) -> HttpResponse:
 
 
 def _matching(request: HttpRequest) -> QuerySet[Table]:
-    return in_layer(narrow(Table.objects.all(), request.GET, find_metrics), request.GET.get("layer", ""))
+    return in_layer(_found(request, _check(request)), request.GET.get("layer", ""))
+
+
+def _found(request: HttpRequest, check: GovernanceCheck | None) -> QuerySet[Table]:
+    tables = Table.objects.filter(pk__in=check.tables.values("pk")) if check else Table.objects.all()
+    return narrow(tables, request.GET, find_metrics)
+
+
+def _check(request: HttpRequest) -> GovernanceCheck | None:
+    """The governance check to whose tables the address narrows the list."""
+    if not (key := request.GET.get("check")):
+        return None
+    if not (found := [each for each in governance_checks(timezone.localdate()) if each.key == key]):
+        raise Http404
+    return found[0]

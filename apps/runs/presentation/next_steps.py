@@ -35,7 +35,7 @@ def next_steps(incident: Incident, running: bool) -> NextSteps:
     match incident.cause.partition(":")[0]:
         case "upgrade":
             advice = _("Each stopped job's page says what to do. Then resolve this incident.")
-            return NextSteps(advice, Button(_("Open the jobs"), reverse("etl:jobs"), runs=False))
+            return NextSteps(advice, Button(_("Open the jobs"), reverse("overview:jobs"), runs=False))
         case "import":
             advice = _("Someone who may change SQL decides there. Until then the previous version runs.")
             address = reverse("etl:import", args=[incident.cause.split(":")[1]])

@@ -41,6 +41,18 @@ def test_a_written_job_is_checked_saved_edited_and_kept(admin_client):
     assert job.versions.count() == 2
 
 
+def test_a_job_is_saved_only_as_it_was_checked(admin_client):
+    checked = write(admin_client, TOTAL).context["form"].digest
+    for change in [{"client": "spark-sql"}, {"database": "other"}, {}]:
+        sql = TOTAL if change else TOTAL.replace("sum", "max")
+        page = write(admin_client, sql, checked=checked, save="", **change)
+        assert "changed after its check" in page.text
+    assert not Job.objects.filter(name="fees").exists()
+    assert page.context["form"].digest in page.text
+    write(admin_client, sql, checked=page.context["form"].digest, save="")
+    assert Job.objects.get(name="fees").repository.text == sql
+
+
 @pytest.mark.parametrize(
     "sql", [TOTAL.replace("(fee)", "(price)"), f"set fs.s3a.secret.key=hunter2;\n{TOTAL}"]
 )
