@@ -29,12 +29,17 @@ def text(name: str) -> str:
     return os.environ.get(name, "").strip()
 
 
-def number(name: str, default: int, least: int) -> int:
+def number(name: str, default: int, least: int, most: int = LARGEST_NUMBER) -> int:
     given = text(name) or str(default)
-    if not (given.isdecimal() and least <= int(given) <= LARGEST_NUMBER):
+    if not (given.isdecimal() and least <= int(given) <= most):
         reason = _("{name} must be a whole number from {least} to {most}.")
-        refuse(reason.format(name=name, least=least, most=LARGEST_NUMBER))
+        refuse(reason.format(name=name, least=least, most=most))
     return int(given)
+
+
+def cores() -> int:
+    """The number that this process may use."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def folders(name: str) -> list[Path]:

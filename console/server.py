@@ -1,4 +1,4 @@
-"""The one-process server: pages, and with no Redis also the Celery worker and the ticker."""
+"""What `serve` runs: pages, and with no Redis also the Celery worker and the ticker."""
 
 import argparse
 import contextlib
@@ -7,6 +7,8 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from functools import partial
 from typing import Any
 
 import waitress
@@ -14,13 +16,16 @@ from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.urls import reverse
 from django.utils.translation import gettext as _
+from waitress.adjustments import Adjustments
 
 from apps.alerts.delivery import site
 from apps.base import shutdown
+from console import web_processes
 from console.celery import app
 from lineage.messages import InputError, Message
 
-PAGE_THREADS = 16
+PAGE_THREADS = 16  # in a single process; each of several has half as many
+BACKLOG = 1024  # connections that wait to be accepted
 LAST_PORT = 65535
 
 
@@ -32,28 +37,48 @@ def port_argument(text: str) -> int:
     return int(text)
 
 
-def serve(host: str, port: int, tell: Callable[[str], object], token: str = "") -> None:
-    """Serve until interrupted or terminated. The `token` is the one that makes the first admin."""
-    try:
-        server = waitress.create_server(
-            get_wsgi_application(), host=host, port=port, threads=PAGE_THREADS, **_behind_proxy()
-        )
-    except (OSError, ValueError) as error:
-        message = Message("Cannot listen on {host}:{port}: {cause}", host=host, port=port, cause=error)
-        raise InputError(message) from error
+def serve(host: str, port: int, tell: Callable[[str], object], token: str = "", processes: int = 1) -> None:
+    """Serve until interrupted or terminated. The `token` is the one that makes the first admin.
+
+    Several `processes` are forked from this one, so it must not have started a thread.
+    """
+    sockets = _listen(host, port)
     address = _address(host, port)
     settings.SITE_URL = settings.SITE_URL or address
     site.remember(settings.SITE_URL)
     setup = settings.SITE_URL + reverse("setup:first_admin")  # which also imports every view
-    gc.collect()
-    gc.freeze()  # or each full collection walks all those modules, in the middle of a page
     work = contextlib.nullcontext() if settings.REDIS_URL else working()
-    with contextlib.suppress(KeyboardInterrupt), work:  # which may come while the worker starts
+    # Ctrl-C may come while the worker starts.
+    with contextlib.suppress(KeyboardInterrupt), _pages(sockets, processes) as run, work:
         tell(_("Tierline is at {address}").format(address=address))
         if token:
             link = f"{setup}?token={token}"
             tell(_("Make the admin at {link}\nSet-up token: {token}").format(link=link, token=token))
-        server.run()  # returns on KeyboardInterrupt
+        run()
+
+
+def _listen(host: str, port: int) -> list[socket.socket]:
+    """A socket for each of the host's addresses."""
+    try:
+        addresses = Adjustments(host=host, port=port).listen
+        return [socket.create_server(each[3], family=each[0], backlog=BACKLOG) for each in addresses]
+    except (OSError, ValueError) as error:
+        message = Message("Cannot listen on {host}:{port}: {cause}", host=host, port=port, cause=error)
+        raise InputError(message) from error
+
+
+def _pages(sockets: list[socket.socket], count: int) -> AbstractContextManager[Callable[[], None]]:
+    """Gives a function that keeps the pages served, in this process or in `count` others."""
+    application = get_wsgi_application()
+    gc.collect()
+    gc.freeze()  # or each full collection walks every module, in the middle of a page
+
+    def run(threads: int) -> None:
+        waitress.create_server(application, sockets=sockets, threads=threads, **_behind_proxy()).run()
+
+    if count == 1 or not web_processes.CAN_FORK:
+        return contextlib.nullcontext(partial(run, PAGE_THREADS))
+    return web_processes.running(partial(run, PAGE_THREADS // 2), count, sockets)
 
 
 def _address(host: str, port: int) -> str:

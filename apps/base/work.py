@@ -14,6 +14,7 @@ from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from celery import Task
+from django.conf import settings
 from django.db import DatabaseError, connection, models
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -22,7 +23,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from kombu.exceptions import OperationalError
 
-from apps.base import shutdown
+from apps.base import main_process, shutdown
 from apps.base.fields import MessageField
 from lineage.messages import InputError, Message
 
@@ -193,8 +194,11 @@ def has_no_worker(row: Row, queue: QuerySet[Row], lease: dt.timedelta, now: dt.d
 def wake(task: Task, *arguments: Any) -> bool:
     """Tell a worker that there is work. Gives False if the broker is down."""
     try:
-        task.delay(*arguments)
-    except OperationalError as error:
+        if main_process.link and not settings.REDIS_URL:  # the broker is in the main process's memory
+            main_process.send(wake, task, *arguments)
+        else:
+            task.delay(*arguments)
+    except (OperationalError, OSError) as error:
         logger.warning("The broker cannot be reached; a later sweep will send %s: %s", task.name, error)
         return False
     return True

@@ -5,9 +5,11 @@ import time
 
 from django.utils.translation import gettext as _
 
+from apps.base import main_process
 from apps.base.fields import Unreadable
 from apps.warehouses.address import EMBEDDED, SPARK, hive_address
 from apps.warehouses.embedded import EmbeddedSession, folder_of
+from apps.warehouses.embedded_proxy import EmbeddedProxy
 from apps.warehouses.hive.session import REPLY_SECONDS, HiveSession
 from apps.warehouses.hive.spark import SparkSession
 from apps.warehouses.models import Warehouse
@@ -39,7 +41,7 @@ def connect(
         raise CannotConnect(text.format(name=warehouse.name, client=engine))
     _check_readable(warehouse, url)
     if url == EMBEDDED:
-        return EmbeddedSession(folder_of(warehouse))
+        return (EmbeddedProxy if main_process.link else EmbeddedSession)(folder_of(warehouse))
     if engine == SPARK:
         return SparkSession(hive_address(url), reply_seconds)
     session = HiveSession(hive_address(url).in_queue(queue), reply_seconds)

@@ -18,7 +18,7 @@ def main() -> None:
     parser.add_argument("--visits", type=int, default=40, choices=[10, 20, 40, 100], help="of each page")
     options = parser.parse_args()
     os.environ.update(TIERLINE_HOME=str(options.home), DJANGO_SETTINGS_MODULE="console.settings")
-    os.environ.pop("REDIS_URL", None)  # one process does everything
+    os.environ.pop("REDIS_URL", None)  # `serve` does everything
     django.setup()
 
     from apps.accounts.models import User

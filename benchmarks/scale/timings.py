@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import os
 import re
 import statistics
 import subprocess
@@ -18,10 +17,12 @@ from django.db import connection
 from benchmarks.scale import crowd, visits
 from benchmarks.scale.browser import Browser
 from benchmarks.scale.database import PASSWORD, USER
+from benchmarks.scale.processes import cpu_seconds, peak_memory
 
 MANAGE = Path(__file__).parents[2] / "manage.py"
 HEADINGS = ["Median", "95th percentile", "Worst", "Target", "Mean CPU", "Slowest"]
 MOST_MEMORY = 1024  # MB
+CROWD_TARGET = 1  # seconds, at the 95th percentile
 LOG_ENTRY = re.compile(r"^\d{4}-\d\d-\d\d .*", re.M)  # only warnings and errors are logged
 
 
@@ -34,11 +35,11 @@ def measure(port: int, count: int, seconds: float) -> bool:
         for kind in kinds:
             browser.visit(*kind.visits[-1])  # the first of a kind compiles its templates
         met = [_time(browser, kind, process) for kind in kinds]
-        alone = _peak_memory(process)
+        alone = peak_memory(process.pid)
         outcome = crowd.crowd(address, kinds, seconds)
-        memory = _peak_memory(process)
-    _row(f"{crowd.USERS} users: {len(outcome.visits)} pages", outcome.visits, "", "", "")
-    _row(f"{crowd.USERS} users: {len(outcome.writes)} changes", outcome.writes, "", "", "")
+        memory = peak_memory(process.pid)
+    for name, times in (("pages", outcome.visits), ("changes", outcome.writes)):
+        met.append(_row(f"{crowd.USERS} users: {len(times)} {name}", times, CROWD_TARGET, "", ""))
     errors = [*browser.errors, *outcome.errors, *LOG_ENTRY.findall(log.read_text())]
     print(f"\nPeak memory: {alone} MB with one user, {memory} MB with {crowd.USERS}.")
     print(f"Meanwhile: {outcome.requests} requests, {outcome.runs} runs and {outcome.results} rule results.")
@@ -59,36 +60,22 @@ def serving(port: int, log: Path) -> Iterator[tuple[str, subprocess.Popen]]:
 
 
 def _time(browser: Browser, kind: visits.Kind, process: subprocess.Popen) -> bool:
-    before = _cpu_seconds(process)
+    before = cpu_seconds(process.pid)
     seconds = [browser.visit(*visit) for visit in kind.visits]
-    cpu = (_cpu_seconds(process) - before) / len(seconds)
-    met = _percentile(seconds) < kind.target
+    cpu = (cpu_seconds(process.pid) - before) / len(seconds)
     slowest = unquote_plus(kind.visits[seconds.index(max(seconds))][0]).partition("&up=")[0]
-    _row(
-        kind.name,
-        seconds,
-        f"{kind.target * 1000:.0f}{'' if met else ', missed'}",
-        f"{cpu * 1000:.0f}",
-        slowest[:80],
-    )
-    return met
+    return _row(kind.name, seconds, kind.target, f"{cpu * 1000:.0f}", slowest[:80])
 
 
-def _row(name: str, seconds: list[float], *more: str) -> None:
+def _row(name: str, seconds: list[float], target: float, *more: str) -> bool:
+    """Print a line of the table, and give whether its target was met."""
     figures = [statistics.median(seconds), _percentile(seconds), max(seconds)] if seconds else [math.nan] * 3
-    print("|", " | ".join([name, *(f"{each * 1000:.0f}" for each in figures), *more]), "|", flush=True)
+    met = figures[1] < target
+    cells = [*(f"{each * 1000:.0f}" for each in figures), f"{target * 1000:.0f}{'' if met else ', missed'}"]
+    print("|", " | ".join([name, *cells, *more]), "|", flush=True)
+    return met
 
 
 def _percentile(seconds: list[float]) -> float:
     """The 95th, by nearest rank."""
     return sorted(seconds)[math.ceil(0.95 * len(seconds)) - 1]
-
-
-def _peak_memory(process: subprocess.Popen) -> int:
-    """In MB, as Linux tells it."""
-    return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[0]) // 1024
-
-
-def _cpu_seconds(process: subprocess.Popen) -> float:
-    user, system = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")

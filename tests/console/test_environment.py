@@ -68,6 +68,7 @@ def test_a_directory_that_cannot_work_stops_the_start(capsys, change, named):
         ("TIERLINE_KEEP_DAYS", "-1"),
         ("TIERLINE_KEEP_DAYS", "999999999"),
         ("TIERLINE_LEASE_SECONDS", "0"),
+        ("TIERLINE_WEB_PROCESSES", "65"),
         ("TIERLINE_HOME", __file__),
     ],
 )

@@ -1,6 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from django.conf import settings
 from django.utils.translation import gettext as _
 
 from apps.base import commands
@@ -16,4 +17,4 @@ class Command(commands.Command):
         parser.add_argument("--port", type=port_argument, default=8000, help=_("The default is 8000."))
 
     def handle(self, *, host: str, port: int, **options: Any) -> None:
-        serve(host, port, self.say, issue_token())
+        serve(host, port, self.say, issue_token(), settings.WEB_PROCESSES)
