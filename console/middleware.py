@@ -1,11 +1,17 @@
-"""Middleware: the content security policy, trailing slashes, and NUL characters in addresses."""
+"""Middleware: the content security policy, trailing slashes, and values that no database takes."""
 
 from collections.abc import Callable
 
+from django.db import DataError
 from django.http import Http404, HttpRequest, HttpResponse
 from django.middleware.common import CommonMiddleware
 from django.utils.deprecation import MiddlewareMixin
+from django.utils.translation import gettext as _
 
+from apps.base.views.errors import bad_request
+
+LARGEST_KEY = 2**63 - 1
+LONGEST_TEXT = 4000  # SQLite fails on a LIKE pattern of 50,000 bytes
 POLICY = (
     "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
     "form-action 'self'; frame-ancestors 'none'"
@@ -31,9 +37,22 @@ class AppendSlash(CommonMiddleware):
 
 
 class RefuseNul(MiddlewareMixin):
-    """No name or text holds a NUL, and PostgreSQL refuses even to look for one."""
+    """Refuses what a database cannot even look for, whichever view would have passed it on."""
 
-    def process_view(self, request: HttpRequest, *view: object) -> None:
-        given = (value for _key, values in request.GET.lists() for value in values)
-        if request.user.is_authenticated and any("\0" in text for text in (request.path, *given)):
+    def process_view(
+        self, request: HttpRequest, view: object, args: object, keys: dict[str, object]
+    ) -> HttpResponse | None:
+        texts = [request.path, *(value for _key, values in request.GET.lists() for value in values)]
+        if any("\0" in text for text in texts):
             raise Http404
+        if any(isinstance(key, int) and key > LARGEST_KEY for key in keys.values()):
+            raise Http404
+        if max(map(len, texts)) > LONGEST_TEXT:
+            text = _("A search or a filter takes at most {count} characters.")
+            return bad_request(request, text.format(count=LONGEST_TEXT))
+        return None
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, DataError):  # such as a NUL in a hidden field, on PostgreSQL
+            return bad_request(request, _("A value is one that the database cannot hold."))
+        return None

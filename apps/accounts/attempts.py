@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 
-from apps.accounts.models import LoginAttempt
+from apps.accounts.models import LoginAttempt, User
 
 WINDOW = dt.timedelta(minutes=15)
 FOR_NAME_AT_ADDRESS = 5
@@ -55,11 +55,14 @@ def remember_browser(response: HttpResponse, username: str) -> None:
 
 def _limits(request: HttpRequest, username: str) -> dict[str, int]:
     name, address = username.casefold(), request.META.get("REMOTE_ADDR", "")
+    # Guesses count against the password that they tried, so a new one ends a lock-out, however it was set.
+    users = User.objects.filter(username__iexact=username, from_ldap=False).order_by("pk")
+    target = (name, *users.values_list("password", flat=True))
     if request.get_signed_cookie(COOKIE, None) == _counter(name):
-        return {_counter("known", name): FOR_KNOWN_BROWSERS}
+        return {_counter("known", *target): FOR_KNOWN_BROWSERS}
     return {
-        _counter("both", name, address): FOR_NAME_AT_ADDRESS,
-        _counter("name", name): FOR_NAME,
+        _counter("both", address, *target): FOR_NAME_AT_ADDRESS,
+        _counter("name", *target): FOR_NAME,
         _counter("address", address): FOR_ADDRESS,
     }
 

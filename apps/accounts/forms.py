@@ -6,6 +6,7 @@ import django_filters as filters
 from django import forms
 from django.contrib.auth import forms as auth
 from django.contrib.auth import password_validation
+from django.core.validators import MaxLengthValidator
 from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest
@@ -23,6 +24,12 @@ PASSWORD_RULES = _("At least 10 characters, and not common, all digits or like t
 
 
 class LoginForm(auth.AuthenticationForm):
+    def clean_username(self) -> str:
+        """Django gives the box a `maxlength`, but does not check it."""
+        name = self.cleaned_data["username"]
+        MaxLengthValidator(self.username_field.max_length)(name)
+        return name
+
     def clean(self) -> dict[str, Any]:
         if self.errors:
             return self.cleaned_data

@@ -2,12 +2,12 @@
 
 import datetime as dt
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING
 from urllib.parse import urlencode
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.template.defaultfilters import filesizeformat
 from django.urls import reverse
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 SMALL_FILE = 16 * 2**20  # an eighth of an HDFS block
 MANY_FILES = 20
 FILES_A_PARTITION = 2
+STORED = Q(kind=Table.Kind.TABLE)  # a view has no files or partitions
 
 Tables = QuerySet[Table]
 
@@ -43,12 +44,38 @@ class GovernanceCheck:
     link: Callable[[Table], str]
     permission: Permission = Permission.VIEW  # needed to follow the link
     detail: Callable[[Table], str] = lambda table: table.description or table.comment
-    needs_sync: bool = False  # the check goes by what sync read from the warehouse
+    applies: Q = field(default_factory=Q)  # to which tables
+    known: Q = field(default_factory=Q)  # the tables of which sync has read what the check goes by
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """How many tables a check applies to, and how many of them it knows enough about."""
+
+    tables: int
+    known: int
+
+    @property
+    def unknown(self) -> int:
+        return self.tables - self.known
 
 
 def governance_checks(today: dt.date) -> list[GovernanceCheck]:
-    tables = Table.objects.filter(retired=False).exclude(kind__in=Table.OUTSIDE)
+    tables = _governed()
     return [*_of_catalog(tables), *_of_use(tables), *_of_storage(tables, today)]
+
+
+def coverage(checks: list[GovernanceCheck]) -> dict[str, Coverage]:
+    """By each check's key, from one query."""
+    counts = _governed().aggregate(
+        **{f"{each.key}_tables": Count("pk", filter=each.applies) for each in checks},
+        **{f"{each.key}_known": Count("pk", filter=each.applies & each.known) for each in checks},
+    )
+    return {each.key: Coverage(counts[f"{each.key}_tables"], counts[f"{each.key}_known"]) for each in checks}
+
+
+def _governed() -> Tables:
+    return Table.objects.filter(retired=False).exclude(kind__in=Table.OUTSIDE)
 
 
 def _of_catalog(tables: Tables) -> list[GovernanceCheck]:
@@ -116,7 +143,11 @@ def _of_storage(tables: Tables, today: dt.date) -> list[GovernanceCheck]:
             _("See its partitions"),
             lambda table: f"{table.get_absolute_url()}#partitions",
             detail=_age,
-            needs_sync=True,
+            applies=STORED & Q(layer__retention_days__isnull=False),
+            # Partitions that are not named by a date have no known age.
+            known=Q(synced__oldest__isnull=False)
+            | Q(synced__partitions=0)
+            | Q(synced__missing=False, synced__partitions=None),
         ),
         GovernanceCheck(
             "files",
@@ -126,7 +157,8 @@ def _of_storage(tables: Tables, today: dt.date) -> list[GovernanceCheck]:
             _("See its job"),
             Table.get_absolute_url,
             detail=_files,
-            needs_sync=True,
+            applies=STORED,
+            known=Q(synced__files__isnull=False, synced__size__isnull=False),
         ),
     ]
 
@@ -171,7 +203,7 @@ def _unread(tables: Tables) -> Tables:
 def _overdue(tables: Tables, today: dt.date) -> Tables:
     late = Q(pk__in=[])
     for layer, days in Layer.objects.values_list("pk", "retention_days"):
-        if days is not None:
+        if days is not None and days < today.toordinal():  # no date is older than year 1
             late |= Q(layer=layer, synced__oldest__lt=today - dt.timedelta(days))
     return tables.filter(late).order_by("synced__oldest", "name")
 

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from django.contrib.sessions.models import Session
+from django.core.management import call_command
 from django.db import connection
 from django.db.models import F
 from django.test import Client
@@ -49,6 +50,26 @@ def test_tries_at_the_same_moment_do_not_pass_the_limit():
         answers = list(pool.map(guess, range(12)))
     assert set(answers) <= {200, 429}
     assert answers.count(200) <= attempts.FOR_NAME_AT_ADDRESS
+
+
+@pytest.mark.parametrize("way", ["own", "admin", "command"])
+def test_a_new_password_ends_a_lock_out(way, mei, client, admin_client, monkeypatch):
+    new = "another long phrase"
+    log_in(browser=client)
+    assert [log_in("wrong") for _ in range(6)][-1] == 429
+    if way == "own":
+        client.post(
+            "/account/password/", {"old_password": PASSWORD, "new_password1": new, "new_password2": new}
+        )
+    elif way == "admin":
+        admin_client.post(
+            mei.get_absolute_url(), {"roles": "on-call", "is_active": "on", "new_password": new}
+        )
+    else:
+        monkeypatch.setattr("getpass.getpass", lambda prompt: new)
+        call_command("changepassword", "mei")
+    assert log_in(new) == 302
+    assert [log_in("wrong") for _ in range(6)][-2:] == [200, 429]
 
 
 def test_right_passwords_are_not_counted():

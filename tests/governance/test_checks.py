@@ -1,4 +1,5 @@
 import datetime as dt
+import re
 
 import pytest
 from django.utils import timezone
@@ -69,6 +70,23 @@ def test_small_files_count_only_where_there_could_be_fewer(admin_client):
     synced("notes")
     assert needing("files") == {"ods_order"}
     assert "200 files" in admin_client.get("/governance/files/").text
+
+
+def test_a_check_is_green_only_if_it_knows_of_every_table(admin_client):
+    def badges():
+        return re.findall(r'state-(\w+)">([^<]*)', admin_client.get("/governance/files/").text)[:7]
+
+    Layer.objects.update(retention_days=999_999)  # the form no longer takes it, but it may be stored
+    for each in Table.objects.filter(kind="table"):
+        synced(each.short_name, partitions=3)
+    assert badges()[-2:] == [("grey", "Not known")] * 2
+    SyncedTable.objects.update(files=1, size=1, oldest=TODAY)
+    assert badges()[-2:] == [("green", "0")] * 2
+    table("dwd_order").synced.delete()
+    assert badges()[-2:] == [("grey", "Not known")] * 2
+    assert "1 table could not be checked" in admin_client.get("/governance/files/").text
+    Table.objects.update(retired=True)
+    assert {colour for colour, _ in badges()} == {"grey"}
 
 
 @pytest.mark.parametrize("page", ["", "owners/", "descriptions/", "rules/", "unread/", "matrix/"])

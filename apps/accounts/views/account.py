@@ -16,6 +16,7 @@ from apps.accounts import audit, tokens
 from apps.accounts.forms import PasswordForm, TokenForm
 from apps.accounts.models import Token, User
 from apps.accounts.permissions import Permission, needs, require
+from apps.base.views.removals import if_gone
 from lineage.messages import Message
 
 
@@ -51,6 +52,7 @@ def password(request: HttpRequest) -> HttpResponse:
 
 @needs(Permission.VIEW)
 @require_POST
+@if_gone("accounts:account")
 def revoke(request: HttpRequest, pk: int) -> HttpResponse:
     token = get_object_or_404(Token, pk=pk)
     own = token.user == request.user

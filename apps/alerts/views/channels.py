@@ -19,6 +19,7 @@ from apps.alerts.models import Channel, Delivery
 from apps.base.forms import post_locks
 from apps.base.pagination import page_of
 from apps.base.template_tags import say
+from apps.base.views.removals import if_gone
 from lineage.messages import Message
 
 
@@ -102,6 +103,7 @@ def discard(request: HttpRequest, pk: int) -> HttpResponse:
 
 @needs(Permission.ADMINISTER)
 @require_POST
+@if_gone("alerts:channels")
 def delete_channel(request: HttpRequest, pk: int) -> HttpResponse:
     channel = get_object_or_404(Channel, pk=pk)
     channel.delete()

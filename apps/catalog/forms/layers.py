@@ -1,7 +1,5 @@
 """The form of the layers and their patterns."""
 
-from typing import Any
-
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
@@ -11,19 +9,23 @@ from apps.catalog.models import Layer
 from apps.catalog.search import NO_LAYER, OUTSIDE
 
 MAX_LAYERS = 30
+MAX_NUMBER = 32_767  # what a small integer holds on PostgreSQL. SQLite would take any
 
 
 class LayerForm(RowForm, ModelEditForm):
     patterns = forms.CharField(label=_("Patterns"), max_length=2000, required=False, widget=code_box(2))
+    position = forms.IntegerField(label=_("Position"), min_value=0, max_value=MAX_NUMBER, required=False)
+    retention_days = forms.IntegerField(
+        label=_("Days kept"),
+        min_value=0,
+        max_value=MAX_NUMBER,
+        required=False,
+        widget=forms.NumberInput({"placeholder": _("For ever")}),
+    )
 
     class Meta:
         model = Layer
         fields = ["name", "position", "patterns", "retention_days"]
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.fields["position"].required = False
-        self.fields["retention_days"].widget.attrs["placeholder"] = _("For ever")
 
     def clean_name(self) -> str:
         name = self.cleaned_data["name"].upper()

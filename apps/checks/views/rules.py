@@ -19,6 +19,7 @@ from apps.base import work
 from apps.base.bulk import among
 from apps.base.pagination import page_of
 from apps.base.template_tags import say
+from apps.base.views.removals import if_gone
 from apps.catalog.models import Table
 from apps.checks import visibility
 from apps.checks.forms import RuleImportForm
@@ -82,6 +83,7 @@ def result(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @needs(Permission.EDIT_RULES)
+@if_gone("checks:rules")
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
     rule = get_object_or_404(RULES, pk=pk)
     shown = visibility.rule(rule, DataPolicy.of(request))

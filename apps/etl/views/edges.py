@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST
 from apps.accounts import audit
 from apps.accounts.models import User
 from apps.accounts.permissions import Permission, needs
+from apps.base.views.removals import if_gone
 from apps.catalog.models import Table
 from apps.etl.forms import EdgeForm
 from apps.etl.graph import manual_edges, observed_edges
@@ -61,6 +62,7 @@ def add_edge(request: HttpRequest) -> HttpResponse:
 
 @needs(Permission.EDIT_CATALOG)
 @require_POST
+@if_gone("overview:tables")
 def remove_edge(request: HttpRequest, pk: int) -> HttpResponse:
     edge = get_object_or_404(Edge, repository=None, pk=pk)
     if edge.observed_in:

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 from apps.accounts import audit
 from apps.accounts.permissions import Permission, needs
 from apps.base.forms import post_locks
+from apps.base.views.removals import if_gone
 from apps.etl.forms import GitSourceForm
 from apps.etl.imports import polls
 from apps.etl.models import GitSource, Import
@@ -42,6 +43,7 @@ def git_source(request: HttpRequest, pk: int | None = None) -> HttpResponse:
 
 @needs(Permission.ADMINISTER)
 @require_POST
+@if_gone("etl:new_git_source")
 def stop_polling(request: HttpRequest, pk: int) -> HttpResponse:
     source = get_object_or_404(GitSource, pk=pk)
     source.delete()

@@ -5,15 +5,15 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from apps.base.pagination import page_of
-from apps.catalog.models import Layer
-from apps.governance.checks import governance_checks
-from apps.sync.models import SyncedTable
+from apps.governance.checks import coverage, governance_checks
 
 
 def checks(request: HttpRequest, key: str = "") -> HttpResponse:
     """Without a key, it shows the first check that some table fails."""
-    counted = [(check, check.tables.count()) for check in governance_checks(timezone.localdate())]
-    chosen = next((check for check, count in counted if (check.key == key if key else count)), None)
+    listed = governance_checks(timezone.localdate())
+    covered = coverage(listed)
+    counted = [(check, check.tables.count(), covered[check.key]) for check in listed]
+    chosen = next((check for check, count, _ in counted if (check.key == key if key else count)), None)
     if key and not chosen:
         raise Http404
     chosen = chosen or counted[0][0]
@@ -25,7 +25,6 @@ def checks(request: HttpRequest, key: str = "") -> HttpResponse:
         "page": page,
         "rows": [(table, chosen.detail(table), chosen.link(table)) for table in page],
         "may_fix": request.user.is_authenticated and request.user.can(chosen.permission),
-        "synced": SyncedTable.objects.exists(),
-        "retains": Layer.objects.filter(retention_days__isnull=False).exists(),
+        "covered": covered[chosen.key],
     }
     return render(request, "governance/checks.html", context)

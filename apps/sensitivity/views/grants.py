@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST
 from apps.accounts import audit
 from apps.accounts.permissions import Permission, needs
 from apps.base.pagination import page_of
+from apps.base.views.removals import if_gone
 from apps.catalog.definitions import lock_catalog
 from apps.catalog.models import Grant, Table
 from apps.sensitivity.forms import GrantForm
@@ -45,6 +46,7 @@ def grants(request: HttpRequest) -> HttpResponse:
 
 @needs(Permission.ADMINISTER)
 @require_POST
+@if_gone("sensitivity:grants")
 def revoke(request: HttpRequest, pk: int) -> HttpResponse:
     grant = get_object_or_404(Grant, pk=pk)
     grant.delete()

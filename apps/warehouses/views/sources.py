@@ -11,6 +11,7 @@ from apps.accounts import audit
 from apps.accounts.permissions import Permission, needs
 from apps.base.changes import compare
 from apps.base.forms import post_locks
+from apps.base.views.removals import if_gone
 from apps.warehouses.audit_fields import source_fields
 from apps.warehouses.forms.sources import SourceForm
 from apps.warehouses.models import SourceDatabase
@@ -62,6 +63,7 @@ def check(request: HttpRequest, pk: int) -> HttpResponse:
 
 @needs(Permission.ADMINISTER)
 @require_POST
+@if_gone("warehouses:sources")
 def remove(request: HttpRequest, pk: int) -> HttpResponse:
     source = get_object_or_404(SourceDatabase, pk=pk)
     source.delete()
