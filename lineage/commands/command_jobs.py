@@ -26,6 +26,11 @@ from lineage.readers.interface import Process, ReaderOutput
 
 Processes = dict[tuple[str, int], Process]  # by a job's name and the position of its step
 
+_NEEDS_COMMANDS = Message(
+    "It can only run with its whole script, whose SQL now runs as other jobs. "
+    "Import the repository with --commands."
+)
+
 
 class CommandJobs:
     def __init__(
@@ -93,13 +98,12 @@ class CommandJobs:
                 "passwords out of its command line, or give the missing value with --var.",
                 file=unit.script.script,
             )
+        for each in sql if obstacle is _NEEDS_COMMANDS else ():
+            each.missing = each.missing and Message(
+                "{reason} To run its script as a command, import the repository with --commands.",
+                reason=each.missing,
+            )
         if obstacle and sql and not any(each.command and not each.assists for each in unit.operations):
-            for each in sql if "--commands" in obstacle.template else ():
-                each.missing = each.missing and Message(
-                    "{reason} To run {file} itself, import the repository with --commands.",
-                    reason=each.missing,
-                    file=unit.start.invocation.script,
-                )
             return  # its SQL jobs say all that there is to say
         own = [] if obstacle else sql
         file, line = (sql[0].file, sql[0].line) if own else _place(unit)
@@ -154,13 +158,7 @@ class CommandJobs:
                 "Move the command to a script of its own.",
                 file=unit.script.script,
             )
-        if not self.commands:
-            return Message(
-                "It can only run with all of {file}, whose SQL now runs as other jobs. "
-                "Import the repository with --commands.",
-                file=unit.script.script,
-            )
-        return None
+        return None if self.commands else _NEEDS_COMMANDS
 
     def _set_steps(self, unit: Unit, steps: list[StepAndProcess]) -> None:
         job, self.steps[unit] = self.jobs[unit], steps

@@ -39,7 +39,7 @@ def refusal(job: Job, actions: list[Action], date_keys: Container[str]) -> Messa
         return Message("Another program must fill in {text}. Write it as a Hive variable.", text=blank)
     if passwords.MASK in code:
         return Message("It needs a password or secret, and those are not kept.")
-    if reason := next(filter(None, (action.error or action.call.doubt for action in actions)), None):
+    if reason := next(filter(None, (_unread(action) or action.call.doubt for action in actions)), None):
         return reason
     if len({action.call.client for action in actions}) > 1:
         return Message("It uses both Hive and Spark, and a job runs on one engine.")
@@ -56,6 +56,15 @@ def refusal(job: Job, actions: list[Action], date_keys: Container[str]) -> Messa
                 table=name,
             )
     return None
+
+
+def _unread(action: Action) -> Message | None:
+    return action.error and Message(
+        "{reason} Rewrite the statement at {file}:{line}, or leave the job to its own scheduler.",
+        reason=action.error,
+        file=action.place[0],
+        line=action.place[1],
+    )
 
 
 def _other_catalogs(job: Job, actions: list[Action]) -> set[str]:
@@ -105,6 +114,12 @@ def _unknown_refusal(names: list[str], computed: set[str]) -> Message:
             hour=f"{dated[0]}='${{date:%H}}'",
             date="'${date}'",
         )
+    if dated := [name for name in names if periods.is_key_name(name, "date")]:
+        return Message(
+            "The value of {names} is not known. Give it with --var: {date} if it is the job's date.",
+            names=", ".join(names),
+            date=f"{dated[0]}='${{date}}'",
+        )
     return Message(
         "The value of {names} is not known. Give it as a variable, with --var.", names=", ".join(names)
     )
@@ -122,7 +137,7 @@ def stopped_by(faults: list[Finding]) -> Message | None:
         return None
     return Message(
         "Its SQL has the finding {code} at {file}:{line}. {finding} "
-        "If that is mistaken, as when the DDL is out of date, a steward can overrule it on the job's page.",
+        "If that is mistaken, as when the DDL is out of date, overrule it on the job's page.",
         code=faults[0].code,
         file=faults[0].file,
         line=faults[0].line,

@@ -168,7 +168,7 @@ def stop(job, source, imported):
         spec["faults"] = [{**each, "message": asdict(each["message"])} for each in found]
         missing = Message(
             "Its SQL has the finding {code} at {file}:{line}. {finding} "
-            "If that is mistaken, as when the DDL is out of date, a steward can overrule it on the job's page.",
+            "If that is mistaken, as when the DDL is out of date, overrule it on the job's page.",
             **{key: found[0][key] for key in ("code", "file", "line")},
             finding=found[0]["message"],
         )

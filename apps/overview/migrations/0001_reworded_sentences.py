@@ -14,6 +14,9 @@ from lineage.messages import Message
 
 # From each old template to the new one, which has the same fields.
 REWORDED = {
+    "Bash cannot read the script at {file}:{line}.": (
+        "Bash cannot read the script at {file}:{line}. Correct the error that bash -n shows in it."
+    ),
     "The script renames {table}, which a rerun cannot undo.": (
         "The script renames {table}, which a rerun cannot undo. "
         "Drop the old table after the rename, or load it with INSERT OVERWRITE."

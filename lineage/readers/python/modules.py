@@ -51,7 +51,11 @@ def run_file(py: "Python", file: str, name: str, stem: str | None = None) -> Mod
     tree = parse(py.reading.text(file).text, file)
     py.reading.modules.add(file)
     if place := tree.error():
-        message = Message("Python cannot read the program at {file}:{line}.", file=place[0], line=place[1])
+        message = Message(
+            "Python cannot read the program at {file}:{line}. Correct its syntax there.",
+            file=place[0],
+            line=place[1],
+        )
         py.shell.report("python_syntax", "warning", message, place)
         py.doubt = message
     with py.shell.nested():

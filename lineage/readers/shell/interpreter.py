@@ -32,7 +32,11 @@ class Shell(Expander):
 
     def _run_program(self, program: Program) -> None:
         if place := program.error():
-            message = Message("Bash cannot read the script at {file}:{line}.", file=place[0], line=place[1])
+            message = Message(
+                "Bash cannot read the script at {file}:{line}. Correct the error that bash -n shows in it.",
+                file=place[0],
+                line=place[1],
+            )
             # With no client in it, the file is more likely someone's notes than a broken job.
             severity = "warning" if clients.MENTION.search(self.reading.text(self.script).text) else "info"
             self.report("shell_syntax", severity, message, place)

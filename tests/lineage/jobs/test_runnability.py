@@ -6,6 +6,11 @@ from tests.lineage.reading import SCHEMA, findings, repository, sample, sql
 
 LOAD = "hive -e \"load data inpath '/in/$1' overwrite into table daily partition (dt='$1')\""
 SWAP = "create table t as select name from src; alter table one rename to old; alter table t rename to one"
+PYTHON = """import sys, requests
+from pyhive import hive
+c = hive.connect('h').cursor()
+BEFORE c.execute("insert overwrite table daily partition (dt='%s') select name from src" % sys.argv[1])
+"""
 INSERT = "hive -e \"insert overwrite table daily partition (dt='$d') select name from src\""
 
 
@@ -139,6 +144,10 @@ def test_no_variable_is_asked_for_that_the_script_would_overwrite():
         "if python is_workday.py; then INSERT; fi",
         "n=$(hive -e 'select 7'); INSERT_N",
         "if [ ${d:8} = 01 ]; then INSERT; else INSERT_7; fi",
+        "INSERT; spark-sql -e \"insert into daily partition (dt='$d') select city from src\"",
+        f"curl x > a.csv; {LOAD.replace('inpath', 'local inpath').replace('/in/$1', 'a.csv')}",
+        INSERT.replace("-e", "-i /etc/init.sql -e"),
+        INSERT.replace("insert", "set fs.s3a.secret.key=abcDEF123456; insert"),
     ],
 )
 def test_commands_run_the_script_as_advised(script):
@@ -171,3 +180,48 @@ def test_sql_runs_once_it_is_changed_as_advised(refused, advised):
         return all(job.runnable for job in read.jobs)
 
     assert (runs(refused), runs(advised)) == (False, True)
+
+
+@pytest.mark.parametrize("before", ["while c.fetchone():", "requests.post('x');"])
+def test_commands_run_a_program_as_advised(before):
+    files = {
+        "schema.sql": SCHEMA,
+        "a.py": PYTHON.replace("BEFORE", before),
+        "crontab": "0 3 * * * python a.py $(date -d yesterday +\\%F)\n",
+    }
+    assert all("with --commands" in str(job.missing) for job in repository(files).jobs)
+    [job] = repository(files, commands=True).jobs
+    assert (job.kind, job.runnable) == ("command", True)
+
+
+def test_a_placeholder_for_the_date_is_replaced_as_advised():
+    def job(date, **options):
+        load = f"insert overwrite table daily partition (dt='{date}') select name from src"
+        return repository({"schema.sql": SCHEMA, "a.sh": "hive -f a.sql", "a.sql": load}, **options).jobs[0]
+
+    assert "as a Hive variable" in str(job("{{ ds }}").missing)
+    assert "--var: dt='${date}'" in str(job("${dt}").missing)
+    assert loads_its_date(job("${dt}", variables={"dt": "${date}"}))
+
+
+@pytest.mark.parametrize(
+    ("script", "advice"),
+    [
+        (f"{INSERT}\nif then fi (", "bash -n"),
+        (INSERT.replace("src", "src where where"), "Rewrite the statement at a.sh:2"),
+        ("hive -e \"import table daily partition (dt='$d') from '/x'\"", "Rewrite the statement at a.sh:2"),
+    ],
+)
+def test_code_that_cannot_be_read_says_what_to_do(script, advice):
+    assert advice in str(job_of(f"d=$1\n{script}").missing)
+
+
+def test_sudo_is_taken_out_as_advised():
+    export = "sqoop export --connect jdbc:mysql://h/d --table t --export-dir /user/hive/warehouse/daily/dt=$1"
+
+    def job(launcher):
+        line = f"0 3 * * * {launcher} bash a.sh $(date -d yesterday +\\%F)\n"
+        return repository({"schema.sql": SCHEMA, "a.sh": export, "crontab": line}, commands=True).jobs[0]
+
+    assert "take sudo, su or ssh out" in str(job("sudo -u hive").missing)
+    assert job("").runnable
