@@ -52,7 +52,8 @@ class Demo(BaseModel):
         return deliveries.generate([self.first + dt.timedelta(day) for day in range(DAYS)], self.scale)
 
     def warehouse(self) -> Warehouse:
-        return Warehouse.objects.get_or_create(name=WAREHOUSE, defaults={"url": "embedded://"})[0]
+        renamed = Warehouse.objects.filter(folder=WAREHOUSE).first()
+        return renamed or Warehouse.objects.get_or_create(name=WAREHOUSE, defaults={"url": "embedded://"})[0]
 
 
 def claim_home(today: dt.date, scale: int | None) -> Demo:

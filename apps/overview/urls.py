@@ -1,6 +1,6 @@
 from django.urls import path
 
-from apps.overview.views import home, incident, job, jobs, moving_over, preview, table, tables
+from apps.overview.views import home, incident, job, jobs, moving_over, preview, table, tables, warehouse
 
 urlpatterns = [
     path("", home.home, name="home"),
@@ -13,5 +13,7 @@ urlpatterns = [
     path("incidents/<int:pk>/", incident.incident, name="incident"),
     path("runs/moving-over/", moving_over.moving_over, name="moving_over"),
     path("runs/moving-over/<int:pk>/", moving_over.chain, name="chain"),
+    path("warehouses/<slug:name>/rename/", warehouse.rename, name="rename_warehouse"),
+    path("warehouses/<slug:name>/remove/", warehouse.remove, name="remove_warehouse"),
     path("preview/<path:name>/", preview.preview, name="preview"),
 ]

@@ -44,6 +44,8 @@ def nothing_sensitive() -> Authorizer:
 def visible_to(policy: DataPolicy) -> Authorizer:
     def authorize(table: Table, column: str) -> None:
         if column and policy.barred(table, column):
+            if column not in policy.known(table):
+                raise _sensitive(table, column, policy)
             text = Message(
                 "{table}.{column} is sensitive. Ask an admin for the permission.", table=table, column=column
             )

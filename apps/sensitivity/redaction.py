@@ -44,6 +44,8 @@ def redact(text: str, reads: Reads, policy: DataPolicy, needs_grant: bool = Fals
         if not barred.column:
             return outline + _("The warehouse's words are hidden: it is not known which rows they may quote.")
         note = _("The warehouse's words are hidden: they may quote {column}, which is sensitive.")
+        if barred.column not in policy.known(policy.table(barred.table)):
+            note = _("The warehouse's words are hidden: they may quote {column}, which the catalog lacks.")
         return outline + note.format(column=".".join(barred))
     if (needs_grant or _ROW.search(text)) and (closed := policy.first_ungranted(reads)):
         note = _("The warehouse's words may quote a row of {table}. Ask an admin for a grant.")

@@ -92,6 +92,20 @@ def read_views(warehouse: Warehouse) -> None:
     storage.store(read, name, warehouse, origin=Repository.Origin.WAREHOUSE)
 
 
+def rename_views(warehouse: Warehouse, old: str) -> None:
+    """The repository of its views, and their files, are named after the warehouse."""
+    name = f"{FOLDER}{warehouse.name}"
+    storage.check_name(name, Repository.Origin.WAREHOUSE)
+    if Repository.objects.filter(name=f"{FOLDER}{old}", origin=Repository.Origin.WAREHOUSE).update(name=name):
+        read_views(warehouse)
+
+
+def forget_views(warehouse: Warehouse) -> None:
+    for stored in warehouse.repositories.filter(origin=Repository.Origin.WAREHOUSE):
+        storage.store(model.Repository(), stored.name, origin=stored.origin)
+        stored.delete()
+
+
 def would_gain(tables: QuerySet[Table]) -> QuerySet[Repository]:
     """The repositories that use one of these tables, and were read before sync found its columns."""
     links = Repository.tables.through.objects.filter(

@@ -54,8 +54,11 @@ def compare(expected: Sequence[Column], found: Sequence[Column], spark: bool = F
         elif column.is_partition != other.is_partition:
             yield Difference("key", name)
     yield from (Difference("added", name, "", each.type) for name, each in theirs.items() if name not in ours)
-    if [name for name in ours if name in theirs] != [name for name in theirs if name in ours]:
-        yield Difference("order")
+    our_order, their_order = (
+        [name for name in side if name in ours and name in theirs] for side in (ours, theirs)
+    )
+    if our_order != their_order:
+        yield Difference("order", "", ", ".join(our_order), ", ".join(their_order))
 
 
 def canonical(type_: str, spark: bool = False) -> str:

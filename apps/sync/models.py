@@ -80,6 +80,9 @@ class SyncedTable(models.Model):
     given_at = models.DateTimeField(null=True)  # when their names or order last changed
     drift = models.JSONField(default=list)  # how it differed from the catalog's definition, at `compared_at`
     compared_at = models.DateTimeField(null=True)
+    accepted = models.JSONField(default=list)  # the part of `drift` that a steward has accepted
+    accepted_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    accepted_at = models.DateTimeField(null=True)
 
     @property
     def column_specs(self) -> list[model.Column]:

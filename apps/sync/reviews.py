@@ -15,6 +15,7 @@ from apps.base.bulk import save_all
 from apps.catalog.definitions import lock_catalog
 from apps.catalog.models import Table
 from apps.etl.graph.impact import impact_of, reached_tables
+from apps.etl.jobs import column_order
 from apps.sync import definitions
 from apps.sync.drift import Difference, compare
 from apps.sync.models import SyncedTable
@@ -43,7 +44,7 @@ def review(stored: QuerySet[SyncedTable], now: dt.datetime) -> None:
                 found = []
         _report(row, found, now)
     definitions.adopt(adopted, now)
-    save_all(rows, ["drift", "compared_at"])
+    save_all(rows, ["drift", "accepted", "compared_at"])
 
 
 def review_changed(now: dt.datetime) -> None:
@@ -70,9 +71,34 @@ def recorded(row: SyncedTable) -> list[Difference]:
     return [Difference(*each) for each in row.drift]
 
 
-def described(row: SyncedTable) -> list[dict[str, Any]]:
-    """The recorded differences for a page, each with its sentence."""
-    return [{**each._asdict(), "message": each.message(row.table.name)} for each in recorded(row)]
+def accepted(row: SyncedTable) -> list[Difference]:
+    return [Difference(*each) for each in row.accepted]
+
+
+def unaccepted(row: SyncedTable) -> list[Difference]:
+    known = set(accepted(row))
+    return [each for each in recorded(row) if each not in known]
+
+
+def described(table: Table, differences: Sequence[Difference]) -> list[dict[str, Any]]:
+    """The differences for a page, each with its sentence."""
+    return [{**each._asdict(), "message": each.message(table.name)} for each in differences]
+
+
+def misplaced(row: SyncedTable) -> Message | None:
+    """Why a job that goes by position would mix up the table's columns. Its edges are then wrong too."""
+    table = row.table
+    for jobs in (table.writers, table.readers):
+        for orders in jobs.filter(retired=False).values_list("column_order", flat=True):
+            if (order := orders.get(table.name)) and (
+                problem := column_order.mismatch(table.name, order, row.column_specs)
+            ):
+                return problem
+    return None
+
+
+def cause_of(table: int) -> str:
+    return f"drift:{table}"
 
 
 def _retire(table: Table) -> bool:
@@ -119,10 +145,19 @@ def _breaking(differences: Sequence[Difference]) -> list[Difference]:
     return [each for each in differences if each.breaks]
 
 
+def _still_accepted(row: SyncedTable, found: list[Difference]) -> list[Difference]:
+    """An acceptance lapses when its difference ends, changes, or begins to break something."""
+    known = set(accepted(row))
+    if not known or misplaced(row):
+        return []
+    return [each for each in found if each in known or each._replace(breaks=True) in known]
+
+
 def _report(row: SyncedTable, found: list[Difference], now: dt.datetime) -> None:
     """Open or resolve the incident only when the drift changes, so that a dismissed one stays dismissed."""
-    before, breaking, cause = _breaking(recorded(row)), _breaking(found), f"drift:{row.table_id}"
-    row.drift, row.compared_at = found, now
+    before, cause = _breaking(unaccepted(row)), cause_of(row.table_id)
+    row.drift, row.accepted, row.compared_at = found, _still_accepted(row, found), now
+    breaking = _breaking(unaccepted(row))
     if breaking == before:
         return
     if not breaking:

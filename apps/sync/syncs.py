@@ -77,6 +77,7 @@ def _carry_out(claim: work.Claim[Sync]) -> None:
             state=State.SUCCEEDED, finished_at=now, unread=snapshot.unread, total=snapshot.total
         ):
             raise work.Dropped
+        warehouse.refresh_from_db()  # it may have been renamed meanwhile
         snapshots.store(warehouse, snapshot, now)
         stored = SyncedTable.objects.filter(warehouse=warehouse)
         reviews.review(stored, now)

@@ -1,3 +1,6 @@
+import secrets
+from typing import Any
+
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
@@ -12,6 +15,8 @@ URL_FIELDS = {HIVE: "url", SPARK: "spark_url", TRINO: "trino_url"}
 
 class Warehouse(models.Model):
     name = models.SlugField(_("name"), unique=True)
+    # Of its files, if it is embedded and that is not its name. Renaming moves no files, as they may be open.
+    folder = models.CharField(max_length=60, blank=True, default="", db_default="", editable=False)
     url = SecretField(_("address"), blank=True)
     spark_url = SecretField(_("Spark address"), blank=True)
     trino_url = SecretField(_("Trino address"), blank=True)
@@ -29,6 +34,12 @@ class Warehouse(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def save(self, **options: Any) -> None:
+        # A new warehouse may take a renamed one's old name, but not its files.
+        if self._state.adding and Warehouse.objects.filter(folder__iexact=self.name).exists():
+            self.folder = f"{self.name}-{secrets.token_hex(3)}"
+        super().save(**options)
 
     @property
     def embedded(self) -> bool:

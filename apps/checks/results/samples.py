@@ -47,6 +47,7 @@ class SampleColumns:
     shown: list[str]
     sensitive: list[str]
     ungranted: list[str]
+    unknown: Sequence[str] = ()  # the catalog lacks them, so they may be sensitive
 
     @classmethod
     def of(cls, table: Table, names: Sequence[str], policy: DataPolicy) -> "SampleColumns":
@@ -54,8 +55,13 @@ class SampleColumns:
             raise InputError(Message("The warehouse has no table {table}.", table=table.name))
         if not (shown := [name for name in names if policy.sees(table, name)]):
             raise no_grant(table)
-        sensitive = [name for name in names if policy.barred(table, name)]
-        return cls(shown, sensitive, [name for name in names if name not in {*shown, *sensitive}])
+        barred, known = [name for name in names if policy.barred(table, name)], policy.known(table)
+        return cls(
+            shown,
+            sensitive=[name for name in barred if name in known],
+            ungranted=[name for name in names if name not in {*shown, *barred}],
+            unknown=[name for name in barred if name not in known],
+        )
 
 
 def fetch_now(

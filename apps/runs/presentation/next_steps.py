@@ -45,6 +45,10 @@ def next_steps(incident: Incident, running: bool) -> NextSteps:
             return NextSteps(
                 advice, Button(_("Open the branches"), reverse("etl:new_git_source"), runs=False)
             )
+        case "drift":
+            advice = _("The table's page says what to change and where. A steward can also accept the drift.")
+            address = f"{incident.table.get_absolute_url()}#stored"
+            return NextSteps(advice, Button(_("See what to change"), address, runs=False))
         case "orphan":
             return _for_orphan(incident)
         case "approval" | "undeployed":

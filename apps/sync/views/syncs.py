@@ -51,10 +51,14 @@ def sync(request: HttpRequest, name: str) -> HttpResponse:
         return redirect(request.path)
     drifting = SyncedTable.objects.filter(warehouse=warehouse).exclude(drift=[]).select_related("table")
     rows: list[dict[str, Any]] = [
-        {"table": row.table, "drift": reviews.described(row)}
+        {
+            "table": row.table,
+            "drift": reviews.described(row.table, reviews.unaccepted(row)),
+            "accepted": reviews.described(row.table, reviews.accepted(row)),
+        }
         for row in drifting.defer("columns", "given", "table__ddl")
     ]
-    rows.sort(key=lambda row: (not any(each["breaks"] for each in row["drift"]), row["table"].name))
+    rows.sort(key=_urgency)
     sync = warehouse.syncs.first()
     context = {
         "warehouse": warehouse,
@@ -63,6 +67,7 @@ def sync(request: HttpRequest, name: str) -> HttpResponse:
         "unread": _unread(sync.unread if sync else {}, DataPolicy.of(request)),
         "has_read": SyncedTable.objects.filter(warehouse=warehouse).exists(),
         "page": page_of(request, rows),
+        "unaccepted": sum(bool(row["drift"]) for row in rows),
         "gaining": definitions.would_gain(snapshots.tables_of(warehouse)),
     }
     return render(request, "sync/sync.html", context)
@@ -89,6 +94,10 @@ def start(request: HttpRequest, name: str) -> HttpResponse:
 def progress(request: HttpRequest, name: str) -> HttpResponse:
     warehouse = get_object_or_404(Warehouse, name=name)
     return work.progress_response(request, warehouse.syncs.filter(finished_at=None).first())
+
+
+def _urgency(row: dict[str, Any]) -> tuple[bool, bool, str]:
+    return not row["drift"], not any(each["breaks"] for each in row["drift"]), row["table"].name
 
 
 def _audit_fields(setting: SyncSetting) -> Fields:

@@ -1,8 +1,8 @@
-"""The sync card of a table's page, and accepting the warehouse's columns."""
+"""The sync card of a table's page, and taking the warehouse's columns or accepting its drift."""
 
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -13,10 +13,11 @@ from django.utils.translation import gettext
 from django.views.decorators.http import require_POST
 
 from apps.accounts import audit
+from apps.accounts.models import User
 from apps.accounts.permissions import Permission, changes_need
 from apps.catalog.models import Table
 from apps.sensitivity.policy import DataPolicy
-from apps.sync import definitions, drift, reviews
+from apps.sync import acceptances, corrections, definitions, drift, reviews
 from apps.sync.models import SchemaVersion
 from lineage.messages import InputError, Message
 from lineage.model import Column
@@ -35,11 +36,19 @@ def sync_card(request: HttpRequest, table: Table) -> str:
         context |= {
             "stored": row,
             "dates_barred": any(map(partial(DataPolicy(request.user).barred, table), row.date_keys)),
-            "drift": reviews.described(row),
+            "drift": reviews.described(table, reviews.unaccepted(row)),
+            "accepted": reviews.described(table, reviews.accepted(row)),
             "follows": definitions.follows_warehouse(row) and not row.missing,
             "gaining": row.given_at and definitions.would_gain(Table.objects.filter(pk=table.pk)),
             "history": _history(table),
         }
+        if context["drift"]:
+            context |= {
+                "column_list": corrections.column_list(row),
+                "places": corrections.places_of_use(row),
+                "misplaced": reviews.misplaced(row),
+                "digest": acceptances.digest(row),
+            }
     return render_to_string("sync/table.html", context, request)
 
 
@@ -55,6 +64,26 @@ def accept(request: HttpRequest, name: str) -> HttpResponse:
         what = Message("Took the warehouse's columns for {table}", table=name)
         audit.record(request, audit.Verb.CHANGED, what, table.get_absolute_url())
     return redirect(table)
+
+
+@changes_need(Permission.EDIT_CATALOG)
+@require_POST
+def accept_drift(request: HttpRequest, name: str) -> HttpResponse:
+    table, now = get_object_or_404(Table, name=name), timezone.now()
+    card = f"{table.get_absolute_url()}#stored"
+    if "undo" in request.POST:
+        if acceptances.withdraw(table, now):
+            what = Message("Undid the acceptance of the drift of {table}", table=name)
+            audit.record(request, audit.Verb.CHANGED, what, card)
+        return redirect(card)
+    try:
+        new = acceptances.accept(table, request.POST.get("shown", ""), cast(User, request.user), now)
+    except InputError as error:
+        messages.error(request, error.message.say(gettext))
+        return redirect(table)
+    what = Message("Accepted the drift of {table}", table=name)
+    audit.record_changes(request, what, [each.message(name) for each in new], card)
+    return redirect(card)
 
 
 def _history(table: Table) -> list[dict[str, Any]]:

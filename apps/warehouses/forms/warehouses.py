@@ -55,7 +55,7 @@ class NameForm(forms.ModelForm):
     def clean_name(self) -> str:
         """An embedded warehouse's folder has its name, and some file systems ignore letter case."""
         name = self.cleaned_data["name"]
-        if Warehouse.objects.filter(name__iexact=name).exists():
+        if Warehouse.objects.filter(name__iexact=name).exclude(pk=self.instance.pk).exists():
             raise forms.ValidationError(
                 gettext("There is already a warehouse named {name}.").format(name=name)
             )

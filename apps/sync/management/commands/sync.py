@@ -56,6 +56,8 @@ class Command(commands.Command):
             )
         )
         for row in read.exclude(drift=[]).select_related("table"):
-            for each in reviews.recorded(row):
+            for each in reviews.unaccepted(row):
                 self.say(each.message(row.table.name).say(_))
+            for each in reviews.accepted(row):
+                self.say(_("{difference} (accepted)").format(difference=each.message(row.table.name).say(_)))
         return faults
