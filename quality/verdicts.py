@@ -41,7 +41,7 @@ class BoundComparison:
 
     @property
     def shown(self) -> str:
-        """The value, with as many decimals as it takes to see which side of the bound it is on."""
+        """The value, with as many decimals as it takes to see which side of the bound, and of 0, it is on."""
         if self.count is None:
             return "NULL"
         if self.value is None:
@@ -51,9 +51,8 @@ class BoundComparison:
         if isinstance(self.value, float):
             return "+∞%" if self.value > 0 else "-∞%"
         roundings = (round(self.value, digits) for digits in range(2, 20))
-        near = next(
-            (each for each in roundings if self._accepts(each) == self._accepts(self.value)), self.value
-        )
+        telling = (each for each in roundings if each and self._accepts(each) == self._accepts(self.value))
+        near = next(telling, self.value)
         sign = "+" if self.name in CHANGES and near > 0 else ""
         return f"{sign}{_decimal(near)}%"
 

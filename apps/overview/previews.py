@@ -1,15 +1,20 @@
 """A table's preview: some of its latest rows and, for a report, one metric over its latest dates."""
 
 import datetime as dt
-import math
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
-from django.utils.translation import gettext_lazy as _
+from django.utils.text import Truncator
+from django.utils.translation import gettext as _
 
+from apps.base.charts import MOST_SERIES
 from apps.catalog.models import Layer, Table
 from apps.checks.measurements.scans import TableScanner
 from apps.checks.results import samples
+from apps.overview import grain
+from apps.overview.measures import Measures
 from apps.sensitivity.policy import DataPolicy
 from apps.warehouses.session import Session, Watch
 from lineage import periods
@@ -20,9 +25,14 @@ from quality.sql.sources import ScanSource
 
 ROWS = 20
 DATES = 30
-TOTALS = {"sum": _("Sum"), "avg": _("Average"), "min": _("Lowest"), "max": _("Highest")}
+HOURS = 48
+CHARTED_ROWS = 10_000
 DATE_NAMES = ("dt", "ds", "stat_date", "stat_dt", "biz_date", "data_date", "report_date", "date", "day")
-NO_METRIC = re.compile(r"(.*_)?(id|key|no|code|type|rank|place|year|month|day|hour)|recent_days")
+SCALAR = re.compile(rf"{NUMERIC.pattern}|string|(var)?char.*|boolean|date", re.I)
+SUM, RANGE = "sum", "range"
+MOST_VIEWS = 10  # of series, a few in each
+
+Series = dict[str, grain.Line]  # each line's values, by its name
 
 
 @dataclass
@@ -32,7 +42,9 @@ class TablePreview:
     date: dt.date | None = None  # the partition that the rows are from
     metrics: list[str] = field(default_factory=list)
     metric: str = ""
-    values: dict[dt.date, float | None] = field(default_factory=dict)
+    views: dict[str, str] = field(default_factory=dict)  # the ways to draw the metric, with their labels
+    view: str = ""
+    series: Series = field(default_factory=dict)
 
 
 def is_report(table: Table) -> bool:
@@ -40,9 +52,9 @@ def is_report(table: Table) -> bool:
 
 
 def fetch(
-    table: Table, policy: DataPolicy, metric: str, total: str, session: Session, watch: Watch
+    table: Table, policy: DataPolicy, metric: str, view: str, session: Session, watch: Watch
 ) -> TablePreview:
-    """At most two queries. Only a report is sorted and charted, because other tables may be huge."""
+    """At most three queries. Only a report is sorted and charted, because other tables may be huge."""
     scanner, charted = TableScanner(session), is_report(table)
     source = scanner.source(table)
     types = scanner.types(source)
@@ -54,22 +66,73 @@ def fetch(
         return preview
     ordered = charted and source.date_column in preview.columns.shown
     preview.rows = samples.cells(session.execute(_rows(source, preview.columns.shown, dates, ordered), watch))
-    if any(policy.barred(table, key) for key in [*source.date_keys, source.date_column] if key):
+    dating = {*source.date_keys, source.date_column} - {""}
+    if any(policy.barred(table, key) for key in dating):
         return preview
     preview.date = max(dates, default=None)
-    if charted and source.dated:
-        preview.metrics = _metrics(preview.columns.shown, types, source)
-    if preview.metrics:
-        preview.metric = metric if metric in preview.metrics else preview.metrics[0]
-        preview.values = _values(session.execute(_series(source, preview.metric, total, dates), watch))
+    # A series is named by a value, so only the columns that the reader may see are read.
+    shown = {name: types[name] for name in preview.columns.shown if name not in dating}
+    shown = {name: kind for name, kind in shown.items() if SCALAR.fullmatch(kind)}
+    if charted and source.dated and any(map(NUMERIC.fullmatch, shown.values())):
+        query = partial(_query, session, watch, source, source.hours[-HOURS:] if source.hourly else dates)
+        _draw(preview, table, shown, metric, view, query)
     return preview
 
 
-def _metrics(names: list[str], types: dict[str, str], source: ScanSource) -> list[str]:
-    """The numeric columns that can be charted. Those named like keys or dates come last."""
-    dating = {*source.date_keys, source.date_column}
-    numbers = [name for name in names if NUMERIC.fullmatch(types[name]) and name not in dating]
-    return sorted(numbers, key=lambda name: bool(NO_METRIC.fullmatch(name)))
+def _draw(
+    preview: TablePreview, table: Table, types: dict[str, str], metric: str, view: str, query: Callable
+) -> None:
+    """Each row is drawn as it is, unless the reader asks for a sum and the rows can be added."""
+    answer, whole = query(list(types))
+    rows = [(date, dict(zip(types, values, strict=True))) for date, values in dict.fromkeys(answer)]
+    measures = Measures(table)
+    figures = {name for name, kind in types.items() if NUMERIC.fullmatch(kind) and measures.aggregated(name)}
+    key = grain.key_of(rows, {name: kind for name, kind in types.items() if name not in figures})
+    preview.metrics = grain.metrics(rows, types, key)
+    if not (rows and preview.metrics):
+        return
+    metric = preview.metric = metric if metric in preview.metrics else preview.metrics[0]
+    lines = grain.series(rows, key, metric) if whole and key is not None else {}
+    if lines and not key:
+        preview.series = {"": lines[()]}
+        return
+    preview.views = _views_of_series(key or [], len(lines))
+    distinct = len(rows) == len(answer)
+    if key and lines and distinct and grain.disjoint(lines, key, types) and measures.adds_up(metric, key):
+        preview.views[SUM] = _("Sum")
+    preview.views[RANGE] = _("Highest and lowest")
+    preview.view = view if view in preview.views else next(iter(preview.views))
+    if preview.view == SUM:
+        preview.series = {"": grain.total(lines.values())}
+    elif preview.view == RANGE:
+        ends, _whole = query([metric], ("max", "min"))
+        names = enumerate([_("Highest"), _("Lowest")])
+        preview.series = {name: {date: grain.number(both[end]) for date, both in ends} for end, name in names}
+    else:
+        preview.series = _named(list(lines.items())[int(preview.view) :][:MOST_SERIES])
+
+
+def _views_of_series(key: list[str], count: int) -> dict[str, str]:
+    """By the number of each view's first series."""
+    by = _("By {columns}").format(columns=" · ".join(key))
+    if count <= MOST_SERIES:
+        return {"0": by} if count else {}
+    text = _("{by}: {first}–{last} of {count}")
+    return {
+        str(first): text.format(by=by, first=first + 1, last=min(first + MOST_SERIES, count), count=count)
+        for first in range(0, count, MOST_SERIES)[:MOST_VIEWS]
+    }
+
+
+def _named(lines: list[tuple[tuple, grain.Line]]) -> Series:
+    """Labels that read alike, such as NULL and 'NULL', are told apart by a number."""
+    named: Series = {}
+    for number, (label, line) in enumerate(lines, 1):
+        name = " · ".join(
+            "NULL" if each is None else Truncator(str(each) or "''").chars(40) for each in label
+        )
+        named[f"{name} ({number})" if name in named else name] = line
+    return named
 
 
 def _rows(source: ScanSource, columns: list[str], dates: list[dt.date], ordered: bool) -> str:
@@ -78,20 +141,28 @@ def _rows(source: ScanSource, columns: list[str], dates: list[dt.date], ordered:
     return f"select {', '.join(map(quoted, columns))} from {source.sql}{where}{order} limit {ROWS}"
 
 
-def _series(source: ScanSource, metric: str, total: str, dates: list[dt.date]) -> str:
-    digits = f"regexp_replace({source.day(dates)}, '-', '')" if dates else source.digits
-    where = f" where {source.picks_any(dates)}" if dates else ""
-    return f"""select digits, cast({total}(metric) as double) as total
+def _query(
+    session: Session,
+    watch: Watch,
+    source: ScanSource,
+    dates: list[dt.date],
+    columns: list[str],
+    totals: Sequence[str] = (),
+) -> tuple[list[tuple[dt.date, tuple]], bool]:
+    """The latest dates' rows, or each date's `totals` of one column; and whether those are all the rows."""
+    digits = f"regexp_replace({source.day(dates)}, '[-T]', '')" if dates else source.digits
+    inner = ", ".join(f"{quoted(name)} as c{number}" for number, name in enumerate(columns))
+    outer = [f"{total}(c0) as {total}_c0" for total in totals] or [f"c{n}" for n in range(len(columns))]
+    sql = f"""select digits, {", ".join(outer)}
 from (
-  select {digits} as digits, {quoted(metric)} as metric
-  from {source.sql}{where}
+  select {digits} as digits, {inner}
+  from {source.sql}{f" where {source.picks_any(dates)}" if dates else ""}
 ) dated
-where length(digits) = 8 and digits < '{OPEN_YEAR}'
-group by digits order by digits desc limit {DATES}"""
-
-
-def _values(answer: list[tuple]) -> dict[dt.date, float | None]:
-    dated = ((periods.date_of({"date": "%Y%m%d"}, {"date": digits}), value) for digits, value in answer)
-    return {
-        date: value if value is not None and math.isfinite(value) else None for date, value in dated if date
-    }
+where length(digits) = {10 if source.hourly else 8} and digits < '{OPEN_YEAR}'
+{"group by digits" if totals else ""} order by digits desc limit {CHARTED_ROWS}"""
+    answer = session.execute(sql, watch)
+    latest = sorted({row[0] for row in answer})[-(len(dates) or DATES) :]
+    spelling = {"date": "%Y%m%d%H" if source.hourly else "%Y%m%d"}
+    date_of = {each: periods.date_of(spelling, {"date": each}) for each in latest}
+    rows = [(date, tuple(values)) for each, *values in answer if (date := date_of.get(each))]
+    return rows, len(answer) < CHARTED_ROWS or answer[-1][0] not in latest

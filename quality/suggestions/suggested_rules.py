@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 from lineage.messages import Message
@@ -124,7 +125,7 @@ def _seldom_null(columns: list[str], percent: float) -> Suggestion:
         {"kind": "nulls", "columns": columns, "percent": {"max": math.ceil(2 * percent)}},
         Message(
             "On its worst date, the share of NULLs was {percent}%, and this allows twice that.",
-            percent=f"{percent:.2g}",
+            percent=f"{Decimal(f'{percent:.2g}'):f}",
         ),
     )
 

@@ -84,9 +84,13 @@ def test_a_report_charts_by_partition_or_date_column(either, admin_client):  # n
     either.load("ads_plain", None, [("2024-03-01", 3), ("2024-03-02", 7), ("9999-12-31", 1), (None, 2)])
     either.create("ads_timed", "dt bigint, fee int", dated=False)
     either.load("ads_timed", None, [(20240301000000, 1), (20240301235959, 3), (20240302080000, 7)])
-    for name, first in [("ads_parts", 3.5), ("ads_plain", 3), ("ads_timed", 4)]:
+    for name, series in [
+        ("ads_parts", {"3": (None, 7), "2": (2, None), "1": (1.5, None)}),
+        ("ads_plain", {"": (3, 7)}),
+        ("ads_timed", {"Highest": (3, 7), "Lowest": (1, 7)}),
+    ]:
         preview = admin_client.post(f"/preview/{either.database}.{name}/").context["preview"]
-        assert preview.values == {day(1): first, day(2): 7}
+        assert preview.series == {label: {day(1): a, day(2): b} for label, (a, b) in series.items()}
         assert preview.rows
     either.session.execute("drop table ads_plain")
     assert "Try again" in admin_client.post(f"/preview/{either.database}.ads_plain/").text

@@ -104,5 +104,5 @@ def _row(found: Breakdown, part: Part) -> dict[str, object]:
         "before": figure(part.before),
         "after": figure(part.after),
         "change": "+" * ((part.change or 0) > 0) + figure(part.change),
-        "share": "" if share is None else f"{round(share):,}%",
+        "share": "" if share is None else f"{figure(round(share) or float(share))}%",
     }

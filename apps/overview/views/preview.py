@@ -22,7 +22,7 @@ from apps.checks.models import Result, ResultQuerySet
 from apps.checks.results import samples
 from apps.etl.graph import traversal
 from apps.governance.health import last_checked
-from apps.overview.previews import TOTALS, TablePreview, fetch, is_report
+from apps.overview.previews import TablePreview, fetch, is_report
 from apps.sensitivity.policy import DataPolicy
 from lineage.hours import day_of
 from lineage.messages import InputError, Message
@@ -49,18 +49,16 @@ def preview_card(request: HttpRequest, table: Table, with_rows: bool = False) ->
     }
     results = Result.objects.current().filter(rule__table=table)
     if with_rows:
-        total = chosen if (chosen := request.POST.get("total", "")) in TOTALS else "sum"
+        metric, view = request.POST.get("metric", ""), request.POST.get("view", "")
         try:
-            preview = samples.fetch_now(
-                table, policy, partial(fetch, table, policy, request.POST.get("metric", ""), total)
-            )
+            preview = samples.fetch_now(table, policy, partial(fetch, table, policy, metric, view))
         except InputError as error:
             context["problem"] = say(error.message)
         else:
             _audit(request, table, preview)
-            chart = _chart(f"{preview.metric} · {TOTALS[total]}", preview, results)
-            context |= {"preview": preview, "chart": chart, "total": total, "totals": TOTALS.items()}
-            context["date"] = max(preview.values, default=preview.date)
+            chart = _chart(preview, results)
+            date = day_of(chart.points[-1].date) if chart.points else preview.date
+            context |= {"preview": preview, "chart": chart, "date": date}
     if context["is_report"]:
         date = context.get("date") or table.loaded_through or last_checked([table])
         context |= {
@@ -84,17 +82,20 @@ def _audit(request: HttpRequest, table: Table, preview: TablePreview) -> None:
     audit.record(request, audit.Verb.SAMPLED, what, table.get_absolute_url())
 
 
-def _chart(title: str, preview: TablePreview, results: ResultQuerySet) -> Chart:
+def _chart(preview: TablePreview, results: ResultQuerySet) -> Chart:
     """A date on which a rule fails is marked with a cross, which links to that result."""
+    days = {day_of(date) for line in preview.series.values() for date in line}
     failing = {
-        day_of(each.date): each.get_absolute_url()
-        for each in results.failing().annotate(day=as_day("date")).filter(day__in=preview.values).only("date")
+        date: each.get_absolute_url()
+        for each in results.failing().annotate(day=as_day("date")).filter(day__in=days).only("date")
+        for date in (each.date, day_of(each.date))
     }
     points = [
-        Point(date, value, mark="bad" if date in failing else "", url=failing.get(date, ""))
-        for date, value in preview.values.items()
+        Point(date, value, mark="bad" if date in failing else "", url=failing.get(date, ""), series=name)
+        for name, line in preview.series.items()
+        for date, value in line.items()
     ]
-    return Chart(title, points)
+    return Chart(" · ".join(filter(None, [preview.metric, preview.views.get(preview.view)])), points)
 
 
 def _quality(
