@@ -15,6 +15,7 @@ from apps.catalog.search import UNSET
 from apps.etl.jobs import periods
 from apps.etl.models import Job
 from apps.runs.models import Run
+from apps.runs.presentation import states
 from lineage.model import Period
 
 STATES = {
@@ -24,12 +25,8 @@ STATES = {
     "unrunnable": (_("Not runnable"), Q(runnable=False, retired=False)),
     "retired": (_("Retired"), Q(retired=True)),
 }
-RULES_FAILED = "rules_failed"
 OUTCOMES = {
-    Run.State.FAILED: Run.State.FAILED.label,
-    RULES_FAILED: _("Rules failed"),
-    **{each: each.label for each in (Run.State.HELD, Run.State.RUNNING, Run.State.SUCCEEDED)},
-    Run.State.CANCELLED: Run.State.CANCELLED.label,
+    **{key: states.STATES[key] for key in (*states.TROUBLE, "running", "waiting", "cancelled", "succeeded")},
     UNSET: _("Never run"),
 }
 
@@ -40,7 +37,11 @@ _RUNS = (
     .exclude(state__in=[Run.State.WAITING, Run.State.CANCELLED], started_at=None)
     .order_by("-pk")
 )
-_OUTCOME = Case(When(failed_rules__gt=0, then=Value(RULES_FAILED)), default="state")
+_OUTCOME = Case(  # as `states.state_of`
+    When(state=Run.State.SUCCEEDED, failed_rules__gt=0, then=Value("rules_failed")),
+    When(state=Run.State.HELD, clears_itself=True, incident=None, then=Value("waiting")),
+    default="state",
+)
 _TOOK = Case(When(action=Run.Action.LOAD, then=F("ended_at") - F("started_at")))
 _DAY = Value(Period.DAY.value, TextField())
 # As `Job.spec` has it: the code's period, or else a steward's.

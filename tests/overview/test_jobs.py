@@ -72,6 +72,15 @@ def test_jobs_are_filtered_and_sorted_by_what_their_rows_show(admin_client, admi
     assert "0:15:00" not in page.text  # only Tierline's own runs have a known duration
 
 
+def test_a_held_run_that_needs_nobody_is_waiting(admin_client):
+    store(shop(), "shop")
+    ran("dwd", "held")
+    ran("ads", "held", clears_itself=True)
+    for state, name in [("held", "dwd"), ("waiting", "ads")]:
+        [row] = admin_client.get("/jobs/", {"last_run": state}).context["page"]
+        assert (row.job.name, row.run.shown_state) == (name, state)
+
+
 def test_no_query_is_made_for_each_job(admin_client, admin_user):
     counts = []
     for number in (1, 8):
