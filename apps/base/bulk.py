@@ -4,10 +4,12 @@
 longer on each row than the database does, all of it under SQLite's write lock.
 """
 
+import json
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from operator import attrgetter
 from typing import Any, TypeVar
 
+from django.core.exceptions import EmptyResultSet
 from django.db import connection, connections, models
 from django.db.models.expressions import RawSQL
 
@@ -20,6 +22,30 @@ def among(keys: Iterable[int]) -> RawSQL:
     if connection.vendor == "sqlite":
         return RawSQL("select value from json_each(%s)", [f"[{listed}]"])
     return RawSQL("select unnest(%s::bigint[])", [f"{{{listed}}}"])
+
+
+def select(sql: str, parameters: Sequence[Any], width: int) -> list[tuple[Any, ...]]:
+    """The rows of a query whose `width` columns hold only whole numbers, text and NULL. They have no order.
+
+    SQLite sends them as one JSON value. Its driver lets other threads run after each row, so thousands of
+    rows would wait for thousands of turns while other pages are drawn.
+    """
+    with connection.cursor() as cursor:
+        if connection.vendor != "sqlite":
+            cursor.execute(sql, parameters)
+            return cursor.fetchall()
+        names = ", ".join(f"c{n}" for n in range(width))
+        packed = f"with found ({names}) as ({sql}) select json_group_array(json_array({names})) from found"
+        cursor.execute(packed, parameters)
+        return list(map(tuple, json.loads(cursor.fetchone()[0])))
+
+
+def values(rows: models.QuerySet, *fields: Any) -> list[tuple[Any, ...]]:
+    """`values_list` by way of `select`, for thousands of rows."""
+    try:
+        return select(*rows.order_by().values_list(*fields).query.sql_with_params(), len(fields))
+    except EmptyResultSet:
+        return []
 
 
 def batches(items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:
@@ -56,8 +82,8 @@ def insert(model: type[models.Model], names: Sequence[str], rows: Iterable[Value
     rest = [field for field in model._meta.concrete_fields if field not in given and not field.primary_key]
     defaults = tuple(field.get_default() for field in rest)
     fields = [*given, *rest]
-    columns, values = ", ".join(f'"{field.column}"' for field in fields), ", ".join("%s" for _ in fields)
-    sql = f'INSERT INTO "{model._meta.db_table}" ({columns}) VALUES ({values})'
+    columns, places = ", ".join(f'"{field.column}"' for field in fields), ", ".join("%s" for _ in fields)
+    sql = f'INSERT INTO "{model._meta.db_table}" ({columns}) VALUES ({places})'
     _execute(sql, fields, [(*row, *defaults) for row in rows])
 
 
@@ -82,8 +108,8 @@ def replace(stored: models.QuerySet, names: Sequence[str], rows: Iterable[Values
 def save_by_name(stored: models.QuerySet, objects: Sequence[Any], names: Sequence[str]) -> None:
     """Write the named fields of each object. A new one gets its key, which its name finds in `stored`."""
     model = stored.model
-    values = attrgetter(*(field.attname for field in _fields(model, names)))
-    update(model, names, ((*values(each), each.pk) for each in objects if each.pk))
+    values_of = attrgetter(*(field.attname for field in _fields(model, names)))
+    update(model, names, ((*values_of(each), each.pk) for each in objects if each.pk))
     if new := [each for each in objects if not each.pk]:
         every = [field.attname for field in model._meta.concrete_fields if not field.primary_key]
         insert(model, every, map(attrgetter(*every), new))

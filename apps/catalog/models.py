@@ -93,6 +93,7 @@ class Table(models.Model):
         indexes = [
             models.Index(fields=["layer", "name", "id", "kind"]),
             models.Index(fields=["loaded_through", "id"], name="tables_by_loaded_through"),
+            models.Index(fields=["period"], name="tables_by_period"),
         ]
 
     def __str__(self) -> str:

@@ -7,11 +7,12 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from django.db import connection
 from django.db.models import Case, F, Q, QuerySet, Value, When
 from django.db.models.functions import Coalesce, StrIndex
 from django.db.models.lookups import GreaterThan
 
-from apps.base.bulk import among, replace
+from apps.base.bulk import among, replace, values
 from apps.catalog.models import Column, Layer, SearchIndex, Table
 from apps.catalog.names import normalise
 
@@ -82,9 +83,7 @@ def listed(found: QuerySet[Table], layers: Sequence[Layer]) -> list[tuple[int, s
     """
     places = {layer.pk: (order, layer.name) for order, layer in enumerate(layers)}
     rows = []
-    for rank, layer, kind, name, key in found.order_by().values_list(
-        F("rank"), "layer", "kind", "name", "pk"
-    ):
+    for rank, layer, kind, name, key in values(found, F("rank"), "layer", "kind", "name", "pk"):
         order, place = places.get(layer, (len(places), NO_LAYER))
         outside = kind in Table.OUTSIDE
         rows.append((rank, order, outside, name, key, OUTSIDE if outside else place))
@@ -162,6 +161,6 @@ def _holds(word: str, about: Q) -> Q:
 
 def _within(field: str, word: str) -> Q:
     """Whether a field contains the word. For a long word, PostgreSQL's STRPOS is faster than LIKE."""
-    if len(word) < LONG_WORD:
+    if len(word) < LONG_WORD or connection.vendor == "sqlite":
         return Q((f"{field}__contains", word))
     return Q(GreaterThan(StrIndex(field, Value(word)), 0))

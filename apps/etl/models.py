@@ -110,7 +110,8 @@ class Job(models.Model):
     class Meta:
         ordering = ["name", "pk"]
         constraints = [models.UniqueConstraint(fields=["repository", "name"], name="one_job_a_name")]
-        indexes = [models.Index(fields=["active", "runnable"])]  # in the row, they follow the long definition
+        # In the row, these fields follow the long definition.
+        indexes = [models.Index(fields=["active", "runnable", "run_by", "id"], name="jobs_by_state")]
 
     def __str__(self) -> str:
         return self.name

@@ -41,7 +41,7 @@ class Observation:
 
 
 def observed() -> QuerySet[Edge]:
-    return Edge.objects.exclude(observed_in="")
+    return Edge.objects.filter(repository=None).exclude(observed_in="")  # an index serves the first test
 
 
 def at(table: Table) -> QuerySet:

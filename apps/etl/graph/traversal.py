@@ -4,9 +4,7 @@ from collections.abc import Collection
 from enum import Enum
 from typing import Any, NamedTuple
 
-from django.db import connection
-
-from apps.base.bulk import among
+from apps.base.bulk import among, select
 from apps.catalog.models import Column, Table
 from lineage.graph.traversal import distances
 
@@ -83,12 +81,12 @@ def table_hops(
 
 def neighbours(tables: Collection[int], direction: Direction, observed: bool = True) -> list[tuple[int, int]]:
     """A pair of keys for each of the tables and each table one hop from it, in a stable order."""
-    return sorted(_rows(_NEIGHBOURS, tables, direction, "" if observed else "and observed_in = ''"))
+    return sorted(_rows(_NEIGHBOURS, tables, direction, 2, "" if observed else "and observed_in = ''"))
 
 
 def uses(columns: Collection[int]) -> list[tuple[int, int | None]]:
     """The table and column at the far end of each edge from these columns."""
-    return _rows(_USES, columns, Direction.DOWNSTREAM)
+    return _rows(_USES, columns, Direction.DOWNSTREAM, 2)
 
 
 def column_path(column: Column, direction: Direction) -> list[Crossing]:
@@ -99,7 +97,7 @@ def column_path(column: Column, direction: Direction) -> list[Crossing]:
     crossed = []
 
     def step(columns: Collection[int]) -> list[int]:
-        rows = _rows(_CROSSINGS, columns, direction)
+        rows = _rows(_CROSSINGS, columns, direction, 4)
         crossed.extend(rows)
         return [far for _, _, far, _ in rows if far]
 
@@ -107,12 +105,9 @@ def column_path(column: Column, direction: Direction) -> list[Crossing]:
     return [Crossing(hops[near] + 1, edge, table, direction, far) for edge, near, far, table in crossed]
 
 
-def _rows(query: str, keys: Collection[int], direction: Direction, only: str = "") -> list[Any]:
+def _rows(query: str, keys: Collection[int], direction: Direction, width: int, only: str = "") -> list[Any]:
     if not keys:
         return []
     listed = among(keys)
-    with connection.cursor() as cursor:
-        cursor.execute(
-            query.format(near=direction.near, far=direction.far, keys=listed.sql, only=only), listed.params
-        )
-        return cursor.fetchall()
+    sql = query.format(near=direction.near, far=direction.far, keys=listed.sql, only=only)
+    return select(sql, listed.params, width)

@@ -3,6 +3,7 @@
 import datetime as dt
 from typing import NamedTuple
 
+from apps.base.bulk import among
 from apps.catalog.models import Table
 from apps.runs.models import Readiness, Run, Schedule, Timing, table_in
 from apps.warehouses.models import Warehouse
@@ -19,15 +20,17 @@ class Target(NamedTuple):
 
 def targets(warehouse: Warehouse, now: dt.datetime) -> list[Target]:
     """Those whose time is to come, and those that are late. An old date of a backfill has no SLA to meet."""
-    with_sla = Timing.objects.with_sla().filter(table_in(warehouse), table__retired=False)
-    if not (timings := {each.table_id: each for each in with_sla.select_related("table")}):
-        return []
-    schedule, tables = Schedule.of(warehouse), with_sla.values("table")
+    tables = Timing.objects.with_sla().values("table")
     unfinished = Run.objects.unfinished().filter(plan__warehouse=warehouse).order_by()
     rows = [
         *unfinished.filter(job__writes__in=tables).values_list("pk", "job__writes", "date"),
         *unfinished.filter(table__in=tables, action__in=WITHOUT_JOB).values_list("pk", "table", "date"),
     ]
+    if not rows:
+        return []
+    with_sla = Timing.objects.with_sla().filter(table__in=among(table for _run, table, _date in rows))
+    timings = {each.table_id: each for each in with_sla.filter(table_in(warehouse), table__retired=False)}
+    schedule = Schedule.of(warehouse)
     last_runs = {(table, date): run for run, table, date in sorted(rows) if date and table in timings}
     late = set(Readiness.objects.filter(ready_at=None).values_list("table", "date"))
     found = []

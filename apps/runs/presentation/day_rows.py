@@ -9,6 +9,7 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
+from apps.base import bulk
 from apps.catalog.models import Layer, Table
 from apps.checks import visibility
 from apps.checks.models import Result
@@ -24,6 +25,7 @@ from lineage.messages import Message
 from lineage.model import Period
 
 CHAIN_SHOWN = 3  # dependencies shown between a run and its root cause
+NOT_DAILY = [period.value for period in Period if period != Period.DAY]  # listed, so that an index is used
 
 RowValues = tuple[Any, ...]  # the fields of `DayRow` from `table` on, with the table's id for its name
 Groups = dict[tuple[int | None, str], list[RowValues]]  # by layer and state
@@ -107,7 +109,7 @@ class Day:
         for table, is_skipped in known.values_list("table", "skipped"):
             (skipped if is_skipped else loaded).add(table)
         by_state = _with_runs(date)
-        not_daily = Table.objects.exclude(period=Period.DAY).only("period", "fires_on").order_by()
+        not_daily = Table.objects.filter(period__in=NOT_DAILY).only("period", "fires_on").order_by()
         hourly = {table.pk for table in not_daily if table.period == Period.HOUR}
         idle = {table.pk for table in not_daily if not table.is_due(date)} - hourly
         with_runs = {entry[1] for some in by_state.values() for entry in some}
@@ -118,7 +120,7 @@ class Day:
         by_state["given_up"] = [(table, None) for table in skipped]
         # An index covers this query. Joining the tables to the runs would read thousands of wide rows.
         layers, names = {}, {}
-        for table, layer, name in Table.objects.order_by().values_list("pk", "layer", "name"):
+        for table, layer, name in bulk.values(Table.objects.all(), "pk", "layer", "name"):
             layers[table], names[table] = layer, name
         strips = hour_strips.of_tables([names[table] for table in hourly & names.keys()], date)
         gaps = {name for name, (strip,) in strips.items() if hour_strips.hours_done(strip) < len(strip)}
@@ -240,7 +242,7 @@ def _without_runs(
         job: active and (run_by if runnable else "not_runnable")
         for job, active, runnable, run_by in others.values_list("pk", "active", "runnable", "run_by")
     }
-    entries = {entry[1]: entry for entry in Job.writes.through.objects.values_list("table", "job")}
+    entries = {entry[1]: entry for entry in bulk.values(Job.writes.through.objects.all(), "table", "job")}
     by_state = defaultdict(list)
     for job, entry in entries.items():  # one row for each job
         if job not in with_runs and unusual.get(job, True):
