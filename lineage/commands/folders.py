@@ -33,6 +33,7 @@ class Folders:
         self.homes: dict[Path, set[str]] = defaultdict(set)
         # Where LOAD DATA takes its files from, and whether that is LOCAL.
         self.landings: dict[tuple[Path, bool], set[str]] = defaultdict(set)
+        self.parents: dict[Path, set[str]] = defaultdict(set)  # of the folders that are attached by date
         self.directories: list[OutputDirectory] = []  # those that an insert fills
         for table in (each for each in tables.values() if not each.outside):
             self.homes[split(table.location)].add(table.name)
@@ -44,7 +45,11 @@ class Folders:
                 self.homes[split(action.definition.table.location)].add(action.definition.table.name)
             elif action.kind is Kind.ATTACH:
                 for location in _LOCATION.findall(action.source.text):
-                    self.homes[split(location)].add(action.targets[0].table)
+                    parts = split(location)
+                    self.homes[parts].add(action.targets[0].table)
+                    while len(parts) > 1 and "<date>" in parts[-1]:
+                        parts = parts[:-1]
+                        self.parents[parts].add(action.targets[0].table)
         self.homes.pop((), None)
 
     def owners(self, path: str) -> list[str]:
@@ -58,6 +63,11 @@ class Folders:
             parts = parts[:-1]
         return []
 
+    def of_copy(self, copy: Copy) -> list[str]:
+        """As `owners`. An export may also read the folder that holds a single table's partitions."""
+        held = set() if copy.inward else self.parents.get(split(copy.local.path), set())
+        return self.owners(copy.local.path) or (list(held) if len(held) == 1 else [])
+
     def loaded_from(self, path: str, local: bool = False) -> list[str]:
         return sorted(self.landings.get((split(path), local), set()) & self.tables.keys())
 
@@ -67,7 +77,7 @@ class Folders:
 
     def exported(self, copy: Copy) -> list[OutputDirectory]:
         """The output directories that an export reads. Empty if it reads a table or a table's folder."""
-        if copy.inward or copy.local.table or self.owners(copy.local.path):
+        if copy.inward or copy.local.table or self.of_copy(copy):
             return []
         path = split(copy.local.path)
         return [each for each in self.directories if path and split(each.path) == path and not each.local]

@@ -35,7 +35,7 @@ def join(
     joined = []
     for transfer, copy in ((each, copy) for each in commands for copy in each.copies):
         command, local = transfer.command, copy.local
-        own = _by_name(local, names) if local.table else folders.owners(local.path)
+        own = _by_name(local, names) if local.table else folders.of_copy(copy)
         staged = [table for table in folders.loaded_from(local.path) if copy.inward and table not in own]
         joined += [
             TableCopy(command, copy, table, table in staged, transfer.place_of) for table in own + staged

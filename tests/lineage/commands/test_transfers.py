@@ -250,3 +250,18 @@ def test_a_server_is_kept_without_users_or_passwords():
         "jdbc:mysql://${unknown:host}/shop": "",
     }
     assert {address: server_of(address) for address in servers} == servers
+
+
+@pytest.mark.parametrize(
+    ("folder", "sent"), [("/in/log/$d", [False]), ("/in/log", [True]), ("/in", []), ("/in/log/other", [])]
+)
+def test_an_export_of_the_folder_above_attached_partitions_sends_every_date(folder, sent):
+    read = repository(
+        {
+            "schema.sql": "create external table log (a string) partitioned by (dt string);",
+            "a.sh": "hive -e \"alter table log add partition (dt='$1') location '/in/log/$1'\"",
+            "b.sh": f"d=$(date -d yesterday +%F); sqoop export {CONNECT} --table t --export-dir {folder}",
+        }
+    )
+    assert [each.every_date for job in read.jobs for each in job.exports] == sent
+    assert [each.source for each in read.exports] == ["default.log"] * len(sent)

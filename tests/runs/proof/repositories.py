@@ -190,7 +190,7 @@ def _add_export(rng, repository):
         line = rng.choice([line, line, DAILY, *cron.SOME_DAYS[2:4]])
         # An export of a running total sends every date, so only its latest run is repeated.
         shape = shape if repository.shapes.get(table) in ("snapshot", "recreated", "twice") else "emptied"
-    elif keys is BY_DAY_AND_HOUR and rng.random() < 0.6:
+    elif keys is BY_DAY_AND_HOUR and rng.random() < 0.6 and "$w" not in folder:  # it has no folder by day
         line, folder = DAILY, folder.rpartition("/")[0]
     elif shape == "emptied" and rng.random() < 0.5:
         folder = f"{repository.home}/{table}"
