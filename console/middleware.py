@@ -8,9 +8,9 @@ from django.middleware.common import CommonMiddleware
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
 
+from apps.base.fields import LARGEST_KEY
 from apps.base.views.errors import bad_request
 
-LARGEST_KEY = 2**63 - 1
 LONGEST_TEXT = 4000  # SQLite fails on a LIKE pattern of 50,000 bytes
 POLICY = (
     "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
@@ -36,17 +36,17 @@ class AppendSlash(CommonMiddleware):
         return request.method in ("GET", "HEAD") and super().should_redirect_with_slash(request)
 
 
-class RefuseNul(MiddlewareMixin):
+class RefuseExtremes(MiddlewareMixin):
     """Refuses what a database cannot even look for, whichever view would have passed it on."""
 
     def process_view(
         self, request: HttpRequest, view: object, args: object, keys: dict[str, object]
     ) -> HttpResponse | None:
         texts = [request.path, *(value for _key, values in request.GET.lists() for value in values)]
+        if "\0" in request.path or any(isinstance(key, int) and key > LARGEST_KEY for key in keys.values()):
+            raise Http404
         if any("\0" in text for text in texts):
-            raise Http404
-        if any(isinstance(key, int) and key > LARGEST_KEY for key in keys.values()):
-            raise Http404
+            return bad_request(request, _("Text cannot hold a NUL character."))
         if max(map(len, texts)) > LONGEST_TEXT:
             text = _("A search or a filter takes at most {count} characters.")
             return bad_request(request, text.format(count=LONGEST_TEXT))

@@ -11,6 +11,8 @@ from django.db import models
 
 from lineage.messages import UNKNOWN, Message
 
+LARGEST_KEY = 2**63 - 1
+
 if TYPE_CHECKING:
     TextHoldingMessage = models.TextField[Any, Any]
 else:

@@ -21,7 +21,7 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
 from apps.base.changes import Withheld, compare, describe, untranslated
-from apps.base.fields import SecretField
+from apps.base.fields import LARGEST_KEY, SecretField
 from lineage.messages import Message
 
 DIGEST_LENGTH = 10
@@ -240,6 +240,15 @@ def _comparable(field: forms.Field, value: Any) -> Any:
 def _digest(name: str, value: Any) -> str:
     """A keyed hash, so that a page reveals nothing about a secret."""
     return salted_hmac(f"baseline:{name}", repr(value), algorithm="sha256").hexdigest()[:DIGEST_LENGTH]
+
+
+class ManyKeysField(forms.ModelMultipleChoiceField):
+    """Django's own would hand SQLite a key past 64 bits, and crash."""
+
+    def clean(self, value: Any) -> Any:
+        for key in value or ():
+            forms.IntegerField(min_value=0, max_value=LARGEST_KEY).clean(key)
+        return super().clean(value)
 
 
 class StyledField(forms.BoundField):

@@ -6,6 +6,8 @@ from apps.catalog.models import Table
 from lineage.messages import InputError, Message
 from lineage.sql.names import short_name, unquoted
 
+LONGEST_NAME = 400  # as in `Table.name`
+
 
 def normalise(typed: str) -> str:
     return unquoted(typed).strip()
@@ -14,6 +16,8 @@ def normalise(typed: str) -> str:
 def find_any_table(typed: str) -> Table:
     """Any letter case will do, and the database may be left out where only one has the table."""
     name = normalise(typed)
+    if len(name) > LONGEST_NAME:
+        raise InputError(Message("A table's name has at most {count} characters.", count=LONGEST_NAME))
     whole = "." in name or ":" in name
     found = list(Table.objects.filter(**{"name": name} if whole else {"name__endswith": f".{name}"}))
     found = [table for table in found if not table.outside] or found

@@ -63,6 +63,7 @@ def _formulas(table: int) -> dict[str, list[Formula]]:
     """By column. A job that keeps the table's earlier rows adds no formula by that."""
     found = defaultdict(list)
     edges = Edge.objects.filter(target_table=table, kind="direct").exclude(source_table=table)
+    edges = edges.exclude(source_table__kind__in=Table.OUTSIDE)  # an import is a command, and no formula
     fields = "target_column__name", "expression", "source_table", "source_column__name"
     outermost = cache(_outermost)
     for column, text, source_table, source_column in edges.values_list(*fields):

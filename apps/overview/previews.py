@@ -88,7 +88,7 @@ def _draw(
     measures = Measures(table)
     figures = {name for name, kind in types.items() if NUMERIC.fullmatch(kind) and measures.aggregated(name)}
     key = grain.key_of(rows, {name: kind for name, kind in types.items() if name not in figures})
-    preview.metrics = grain.metrics(rows, types, key)
+    preview.metrics = sorted(grain.metrics(rows, types, key), key=lambda name: name not in figures)
     if not (rows and preview.metrics):
         return
     metric = preview.metric = metric if metric in preview.metrics else preview.metrics[0]

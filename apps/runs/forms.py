@@ -11,7 +11,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from apps.base.dates import DateOrHourField
-from apps.base.forms import EditForm, ModelEditForm
+from apps.base.forms import EditForm, ManyKeysField, ModelEditForm
 from apps.catalog.forms.fields import as_field_error
 from apps.catalog.models import Table
 from apps.catalog.names import find_table
@@ -72,7 +72,7 @@ class HandoverForm(forms.Form):
     }
 
     action = forms.ChoiceField(choices=[(each, each) for each in ACTIONS])
-    jobs = forms.ModelMultipleChoiceField(Job.objects.only("pk"))
+    jobs = ManyKeysField(Job.objects.only("pk"))
 
 
 class DatesForm(BusinessDateForm):

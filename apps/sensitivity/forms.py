@@ -7,6 +7,7 @@ from django.db import transaction
 from django.utils.translation import gettext_lazy as _
 
 from apps.accounts.models import User
+from apps.base.forms import ManyKeysField
 from apps.catalog.definitions import lock_catalog
 from apps.catalog.forms.fields import ColumnField, TableField
 from apps.catalog.models import Column, Grant, Layer
@@ -52,7 +53,7 @@ class GrantForm(forms.Form):
 
 
 class DecisionForm(forms.Form):
-    columns = forms.ModelMultipleChoiceField(Column.objects.select_related("table"))
+    columns = ManyKeysField(Column.objects.select_related("table"))
     verdict = forms.ChoiceField(choices=[*VERDICTS.items(), ("undo", "")])
     opened = forms.DateTimeField(required=False)
     last_edge = forms.IntegerField(required=False)

@@ -7,6 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.accounts import audit
+from apps.base.fields import LARGEST_KEY
 from apps.runs.commands import approvals
 from apps.runs.management.base import PlanCommand
 from apps.runs.models import Run
@@ -26,7 +27,7 @@ class Command(PlanCommand):
         )
 
     def handle(self, *, numbers: list[int], **options: Any) -> None:
-        runs = Run.objects.in_bulk(numbers)
+        runs = Run.objects.in_bulk([number for number in numbers if 0 < number <= LARGEST_KEY])
         if missing := [number for number in numbers if number not in runs]:
             raise InputError(Message("There is no run {number}.", number=missing[0]))
         for run in runs.values():  # first, so that a slip in one number approves none
