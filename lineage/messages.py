@@ -38,10 +38,7 @@ class Message:
 
     def __init__(self, template: str, /, **values: object) -> None:
         object.__setattr__(self, "template", template)
-        kept = (
-            (name, each if isinstance(each, Message | Quote) else str(each)) for name, each in values.items()
-        )
-        object.__setattr__(self, "values", tuple(kept))
+        object.__setattr__(self, "values", tuple((name, _value(each)) for name, each in values.items()))
 
     def say(self, translate: Callable[[str], str], show: Callable[[Quote], str] = _hide) -> str:
         def said(value: Value) -> str:
@@ -74,6 +71,17 @@ class Message:
 
 
 Value = str | Message | Quote
+
+
+def reason_of(error: Exception) -> Message | str:
+    """What an error says: a message if it is in Tierline's own words, or else its text."""
+    return error.args[0] if error.args and isinstance(error.args[0], Message) else str(error)
+
+
+def _value(given: object) -> Value:
+    if isinstance(given, Exception):
+        return reason_of(given)
+    return given if isinstance(given, Message | Quote) else str(given)
 
 
 def _dump(value: Value) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from apps.accounts.models import AuditEntry, User, Verb, Via
-from apps.base.changes import joined
+from apps.base.changes import describe, joined
 from lineage.messages import Message
 
 __all__ = ["Verb", "record", "record_changes", "record_user", "split"]
@@ -34,7 +34,7 @@ def split(what: Message) -> tuple[Any, list[Any]]:
 
 def record_user(request: Any, user: User) -> None:
     """Note what a user who was just saved may now do."""
-    about = {"name": user.username, "roles": ", ".join(user.held_roles) or "–"}
+    about = {"name": user.username, "roles": describe([role.label for role in user.held_roles])}
     if not user.is_active:
         what = Message("Saved the user {name}, who may not log in", name=user.username)
     elif user.may_change_sql:

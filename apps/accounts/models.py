@@ -3,15 +3,17 @@
 import datetime as dt
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.models import AbstractUser
 from django.db import models, transaction
 from django.urls import reverse
-from django.utils import timezone
+from django.utils import timezone, translation
 from django.utils.translation import gettext_lazy as _
 
 from apps.accounts.permissions import PERMISSIONS, Permission, Role
 from apps.accounts.sessions import end_sessions
 from apps.base.fields import MessageField
+from apps.base.template_tags import say
 
 # How long the directory's last answer is trusted: long enough for on-call to work through an LDAP outage,
 # and short enough that someone who has left soon loses access.
@@ -139,6 +141,21 @@ class Via(models.TextChoices):
     DIRECTORY = "directory", _("Directory")
 
 
+class WordingField(models.TextField):
+    """An audit entry's sentence as each language's reader sees it, so that one quick scan can search it.
+
+    Quoted data is left out: it may be redacted, and a match would confirm a guess.
+    """
+
+    def pre_save(self, model_instance: Any, add: bool) -> str:
+        wordings = []
+        for language, _name in settings.LANGUAGES:
+            with translation.override(language):
+                wordings.append(say(model_instance.what))
+        model_instance.wording = "\n".join(wordings).lower()
+        return model_instance.wording
+
+
 class AuditEntry(models.Model):
     """It stores names and not foreign keys, so that it outlives the things that it mentions."""
 
@@ -149,6 +166,7 @@ class AuditEntry(models.Model):
     address = models.TextField(blank=True)
     verb = models.CharField(max_length=10, choices=Verb)
     what = MessageField()
+    wording = WordingField(default="")
     link = models.TextField(blank=True)
 
     class Meta:

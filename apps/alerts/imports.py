@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from apps.alerts import incidents
 from apps.alerts.models import Incident
+from apps.base.changes import joined
 from apps.catalog.models import Table
 from apps.etl.imports import uploads
 from apps.etl.models import GitSource, Import
@@ -20,7 +21,7 @@ class Problem(NamedTuple):
     cause: str
     repository: str
     title: Message
-    evidence: str
+    evidence: Message | str
     subject: str = ""  # the table or column that it is about
 
 
@@ -55,12 +56,16 @@ def _problems() -> Iterator[Problem]:
     for source in GitSource.objects.exclude(failing_since=None).select_related("repository"):
         name = source.repository.name
         title = Message("The git branch of {name} cannot be polled", name=name)
-        yield Problem(f"poll:{source.pk}:{source.failing_since}", name, title, str(source.error))
+        yield Problem(f"poll:{source.pk}:{source.failing_since}", name, title, source.error or "")
     imports = Import.objects.defer("reading")
     for row in imports.filter(unattended=True, state=Import.State.READY):
         changes = uploads.breaking_changes_of(row)
         title = Message("An import of {name} would break something, and waits for a person", name=row.name)
-        evidence = "\n".join(f"{each.file}:{each.line}: {each.message}" for each in changes)
+        lines = [
+            Message("{file}:{line}: {cause}", file=each.file, line=each.line, cause=each.message)
+            for each in changes
+        ]
+        evidence = joined(lines, "\n")
         yield Problem(f"import:{row.pk}", row.name, title, evidence, changes[0].subject if changes else "")
     # CI hears of a failure itself. A polled commit's failure matters until another import has been read.
     ended = Import.objects.exclude(state__in=[Import.State.WAITING, Import.State.RUNNING])
@@ -68,7 +73,7 @@ def _problems() -> Iterator[Problem]:
     failed = imports.filter(polled=True, state=Import.State.FAILED)
     for row in failed.filter(pk__in=latest.annotate(last=Max("pk")).values("last")):
         title = Message("The latest commit of {name} could not be imported", name=row.name)
-        yield Problem(f"import:{row.pk}:failed", row.name, title, str(row.error))
+        yield Problem(f"import:{row.pk}:failed", row.name, title, row.error or "")
 
 
 def _subject_of(problem: Problem) -> tuple[Table | None, Warehouse | None]:

@@ -45,7 +45,7 @@ def open_incident(
     table: Table,
     date: dt.date,
     title: Message,
-    evidence: str,
+    evidence: Message | str,
     now: dt.datetime,
     *,
     reads: Reads = UNKNOWN,
@@ -73,7 +73,8 @@ def open_incident(
     facts = {
         **nature,
         "title": title,
-        "evidence": evidence,
+        "evidence": evidence if isinstance(evidence, str) else evidence.say_all(str),
+        "evidence_message": None if isinstance(evidence, str) else evidence,
         "reads": list(reads),
         "own_severity": severity,
         "seen_at": now,

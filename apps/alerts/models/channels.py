@@ -6,7 +6,6 @@ from urllib.parse import urlsplit
 from django.db import models
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
-from django.utils.translation import pgettext_lazy
 
 from apps.accounts.models import User
 from apps.alerts import senders
@@ -116,7 +115,7 @@ class Delivery(models.Model):
 
     class State(models.TextChoices):
         WAITING = "waiting", _("Waiting")
-        HELD = "held", pgettext_lazy("message", "Held")
+        HELD = "held", _("Postponed")
         SENT = "sent", _("Sent")
         SKIPPED = "skipped", _("Not sent")
         FAILED = "failed", _("Failed")

@@ -7,6 +7,7 @@ from django.db import models
 from django.db.models.functions import Coalesce
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from apps.accounts.models import User
@@ -86,6 +87,7 @@ class Incident(models.Model):
     holds = models.BooleanField(default=False)  # it holds jobs: a blocking rule, orphaned query or backup
     title = MessageField()
     evidence = models.TextField(blank=True)  # may quote rows, as Hive's errors do, so it is never sent
+    evidence_message = MessageField(default=None)  # the same, if it has Tierline's words to translate
     reads = models.JSONField(default=unknown_reads)  # what the evidence may quote; see `sensitivity.reads`
     root = models.ForeignKey("self", models.SET_NULL, null=True, related_name="related_incidents")
     # Its cause, if the code that opened it knows that. Otherwise the root is found from lineage.
@@ -123,6 +125,11 @@ class Incident(models.Model):
     @property
     def subject(self) -> Table | Warehouse:
         return self.warehouse or self.table
+
+    @property
+    def translated_evidence(self) -> str:
+        """Not yet redacted."""
+        return self.evidence_message.say_all(gettext) if self.evidence_message else self.evidence
 
     @property
     def repairing(self) -> bool:

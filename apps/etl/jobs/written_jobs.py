@@ -88,7 +88,7 @@ def _compare_with_warehouse(new: WrittenJob) -> None:
             "The warehouse {name} could not be asked, so the job's columns were not compared with the real "
             "ones. Check again once it answers. It said: {reason}",
             name=tables.warehouse,
-            reason=str(error),
+            reason=error,
         )
         return
     for table, columns in there.items():

@@ -40,7 +40,7 @@ def hold_on(run: Run) -> Hold | None:
     title = Message("{table} waits for a person's decision on {date}", table=run.table, date=run.date)
     date = run.date or run.plan.first
     incident = incidents.open_incident(
-        _cause(run), run.table, date, title, str(question.text), now, reads=(), holds=True
+        _cause(run), run.table, date, title, question.text, now, reads=(), holds=True
     )
     note = Message(
         "{question} Then approve it on its page, or with `tierline approve {number}`.",

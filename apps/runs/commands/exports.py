@@ -30,12 +30,10 @@ def add(dates: Collection[tuple[Job, dt.date]], unattended: bool, now: dt.dateti
         if new and (unattended or not job.external):
             target = targets_of(job)[0]
             title = Message("{table} must be exported again", table=target)
-            evidence = str(
-                Message(
-                    "It keeps the old rows of {date} until someone exports them again, under “Exports to "
-                    "repeat” on the Runs page.",
-                    date=date,
-                )
+            evidence = Message(
+                "It keeps the old rows of {date} until someone exports them again, under “Exports to "
+                "repeat” on the Runs page.",
+                date=date,
             )
             warning = Incident.Severity.WARNING
             open_incident(f"{CAUSE}{job.pk}", target, date, title, evidence, now, reads=(), severity=warning)

@@ -43,7 +43,7 @@ def hold_on(run: Run, anywhere: bool = False) -> Hold | None:
     note = undeployed(run.job)
     title = Message("No worker has the files of {job}", job=run.job)
     cause = f"{CAUSE}{run.job_id}"
-    return Hold(note, open_incident(cause, run.table, run.date, title, str(note), now, reads=(), holds=True))
+    return Hold(note, open_incident(cause, run.table, run.date, title, note, now, reads=(), holds=True))
 
 
 def undeployed(job: Job) -> Message:

@@ -131,7 +131,7 @@ def _open_incident(orphan: OpenSession, reason: Unconfirmed, now: dt.datetime) -
         server=server_of(orphan),
     )
     date = run.date or run.plan.first
-    incidents.open_incident(_cause(orphan), run.table, date, title, str(evidence), now, reads=(), holds=True)
+    incidents.open_incident(_cause(orphan), run.table, date, title, evidence, now, reads=(), holds=True)
     if not OpenSession.objects.filter(pk=orphan.pk).exists():  # another worker has just seen it end
         forget(orphan, now)
 

@@ -167,7 +167,7 @@ def fail(attempt: Attempt, error: Message, now: dt.datetime, unreachable: bool =
                 run.table,
                 run.date or run.plan.first,
                 title,
-                error.say_all(str),
+                error,
                 now,
                 reads=error.reads,
                 outage=outage,

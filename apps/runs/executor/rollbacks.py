@@ -21,7 +21,7 @@ from apps.sensitivity.policy import DataPolicy
 from apps.sensitivity.redaction import may_quote_rows
 from apps.warehouses.connections import connect
 from apps.warehouses.session import Session, Unreachable, WarehouseError
-from lineage.messages import Message
+from lineage.messages import Message, reason_of
 
 logger = logging.getLogger(__name__)
 
@@ -145,7 +145,7 @@ def _alert(backup: Backup, error: Exception) -> None:
         backup.table,
         backup.run.date or backup.run.plan.first,
         Message("{table} is not yet restored from its backup", table=backup),
-        str(error),
+        reason_of(error),
         timezone.now(),
         reads=reads.record(backup.run.tables | {backup.table.name}, DataPolicy(None)) if quotes else (),
         holds=True,

@@ -8,6 +8,7 @@ from django.db.models import Q, QuerySet
 
 from apps.alerts.incidents import open_incident, resolve_incident
 from apps.alerts.models import Incident
+from apps.base.changes import joined
 from apps.catalog.models import Table
 from apps.etl.models import Job
 from apps.runs import planner, plans, proposals
@@ -21,7 +22,7 @@ from apps.sensitivity.redaction import may_quote_rows
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import Unreachable, WarehouseError
 from lineage.hours import DAY, HOUR, Hour
-from lineage.messages import InputError, Message
+from lineage.messages import InputError, Message, reason_of
 from lineage.model import Period
 
 logger = logging.getLogger(__name__)
@@ -221,7 +222,7 @@ def _report_stuck(
             table,
             load.first,
             title,
-            str(error or ""),
+            reason_of(error) if error else "",
             now,
             reads=read,
             kind=KIND,
@@ -244,7 +245,7 @@ def _report_refusal(
             table,
             request.first,
             title,
-            "\n".join(map(str, refusal.reasons)),
+            joined(refusal.reasons, "\n"),
             now,
             reads=(),
             kind=KIND,

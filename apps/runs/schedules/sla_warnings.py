@@ -9,6 +9,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from apps.alerts.incidents import open_incident, resolve_incident
 from apps.alerts.models import Incident
+from apps.base.changes import joined
 from apps.catalog.models import Table
 from apps.runs.forecasts.outlook import Forecast, forecasts
 from apps.runs.models import Readiness, Schedule
@@ -80,7 +81,7 @@ def _open(forecast: Forecast, schedule: Schedule, explained_by: int | None, now:
         forecast.table,
         forecast.date,
         title,
-        "\n".join([str(said), *(step.run.table.name for step in forecast.longest_steps)]),
+        joined([said, *(step.run.table.name for step in forecast.longest_steps)], "\n"),
         now,
         reads=(),
         kind=Incident.Kind.UNREADY,
