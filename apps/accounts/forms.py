@@ -159,9 +159,4 @@ class AuditFilter(filters.FilterSet):
     last = filters.DateFilter("at", "date__lte", label=_("To"), widget=DATE)
 
     def mentioning(self, entries: QuerySet[AuditEntry], name: str, text: str) -> QuerySet[AuditEntry]:
-        """Quoted data is not searched: it may be redacted, and a match would confirm a guess."""
-        found = entries.filter(what__icontains=text)
-        quoting = found.filter(what__contains='"reads": [').values_list("pk", "what")
-        return found.exclude(
-            pk__in=[key for key, what in quoting if text.lower() not in what.say(str).lower()]
-        )
+        return entries.filter(wording__contains=text.lower())

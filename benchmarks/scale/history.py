@@ -77,7 +77,9 @@ class History:
                 self.rows.add(Checkpoint, warehouse=self.warehouse.pk, state=Checkpoint.State.KEPT, **fields)
         for user in self.users:
             fields = {"who": user.username, "via": Via.PAGE, "verb": Verb.LOGIN, "address": "10.0.0.7"}
-            self.rows.add(AuditEntry, at=at, what=Message("Logged in"), **fields)
+            self.rows.add(
+                AuditEntry, at=at, what=Message("Logged in"), wording="logged in\n登录成功", **fields
+            )
 
     def plan(self, date: dt.date, at: dt.datetime, table: str | None = None) -> int:
         return self.rows.add(

@@ -1,14 +1,16 @@
 import datetime as dt
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.core.management import call_command
 from django.utils import timezone
 
-from apps.accounts import tokens
+from apps.accounts import audit, tokens
 from apps.accounts.models import AuditEntry
 from apps.alerts.models import Incident
 from apps.catalog.models import Table
-from lineage.messages import Message
+from lineage.messages import Message, Quote
 from tests.accounts.people import person
 
 pytestmark = pytest.mark.slow
@@ -48,4 +50,31 @@ def test_pages_the_api_and_commands_are_logged_alike(admin_client, client):
 
 def test_the_first_admin_is_logged(db):
     call_command("createsuperuser", username="root", interactive=False)
-    assert str(AuditEntry.objects.get().what) == "Saved the user root with the roles: admin"
+    assert str(AuditEntry.objects.get().what) == "Saved the user root with the roles: Admin"
+
+
+def test_the_search_finds_what_each_reader_sees(admin_client):
+    audit.record_user(None, person("on-call"))
+    secret = Quote("13800000000", [("shop.user", "phone")])
+    audit.record(None, audit.Verb.REFUSED, Message("Refused a query: {reason}", reason=secret))
+    refusal, saved = AuditEntry.objects.all()
+
+    def found(text):
+        return list(admin_client.get("/audit/", {"q": text}).context["page"])
+
+    sentence = "保存了用户 on-call，角色：值班人员"
+    assert sentence in admin_client.get("/audit/", headers={"Accept-Language": "zh-CN"}).text
+    assert found(sentence) == found("值班") == found("saved the user ON-CALL with") == [saved]
+    assert found("拒绝了查询") == [refusal]
+    assert found("138") == found("reason") == found("%") == []
+
+
+def test_an_upgrade_makes_earlier_entries_searchable(db):
+    old = Message("Saved the user {name} with the roles: {roles}", name="ann", roles="steward, on-call")
+    AuditEntry.objects.create(what=old)
+    AuditEntry.objects.update(wording="")
+
+    import_module("apps.overview.migrations.0002_searchable_audit_log").add_wording(apps, None)
+
+    entry = AuditEntry.objects.get(wording__contains="ann，角色：数据管理员, 值班人员")
+    assert str(entry.what) == "Saved the user ann with the roles: Steward, On-call"

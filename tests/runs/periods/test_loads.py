@@ -192,3 +192,16 @@ def test_an_hourly_running_total_is_taken_over_at_the_newest_hour_of_its_input(c
 
     assert command("run_jobs", "--date", hour(6))[0] == 0
     assert clicks.rows("dwt_click") == [(12,)]
+
+
+@pytest.mark.slow
+def test_a_day_with_unplanned_hours_is_not_done(clicks, command, admin):
+    clicks.fill("ods_click", hours_of(LEAP_DAY))
+    command("run_jobs", "dwd_click", "--date", hour(0), "--to", hour(1))
+
+    page = admin.get(f"/runs/?date={LEAP_DAY}&q=dwd_click").text
+
+    assert "Partly loaded" in page
+    assert "2 of 24 hours are loaded" in page
+    assert "0 of 1 done" in page
+    assert admin.get(f"/runs/load/?date={LEAP_DAY}&tables=shop.dwd_click").context["count"] == 22
