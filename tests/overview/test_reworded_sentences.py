@@ -23,8 +23,13 @@ OLD = "{table} has no dates of its own, and stands at {date}."
 NEW = "{table} has no dates of its own, and is loaded through {date}."
 
 
-def sentence(template):
-    return Message(template, table="shop.订单", date="2024-03-01")
+def fields(template):
+    return {name for _, name, _, _ in Formatter().parse(template) if name}
+
+
+def sentence(template, others=""):
+    known = {"table": "shop.订单", "date": "2024-03-01"}
+    return Message(template, **dict.fromkeys(sorted(fields(template)), others) | known)
 
 
 def migrate():
@@ -41,9 +46,6 @@ def log():
 
 @pytest.mark.parametrize(("old", "new"), migration.REWORDED.items())
 def test_a_new_template_has_the_same_fields_and_is_translated(old, new):
-    def fields(template):
-        return {name for _, name, _, _ in Formatter().parse(template) if name}
-
     assert fields(old) == fields(new)
     with translation.override("zh-hans"):
         assert translation.gettext(new) != new
@@ -62,7 +64,11 @@ def test_a_sentence_is_reworded_at_any_depth_and_keeps_its_values(db):
 
 
 def test_other_sentences_and_peoples_own_text_stay(db):
-    kept = [*migration.RETIRED, Message("Changed the user {name}", name=OLD), None]
+    kept = [
+        *(sentence(each.template) for each in migration.RETIRED),
+        sentence("Changed the user {name}", OLD),
+        None,
+    ]
     logged(*kept)
     migrate()
     assert log() == kept

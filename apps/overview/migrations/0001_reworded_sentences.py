@@ -102,9 +102,10 @@ REWORDED = {
         "folder that the job loads from, so that all of the date's files are there. Then press “Rerun…”."
     ),
     "{table} builds on its earlier state, and none is kept from before its takeover on {date}.": (
-        "{table} builds on its own earlier rows, and Tierline has no copy of it from before its takeover "
-        "on {date}. Choose only later dates. To repair that date or an earlier one, make its job external "
-        "under “Moving over”, rebuild the table with your own scripts, and take it over again."
+        "{table} builds on its own earlier rows, and Tierline has no copy of it from before its "
+        "takeover on {date}, so it can rebuild only later dates. To repair the others, run the "
+        "safe part first. Then make its job external under “Moving over”, rebuild the table with "
+        "your own scripts, and take it over again."
     ),
     "{job} does not run before its first date, {date}.": (
         "{job} does not run before its first date, {date}. Start from that date, or press “Correct the "

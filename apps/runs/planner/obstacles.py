@@ -165,9 +165,9 @@ def _too_early(node: JobNode, when: int) -> Message | None:
     if node.cumulative and when <= node.takeover:
         return Message(
             "{table} builds on its own earlier rows, and Tierline has no copy of it from before its "
-            "takeover on {date}. Choose only later dates. To repair that date or an earlier one, make "
-            "its job external under “Moving over”, rebuild the table with your own scripts, and take "
-            "it over again.",
+            "takeover on {date}, so it can rebuild only later dates. To repair the others, run the "
+            "safe part first. Then make its job external under “Moving over”, rebuild the table with "
+            "your own scripts, and take it over again.",
             table=node.cumulative[0].name,
             date=date_at(node.takeover),
         )

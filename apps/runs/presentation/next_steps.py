@@ -14,6 +14,7 @@ from apps.runs.executor import orphaned_queries
 from apps.runs.models import ExportTask, Plan, Run, Version
 from apps.runs.schedules import scheduled_runs
 from apps.runs.versions import repairs
+from lineage.hours import day_of
 
 NAMED = 5  # the most tables that advice names
 
@@ -37,7 +38,10 @@ def next_steps(incident: Incident, running: bool) -> NextSteps:
             advice = _("Each stopped job's page says what to do. Then resolve this incident.")
             return NextSteps(advice, Button(_("Open the jobs"), reverse("overview:jobs"), runs=False))
         case "import":
-            advice = _("Someone who may change SQL decides there. Until then the previous version runs.")
+            advice = _(
+                "Someone who may change SQL must open the import and deal with it. Until then the "
+                "previous version runs."
+            )
             address = reverse("etl:import", args=[incident.cause.split(":")[1]])
             return NextSteps(advice, Button(_("Open the import"), address, runs=False))
         case "poll":
@@ -56,7 +60,10 @@ def next_steps(incident: Incident, running: bool) -> NextSteps:
         case "export":
             return _for_exports()
         case "backup":
-            advice = _("Tierline keeps trying to restore it. Mend what the evidence names, or give up there.")
+            advice = _(
+                "Tierline keeps trying to restore it. Mend what the evidence names, or open the backup "
+                "and give it up."
+            )
             address = reverse("runs:checkpoints") + "#backups"
             return NextSteps(advice, Button(_("Open the backup"), address, runs=False))
     if incident.kind == Incident.Kind.SCHEDULE:
@@ -69,7 +76,7 @@ def next_steps(incident: Incident, running: bool) -> NextSteps:
     if incident.repairing:
         return _for_repair(incident, rerun)
     if plan := _stopped_plan(incident):
-        return _resume(plan, _("You see the plan before anything runs."), rerun)
+        return _resume(plan, _for_stopped_plan(incident), rerun)
     if incident.kind == Incident.Kind.UNREADY and _is_loading(incident):
         advice = _(
             "Its load is under way, and a rerun would not speed it up. "
@@ -77,7 +84,46 @@ def next_steps(incident: Incident, running: bool) -> NextSteps:
         )
         address = f"{reverse('runs:day')}?date={incident.date}"
         return NextSteps(advice, Button(_("Open the runs"), address, runs=False), (rerun,))
-    return NextSteps(_("You see the plan before anything runs."), rerun)
+    return _for_own_fault(incident, rerun)
+
+
+def _for_stopped_plan(incident: Incident) -> str:
+    if incident.outage_id:
+        return _("Bring the warehouse back, or correct its address. Then resume the plan.")
+    if incident.kind == Incident.Kind.RUN:
+        return _("Mend what the evidence names, then resume the plan. You see it before anything runs.")
+    return _(
+        "Its plan has stopped. Resume it to bring the table up to date. You see it before anything runs."
+    )
+
+
+def _for_own_fault(incident: Incident, rerun: Button) -> NextSteps:
+    runs = Button(_("Open the runs"), f"{reverse('runs:day')}?date={day_of(incident.date)}", runs=False)
+    match incident.kind:
+        case Incident.Kind.RULE:
+            advice = _(
+                "If the data is wrong, correct its source or its job, then rerun. If the rule is wrong, "
+                "open it below and edit it. You see the plan before anything runs."
+            )
+        case Incident.Kind.CHECK:
+            advice = _(
+                "The data may be fine. Mend what the error below names, then open the rule and press "
+                "“Check now”."
+            )
+            return NextSteps(advice, others=(rerun,))
+        case Incident.Kind.UNREADY:
+            advice = _("The day's runs show what this table waits for. If it is in no plan, load the date.")
+            return NextSteps(advice, runs, (_load(incident), rerun))
+        case Incident.Kind.REWOUND if run := incident.table.runs.unfinished().first():
+            advice = _("Its plan brings it forward, but is not moving. See there what it waits for.")
+            return NextSteps(
+                advice, Button(_("Open the plan"), run.plan.get_absolute_url(), runs=False), (rerun,)
+            )
+        case Incident.Kind.REWOUND:
+            advice = _("Rerun it to bring it up to date. You see the plan before anything runs.")
+        case _:
+            advice = _("Mend what the evidence names, then rerun. You see the plan before anything runs.")
+    return NextSteps(advice, rerun)
 
 
 def _for_orphan(incident: Incident) -> NextSteps:
@@ -91,7 +137,9 @@ def _for_command(incident: Incident) -> NextSteps:
     held = incident.runs.filter(state=Run.State.HELD)
     run = held.exclude(job=None).first() or held.first()
     if run and run.job and incident.cause.startswith(routes.CAUSE):
-        advice = _("Its runs go on by themselves once a worker has the files.")
+        advice = _(
+            "Put the job's files on a worker, as the evidence says. Its runs then go on by themselves."
+        )
         return NextSteps(
             advice, Button(_("See the files"), run.job.get_absolute_url() + "#command", runs=False)
         )
@@ -121,7 +169,13 @@ def _for_late_data(incident: Incident) -> NextSteps:
     group = Incident.objects.filter(Q(pk=incident.pk) | Q(explained_by=incident)).unresolved().of_tables()
     skip = () if incident.warehouse_id else (_for_table(_("Skip…"), "runs:skip", incident),)
     if Run.objects.filter(incident__in=group, state=Run.State.HELD).exists():
-        return NextSteps(_("Held runs go on by themselves when the data arrives."), others=skip)
+        return NextSteps(
+            _(
+                "The data is overdue, so ask whoever sends it. Held runs go on by themselves when it "
+                "arrives. If it never will, skip the date."
+            ),
+            others=skip,
+        )
     tables = group.values("table")
     waiting = Version.objects.filter(Q(table__in=tables) | Q(table__writers__reads__in=tables))
     plan = _plan_of(waiting.filter(date=incident.date))
@@ -129,8 +183,9 @@ def _for_late_data(incident: Incident) -> NextSteps:
         return _resume(plan, _("Its plan has stopped, so nothing loads the data until you resume it."), *skip)
     if plan and progress.unfinished:
         return NextSteps(_("Its plan goes on by itself when the data arrives."), others=skip)
-    load = Button(_("Load…"), f"{reverse('runs:load')}?date={incident.date}")
-    return NextSteps(_("No run waits for the data. Load the date when it has arrived."), load, skip)
+    return NextSteps(
+        _("No run waits for the data. Load the date when it has arrived."), _load(incident), skip
+    )
 
 
 def _for_repair(incident: Incident, rerun: Button) -> NextSteps:
@@ -181,6 +236,10 @@ def _resume(plan: Plan, advice: str, *others: Button) -> NextSteps:
     resume = Button(_("Resume the plan…"), reverse("runs:resume", args=[plan.pk]))
     discard = Button(_("Discard…"), reverse("runs:discard_plan", args=[plan.pk]))
     return NextSteps(advice, resume, (*others, discard))
+
+
+def _load(incident: Incident) -> Button:
+    return Button(_("Load…"), f"{reverse('runs:load')}?date={incident.date}")
 
 
 def _for_table(label: str, view: str, incident: Incident) -> Button:

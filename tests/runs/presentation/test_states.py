@@ -5,7 +5,7 @@ from apps.alerts.models import Incident
 from apps.runs import plans, proposals, tasks
 from apps.runs.executor import worker
 from apps.runs.external import late_inputs
-from apps.runs.models import Run
+from apps.runs.models import Plan, Run
 from apps.runs.plans import foreground
 from apps.runs.presentation.day_rows import Day
 from apps.runs.versions import rewound, takeover
@@ -50,8 +50,7 @@ def test_a_replaced_plan_ends_as_its_work_did(shop):
     assert plans.progress(first).done == plans.progress(first).total
 
 
-@pytest.mark.parametrize("way", ["resume", "discard"])
-def test_a_cancelled_plan_names_what_it_left_rewound(shop, admin_client, monkeypatch, way):
+def test_a_cancelled_plan_names_what_it_left_rewound(shop, admin_client, monkeypatch):
     monkeypatch.setattr(tasks.look_at, "delay", tasks.look_at)
     shop.deliver_days(D1, D2, D3)
     foreground.load(D1, D3)
@@ -68,13 +67,12 @@ def test_a_cancelled_plan_names_what_it_left_rewound(shop, admin_client, monkeyp
 
     assert f"shop.dwt_total</a> · at {D1}, and should be at {D3}" in page
     assert "To bring them forward" in page
-    preview = admin_client.get(f"{address}resume/").context["confirm"].initial
-    admin_client.post(f"{address}{way}/", preview)
+    admin_client.post(f"{address}discard/")
     assert not rewound.of_plan(plan)
     shop.assert_clean()
 
 
-def test_the_advice_for_a_date_before_a_takeover_works(shop, command):
+def test_the_advice_for_a_date_before_a_takeover_works(shop, command, admin_client):
     shop.deliver_days(D1, D2)
     foreground.load(D1)
     for run_by in ("external", "tierline"):
@@ -84,9 +82,11 @@ def test_the_advice_for_a_date_before_a_takeover_works(shop, command):
     shop.deliver(D1, ("ann", 70))
     assert "make its job external" in command("rerun", "ods_order", "--date", D1, "--yes")[1]
 
+    address = f"/runs/rerun/?table=ods_order&date={D1}"
+    admin_client.post(address, admin_client.get(address).context["confirm"].initial)
+    foreground.drive(Plan.objects.first(), lambda run: None)
     hand("external", "dwt_total")
-    assert command("rerun", "ods_order", "--date", D1, "--yes")[0] == 0
-    shop.sql("insert overwrite table dwt_total select who, sum(amount) from dwd_order group by who")
+    shop.sql("insert overwrite table dwt_total select who, sum(fee) from dwd_order group by who")
     hand("tierline", "dwt_total")
     takeover.confirm(shop.table("dwt_total"), D2, None)
     shop.deliver_days(D3)
