@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from apps.sensitivity.policy import DataPolicy
 from apps.warehouses.session import CannotConnect, CompileError, NoFiles, SqlError, WarehouseError
-from lineage.messages import HIDDEN, Message, Quote, Reads
+from lineage.messages import HIDDEN, Message, Quote, Reads, Value, reason_of
 
 register = template.Library()
 # Hive 4 begins every failure with "Error while compiling statement", so only the exception tells.
@@ -28,9 +28,9 @@ def may_quote_rows(error: Exception) -> bool:
     )
 
 
-def quote(error: Exception, reads: Reads) -> Quote | str:
+def quote(error: Exception, reads: Reads) -> Value:
     """The error as a value of a `Message`. `reads` is from `reads.record`."""
-    return Quote(str(error), reads) if may_quote_rows(error) else str(error)
+    return Quote(str(error), reads) if may_quote_rows(error) else reason_of(error)
 
 
 def redact(text: str, reads: Reads, policy: DataPolicy, needs_grant: bool = False, outline: str = "") -> str:

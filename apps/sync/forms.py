@@ -17,7 +17,7 @@ class SettingForm(EditForm):
         max_length=5000,
         help_text=_("Names with spaces between; * stands for any text. If empty, those in the catalog."),
     )
-    hours = forms.TypedChoiceField(label=_("Schedule"), choices=SyncSetting.Every.choices, coerce=int)
+    hours = forms.TypedChoiceField(label=_("How often"), choices=SyncSetting.Every.choices, coerce=int)
 
     def clean_databases(self) -> list[str]:
         try:

@@ -10,6 +10,7 @@ from apps.base import work
 from apps.catalog.models import Table
 from apps.warehouses.models import Warehouse
 from lineage import model
+from lineage.messages import Message
 
 
 class SyncSetting(models.Model):
@@ -49,6 +50,13 @@ class Sync(work.Work):
 
     def get_absolute_url(self) -> str:
         return reverse("sync:sync", args=[self.warehouse.name])
+
+    def unread_reasons(self) -> dict[str, str]:
+        """In the reader's language. Tierline's own words are stored as messages, and the server's as text."""
+        return {
+            name: reason if isinstance(reason, str) else Message.load(reason).say(gettext)
+            for name, reason in self.unread.items()
+        }
 
     @property
     def progress(self) -> work.Progress:

@@ -10,7 +10,6 @@ from functools import partial
 from typing import Any
 
 from django.db.models import Q, QuerySet
-from django.utils.translation import gettext as _
 
 from apps.base.bulk import save_all
 from apps.catalog.models import Table
@@ -19,6 +18,7 @@ from apps.warehouses.models import Warehouse
 from apps.warehouses.session import DiskUsage, Session, SqlError, WarehouseError
 from lineage import periods
 from lineage.hours import day_of
+from lineage.messages import Message, reason_of
 from lineage.sql.names import database_of, is_internal
 
 COUNTING_SECONDS = 120  # for one table's files
@@ -29,7 +29,7 @@ Facts = dict[str, Any]  # fields of `SyncedTable`
 @dataclass
 class WarehouseSnapshot:
     tables: dict[str, Facts | None] = field(default_factory=dict)  # None for a table that does not exist
-    unread: dict[str, str] = field(default_factory=dict)  # tables and databases, each with its error
+    unread: dict[str, Any] = field(default_factory=dict)  # tables and databases, each with its error
     total: int = 0  # the number of tables that were asked for
 
 
@@ -54,7 +54,7 @@ def take(
             try:
                 found.tables[name] = _read(session, name, expected.get(name, {}))
             except WarehouseError as error:
-                found.unread[name] = str(error)
+                found.unread[name] = _stored(reason_of(error))
                 if not isinstance(error, SqlError):
                     # One table can break the connection. If reconnecting fails too, the sync ends.
                     sessions.close()
@@ -66,17 +66,21 @@ def is_chosen(database: str, patterns: Sequence[str]) -> bool:
     return not is_internal(database) and any(fnmatchcase(database, each) for each in patterns)
 
 
-def _listed(session: Session, patterns: Sequence[str], unread: dict[str, str]) -> list[str]:
+def _listed(session: Session, patterns: Sequence[str], unread: dict[str, Any]) -> list[str]:
     databases, names = session.databases(), []
     for pattern in patterns:
         if not any(is_chosen(database, [pattern]) for database in databases):
-            unread[pattern] = _("The warehouse lists no such database to sync.")
+            unread[pattern] = _stored(Message("The warehouse lists no such database to sync."))
     for database in filter(partial(is_chosen, patterns=patterns), databases):
         try:
             names += session.tables(database)
         except SqlError as error:
-            unread[database] = str(error)
+            unread[database] = _stored(reason_of(error))
     return names
+
+
+def _stored(reason: Message | str) -> Any:
+    return reason if isinstance(reason, str) else reason.dump()
 
 
 def _read(session: Session, name: str, date_keys: dict[str, str]) -> Facts | None:

@@ -60,7 +60,7 @@ def run(pk: int) -> None:
             work.fail(claim.mine, Message("It was stopped."))
             raise
         except WarehouseError as error:
-            work.fail(claim.mine, Message("The warehouse failed: {reason}", reason=str(error)))
+            work.fail(claim.mine, Message("The warehouse failed: {reason}", reason=error))
 
 
 def _carry_out(claim: work.Claim[Sync]) -> None:

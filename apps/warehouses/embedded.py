@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.utils.translation import gettext as _
 
 from apps.warehouses.hive import descriptions
 from apps.warehouses.models import Warehouse
@@ -26,6 +25,7 @@ from emulator import partitions
 from emulator.connection import Connection
 from emulator.errors import CompileFailure, EmulatorError, NoFilesToLoad, StatementError, Unavailable
 from emulator.files import FileSystem
+from lineage.messages import Message
 from lineage.model import Column
 from lineage.sql.names import quoted
 
@@ -135,7 +135,7 @@ class EmbeddedSession(Session):
 
     def stop(self, handle: str, force: bool = False) -> None:
         if handle in _open:  # its own thread will stop it
-            raise StillRunning(_("An earlier query has not stopped yet."))
+            raise StillRunning(Message("An earlier query has not stopped yet."))
 
     def close(self) -> None:
         if self._handle in _open:
@@ -145,8 +145,8 @@ class EmbeddedSession(Session):
 
 @contextlib.contextmanager
 def _warehouse_errors() -> Iterator[None]:
-    """Raise the emulator's errors as any other warehouse's, in the reader's language."""
+    """Raise the emulator's errors as any other warehouse's."""
     try:
         yield
     except EmulatorError as error:
-        raise ERRORS[type(error)](error.message.say(_)) from None
+        raise ERRORS[type(error)](error.message) from None

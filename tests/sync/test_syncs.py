@@ -254,3 +254,13 @@ def test_a_written_job_follows_the_columns_that_sync_takes(scene, admin_client):
     scene.sync()
     job.refresh_from_db()
     assert (job.findings.count(), job.runnable, scene.edges("noted")) == (0, True, [("fee", "total")])
+
+
+def test_errors_are_read_in_the_readers_language(scene, admin_client):
+    address = scene.sync("nowhere").get_absolute_url()
+    assert "数仓中没有要同步的库" in admin_client.get(address, headers={"Accept-Language": "zh-CN"}).text
+
+    Warehouse.objects.update(url="hive://etl@127.0.0.1:8199/default")
+    scene.warehouse.refresh_from_db()
+    scene.sync()
+    assert "该端口没有服务在监听" in admin_client.get(address, headers={"Accept-Language": "zh-CN"}).text

@@ -253,7 +253,10 @@ def _cannot_run(job: Job) -> Message | None:
             "Then report that load, and rerun that table.",
             job=job.name,
         )
-    return Message("{job} cannot be run here. Its page says why.", job=job.name)
+    return Message(
+        "{job} cannot be run here, and its page says why. Rebuild its table in the scheduler that runs it.",
+        job=job.name,
+    )
 
 
 def _refuse_cycle(nodes: list[JobNode]) -> None:

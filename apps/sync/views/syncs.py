@@ -64,7 +64,7 @@ def sync(request: HttpRequest, name: str) -> HttpResponse:
         "warehouse": warehouse,
         "form": form,
         "sync": sync,
-        "unread": _unread(sync.unread if sync else {}, DataPolicy.of(request)),
+        "unread": _unread(sync.unread_reasons() if sync else {}, DataPolicy.of(request)),
         "has_read": SyncedTable.objects.filter(warehouse=warehouse).exists(),
         "page": page_of(request, rows),
         "unaccepted": sum(bool(row["drift"]) for row in rows),
@@ -102,7 +102,7 @@ def _urgency(row: dict[str, Any]) -> tuple[bool, bool, str]:
 
 def _audit_fields(setting: SyncSetting) -> Fields:
     every = SyncSetting.Every(setting.hours).label
-    return {Message("Databases"): setting.databases, Message("Schedule"): every}
+    return {Message("Databases"): setting.databases, Message("How often"): every}
 
 
 def _unread(reasons: dict[str, str], policy: DataPolicy) -> dict[str, str]:

@@ -40,6 +40,7 @@ class SourceForm(ModelEditForm):
     class Meta:
         model = SourceDatabase
         fields = ["name", "timeout_seconds"]
+        error_messages = {"name": {"invalid": _("Use letters, digits and underscores.")}}
         help_texts = {"name": _("The database in its tables' names: shop for mysql:shop.orders.")}
 
     def __init__(self, *args: Any, **options: Any) -> None:

@@ -51,6 +51,7 @@ class NameForm(forms.ModelForm):
     class Meta:
         model = Warehouse
         fields = ["name"]
+        error_messages = {"name": {"invalid": _("Use only a to z, digits, _ and -, as in hive-prod.")}}
 
     def clean_name(self) -> str:
         """An embedded warehouse's folder has its name, and some file systems ignore letter case."""

@@ -5,14 +5,13 @@ import logging
 import random
 from dataclasses import replace
 
-from django.utils.translation import gettext as _
 from kazoo.client import KazooClient
 from kazoo.exceptions import KazooException, NoNodeError
 from kazoo.handlers.threading import KazooTimeoutError
 
 from apps.warehouses.address import HiveAddress, servers_in
 from apps.warehouses.session import Unreachable
-from lineage.messages import InputError
+from lineage.messages import InputError, Message
 
 logging.getLogger("kazoo").setLevel(logging.ERROR)  # it warns of each try at a host that is down
 
@@ -28,11 +27,13 @@ def _registered(address: HiveAddress, seconds: float) -> list[HiveAddress]:
     try:
         entries = _entries(address, seconds)
     except (KazooException, KazooTimeoutError):
-        raise Unreachable(_("Cannot read {namespace} from ZooKeeper at {hosts}.").format(**names)) from None
+        raise Unreachable(Message("Cannot read {namespace} from ZooKeeper at {hosts}.", **names)) from None
     if servers := [server for entry in entries if (server := published(address, entry))]:
         return servers
-    text = _("No server is registered in ZooKeeper at {hosts} under {namespace}. Check the namespace.")
-    raise Unreachable(text.format(**names))
+    reason = Message(
+        "No server is registered in ZooKeeper at {hosts} under {namespace}. Check the namespace.", **names
+    )
+    raise Unreachable(reason)
 
 
 def _entries(address: HiveAddress, seconds: float) -> list[str]:

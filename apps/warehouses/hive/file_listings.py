@@ -5,9 +5,8 @@ import re
 import uuid
 from fnmatch import fnmatchcase
 
-from django.utils.translation import gettext as _
-
 from apps.warehouses.session import Denied, ListingRefused, Session, SqlError, Unreachable
+from lineage.messages import Message
 
 TRIES = 30
 FAILED = re.compile(r"statement: null$")  # all that Hive says when a `dfs` command exits with 1
@@ -32,7 +31,7 @@ def names_at(session: Session, path: str) -> list[str]:
         if names == previous and (names or _is_empty_folder(session, path)):
             return names
         previous = names
-    raise Unreachable(_("Hive's listing of {path} keeps changing.").format(path=path))
+    raise Unreachable(Message("Hive's listing of {path} keeps changing.", path=path))
 
 
 def times_at(session: Session, folder: str) -> dict[str, int]:
@@ -49,13 +48,13 @@ def times_at(session: Session, folder: str) -> dict[str, int]:
         if times == previous and "." in times:
             return times
         previous = times
-    raise SqlError(_("Hive's listing of {path} keeps changing.").format(path=folder))
+    raise SqlError(Message("Hive's listing of {path} keeps changing.", path=folder))
 
 
 def plain_path(path: str) -> str:
     """Hive splits a `dfs` command at spaces and expands variables, so such a path would become another."""
     if re.search(r"[\s`]|\$\{|^-|^$", path):
-        raise SqlError(_("Cannot look for files at {path}").format(path=path))
+        raise SqlError(Message("Cannot look for files at {path}", path=path))
     return path
 
 
@@ -104,8 +103,12 @@ def _is_missing(session: Session, path: str) -> bool:
             return True
     elif seen is not None and _succeeds(session, f"-ls {path}"):
         return False  # it has just arrived
-    text = _("Cannot tell whether there are files at {path}: Hive may not read {folder}.")
-    raise SqlError(text.format(path=path, folder=nearest))
+    reason = Message(
+        "Cannot tell whether there are files at {path}: Hive may not read {folder}.",
+        path=path,
+        folder=nearest,
+    )
+    raise SqlError(reason)
 
 
 def _bare(path: str) -> str:

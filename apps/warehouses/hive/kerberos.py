@@ -4,10 +4,9 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from apps.warehouses.address import HiveAddress
 from apps.warehouses.session import CannotConnect, Unreachable
+from lineage.messages import Message
 
 # What protects messages after the login (RFC 4752), as `hive.server2.thrift.sasl.qop` chooses.
 NOTHING, SIGNED, ENCRYPTED = 1, 2, 4
@@ -76,12 +75,12 @@ def _errors() -> Iterator[None]:
     try:
         from gssapi.exceptions import GSSError
     except ImportError:
-        raise CannotConnect(_("Kerberos needs a package: pip install 'tierline[kerberos]'")) from None
+        raise CannotConnect(Message("Kerberos needs a package: pip install 'tierline[kerberos]'")) from None
     try:
         yield
     except GSSError as error:
         reason = str(error).rpartition("): ")[2]
-        text = _("Kerberos failed: {reason}. Check the keytab or kinit, and the server's principal.")
-        raise (Unreachable if "Cannot contact" in reason else CannotConnect)(
-            text.format(reason=reason)
-        ) from None
+        message = Message(
+            "Kerberos failed: {reason}. Check the keytab or kinit, and the server's principal.", reason=reason
+        )
+        raise (Unreachable if "Cannot contact" in reason else CannotConnect)(message) from None

@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from django.utils.translation import gettext as _
 from pyhive.hive import _unwrap_column
 from TCLIService import ttypes
 from TCLIService.ttypes import TFetchOrientation as Fetch
@@ -14,6 +13,7 @@ from TCLIService.ttypes import TOperationState as State
 
 from apps.warehouses.hive.client import Client
 from apps.warehouses.session import SqlError, StillRunning, Unconfirmed
+from lineage.messages import Message
 
 UNFINISHED = {State.INITIALIZED_STATE, State.PENDING_STATE, State.RUNNING_STATE}
 ENDED = {State.FINISHED_STATE, State.ERROR_STATE}  # the statement's own thread sets these, and no other
@@ -86,8 +86,10 @@ class HiveOperation:
                 return
             if time.monotonic() > deadline:
                 if state in UNFINISHED:
-                    raise StillRunning(_("An earlier query has not stopped yet."))
-                raise Unconfirmed(_("The query was cancelled, but its log does not show that it has ended."))
+                    raise StillRunning(Message("An earlier query has not stopped yet."))
+                raise Unconfirmed(
+                    Message("The query was cancelled, but its log does not show that it has ended.")
+                )
             time.sleep(0.2)
 
     def close(self) -> None:

@@ -12,7 +12,6 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
-from django.utils.translation import gettext as _
 from pyhive import hive
 from thrift.transport.TSocket import TSocket
 from thrift.transport.TTransport import TBufferedTransport, TTransportBase, TTransportException
@@ -21,6 +20,7 @@ from thrift_sasl import TSaslClientTransport
 from apps.warehouses.address import HiveAddress
 from apps.warehouses.hive import kerberos
 from apps.warehouses.session import CannotConnect, Unreachable, WarehouseError
+from lineage.messages import Message
 
 NO_PASSWORD = "none"  # Hive wants some password, even when it checks none
 
@@ -115,9 +115,13 @@ class Http(TTransportBase):
     def _refusal(self, status: int) -> WarehouseError:
         if status in (401, 403):
             return _login_refused(self.address)
-        text = _("{server} answered with HTTP status {status}. Check the port and the HTTP path.")
+        reason = Message(
+            "{server} answered with HTTP status {status}. Check the port and the HTTP path.",
+            server=self.address.server,
+            status=status,
+        )
         kind = Unreachable if status >= 500 or status == 429 else CannotConnect
-        return kind(text.format(server=self.address.server, status=status))
+        return kind(reason)
 
 
 def transport_to(address: HiveAddress, seconds: float) -> tuple[Any, Socket | Http]:
@@ -142,42 +146,58 @@ def explain(error: Exception, address: HiveAddress, opening: bool) -> WarehouseE
     if isinstance(cause, ssl.SSLCertVerificationError):
         return untrusted(cause, address.server)
     if "Unsupported mechanism" in str(cause):
-        text = _("{server} uses another kind of authentication. Look up hive.server2.authentication.")
-        return CannotConnect(text.format(server=address.server))
+        reason = Message(
+            "{server} uses another kind of authentication. Look up hive.server2.authentication.",
+            server=address.server,
+        )
+        return CannotConnect(reason)
     if str(cause).startswith(f"Bad status: {TSaslClientTransport.BAD} "):
         return _login_refused(address)
     reason = reason_for(cause)
     if opening and not isinstance(cause, socket.gaierror | ConnectionRefusedError):
-        reason += " " + _("Check that authentication, transport and TLS are set as on the server.")
-    text = _("Cannot reach Hive at {server}: {reason}")
-    return Unreachable(text.format(server=address.server, reason=reason))
+        advice = Message("Check that authentication, transport and TLS are set as on the server.")
+        reason = Message("{first} {second}", first=reason, second=advice)
+    return Unreachable(
+        Message("Cannot reach Hive at {server}: {reason}", server=address.server, reason=reason)
+    )
 
 
 def untrusted(error: ssl.SSLCertVerificationError, server: str) -> CannotConnect:
-    text = _("The certificate of {server} is not trusted: {reason}. Check the host name and the CA file.")
-    return CannotConnect(text.format(server=server, reason=error.verify_message.rstrip(".")))
+    reason = Message(
+        "The certificate of {server} is not trusted: {reason}. Check the host name and the CA file.",
+        server=server,
+        reason=error.verify_message.rstrip("."),
+    )
+    return CannotConnect(reason)
 
 
-def reason_for(cause: BaseException) -> str:
+def reason_for(cause: BaseException) -> Message | str:
     if isinstance(cause, socket.gaierror):
-        return _("The host name is not known.")
+        return Message("The host name is not known.")
     if isinstance(cause, ConnectionRefusedError):
-        return _("Nothing is listening on that port.")
+        return Message("Nothing is listening on that port.")
     if isinstance(cause, TimeoutError):
-        return _("It did not answer in time.")
+        return Message("It did not answer in time.")
     if isinstance(cause, OSError) and not isinstance(cause, ConnectionError | ssl.SSLError):
         return f"{cause.strerror or cause}."
-    return _("It closed the connection, or its answer made no sense.")
+    return Message("It closed the connection, or its answer made no sense.")
 
 
 def _login_refused(address: HiveAddress) -> CannotConnect:
     if address.password:
-        text = _("{server} refused the login. The user name or password is wrong.")
+        reason = Message(
+            "{server} refused the login. The user name or password is wrong.", server=address.server
+        )
     elif address.auth == "kerberos":
-        text = _("{server} refused the Kerberos ticket. Check that it uses Kerberos, and its principal.")
+        reason = Message(
+            "{server} refused the Kerberos ticket. Check that it uses Kerberos, and its principal.",
+            server=address.server,
+        )
     else:
-        text = _("{server} refused the login. It needs a password or Kerberos.")
-    return CannotConnect(text.format(server=address.server))
+        reason = Message(
+            "{server} refused the login. It needs a password or Kerberos.", server=address.server
+        )
+    return CannotConnect(reason)
 
 
 def _connected(address: HiveAddress, seconds: float, tls: ssl.SSLContext | None) -> socket.socket:
@@ -193,8 +213,8 @@ def _tls(address: HiveAddress) -> ssl.SSLContext | None:
     try:
         context = ssl.create_default_context(cafile=address.ca or None)
     except OSError:
-        text = _("The CA file {path} is missing, unreadable or not in PEM format.")
-        raise CannotConnect(text.format(path=address.ca)) from None
+        reason = Message("The CA file {path} is missing, unreadable or not in PEM format.", path=address.ca)
+        raise CannotConnect(reason) from None
     if address.tls == "unverified":
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     return context

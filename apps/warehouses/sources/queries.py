@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
-from django.utils.translation import gettext as _
 from sqlglot import exp
 
 from apps.warehouses.models import SourceDatabase
@@ -68,8 +67,12 @@ def measure(table: str, date: dt.date, where: str = "", summed: str = "") -> Mea
     """
     driver, source = _driver_of(table), source_of(table, SourceDatabase.objects.all())
     if not source:
-        text = _("No source has the address of {table}. Add one named {name} on the Sources page.")
-        raise SqlError(text.format(table=table, name=SourceTableName.of(table).source))
+        reason = Message(
+            "No source has the address of {table}. Add one named {name} on the Sources page.",
+            table=table,
+            name=SourceTableName.of(table).source,
+        )
+        raise SqlError(reason)
     # A short session first: it soon notices a server that does not answer, and its errors cannot quote a row.
     with connect(source, CONNECT_SECONDS, SqlError) as session:
         sql = _select(driver, _spelling(session, table, summed), periods.render(where, date))
@@ -77,7 +80,7 @@ def measure(table: str, date: dt.date, where: str = "", summed: str = "") -> Mea
     with connect(source, source.timeout_seconds) as session:
         number = session.execute(sql)[0][0] or 0
     if not Decimal(number).is_finite():
-        raise SqlError(_("{column} holds NaN or infinity, so it has no sum.").format(column=summed))
+        raise SqlError(Message("{column} holds NaN or infinity, so it has no sum.", column=summed))
     return Measured(sql, exact(number))
 
 
@@ -100,27 +103,34 @@ def connect(
     The driver's error is never chained, or a logged traceback could quote a row.
     """
     if not (address := source.address):
-        text = _(
+        reason = Message(
             "The address of {name} was saved with another secret key. "
-            "Restore that key, or enter the address again on the Sources page."
+            "Restore that key, or enter the address again on the Sources page.",
+            name=source.name,
         )
-        raise SqlError(text.format(name=source.name))
+        raise SqlError(reason)
     try:
         session = DRIVERS[address.system](address, seconds)
     except ERRORS as error:
         # Not `Unreachable`, which incidents take for an outage of the warehouse.
-        text = _("Cannot connect to the source {name} ({reason}). Check its address on the Sources page.")
-        raise WarehouseError(text.format(name=source.name, reason=_reason(error))) from None
+        reason = Message(
+            "Cannot connect to the source {name} ({reason}). Check its address on the Sources page.",
+            name=source.name,
+            reason=_reason(error),
+        )
+        raise WarehouseError(reason) from None
     try:
         yield session
     except ERRORS as error:
         if not session.timed_out(error):
             raise failure(_reason(error)) from None
-        text = _(
+        reason = Message(
             "The source {name} stopped the query after {seconds} seconds. "
-            "Filter on an indexed column, or raise the time-out on the Sources page."
+            "Filter on an indexed column, or raise the time-out on the Sources page.",
+            name=source.name,
+            seconds=seconds,
         )
-        raise SqlError(text.format(name=source.name, seconds=seconds)) from None
+        raise SqlError(reason) from None
     finally:
         session.close()
 
@@ -137,10 +147,11 @@ def _spelling(session: Driver, table: str, column: str) -> list[str]:
     rows = session.execute(session.columns, name._asdict())
     rows = [row for row in rows if row[0].lower() == name.database] or [row for row in rows if row[3]]
     if len({row[:2] for row in rows}) != 1:
-        text = _(
-            "The source shows its user no table {table}, or several. Check the name, and grant SELECT on it."
+        reason = Message(
+            "The source shows its user no table {table}, or several. Check the name, and grant SELECT on it.",
+            table=table,
         )
-        raise SqlError(text.format(table=table))
+        raise SqlError(reason)
     return [*rows[0][:2], next((row[2] for row in rows if row[2].lower() == column.lower()), column)]
 
 

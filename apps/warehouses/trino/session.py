@@ -11,7 +11,6 @@ from typing import Any
 from urllib.parse import quote
 
 import requests
-from django.utils.translation import gettext as _
 from trino import exceptions
 from trino.auth import BasicAuthentication
 from trino.client import ClientSession, TrinoQuery, TrinoRequest
@@ -28,6 +27,7 @@ from apps.warehouses.session import (
     Watch,
 )
 from apps.warehouses.trino.address import TRINO, TrinoAddress
+from lineage.messages import Message
 from lineage.model import Column
 from lineage.sql.names import double_quoted, name_parts
 
@@ -50,7 +50,7 @@ class TrinoSession(Reader):
     def __init__(self, address: TrinoAddress, reply_seconds: float) -> None:
         if address.ca and not os.path.isfile(address.ca):
             raise CannotConnect(
-                _("The CA file {path} is missing, unreadable or not in PEM format.").format(path=address.ca)
+                Message("The CA file {path} is missing, unreadable or not in PEM format.", path=address.ca)
             )
         self.address = address
         self._seconds = (CONNECT_SECONDS, reply_seconds / ATTEMPTS)
@@ -125,10 +125,15 @@ class TrinoSession(Reader):
     def _check_status(self, reply: requests.Response, **options: Any) -> None:
         if reply.status_code in (401, 403):
             if self.address.password:
-                text = _("{server} refused the login. The user name or password is wrong.")
+                reason = Message(
+                    "{server} refused the login. The user name or password is wrong.",
+                    server=self.address.server,
+                )
             else:
-                text = _("{server} refused the login. It needs a password, over TLS.")
-            raise CannotConnect(text.format(server=self.address.server))
+                reason = Message(
+                    "{server} refused the login. It needs a password, over TLS.", server=self.address.server
+                )
+            raise CannotConnect(reason)
 
     @contextlib.contextmanager
     def _errors(self) -> Iterator[None]:
@@ -142,8 +147,12 @@ class TrinoSession(Reader):
                 cause = deeper
             if isinstance(cause, ssl.SSLCertVerificationError):
                 raise untrusted(cause, self.address.server) from None
-            text = _("Cannot reach Trino at {server}: {reason}")
-            raise Unreachable(text.format(server=self.address.server, reason=reason_for(cause))) from None
+            reason = Message(
+                "Cannot reach Trino at {server}: {reason}",
+                server=self.address.server,
+                reason=reason_for(cause),
+            )
+            raise Unreachable(reason) from None
 
 
 class _NoTable(SqlError):

@@ -46,7 +46,7 @@ class Command(commands.Command):
             return [_("Another process is syncing {name}.").format(name=warehouse)]
         if not new:  # an earlier request was waiting, perhaps for other databases
             return self._sync(warehouse, patterns)
-        faults = [f"{name}: {reason}" for name, reason in sync.unread.items()]
+        faults = [f"{name}: {reason}" for name, reason in sync.unread_reasons().items()]
         if sync.error:
             return [*faults, f"{warehouse}: {sync.error.say(_)}"]
         read = SyncedTable.objects.filter(warehouse=warehouse, synced_at=sync.finished_at)
