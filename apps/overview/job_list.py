@@ -57,8 +57,8 @@ _TIER = _WRITES.filter(job=OuterRef("pk")).values("job").values(tier=Min("table_
 ORDERS = {
     "": (_("By layer"), Subquery(_TIER).asc(nulls_last=True)),
     "name": (_("By name"), F("name").asc()),
-    "last_run": (_("Latest run first"), _of_last_run(F("started_at")).desc(nulls_last=True)),
-    "duration": (_("Longest run first"), _of_last_run(_TOOK).desc(nulls_last=True)),
+    "last_run": (_("Latest first"), _of_last_run(F("started_at")).desc(nulls_last=True)),
+    "duration": (_("Longest first"), _of_last_run(_TOOK).desc(nulls_last=True)),
 }
 
 

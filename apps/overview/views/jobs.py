@@ -38,7 +38,7 @@ def _filters(request: HttpRequest) -> list[tuple[str, object, str, object]]:
     offered = [
         ("owner", _("Any owner"), people),
         ("period", _("Any period"), periods.NAMES.items()),
-        ("run_by", _("Run by anyone"), Job.RunBy.choices),
+        ("run_by", _("Any runner"), Job.RunBy.choices),
         ("last_run", _("Any last run"), job_list.OUTCOMES.items()),
         ("order", orders.pop(""), orders.items()),
     ]
