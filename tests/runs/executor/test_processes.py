@@ -129,7 +129,7 @@ def test_production_loses_no_run_and_applies_nothing_twice(site):
     assert not OpenSession.objects.exists()
 
 
-def test_the_one_process_server_goes_on_after_being_killed(hive_url, database_name, home):
+def test_a_server_without_redis_goes_on_after_being_killed(hive_url, database_name, home):
     shop = NappingShop(hive_url, database_name, ["dwd_order"])
     shop.deliver_days(D1)
     shop.set_nap("dwd_order", 15)
