@@ -34,7 +34,7 @@ def look_through(table: Table, policy: DataPolicy, session: Session | None) -> W
 
 
 def _view(name: str, policy: DataPolicy, session: Session) -> WarehouseView:
-    if not (own := session.describe(name)) or not own.view:
+    if not (own := session.is_view(name) and session.describe(name)) or not own.view:
         return WarehouseView()
     found = {name: own}
 

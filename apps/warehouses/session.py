@@ -44,6 +44,10 @@ class SettingRefused(Denied):
     """The server does not let a session set that key."""
 
 
+class NoTable(SqlError):
+    """The table whose partitions were asked for does not exist."""
+
+
 class NoFiles(SqlError):
     """`load data` found nothing at its path, and changed nothing."""
 
@@ -97,6 +101,10 @@ class Reader(ABC):
     @abstractmethod
     def describe(self, table: str) -> Description | None:
         """None if there is no such table."""
+
+    def is_view(self, table: str) -> bool:
+        found = self.describe(table)
+        return bool(found and found.view)
 
     @abstractmethod
     def close(self) -> None: ...

@@ -38,7 +38,7 @@ AFTER_THE_QUERY = re.compile(r"MoveTask|Stats\w*Task")
 class JobLoad:
     """One attempt at a load. It is safe to repeat after an interruption at any point."""
 
-    def __init__(self, lease: Lease, session: Session, job: Job, date: dt.date) -> None:
+    def __init__(self, lease: Lease, session: AttemptSession, job: Job, date: dt.date) -> None:
         self.lease, self.session, self.job, self.date = lease, session, job, date
         self.run, self.spec, self.warehouse = lease.run, job.spec, lease.run.plan.warehouse
         self.tables = list(Table.objects.filter(name__in=self.run.changes))
@@ -46,6 +46,7 @@ class JobLoad:
         self.by_command = job_effects.written_by_commands(self.spec)
         self.job_version = old_code.number_of(job)
         self.commands = Commands(lease, session, self.spec, date)
+        self.plain: Table | None = None  # its one table, if it ends with a plain overwrite of one partition
 
     def carry_out(self) -> None:
         script = self._script()
@@ -55,14 +56,21 @@ class JobLoad:
             job_session.check_settings(render(each.sql, self.date) for each in script.statements)
             if self.warehouse.embedded:
                 embedded_tables.create_missing(self.session, self.job)
-            column_order.check(self.session, self.job)
-            if script.statements:
-                job_session.execute(f"use {names.quoted(self.spec.database)}")
-            progress = file_loads.resume(self.lease, self.session, self.job, self.date)
-            unsaved = self._prepare(progress)
+            with self.session.remembering():
+                column_order.check(self.session, self.job)
+                if script.statements:
+                    self._open(job_session, script.statements[0])
+                progress = file_loads.resume(self.lease, self.session, self.job, self.date)
+                unsaved = self._prepare(progress)
             self._run_steps(job_session, script.steps, progress, unsaved)
         self._finish()
         self.lease.stop_as_usual()
+
+    def _open(self, job_session: AttemptSession, first: model.Statement) -> None:
+        """Connect before anything is emptied, in case the job's engine is down."""
+        job_session.open()
+        if first.kind is not model.StatementKind.USE:
+            job_session.execute(f"use {names.quoted(self.spec.database)}")
 
     def _script(self) -> model.Job:
         """The job as this run must send it, with a future-partition filter on each table that needs one."""
@@ -90,11 +98,8 @@ class JobLoad:
             self._check_start(table)
         overwritten = [each for each in tables if self._overwrite_suffices(each)]
         earlier = {each.table_id: each for each in self.run.backups.needed()}
-        unsaved = [
-            each
-            for each in tables
-            if each.pk not in earlier and self._needs_no_backup(each, each in overwritten)
-        ]
+        self.plain = next(filter(self._is_only_write, overwritten), None)
+        unsaved = [each for each in tables if each.pk not in earlier and self._needs_no_backup(each)]
         saved = {
             each: earlier.get(each.pk) or self._back_up(each, progress.redelivered)
             for each in tables
@@ -113,7 +118,7 @@ class JobLoad:
         for table, backup in saved.items():
             if table.name in self.undated:
                 self._reset_table(backup, retry=table.pk in earlier, empty=table in to_empty)
-            else:
+            elif table != self.plain or table.pk in earlier:  # or its backup has just added the partition
                 self._empty_date(table, overwritten=table in overwritten)
         return unsaved
 
@@ -169,22 +174,24 @@ class JobLoad:
             return True  # `load data` fails if there are no files, so its result is never empty
         return empty_overwrites.known_to_empty(self.session, self.warehouse, self.spec, table.name)
 
-    def _needs_no_backup(self, table: Table, overwritten: bool) -> bool:
-        """Whether the job ends by replacing one existing partition in one statement, which needs no backup.
-
-        Hive does that only once the query has succeeded. Spark may delete the old files first.
-        """
+    def _needs_no_backup(self, table: Table) -> bool:
         if table.name in self.by_command:  # adding the partition would make a folder, which Sqoop refuses
             return table.name not in self.undated and not self._has_partition(table)
         if self._attaches(table):  # the job only registers files that something else wrote
             return True
+        return table == self.plain and self._has_partition(table)
+
+    def _is_only_write(self, table: Table) -> bool:
+        """Whether the job's last statement is its only write, and is to one partition.
+
+        Hive replaces a partition only once the query has succeeded. Spark may delete the old files first.
+        """
         return (
-            overwritten
+            table.name not in self.by_command
             and self.spec.client == "hive"
             and [write.mode for write in self.spec.writes] == [model.Mode.PARTITION]
             and len(self.spec.static_partitions_of(table.name)) <= 1
             and list(self._changing(table)) == [len(self.spec.steps) - 1]
-            and self._has_partition(table)
         )
 
     def _can_empty(self, table: Table) -> bool:
@@ -198,7 +205,8 @@ class JobLoad:
 
     def _back_up(self, table: Table, redelivered: bool) -> Backup:
         date = None if table.name in self.undated else self.date
-        backup = backups.make(self.session, self.run, table, date, self.spec.static_partitions_of(table.name))
+        static_partitions = self.spec.static_partitions_of(table.name)
+        backup = backups.make(self.session, self.run, table, date, static_partitions, table == self.plain)
         appends_files = bool(date) and any(write.adds for write in self._writes(table))
         imported = any(each.table == table.name for each in self.spec.imports)
         repeated = imported and (bool(date) or table.loaded_through == self.date)
@@ -233,7 +241,14 @@ class JobLoad:
         unsaved: list[Table],
     ) -> None:
         context = StepContext(
-            self.lease, self.spec, self.date, self.session, job_session, progress, self.commands
+            self.lease,
+            self.spec,
+            self.date,
+            self.session,
+            job_session,
+            progress,
+            self.commands,
+            plain=bool(self.plain and not self.spec.scratch),  # a multi-insert may fill a scratch table too
         )
         for position, step in enumerate(steps):
             if position in progress.done and not step.repeats_on_resume:

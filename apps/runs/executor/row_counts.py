@@ -1,5 +1,6 @@
 """The number of rows that a load wrote, where something has already counted them."""
 
+import contextlib
 import datetime as dt
 
 from apps.catalog.models import Table
@@ -8,7 +9,7 @@ from apps.runs import job_effects, storage
 from apps.runs.executor.figures import harmlessly
 from apps.runs.executor.leases import Lease
 from apps.runs.models import Checkpoint, Run
-from apps.warehouses.session import Session
+from apps.warehouses.session import Session, SqlError
 from lineage.hours import parse_date
 from lineage.model import Job, StatementKind
 from lineage.sql.names import quoted_name
@@ -70,9 +71,12 @@ def _from_warehouse(run: Run, session: Session, job: Job, table: Table, date: dt
     embedded = run.plan.warehouse.embedded
     if kinds != {StatementKind.INSERT} or job.command_steps or not (embedded or job.client == "hive"):
         return None  # Spark leaves Hive's statistics as they were
-    own = storage.static_partitions_on(
-        session, table.name, table.date_keys, date, job.static_partitions_of(table.name)
-    )
+    static_partitions = job.static_partitions_of(table.name)
+    if not (embedded or any(write.dynamic for write in job.writes)):
+        with contextlib.suppress(SqlError):  # the table spells the date in another way, or has more keys
+            named = storage.named_on(table.date_keys, date, static_partitions)
+            return storage.rows_counted(session, table.name, named)
+    own = storage.static_partitions_on(session, table.name, table.date_keys, date, static_partitions)
     if embedded:
         return session.execute(f"select count(*) from {quoted_name(table.name)}{storage.where(own)}")[0][0]
     return storage.rows_by_statistics(session, table.name, own)

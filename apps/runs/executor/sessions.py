@@ -1,9 +1,9 @@
 """An attempt's sessions on the warehouse."""
 
 import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -25,6 +25,8 @@ from apps.warehouses.session import (
 from lineage.messages import InputError, Message
 from lineage.model import Column
 
+Answer = TypeVar("Answer")
+
 
 class AttemptSession(Session):
     """A session whose statements are logged, and cancelled when the attempt stops. It connects lazily."""
@@ -37,6 +39,7 @@ class AttemptSession(Session):
         self._record: OpenSession | None = None
         self._broken = False  # the session may have outlived its connection
         self._passed_over: set[tuple[str, str]] = set()
+        self._answers: dict[tuple[str, str], Any] | None = None
         self._closing = contextlib.ExitStack()
 
     @cached_property
@@ -44,6 +47,10 @@ class AttemptSession(Session):
         session = self._closing.enter_context(connect(self._warehouse, self._client, queue=self._queue))
         session.track(self._store, self._lease.run.timeout_minutes * 60)
         return session
+
+    def open(self) -> None:
+        with self._reaching():
+            pass
 
     def check_settings(self, script: Iterable[str]) -> None:
         """Try a job's `SET`s in another session, so that a refusal comes before anything is written.
@@ -61,6 +68,18 @@ class AttemptSession(Session):
                         raise InputError(_refusal(key)) from None
                     self._passed_over.add((key, value))
 
+    @contextlib.contextmanager
+    def remembering(self) -> Iterator[None]:
+        """Ask for each table's definition and partitions only once, until this session writes anything.
+
+        No job's statement or command may run in the block, since this session would not notice its changes.
+        """
+        self._answers = {}
+        try:
+            yield
+        finally:
+            self._answers = None
+
     def execute(self, sql: str, watch: Watch | None = None) -> list[tuple[Any, ...]]:
         if (setting := statements.setting_in(sql)) and setting in self._passed_over:
             text = _("The server refuses to set {key}. That changes no rows, so it is left out.")
@@ -70,9 +89,11 @@ class AttemptSession(Session):
             text = _("The job's queue is set to {queue}, so the script's own {key} is left out.")
             self._lease.write(text.format(queue=self._queue, key=setting[0]))
             return []
-        self._lease.watch([f"> {sql}"])
-        with self._reaching() as session:
-            return session.execute(sql, self._lease.watch)
+        if sql.startswith("describe "):
+            return self._remembered("rows", sql, self._send)
+        if self._answers and statements.writes(sql):
+            self._answers.clear()
+        return self._send(sql)
 
     def tables(self, database: str) -> list[str]:
         with self._reaching() as session:
@@ -82,13 +103,17 @@ class AttemptSession(Session):
         with self._reaching() as session:
             return session.describe(table)
 
+    def is_view(self, table: str) -> bool:
+        with self._reaching() as session:
+            return session.is_view(table)
+
     def columns(self, table: str) -> list[Column] | None:
         with self._reaching() as session:
-            return session.columns(table)
+            return self._remembered("columns", table, session.columns)
 
     def partitions(self, table: str) -> list[dict[str, str]]:
         with self._reaching() as session:
-            return session.partitions(table)
+            return self._remembered("partitions", table, session.partitions)
 
     def files(self, path: str) -> list[str]:
         with self._reaching() as session:
@@ -118,6 +143,18 @@ class AttemptSession(Session):
             orphaned_queries.forget(record, timezone.now())
         elif stored.update(look_at=timezone.now() + orphaned_queries.ASK_AGAIN):
             orphaned_queries.try_to_stop(record)
+
+    def _send(self, sql: str) -> list[tuple[Any, ...]]:
+        self._lease.watch([f"> {sql}"])
+        with self._reaching() as session:
+            return session.execute(sql, self._lease.watch)
+
+    def _remembered(self, what: str, subject: str, ask: Callable[[str], Answer]) -> Answer:
+        if self._answers is None:
+            return ask(subject)
+        if self._answers.get((what, subject)) is None:  # another run may just have made a missing table
+            self._answers[what, subject] = ask(subject)
+        return self._answers[what, subject]
 
     def _store(self, handle: str, before_write: bool) -> None:
         """Record the session's handle. Before a write, also check that the attempt still has its lease.

@@ -23,6 +23,7 @@ class StepContext(NamedTuple):
     job_session: Session  # for the job's statements, with its `USE` and `SET` in force
     progress: file_loads.FileLoadProgress
     commands: Commands
+    plain: bool  # the job's one write is known to be a plain overwrite
 
 
 def run_step(context: StepContext, position: int, step: Step) -> None:
@@ -32,7 +33,10 @@ def run_step(context: StepContext, position: int, step: Step) -> None:
 def _run_sql(context: StepContext, position: int, step: SqlStep) -> None:
     sql = render(repeatable(context.job, step.sql), context.date)
     warehouse = context.lease.run.plan.warehouse
-    empty_overwrites.send(context.session, context.job_session, warehouse, context.job, position, sql)
+    if context.plain and position == len(context.job.steps) - 1:
+        context.job_session.execute(sql)
+    else:
+        empty_overwrites.send(context.session, context.job_session, warehouse, context.job, position, sql)
 
 
 def _run_file_load(context: StepContext, position: int, step: FileLoadStep) -> None:

@@ -15,8 +15,10 @@ from apps.runs.storage.partitions import (
     dates_of,
     drop_partition,
     has_date,
+    named_on,
     partitions_of,
     rows_by_statistics,
+    rows_counted,
     static_partitions_on,
 )
 
@@ -39,10 +41,12 @@ __all__ = [
     "has_rows",
     "has_rows_in",
     "kind_of",
+    "named_on",
     "partitions_of",
     "put_back",
     "restore",
     "rows_by_statistics",
+    "rows_counted",
     "static_partitions_on",
     "where",
 ]

@@ -50,25 +50,32 @@ def back_up(
     date_keys: Mapping[str, str],
     date: dt.date,
     static_partitions: Sequence[Partition],
+    keep_added: bool = False,
 ) -> BackupContents:
-    """Copy all that `empty_date` would remove into the table `to`, replacing any earlier copy."""
+    """Copy all that `empty_date` would remove into the table `to`, replacing any earlier copy.
+
+    A missing partition is added, to see whether its folder has rows. If it has none, it is dropped again:
+    now or, with `keep_added`, by `put_back`.
+    """
     own = static_partitions_on(session, table, date_keys, date, static_partitions)
     contents = BackupContents(copy="", parts=own, partitions=[])
     columns = session.columns(table)
     if columns is None:
         return contents
-    absent = unregistered(session, table, columns, own)
+    absent, found = unregistered(session, table, columns, own), present(session, table, columns, own)
     add_partitions(session, table, absent)
-    for partition in absent:
-        if not deletion.any_rows(session, table, [partition]):
-            drop_partition(session, table, partition)
+    empty = [each for each in absent if not deletion.any_rows(session, table, [each])]
+    for partition in [] if keep_added else empty:
+        drop_partition(session, table, partition)
+    if filled := [each for each in absent if each not in empty]:
+        found += [each for each in present(session, table, columns, filled) if each not in found]
     contents["partitions"] = [
         SavedPartition(
             values=each,
             location=layout.own_location(session, table, each),
             registered=not (absent and is_among(each, absent, columns)),
         )
-        for each in present(session, table, columns, own)
+        for each in found
     ]
     if contents["partitions"] and deletion.any_rows(session, table, own):
         copies.drop_copy(session, to)

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from apps.base.bulk import batches
 from apps.runs.storage.layout import Partition, clause, details, is_null, keys_of
-from apps.warehouses.session import Session, SqlError
+from apps.warehouses.session import NoTable, Session, SqlError
 from lineage.model import Column
 from lineage.periods import covers, date_of, render, values_for
 from lineage.sql.names import quoted_name
@@ -19,6 +19,8 @@ def partitions_of(session: Session, table: str) -> list[dict[str, str]]:
     """The table's partitions. A table that does not exist yet has none."""
     try:
         return session.partitions(table)
+    except NoTable:
+        return []
     except SqlError:
         # If it is there now, another run may have just made it.
         return [] if session.columns(table) is None else session.partitions(table)
@@ -81,11 +83,17 @@ def present(
 
 
 def rows_by_statistics(session: Session, table: str, static_partitions: Sequence[Partition]) -> int | None:
-    """The rows that Hive counted as it wrote these partitions.
+    """The rows that Hive counted as it wrote the partitions that match."""
+    return rows_counted(
+        session, table, present(session, table, session.columns(table) or [], static_partitions)
+    )
+
+
+def rows_counted(session: Session, table: str, found: Sequence[Partition]) -> int | None:
+    """The rows that Hive counted as it wrote these partitions, which must exist and be named in full.
 
     A write that counts nothing leaves the old `numRows`, and takes away only the mark that it is accurate.
     """
-    found = present(session, table, session.columns(table) or [], static_partitions)
     if len(found) > MOST_DESCRIBED or any(map(is_null, found)):
         return None
     rows = 0

@@ -18,7 +18,12 @@ from apps.warehouses.session import Session, SqlError
 
 
 def make(
-    session: Session, run: Run, table: Table, date: dt.date | None, static_partitions: list[dict[str, str]]
+    session: Session,
+    run: Run,
+    table: Table,
+    date: dt.date | None,
+    static_partitions: list[dict[str, str]],
+    keep_added: bool = False,
 ) -> Backup:
     """Copy the date's partition or, with no date, the table. It is not restored until `rely_on` is called."""
     name = f"{checkpoints.copy_name(table, run.date or run.plan.first)}_backup"
@@ -36,7 +41,9 @@ def make(
     )
     at_hand = backup.checkpoint.copy if backup.checkpoint else ""
     if date:
-        backup.contents = storage.back_up(session, table.name, name, table.date_keys, date, static_partitions)
+        backup.contents = storage.back_up(
+            session, table.name, name, table.date_keys, date, static_partitions, keep_added
+        )
     else:
         redefined = bool(run.job and job_effects.redefines(run.job.spec, table.name))
         backup.contents = storage.back_up_table(

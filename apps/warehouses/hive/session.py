@@ -24,6 +24,7 @@ from apps.warehouses.hive.operations import ENDED, UNFINISHED, HiveOperation
 from apps.warehouses.session import (
     Description,
     DiskUsage,
+    NoTable,
     Session,
     SettingRefused,
     SqlError,
@@ -45,6 +46,7 @@ NO_TABLE = re.compile(
 )
 NOT_PARTITIONED = re.compile(r"not (a )?partitioned", re.I)
 SECRET_SETTING = re.compile(r"\s*set\s[^=]*(?:secret|password|token)[^=]*=\s*(\S.*)", re.I | re.S)
+TABLE_TYPES = {"TABLE", "MANAGED_TABLE", "EXTERNAL_TABLE"}
 JSON_OUTPUT = "hive.ddl.output.format"
 
 
@@ -98,6 +100,16 @@ class HiveSession(Session):
         if "VIEW" in details.get("Table Type", details.get("Type", "")):
             return Description(columns, comment, view=self._view(table, columns, details))
         return Description(columns, comment, details.get("Location", ""), descriptions.format_of(details))
+
+    def is_view(self, table: str) -> bool:
+        """The server's list of tables compiles nothing, but under authorization it may leave some out."""
+        database, name = name_parts(table)
+        request = ttypes.TGetTablesReq(self.client.session, schemaName=database, tableName=name)
+        with contextlib.suppress(SqlError):
+            for _catalog, *names, kind in (row[:4] for row in self._listed("GetTables", request)):
+                if names == [database, name] and kind in TABLE_TYPES:  # `_` in the request is a wildcard
+                    return False
+        return super().is_view(table)
 
     def _view(self, table: str, columns: list[Column], details: dict[str, str]) -> str:
         # To rename the columns, Hive wraps the query under an alias with a dot, which does not parse.
@@ -154,6 +166,8 @@ class HiveSession(Session):
         except SqlError as error:
             if NOT_PARTITIONED.search(str(error)):
                 return []
+            if NO_TABLE.search(str(error)):
+                raise NoTable(str(error)) from None
             raise
         pairs = ([part.partition("=") for part in name.split("/")] for (name,) in rows)
         return [{unquote(key): unquote(value) for key, _equals, value in pair} for pair in pairs]
@@ -223,9 +237,13 @@ class HiveSession(Session):
         """Older servers start a session in a database without looking for it. This compiles nothing."""
         if (name := self.address.database) != "default":
             request = ttypes.TGetSchemasReq(self.client.session, schemaName=name)
-            found = HiveOperation(self.client, self.client.call("GetSchemas", request).operationHandle)
-            if name not in (row[0].lower() for row in found.rows()):
+            if name not in (row[0].lower() for row in self._listed("GetSchemas", request)):
                 raise SqlError(_("Database does not exist: {name}").format(name=name))
+
+    def _listed(self, method: str, request: Any) -> list[tuple[Any, ...]]:
+        handle = self.client.call(method, request).operationHandle
+        with contextlib.closing(HiveOperation(self.client, handle)) as operation:
+            return operation.rows()
 
     @contextlib.contextmanager
     def _running(self, sql: str) -> Iterator[HiveOperation]:
@@ -275,6 +293,7 @@ class HiveSession(Session):
 
     def _wait(self, operation: HiveOperation, watch: Watch | None) -> ttypes.TGetOperationStatusResp:
         while True:
+            next_poll = time.monotonic() + POLL_SECONDS
             status = operation.status()
             if watch:
                 watch(operation.log())
@@ -284,7 +303,7 @@ class HiveSession(Session):
                 return status
             if status.operationState not in UNFINISHED:
                 raise self.client.error(status.errorMessage or State._VALUES_TO_NAMES[status.operationState])
-            time.sleep(POLL_SECONDS)
+            time.sleep(max(0, next_poll - time.monotonic()))  # most servers have waited before replying
 
     def _identity(self) -> str:
         found = dict("=".join(filter(None, row)).partition("=")[::2] for row in self.execute("set"))
