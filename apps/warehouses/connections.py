@@ -2,7 +2,12 @@
 
 import contextlib
 import time
+from collections import deque
+from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
+from django.utils import translation
 from django.utils.translation import gettext as _
 
 from apps.base import main_process
@@ -25,6 +30,9 @@ from apps.warehouses.trino.address import TRINO, trino_address
 from apps.warehouses.trino.session import TrinoSession
 
 TEST_SECONDS = 15
+TABLES_A_SESSION = 8  # for fewer, opening another session takes longer than it saves
+
+Answer = TypeVar("Answer")
 
 
 def connect(
@@ -50,6 +58,43 @@ def connect(
         with contextlib.suppress(SettingRefused):
             session.execute("set hive.mapred.mode=nonstrict")
     return session
+
+
+def ask_each(
+    session: Session, warehouse: Warehouse, ask: Callable[[Session, str], Answer], tables: Collection[str]
+) -> dict[str, Answer]:
+    """Ask about each table. Many are asked about side by side, so `ask` must not use Tierline's database."""
+    count = 1 if warehouse.embedded else min(warehouse.max_queries, len(tables) // TABLES_A_SESSION)
+    left, answers, language = deque(sorted(tables)), {}, translation.get_language()
+
+    def work(own: Session) -> None:
+        try:
+            while table := next_table():
+                answers[table] = ask(own, table)
+        finally:
+            left.clear()  # after an error, the other sessions stop too
+
+    def next_table() -> str:
+        try:
+            return left.popleft()
+        except IndexError:
+            return ""
+
+    def help_out() -> None:
+        with translation.override(language):
+            try:
+                own = connect(warehouse)
+            except WarehouseError:  # a server may limit each user's sessions
+                return
+            with own:
+                work(own)
+
+    with ThreadPoolExecutor(max(count, 1)) as pool:
+        helpers = [pool.submit(help_out) for _other in range(count - 1)]
+        work(session)
+    for helper in helpers:
+        helper.result()
+    return answers
 
 
 def connect_for_queries(warehouse: Warehouse, dialect: str, reply_seconds: float = REPLY_SECONDS) -> Reader:

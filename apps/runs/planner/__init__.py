@@ -13,6 +13,7 @@ from apps.runs.planner.model import (
 )
 from apps.runs.planner.needs import MOST_DATES
 from apps.runs.planner.passes import plan
+from apps.runs.planner.reach import reach_of_plan, reach_of_tables
 
 __all__ = [
     "MOST_DATES",
@@ -26,4 +27,6 @@ __all__ = [
     "TableState",
     "VersionKey",
     "plan",
+    "reach_of_plan",
+    "reach_of_tables",
 ]

@@ -26,7 +26,21 @@ class Proposal:
 
 
 def propose(found: WarehouseState, request: PlanRequest) -> Proposal:
-    state, load, wrong, no_files = warehouse_state.planner_state(found), _to_load(request), set(), {}
+    state, asked = planner_input(found, request)
+    proposal = _propose_share(found, state, request, asked)
+    plan = proposal.plan
+    views = {name for name, table in found.tables.items() if table.kind == Table.Kind.VIEW}
+    plan = replace(plan, constants=tuple(name for name in plan.constants if name not in views))
+    if request.table and not request.resumes:
+        no_files = _without_files(found, request.table, request.dates)
+        plan = _refuse_without_files(plan, request.table, no_files) if no_files else plan
+    return replace(proposal, plan=plan)
+
+
+def planner_input(
+    found: WarehouseState, request: PlanRequest
+) -> tuple[planner.PlannerState, planner.PlannerRequest]:
+    state, load, wrong = warehouse_state.planner_state(found), _to_load(request), set()
     if request.table and request.kind == Plan.Kind.RERUN:
         state = _date_foreign_tables(found, state, request.table)
     if request.table and not request.resumes:
@@ -35,13 +49,7 @@ def propose(found: WarehouseState, request: PlanRequest) -> Proposal:
         wrong = {planner.VersionKey(request.table.name, date) for date in ended if date not in no_files}
         state = _unskip(found, state, request.table, set(request.dates))
     state = state if request.unattended else _retry(state, set(request.dates))
-    proposal = _propose_share(found, state, request, planner.PlannerRequest(load, wrong, *request.chosen))
-    plan = proposal.plan
-    views = {name for name, table in found.tables.items() if table.kind == Table.Kind.VIEW}
-    plan = replace(plan, constants=tuple(name for name in plan.constants if name not in views))
-    if request.table and no_files:
-        plan = _refuse_without_files(plan, request.table, no_files)
-    return replace(proposal, plan=plan)
+    return state, planner.PlannerRequest(load, wrong, *request.chosen)
 
 
 def _propose_share(
@@ -136,7 +144,7 @@ def _without_files(found: WarehouseState, table: Table, dates: list[dt.date]) ->
     if imported or any(job_effects.delivers_to(each, loader) for loader in loaders for each in runnable):
         return {}  # the rerun makes them again
     loaded = found.partitions.get(table.name, set(dates))
-    again = loaded.intersection(dates)
+    again = loaded & set(dates)
     return {date: path for date, path in found.no_files.get(table.name, {}).items() if date in again}
 
 

@@ -9,13 +9,12 @@ from apps.catalog.models import Table
 from apps.catalog.names import find_table
 from apps.etl.models import Job
 from apps.runs.commands import tables as command_tables
-from apps.runs.models import Plan, Schedule
+from apps.runs.models import Plan
 from apps.runs.planner import MOST_DATES
 from apps.runs.proposals import warehouse_state
-from apps.runs.proposals.warehouse_state import WarehouseState
 from apps.runs.versions import dates
 from apps.warehouses.models import Warehouse
-from lineage.hours import Hour, first_hour
+from lineage.hours import first_hour
 from lineage.messages import InputError, Message
 
 YEARS = range(1970, 2100)
@@ -119,18 +118,3 @@ def refuse_future(request: PlanRequest, now: dt.datetime) -> None:
     # A mistyped year would leave work that every later plan waits for. Some time zones are a day ahead.
     if request.last > now.date() + dt.timedelta(1):
         raise InputError(Message("{date} is in the future.", date=request.last))
-
-
-def read_warehouse(warehouse: Warehouse, request: PlanRequest | None, now: dt.datetime) -> WarehouseState:
-    """Ask the warehouse all that planning needs to know. This is the slow half of planning."""
-    if not request or (request.resumes and request.kind != Plan.Kind.LOAD):
-        return warehouse_state.gather(warehouse, set(), None, now)
-    refuse_future(request, now)
-    clock = Schedule.of(warehouse).clock
-    if isinstance(request.last, Hour) and request.last >= clock.hour_at(now):
-        raise InputError(
-            Message("The hour {date} has not ended yet in {zone}.", date=request.last, zone=clock.zone.key)
-        )
-    if request.table and request.table.kind == Table.Kind.VIEW:
-        raise InputError(Message("{table} is a view. Rerun the table behind it.", table=request.table))
-    return warehouse_state.gather(warehouse, set(request.dates), request.table, now)

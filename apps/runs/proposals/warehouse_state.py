@@ -17,7 +17,7 @@ from apps.runs.proposals import command_tables, conversions, history, planned_jo
 from apps.runs.proposals.catalog import LazyCatalog
 from apps.runs.versions import dates as version_dates
 from apps.runs.versions import rewound, takeover, write_counts
-from apps.warehouses.connections import connect
+from apps.warehouses.connections import ask_each, connect
 from apps.warehouses.models import Warehouse
 from apps.warehouses.session import Session
 from lineage import model
@@ -35,7 +35,9 @@ class WarehouseState:
     jobs: dict[str, Job]  # by a unique name, which the planner uses
     specs: dict[str, model.Job]
     tables: dict[str, Table]
-    partitions: dict[str, set[dt.date]] = field(default_factory=dict)  # of each dated table
+    abandoned: set[str]  # undated tables that an unfinished repair has left at an earlier date
+    # Of each dated table. One that was not looked at has those on record.
+    partitions: dict[str, Set[dt.date]] = field(default_factory=dict)
     holds: dict[str, Message] = field(default_factory=dict)  # tables that await a steward's date
     unaccepted: dict[str, Message] = field(default_factory=dict)  # jobs whose commands await a steward
     foreign: set[str] = field(default_factory=set)  # undated tables with rows of an unknown date
@@ -95,42 +97,68 @@ def active_jobs(warehouse: Warehouse) -> QuerySet[Job]:
 def gather(
     warehouse: Warehouse, dates: Set[dt.date], table: Table | None, now: dt.datetime
 ) -> WarehouseState:
-    """Read the warehouse's state for a load of the dates or, with a table, for a rerun of them."""
+    """Read the state of every table, for a load of the dates or, with a table, for a rerun of them."""
+    with connect(warehouse) as session:
+        found = from_records(session, warehouse, now)
+        look_at(session, found, set(found.tables), dates, table)
+    return found
+
+
+def from_records(session: Session, warehouse: Warehouse, now: dt.datetime) -> WarehouseState:
+    """The state before any table is looked at.
+
+    A dated table has the partitions on record. An undated one that Tierline has not loaded may have rows.
+    """
     jobs: dict[str, Job] = {}
     for job in active_jobs(warehouse):  # two repositories may each have a job of one name
         jobs[f"{job.name} #{job.pk}" if job.name in jobs else job.name] = job
     named = planned_jobs.specs(jobs)
     undated = job_effects.undated(*named.values())
-    # Only the job's own static partitions show that it has run: something else may load the others.
-    static_partitions = {
-        write.table: write.static_partitions for spec in named.values() for write in spec.writes
-    }
-    with connect(warehouse) as session:
-        write_counts.catch_up(session, warehouse, now)
-        abandoned = {each.name for each in rewound.abandoned() if each.find_warehouse() == warehouse}
-        used = abandoned.union(*(spec.tables for spec in named.values()))
-        used |= command_tables.outputs(warehouse, named.values())
-        tables = {each.name: each for each in Table.objects.filter(name__in=used).select_related("layer")}
-        found = WarehouseState(warehouse, now, jobs, named, tables)
-        for name, each in found.tables.items():
-            if each.date_keys and each.kind != Table.Kind.VIEW and name not in undated | abandoned:
-                listed = storage.dates_of(session, name, each.date_keys, static_partitions.get(name, ()))
-                own = version_dates.of_partitions(found.job_of(name), each, listed)
-                if name in found.growing:
-                    own -= set(hours_of(found.hour, day_of(found.hour))) - listed
-                found.partitions[name] = own
-        unknown = _not_ours(undated) | _find_converted(found)
-        found.foreign = {
-            name for name in unknown if storage.has_rows_in(session, name, static_partitions[name])
-        }
-        if not warehouse.embedded:  # which creates its own tables
-            found.absent = prerequisites.absent_tables(session, [e for e in named.values() if e.runnable])
-        found.unready = prerequisites.unready(warehouse, named, found.absent)
-        _look_for_files(session, found, dates, table)
-    found.holds = takeover.holds(named.values(), found.foreign)
-    found.holds |= {name: rewound.unreadable(name) for name in abandoned}
+    write_counts.catch_up(session, warehouse, now)
+    abandoned = {each.name for each in rewound.abandoned() if each.find_warehouse() == warehouse}
+    used = abandoned.union(*(spec.tables for spec in named.values()))
+    used |= command_tables.outputs(warehouse, named.values())
+    tables = {each.name: each for each in Table.objects.filter(name__in=used).select_related("layer")}
+    found, recorded = WarehouseState(warehouse, now, jobs, named, tables, abandoned), history.loaded()
+    for name, each in tables.items():
+        if each.date_keys and each.kind != Table.Kind.VIEW and name not in undated and name not in abandoned:
+            found.partitions[name] = _of_kind(
+                recorded[each.pk], found.job_of(name).period == model.Period.HOUR
+            )
+    found.foreign = _not_ours(undated) | _find_converted(found)
+    if not warehouse.embedded:  # which creates its own tables
+        found.absent = prerequisites.absent_tables(session, [e for e in named.values() if e.runnable])
+    found.unready = prerequisites.unready(warehouse, named, found.absent)
     found.unaccepted = commands.unaccepted(jobs, named)
     return found
+
+
+def look_at(
+    session: Session, found: WarehouseState, names: Set[str], dates: Set[dt.date], table: Table | None
+) -> None:
+    """Ask the warehouse for these tables' partitions, rows and files."""
+    # Only the job's own static partitions show that it has run: something else may load the others.
+    static_partitions = {
+        write.table: write.static_partitions for spec in found.specs.values() for write in spec.writes
+    }
+
+    def dates_of(session: Session, name: str) -> set[dt.date]:
+        return storage.dates_of(session, name, found.tables[name].date_keys, static_partitions.get(name, ()))
+
+    def has_rows(session: Session, name: str) -> bool:
+        return storage.has_rows_in(session, name, static_partitions[name])
+
+    for name, listed in ask_each(session, found.warehouse, dates_of, names & found.partitions.keys()).items():
+        own = version_dates.of_partitions(found.job_of(name), found.tables[name], listed)
+        if name in found.growing:
+            own -= set(hours_of(found.hour, day_of(found.hour))) - listed
+        found.partitions[name] = own
+    filled = ask_each(session, found.warehouse, has_rows, names & found.foreign)
+    found.foreign -= {name for name in filled if not filled[name]}
+    specs = [spec for spec in found.specs.values() if any(write.table in names for write in spec.writes)]
+    _look_for_files(session, found, specs, dates, table)
+    found.holds = takeover.holds(found.specs.values(), found.foreign)
+    found.holds |= {name: rewound.unreadable(name) for name in found.abandoned}
 
 
 def _paused(found: WarehouseState) -> dict[str, Message]:
@@ -167,12 +195,12 @@ def _find_converted(found: WarehouseState) -> set[str]:
 
 
 def _look_for_files(
-    session: Session, found: WarehouseState, dates: Set[dt.date], table: Table | None
+    session: Session, found: WarehouseState, specs: list[model.Job], dates: Set[dt.date], table: Table | None
 ) -> None:
     """Look for the files of each date that a plan may load. An interrupted load may have moved its own."""
     pending = history.dates_of(Version.objects.filter(Q(stale_in__gt=0) | Q(given_up=True)))
     interrupted = history.dates_of(Version.objects.filter(interrupted=True))
-    for spec in (spec for spec in found.specs.values() if spec.runnable and job_effects.moves(spec)):
+    for spec in (spec for spec in specs if spec.runnable and job_effects.moves(spec)):
         names = {write.table for write in spec.writes}
         loaded = found.partitions.get(min(names), set())
         asked = (dates if table.name in names else set()) if table else dates - loaded

@@ -9,7 +9,7 @@ from apps.runs.commands import approvals, exports
 from apps.runs.executor import worker
 from apps.runs.models import ExportTask, Run
 from apps.runs.plans import discards, export_reruns, foreground, skips
-from apps.runs.proposals import PlanRequest
+from apps.runs.proposals import PlanRequest, warehouse_state
 from lineage.hours import Hour
 from lineage.messages import InputError
 from tests.runs.proof.cron import DAY, fires
@@ -25,6 +25,9 @@ def load(first, last):
 
 def start(site, request):
     found = proposals.read_warehouse(site.warehouse, request, timezone.now())
+    if request.table:  # only the tables in reach were looked at
+        everything = warehouse_state.gather(site.warehouse, set(request.dates), request.table, found.taken_at)
+        assert proposals.propose(found, request).plan == proposals.propose(everything, request).plan
     return plans.start(found, request, timezone.now(), safe_part=not request.table)[0]
 
 
