@@ -12,6 +12,5 @@ urlpatterns = [
     *router.urls,
     path("lineage/", lineage.diagram, name="lineage-api"),
     path("lineage/reach/", lineage.reach),
-    path("lineage/search/", lineage.find),
     path("lineage/impact/", impact.impact),
 ]

@@ -1,4 +1,4 @@
-"""The lineage API, from which the diagram is drawn: diagrams, upstream and downstream tables, and search."""
+"""The lineage API, from which the diagram is drawn: diagrams, and upstream and downstream tables."""
 
 from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
@@ -10,7 +10,7 @@ from rest_framework.response import Response
 
 from apps.base.api import read
 from apps.catalog.models import Column, Layer, Table
-from apps.etl.graph import search, traversal
+from apps.etl.graph import traversal
 from apps.etl.graph.diagram import around, impact_diagram, path_diagram, whole_is_legible, whole_warehouse
 from apps.etl.graph.impact import Impact, impact_of
 from apps.etl.graph.traversal import Direction
@@ -43,10 +43,6 @@ class DiagramQuery(serializers.Serializer):
 
 class ReachQuery(serializers.Serializer):
     table = LowerCaseName()
-
-
-class SearchQuery(serializers.Serializer):
-    q = serializers.CharField(max_length=400)
 
 
 class LineageLayer(serializers.ModelSerializer):
@@ -105,6 +101,9 @@ class StepSerializer(serializers.Serializer):
         "or `date` or `constant`, whose line has no source table."
     )
     expression = serializers.CharField()
+    star = serializers.CharField(
+        help_text="The `*` or `t.*` that selects the column in `expression`, if any."
+    )
     file = serializers.CharField()
     line = serializers.IntegerField()
     job = LineageJob(allow_null=True)
@@ -129,11 +128,6 @@ class ReachedSerializer(serializers.Serializer):
 class ReachSerializer(serializers.Serializer):
     upstream = ReachedSerializer(many=True)
     downstream = ReachedSerializer(many=True)
-
-
-class MatchSerializer(serializers.Serializer):
-    table = LineageTable()
-    column = LineageColumn(allow_null=True)
 
 
 def table_named(name: str) -> Table:
@@ -186,13 +180,3 @@ def reach(request: Request) -> Response:
         for side in Direction
     }
     return Response(ReachSerializer(sides).data)
-
-
-@extend_schema(parameters=[SearchQuery], responses=MatchSerializer(many=True))
-@api_view()
-def find(request: Request) -> Response:
-    """The first few tables and columns whose name or comment holds the text."""
-    text = read(SearchQuery, request.query_params)["q"]
-    matches: list[dict] = [{"table": table, "column": None} for table in search.find_tables(text)]
-    matches += [{"table": column.table, "column": column} for column in search.find_columns(text)]
-    return Response(MatchSerializer(matches, many=True).data)

@@ -1,5 +1,6 @@
 """The lineage diagram: a card for each table, the lines between them, and the steps of a column's path."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
@@ -16,7 +17,8 @@ from apps.etl.models import ComputedValue, Edge, Job
 
 HOPS = 2
 WIDTH = 15  # the most cards that one hop, or one expansion, adds
-WHOLE = 100  # the most tables that are legible all at once
+WHOLE = 100  # the most tables that the API gives all at once
+_STAR = re.compile(r"([\w`]+\s*\.\s*)*\*(\s*(except|replace)\b.*)?", re.IGNORECASE | re.DOTALL)
 _ORIGINS = Count("repository"), Max("observed_in")
 
 
@@ -135,6 +137,7 @@ class PathStep:
     manual: bool = False
     observed: bool = False
     observed_in: str = ""
+    star: str = ""
     lines: list[Line] = field(default_factory=list)
 
 
@@ -179,7 +182,7 @@ def impact_diagram(impact: Impact, opened: Collection[str], limit: int) -> Diagr
     """The nearest `limit` tables that are affected, and the lines that lead to them."""
     tables = list(dict.fromkeys([impact.table.pk, *impact.hops]))
     if not impact.column:
-        cards = make_cards(tables[:limit], opened)
+        cards = make_cards(tables[:limit], {impact.table.name, *opened})
         return Diagram(cards, table_lines(cards) + column_lines(cards), left_out=len(tables) - len(cards))
     crossings = column_path(impact.column, Direction.DOWNSTREAM)
     diagram = highlighted_diagram(impact.column, crossings, tables, opened, limit)
@@ -259,10 +262,18 @@ def make_steps(edges: list[Edge], crossings: dict[int, Crossing]) -> list[PathSt
         crossing = crossings[edge.pk]
         side = crossing.direction.name.lower()
         manual, observed = _origin(edge.repository_id, edge.observed_in)
-        facts = edge.kind, edge.expression, edge.file, edge.line, edge.job, manual, observed, edge.observed_in
+        text, star = spelled_out(edge)
+        facts = edge.kind, text, edge.file, edge.line, edge.job, manual, observed, edge.observed_in, star
         key = side, edge.target_table_id, edge.target_column_id, *facts
         steps.setdefault(key, PathStep(side, crossing.hop, *facts)).lines.append(line_of(edge))
     return list(steps.values())
+
+
+def spelled_out(edge: Edge) -> tuple[str, str]:
+    """The edge's expression and, if that is a star, the column that it stands for and the star."""
+    if not _STAR.fullmatch(edge.expression):
+        return edge.expression, ""
+    return edge.source_column.name if edge.source_column else "", edge.expression
 
 
 def line_of(edge: Edge) -> Line:

@@ -1,37 +1,43 @@
-"""The search for a table or column to start a diagram from."""
+"""The catalog's search, as tables and columns to start a diagram from."""
 
-from collections.abc import Sequence
+from typing import NamedTuple
 
-from django.db.models import Count, Q
-from django.db.models.functions import Length
+from django.db.models import F
 
-from apps.catalog.models import Column, Layer, Table
-from apps.catalog.search import says, with_column
+from apps.base.bulk import among
+from apps.catalog.models import Column, Table
+from apps.catalog.names import normalise
+from apps.catalog.search import MetricFinder, matching_columns, narrow
 
-MOST = 8
-
-
-def find_tables(text: str) -> list[Table]:
-    tables = Table.objects.filter(Q(name__icontains=text) | Q(comment__icontains=text), retired=False)
-    return list(tables.select_related("layer", "owner").order_by(Length("name"), "name")[:MOST])
+BY_COLUMN = 3  # the search's rank for a table that only a column, tag or subject area matches
 
 
-def find_columns(text: str) -> list[Column]:
-    """Shortest name first. `order.fee` looks for `fee` in tables named like `order`."""
-    table, _, name = text.lower().rpartition(".")
-    retired = Table.objects.filter(retired=True)
-    columns = Column.objects.filter(says(name), table__in=with_column(name)).exclude(table__in=retired)
-    if table:
-        exact = Table.objects.filter(name=table)
-        columns = columns.filter(table__in=exact or Table.objects.filter(name__icontains=table))
-    keys = list(columns.order_by(Length("name"), "pk").values_list("pk", flat=True)[:MOST])
-    found = Column.objects.select_related("table__layer", "table__owner").in_bulk(keys)
-    return [found[key] for key in keys]
+class Match(NamedTuple):
+    table: Table
+    column: Column | None = None
 
 
-def starting_points() -> list[tuple[Layer | None, Sequence[Table]]]:
-    """The tables of each layer that the most jobs read."""
-    current = Table.objects.filter(retired=False).only("name", "comment")
-    tables = current.annotate(jobs=Count("readers")).order_by("-jobs", "name")
-    layers = [*Layer.objects.all(), None]
-    return [(layer, best) for layer in layers if (best := list(tables.filter(layer=layer)[:MOST]))]
+def matches(text: str, limit: int, find_metrics: MetricFinder) -> tuple[list[Match], int]:
+    """The first `limit` tables and columns, and the number of all. `shop.orders.` gives its columns."""
+    table_keys, column_keys = _keys(normalise(text), find_metrics)
+    tables = Table.objects.select_related("layer", "owner").defer("ddl").in_bulk(table_keys[:limit])
+    columns = Column.objects.select_related("table__layer", "table__owner").in_bulk(column_keys[:limit])
+    found = [Match(tables[key]) for key in table_keys[:limit] if key in tables]
+    found += [Match(columns[key].table, columns[key]) for key in column_keys[:limit] if key in columns]
+    return found, len(table_keys) + len(column_keys)
+
+
+def _keys(text: str, find_metrics: MetricFinder) -> tuple[list[int], list[int]]:
+    """Every table that the search finds is among the tables, or has a column among the columns."""
+    if not text:
+        return [], []
+    if text.endswith(".") and (own := Column.objects.filter(table__name=text[:-1]).values_list("pk")):
+        return [], [key for (key,) in own]
+    found = narrow(Table.objects.all(), {"q": text}, find_metrics)
+    ranks = dict(found.values_list("pk", F("rank")))
+    columns = list(matching_columns(text).filter(table__in=among(ranks)).values_list("pk", "table", "name"))
+    wanted = text.split()[-1].rpartition(".")[2]
+    columns.sort(key=lambda column: column[2] != wanted)
+    with_column = {table for _, table, _ in columns}
+    tables = [key for key, rank in ranks.items() if rank < BY_COLUMN or key not in with_column]
+    return tables, [key for key, _, _ in columns]

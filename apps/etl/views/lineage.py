@@ -9,15 +9,15 @@ from apps.base.spreadsheets import csv_response
 from apps.catalog.models import Table
 from apps.etl.api.impact import ImpactQuery
 from apps.etl.api.lineage import impact_named
-from apps.etl.graph.diagram import whole_is_legible
+from apps.etl.graph.groups import UNGROUPED
 from apps.etl.graph.impact import entries, narrowed, reached_tables, sheet, summary
-from apps.etl.graph.search import starting_points
 
 
 def lineage(request: HttpRequest) -> HttpResponse:
-    if request.GET.get("table") or (Table.objects.filter(retired=False).exists() and whole_is_legible()):
-        return render(request, "etl/lineage.html")
-    return render(request, "etl/lineage_start.html", {"layers": starting_points()})
+    count = Table.objects.filter(retired=False).values("pk")[: UNGROUPED + 1].count()
+    if count or request.GET.get("table"):
+        return render(request, "etl/lineage.html", {"grouped": count > UNGROUPED})
+    return render(request, "etl/lineage_empty.html")
 
 
 def impact(request: HttpRequest) -> HttpResponse:

@@ -32,6 +32,17 @@ def incident_of(name: str) -> Incident | None:
     return Incident.objects.filter(cause__startswith=LATE, table__name=name, resolved_at=None).first()
 
 
+def late_on(day: dt.date) -> list[tuple[str, dt.date, int]]:
+    """The table, day or hour, and open incident of each external input that is late for this day."""
+    opened = Incident.objects.filter(cause__startswith=LATE, resolved_at=None).select_related("table")
+    return [
+        (incident.table.name, date, incident.pk)
+        for incident in opened
+        for date in sorted(_dates(incident))
+        if day_of(date) == day
+    ]
+
+
 def watch(warehouse: Warehouse, now: dt.datetime) -> None:
     """Open and resolve the incidents for late inputs. The warehouse is asked only about overdue ones."""
     overdue = _overdue(warehouse, now)

@@ -20,7 +20,7 @@ from apps.runs.presentation import hour_strips
 from apps.runs.presentation.states import RANKS, STATE_FIELDS, STATES, state_of, tone
 from apps.sensitivity.policy import DataPolicy
 from lineage.calendars import instant
-from lineage.hours import last_hour
+from lineage.hours import day_of, last_hour
 from lineage.messages import Message
 from lineage.model import Period
 
@@ -170,6 +170,13 @@ class Day:
     def _place(self, key: tuple[int | None, str]) -> tuple[float, int, int]:
         layer = self._layers.get(key[0] or 0)
         return layer.position if layer else float("inf"), key[0] or 0, RANKS[key[1]]
+
+
+def latest_date() -> dt.date | None:
+    """The latest business date that has runs."""
+    runs = Run.objects.exclude(state=Run.State.REPLACED).exclude(date=None)
+    latest = runs.order_by("-date").values_list("date", flat=True).first()
+    return latest and day_of(latest)
 
 
 def explain(rows: list[DayRow], date: dt.date, policy: DataPolicy) -> None:

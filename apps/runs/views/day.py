@@ -14,12 +14,12 @@ from apps.runs.forecasts import outlook
 from apps.runs.forms import BusinessDateForm
 from apps.runs.models import ExportTask, Plan, Run, Schedule
 from apps.runs.presentation import timeline
-from apps.runs.presentation.day_rows import Day, DayRow, explain
+from apps.runs.presentation.day_rows import Day, DayRow, explain, latest_date
 from apps.runs.presentation.states import DONE, RANKS, STATES, TROUBLE, WITH_RUN, tone
 from apps.runs.proposals import YEARS
 from apps.runs.schedules.clock import ScheduledRun
 from apps.runs.schedules.scheduled_runs import next_loads
-from apps.runs.views import LISTED, RECENT
+from apps.runs.views import RECENT
 from apps.sensitivity.policy import DataPolicy
 from apps.warehouses.models import Warehouse
 from lineage.hours import day_of, within
@@ -70,8 +70,7 @@ def _date(request: HttpRequest) -> dt.date:
     form = BusinessDateForm(request.GET)
     if form.is_valid() and form.cleaned_data["date"].year in YEARS:
         return day_of(form.cleaned_data["date"])
-    latest = LISTED.exclude(date=None).order_by("-date").values_list("date", flat=True).first()
-    return day_of(latest) if latest else timezone.localdate() - dt.timedelta(1)
+    return latest_date() or timezone.localdate() - dt.timedelta(1)
 
 
 def _forecasts(date: dt.date, words: str, now: dt.datetime) -> list[outlook.Forecast]:

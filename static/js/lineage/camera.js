@@ -1,11 +1,13 @@
 // Pan and zoom, by pointer and keyboard. A stage point `p` is at `scale * (p + pan)` in the viewport.
 import { byId } from "./dom.js";
 
-const MARGIN = { x: 36, top: 44, bottom: 56 }; // clear of the band labels and the controls
-const SCALE = { legible: 0.55, comfortable: 0.8 };
+export const LEGIBLE = 0.75; // the smallest scale at which a diagram opens
+const LARGEST = 1.15;
+const MARGIN = { x: 10, top: 36, bottom: 54 }; // clear of the band labels and the controls
+const CARD_MIDDLE = 200; // at most, so that a tall card keeps its title in sight
 const [viewport, stage, bands] = ["viewport", "stage", "bands"].map(byId);
-let everything = [];
-let focus; // the point that was last kept in sight
+let bounds; // of all that is on the stage
+let fixed = false;
 
 // The stage has no size, so Panzoom's centre is its origin.
 const panzoom = Panzoom(stage, {
@@ -22,7 +24,7 @@ function place(x, y, scale) {
   panzoom.pan(x / panzoom.getScale(), y / panzoom.getScale());
 }
 
-export function moveBy(x, y) {
+function moveBy(x, y) {
   const scale = panzoom.getScale();
   panzoom.pan(x / scale, y / scale, { relative: true });
 }
@@ -38,35 +40,64 @@ function offset(start, end, point, before, room) {
   return before + Math.min(-start, Math.max(room - end, room / 2 - point));
 }
 
+/** The room that a diagram has in this canvas. */
+export const roomIn = (canvas) => ({
+  width: canvas.clientWidth - 2 * MARGIN.x,
+  height: canvas.clientHeight - MARGIN.top - MARGIN.bottom,
+});
+
+const wholeScale = ({ width, height }, room) => Math.min(LARGEST, room.width / width, room.height / height);
+
+/** The height that the canvas needs for these bounds, up to that which it has. */
+export function heightFor(wanted, canvas) {
+  const scale = Math.max(LEGIBLE, wholeScale(wanted, roomIn(canvas)));
+  return Math.min(canvas.clientHeight, Math.ceil(wanted.height * scale) + MARGIN.top + MARGIN.bottom + 24);
+}
+
+/** Shows all, unless that takes a scale below `smallest`. Then it shows the whole width, around `point`. */
 function fit(smallest = 0, point = { x: 0, y: -Infinity }) {
-  const [left, top] = ["x", "y"].map((axis) => Math.min(...everything.map((box) => box[axis])));
-  const right = Math.max(...everything.map((box) => box.x + box.width));
-  const bottom = Math.max(...everything.map((box) => box.y + box.height));
-  const width = viewport.clientWidth - 2 * MARGIN.x;
-  const height = viewport.clientHeight - MARGIN.top - MARGIN.bottom;
-  const whole = Math.min(1, width / (right - left), height / (bottom - top));
-  const scale = whole >= smallest ? whole : SCALE.comfortable;
+  const { left, top, width, height } = bounds;
+  const room = roomIn(viewport);
+  const whole = wholeScale(bounds, room);
+  const scale = whole >= smallest ? whole : Math.min(1, room.width / width);
   place(
-    offset(left * scale, right * scale, point.x * scale, MARGIN.x, width),
-    offset(top * scale, bottom * scale, point.y * scale, MARGIN.top, height),
+    offset(left * scale, (left + width) * scale, point.x * scale, MARGIN.x, room.width),
+    offset(top * scale, (top + height) * scale, point.y * scale, MARGIN.top, room.height),
     scale,
   );
 }
 
-/** Shows new boxes as a whole if that is legible, or else the part around `point`. */
-export function frame(boxes, point) {
-  [everything, focus] = [boxes, point];
-  fit(SCALE.legible, point);
+function setFixed(value) {
+  fixed = value;
+  panzoom.setOptions({ disablePan: fixed, disableZoom: fixed, touchAction: fixed ? "auto" : "none" });
 }
 
-/** Takes new boxes, and keeps the card that was at `before` and is now at `after` still on the screen. */
-export function hold(boxes, before, after) {
-  [everything, focus] = [boxes, { x: after.x + after.width / 2, y: after.y }];
-  panzoom.pan(before.x - after.x, before.y - after.y, { relative: true });
+/** Holds the stage still at its own size, for a canvas that the page scrolls. */
+export function fix() {
+  setFixed(false);
+  place(MARGIN.x, 0, 1);
+  setFixed(true);
+}
+
+/** Shows a new diagram whole if that is legible, or else the part around the `focus` box. */
+export function frame(all, focus) {
+  bounds = all;
+  setFixed(false);
+  fit(
+    LEGIBLE,
+    focus && { x: focus.x + focus.width / 2, y: focus.y + Math.min(focus.height / 2, CARD_MIDDLE) },
+  );
+}
+
+/** Takes new bounds, and keeps the box that was at `before` and is now at `after` level on the screen. */
+export function hold(all, before, after) {
+  const level = (before.y + panzoom.getPan().y) * panzoom.getScale();
+  frame(all);
+  moveBy(0, level - (after.y + panzoom.getPan().y) * panzoom.getScale());
 }
 
 /** Pans just enough to bring an element into sight. */
-export function reveal(element) {
+function reveal(element) {
   const [inner, outer] = [element.getBoundingClientRect(), viewport.getBoundingClientRect()];
   const shortfall = (start, end) => Math.max(0, start) || Math.min(0, end);
   moveBy(
@@ -87,24 +118,17 @@ const KEYS = {
 };
 
 viewport.addEventListener("keydown", (event) => {
-  if (!KEYS[event.key] || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (fixed || !KEYS[event.key] || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   KEYS[event.key]();
 });
 for (const button of document.querySelectorAll(".zoom button"))
   button.addEventListener("click", KEYS[button.dataset.key]);
-viewport.addEventListener("wheel", panzoom.zoomWithWheel);
+viewport.addEventListener("wheel", (event) => fixed || panzoom.zoomWithWheel(event));
 stage.addEventListener("keyup", (event) => event.key === "Tab" && reveal(event.target));
 stage.addEventListener("panzoomchange", ({ detail }) => {
   bands.style.setProperty("--pan", `${detail.x}px`);
   bands.style.setProperty("--scale", detail.scale);
-});
-
-// A phone is turned. Its keyboard and address bar change only the height, and must move nothing.
-let windowWidth = innerWidth;
-addEventListener("resize", () => {
-  if (innerWidth !== windowWidth && everything.length && viewport.clientWidth) frame(everything, focus);
-  windowWidth = innerWidth;
 });
 
 // A drag may start on a card, and must not follow the link under it.

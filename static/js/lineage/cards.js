@@ -1,9 +1,11 @@
-// A table's card: its name, the columns on show, and the links that show more.
+// A table's card: its name and state, the columns on show, and the links that show more.
+import { stateBadges, worstState } from "./day.js";
 import { breakable, html, layerKey, layerOf, say, shortName } from "./dom.js";
 import { findIn } from "./finder.js";
 import { about, changed } from "./state.js";
 
 const ROWS = 14; // an open card shows this many columns until asked for all
+const ROWS_ON_PATH = 6; // or this many, besides those on the path
 const MOST_ROWS = 80; // a card with more columns offers to find one instead
 
 export const endKey = (table, column) => JSON.stringify([table, column]);
@@ -14,33 +16,47 @@ export function drawCard(card, state, { lit, loop, label }) {
   const focus = table.name === state.table;
   const open = focus ? !state.fold.length : state.open.includes(table.name);
   const wide = card.column_count > MOST_ROWS;
-  const all = open && !wide && (state.all.includes(table.name) || card.column_count <= ROWS + 1);
+  const rows = state.column || state.impact ? ROWS_ON_PATH : ROWS;
+  const all = open && !wide && (state.all.includes(table.name) || card.column_count <= rows + 1);
   const light = (column) => lit.get(endKey(table.name, column.name));
   const lights = card.columns.filter(light);
   const unseen = wide ? lights.slice(ROWS).filter((column) => !(focus && column.name === state.column)) : [];
   const columns = card.columns.filter((column, index) =>
-    light(column) ? !unseen.includes(column) : all || (open && index < ROWS),
+    light(column) ? !unseen.includes(column) : all || (open && index < rows),
   );
+  const [, system = "", name = label] = label.match(/^([^./]+:[^./]+)\.(.+)$/) ?? []; // as in mysql:shop.orders
+  const badges = stateBadges(table.name);
   return html(
     "section.table-card",
-    { class: focus && "focus", "data-layer": layerKey(layerOf(table)), "data-table": table.name },
-    html("header", {}, title(table, label, loop), card.column_count > 0 && toggle(card, state, open)),
+    {
+      class: focus && "focus",
+      "data-card": table.name,
+      "data-layer": layerKey(layerOf(table)),
+      "data-state": worstState([table.name]),
+    },
+    html(
+      "header",
+      {},
+      title(table, name),
+      html("small.comment", { title: table.comment }, system || table.comment),
+      loop && html("em", { role: "img", "aria-label": gettext("Reads itself") }, "↻"),
+      expander(table, "up", card.hidden_upstream, state),
+      card.column_count > 0 && toggle(card, state, open),
+      expander(table, "down", card.hidden_downstream, state),
+      badges.length > 0 && html("div.table-states", {}, badges),
+    ),
     columns.map((column) => row(table, column, light(column), state)),
     unseen.length > 0 &&
       html("p.unseen", {}, say(gettext("%(count)s more on this path"), { count: unseen.length })),
     (open || unseen.length > 0) && columns.length < card.column_count && (wide ? find : showAll)(card, state),
-    expander(table, "up", card.hidden_upstream, state),
-    expander(table, "down", card.hidden_downstream, state),
   );
 }
 
-function title(table, label, loop) {
-  const looping = loop && html("em", { role: "img", "aria-label": gettext("Reads itself") }, "↻");
+function title(table, label) {
   return html(
     "a.title",
     { href: about(table.name), title: `${table.name}\n${table.comment}`, "data-control": "title" },
-    html("b", {}, breakable(label), looping, table.kind === "view" && html("em.kind", {}, gettext("View"))),
-    html("small", {}, table.comment),
+    html("b", {}, breakable(label), table.kind === "view" && html("em.kind", {}, gettext("View"))),
   );
 }
 
@@ -69,10 +85,10 @@ function row(table, column, kind, state) {
       href: about(table.name, chosen ? "" : column.name),
       title: [column.name, column.type, column.comment].filter(Boolean).join("\n"),
       "aria-current": chosen && "true",
-      "data-column": column.name,
+      "data-row": column.name,
       "data-control": `column ${column.name}`,
     },
-    html("span", {}, column.name),
+    html("span", {}, breakable(column.name)),
     html("small", {}, column.is_partition ? gettext("partition") : column.type.split(/[<(]/)[0]),
   );
 }
@@ -105,6 +121,6 @@ function expander(table, side, count, state) {
   return html(
     `a.expander.${side}`,
     { href, title: label, "aria-label": label, "data-control": side },
-    `+${count}`,
+    side === "up" ? `‹ +${count}` : `+${count} ›`,
   );
 }

@@ -28,7 +28,7 @@ export const say = (template, values) => interpolate(template, values, true);
 export const shortName = (table) => (table.includes(":") ? table : table.slice(table.indexOf(".") + 1));
 
 /** A long name that wraps after its underscores, dots and slashes. */
-export const breakable = (name) => name.split(/(?<=[_./:])/).map((part) => [part, html("wbr")]);
+export const breakable = (name) => name.split(/(?<=[_./:])(?!\*)/).map((part) => [part, html("wbr")]);
 
 /** A table's layer. Other systems stand on either side of the warehouse, as if they were layers. */
 export function layerOf(table) {

@@ -1,11 +1,12 @@
 // The box that finds a table or column. Its matches are plain links.
-import { byId, html, layerBadge, layerOf, shortName } from "./dom.js";
-import { about, ask } from "./state.js";
+import { byId, html, layerBadge, layerOf, say, shortName } from "./dom.js";
+import { about, request } from "./state.js";
 
+const LIMITS = [8, 50, 500]; // of tables, and of columns: at first, and each time that more are asked for
 const form = byId("finder");
 const input = form.querySelector("input");
 const list = byId("matches");
-let request = new AbortController();
+let search = new AbortController();
 let timer;
 
 function option({ table, column }, index) {
@@ -22,6 +23,20 @@ function option({ table, column }, index) {
   );
 }
 
+/** The last option: it shows more matches here or, beyond the last limit, leads to the catalog's search. */
+function more(q, count, limit) {
+  const next = LIMITS[LIMITS.indexOf(limit) + 1];
+  const words = next ? gettext("%(count)s more. Show them") : gettext("%(count)s more. Search the tables");
+  const action = next
+    ? { onclick: () => find(next) }
+    : { href: `${form.action}?${new URLSearchParams({ q })}` };
+  return html(
+    "a.match.more",
+    { id: "match-more", role: "option", tabindex: -1, ...action },
+    say(words, { count }),
+  );
+}
+
 function offer(children) {
   list.replaceChildren(...children);
   list.hidden = !children.length;
@@ -32,7 +47,7 @@ function offer(children) {
 
 function close() {
   clearTimeout(timer);
-  request.abort();
+  search.abort();
   offer([]);
 }
 
@@ -47,17 +62,24 @@ function move(by) {
   next.scrollIntoView({ block: "nearest" });
 }
 
-async function find() {
+async function find(limit = LIMITS[0]) {
   const q = input.value.trim();
   if (!q) return close();
-  request.abort();
-  const { signal } = (request = new AbortController());
+  search.abort();
+  const { signal } = (search = new AbortController());
   const note = (text) => [html("p.empty-note", {}, text)];
   try {
-    const matches = await ask("search/", { q }, signal);
-    offer(
-      matches.length ? matches.map(option) : note(gettext("Nothing matches. Try part of a name or comment.")),
-    );
+    const { body: matches, headers } = await request("search/", { q, limit }, signal);
+    const left = headers.get("X-Total-Count") - matches.length;
+    const options = [...matches.map(option), ...(left > 0 ? [more(q, left, limit)] : [])];
+    const seen = new Set(limit === LIMITS[0] ? [] : [...list.children].map((each) => each.href));
+    offer(matches.length ? options : note(gettext("Nothing matches. Try part of a name or comment.")));
+    move(
+      Math.max(
+        0,
+        options.findIndex((each) => !seen.has(each.href)),
+      ),
+    ); // to the first new one
   } catch (error) {
     if (!signal.aborted) offer(note(error.message));
   }
@@ -72,7 +94,7 @@ export function findIn(table) {
 input.addEventListener("input", () => {
   clearTimeout(timer);
   // Enter must not choose a match of the earlier text, shown or still on its way.
-  request.abort();
+  search.abort();
   selected()?.setAttribute("aria-selected", false);
   timer = setTimeout(find, 150);
 });
@@ -82,7 +104,7 @@ input.addEventListener("keydown", (event) => {
   event.preventDefault();
   move(by);
 });
-input.addEventListener("focus", find);
+input.addEventListener("focus", () => find());
 input.addEventListener("blur", close);
 form.addEventListener("submit", async (event) => {
   event.preventDefault();
@@ -91,7 +113,8 @@ form.addEventListener("submit", async (event) => {
   selected()?.click();
 });
 list.addEventListener("mousedown", (event) => event.preventDefault()); // or the list closes before the click
-list.addEventListener("click", () => {
+list.addEventListener("click", (event) => {
+  if (!event.target.closest("[href]")) return;
   form.reset();
   setTimeout(() => input.blur()); // a link that has left the page is not followed
 });

@@ -1,51 +1,77 @@
-// Places cards in their ranks, and routes lines around them.
-import { rankTables } from "./ranks.js";
+// Places boxes to suit the room: in ranks from left to right or, where it is narrow, one below another.
+// A box has `id`, `layer`, `width`, `height`, `port(row)` and `resize(width)`, and is given its `x` and `y`.
+import { joinRanks, rankBoxes, splitRanks } from "./ranks.js";
+import { drawRoutes, findRoutes } from "./routes.js";
 
-const WIDEST_GUTTER = 170; // between ranks: the only place where lines bend
-const CARD_GAP = 12;
-const LANE_GAP = 8;
+const RANK = { least: 140, wanted: 178 }; // the width of a card and its gutter
+const CARD = { narrowest: 124, roomy: 230, widest: 300 };
+const GUTTER = { least: 36, busy: 64, widest: 190 }; // between ranks: the only place where lines bend
+const GAP = { least: 8, widest: 44, lane: 6 };
+const OUTER = 6; // before the first rank, and after the last
+const MARGIN_FOR_LINES = 84; // beside stacked cards
+const BAND_LABEL = 30;
 
-/**
- * `boxes` maps a table's name to `{table, width, height, port}`, where `port(column)` is how far down a line meets it.
- * Gives each box its `x` and `y`, within the width `room` if it can. Returns the bands and an SVG path for each line.
- */
-export function layOut(boxes, lines, { room, leastGutter }) {
-  const { ranks, bands } = rankTables(
-    [...boxes.values()].map((box) => box.table),
-    lines,
-  );
-  for (const [name, box] of boxes) Object.assign(box, { id: name, rank: ranks.get(name) });
+const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
+const mean = (numbers) => sum(numbers) / numbers.length;
+const clamp = (least, number, most) => Math.min(most, Math.max(least, number));
 
-  const lanes = new Map();
-  const routes = lines.map((line) => route(line, boxes, lanes));
-  const hops = routes.flatMap((stops) => stops.slice(1).map((stop, index) => [stops[index], stop]));
-  const between = hops.filter(([from, to]) => from.box !== to.box);
-  const stacks = order([...boxes.values(), ...lanes.values()], between);
-  const gutter = spread(stacks, room, leastGutter);
-  settle(stacks, between);
-
-  const edge = (rank) => stacks[rank][0];
-  return {
-    paths: routes.map(path),
-    bands: bands.map(({ layer, first, last }) => ({
-      layer,
-      left: edge(first).x - gutter / 2,
-      right: edge(last).x + edge(last).width + gutter / 2,
-    })),
-  };
+/** Returns each line's points, the layers' bands and the bounds of all. `split` lets a tall rank become several. */
+export function layOut(boxes, lines, room, split) {
+  const ranks = rankBoxes(boxes, lines);
+  const bands = joinRanks(ranks, 1);
+  if (room.width < Math.min(7, Math.max(4, bands.length)) * RANK.least) return stacked(bands, lines, room);
+  const most = Math.floor(room.width / RANK.wanted);
+  return across(splitRanks(joinRanks(ranks, most), split ? most : 0, room.height), lines, room);
 }
 
-/** A line's stops: its two cards, and a lane in each rank between them. Lines from one source share lanes. */
-function route(line, boxes, lanes) {
-  const [source, target] = [boxes.get(line.source_table), boxes.get(line.target_table)];
-  const stops = [{ box: source, offset: source.port(line.source_column) }];
-  const way = Math.sign(target.rank - source.rank);
-  for (let rank = source.rank + way; rank !== target.rank; rank += way) {
-    const id = JSON.stringify([source.id, line.source_column, line.kind, rank]);
-    if (!lanes.has(id)) lanes.set(id, { id, rank, width: 0, height: 0 });
-    stops.push({ box: lanes.get(id), offset: 0 });
-  }
-  return [...stops, { box: target, offset: target.port(line.target_column) }];
+function stacked(ranks, lines, room) {
+  const boxes = ranks.flatMap((rank) => rank.boxes);
+  const width = Math.min(CARD.widest, room.width - MARGIN_FOR_LINES);
+  resize(boxes, () => width);
+  let y = 0;
+  const bands = ranks.map((rank) => {
+    const start = y;
+    y += BAND_LABEL;
+    for (const box of rank.boxes) {
+      Object.assign(box, { rank: 0, x: 0, y });
+      y += box.height + GAP.least;
+    }
+    return { layer: rank.layer, start, end: (y += 4) };
+  });
+  const paths = drawRoutes(findRoutes(boxes, lines).routes, () => room.width - width);
+  return { paths, bands, stacked: true, bounds: { left: 0, top: 0, width: room.width, height: y } };
+}
+
+function across(ranks, lines, room) {
+  ranks.forEach((rank, index) => rank.boxes.forEach((box) => (box.rank = index)));
+  const boxes = ranks.flatMap((rank) => rank.boxes);
+  const { routes, lanes } = findRoutes(boxes, lines);
+  const hops = routes.flatMap((stops) => stops.slice(1).map((stop, index) => [stops[index], stop]));
+  const between = hops.filter(([from, to]) => from.box.rank !== to.box.rank);
+  const stacks = order([...boxes, ...lanes], between);
+  const gutters = spread(stacks, hops, room.width);
+  settle(stacks, between, room.height);
+
+  const bands = [];
+  ranks.forEach(({ band, layer, boxes: [box] }, index) => {
+    if (band !== ranks[index - 1]?.band)
+      bands.push({ layer, start: box.x - (gutters[index - 1] / 2 || OUTER) });
+    bands.at(-1).end = box.x + box.width + gutters[index] / 2;
+  });
+  const top = Math.min(...stacks.map((stack) => stack[0].y));
+  const bottom = Math.max(...stacks.map((stack) => stack.at(-1).y + stack.at(-1).height));
+  const bounds = {
+    left: bands[0].start,
+    top,
+    width: bands.at(-1).end - bands[0].start,
+    height: bottom - top,
+  };
+  return { paths: drawRoutes(routes, (rank) => Math.min(60, gutters[rank] / 2 + 4)), bands, bounds };
+}
+
+/** All are resized before any is measured, so that the browser lays the page out once. */
+function resize(boxes, widthOf) {
+  boxes.map((box) => box.resize(widthOf(box))).forEach((measure) => measure());
 }
 
 /** The boxes of each rank from top to bottom, in the order in which dagre finds the fewest crossings. */
@@ -68,37 +94,77 @@ function order(boxes, hops) {
   return stacks;
 }
 
-function spread(stacks, room, leastGutter) {
-  const widths = stacks.map((stack) => Math.max(...stack.map((box) => box.width)));
-  const gutter = Math.round(
-    Math.min(WIDEST_GUTTER, Math.max(leastGutter, room / stacks.length - mean(widths))),
-  );
+/** Shares out the width: the widest ranks give way first, and their text wraps. Returns the gutter after each. */
+function spread(stacks, hops, room) {
+  const last = stacks.length - 1;
+  const least = stacks.map((_, rank) => {
+    const passing = hops.filter((hop) => Math.min(hop[0].box.rank, hop[1].box.rank) === rank).length;
+    return rank === last && !passing ? 2 * OUTER : Math.min(GUTTER.busy, GUTTER.least + passing);
+  });
+  const left = (widths) => room - OUTER - sum(widths) - sum(least) + least[last] / 2;
+  const wanted = stacks.map((stack) => Math.max(...stack.map((box) => box.width)));
+  const within = (limit) => wanted.map((width) => Math.min(width, limit));
+  let limit = CARD.widest;
+  while (limit > CARD.narrowest && left(within(limit)) < 0) limit--;
+  // What is left goes to the cards, whose comments are cut short, and to the gutters alike.
+  const share = Math.max(0, Math.floor(left(within(limit)) / (2 * stacks.length)));
+  const widths = within(limit).map((width) => Math.max(width, Math.min(CARD.roomy, width + share)));
+  const extra = Math.max(0, Math.floor(left(widths) / stacks.length));
+  const gutters = least.map((gutter) => Math.min(GUTTER.widest, gutter + extra));
   let x = 0;
   stacks.forEach((stack, rank) => {
     for (const box of stack) Object.assign(box, { x, y: 0, width: widths[rank] });
-    x += widths[rank] + gutter;
+    x += widths[rank] + gutters[rank];
   });
-  return gutter;
+  resize(
+    stacks.flat().filter((box) => !box.lane),
+    (box) => box.width,
+  );
+  return gutters;
 }
 
 /** Draws each box level with the rows that it is joined to. dagre would align centres, and leave wide gaps. */
-function settle(stacks, hops) {
+function settle(stacks, hops, room) {
   const pulls = new Map(stacks.flat().map((box) => [box, []]));
+  const offset = ({ box, row }) => box.port(row).middle;
   for (const [from, to] of hops) {
-    pulls.get(from.box).push(() => to.box.y + to.offset - from.offset);
-    pulls.get(to.box).push(() => from.box.y + from.offset - to.offset);
+    pulls.get(from.box).push(() => to.box.y + offset(to) - offset(from));
+    pulls.get(to.box).push(() => from.box.y + offset(from) - offset(to));
   }
   const wish = (box) => (pulls.get(box).length ? mean(pulls.get(box).map((pull) => pull())) : box.y);
-  for (const stack of stacks) pack(stack, () => 0);
+  const gaps = stacks.map((stack) => gapsOf(stack, room));
+  const height = Math.max(room, ...stacks.map((stack, rank) => extent(stack, gaps[rank])));
+  stacks.forEach((stack, rank) => pack(stack, gaps[rank], height, () => height / 2));
   for (let round = 0; round < 12; round++) {
-    for (const stack of round % 2 ? [...stacks].reverse() : stacks) pack(stack, wish);
+    for (const stack of round % 2 ? [...stacks].reverse() : stacks) {
+      untangleLanes(stack, wish);
+      pack(stack, gaps[stack[0].rank], height, wish);
+    }
   }
 }
 
-const mean = (numbers) => numbers.reduce((sum, number) => sum + number) / numbers.length;
+const extent = (stack, gaps) => sum(stack.map((box) => box.height)) + sum(gaps);
 
-/** Puts a stack's boxes as near their wishes as order allows: those that would overlap move as one block. */
-function pack(stack, wish) {
+/** The gap below each box but the last. They widen to use the room's height. */
+function gapsOf(stack, room) {
+  const shares = stack
+    .slice(1)
+    .map((box, index) => [1, 0.5, 0.15][Number(!!box.lane) + Number(!!stack[index].lane)]);
+  const least = stack.slice(1).map((box, index) => (box.lane && stack[index].lane ? GAP.lane : GAP.least));
+  const spare = clamp(0, (room - extent(stack, least)) / (sum(shares) || 1), GAP.widest - GAP.least);
+  return least.map((gap, index) => gap + Math.floor(spare * shares[index]));
+}
+
+/** dagre does not know which row a line leaves from, so lanes that lie together are put in order here. */
+function untangleLanes(stack, wish) {
+  for (let start = 0, end = 0; start < stack.length; start = end = end + 1) {
+    while (stack[end]?.lane) end++;
+    stack.splice(start, end - start, ...stack.slice(start, end).sort((a, b) => wish(a) - wish(b)));
+  }
+}
+
+/** Puts a stack's boxes as near their wishes as order and `height` allow. Those that would overlap move as one. */
+function pack(stack, gaps, height, wish) {
   const blocks = [];
   let depth = 0;
   stack.forEach((box, index) => {
@@ -109,31 +175,10 @@ function pack(stack, wish) {
       block.tops.push(...above.tops);
     }
     blocks.push(block);
-    depth += box.height + (box.height || stack[index + 1]?.height ? CARD_GAP : LANE_GAP);
+    depth += box.height + (gaps[index] ?? 0);
   });
   for (const { members, tops } of blocks) {
-    const top = mean(tops);
+    const top = clamp(0, mean(tops), height - depth);
     for (const member of members) member.box.y = Math.round(top + member.depth);
   }
-}
-
-function path(stops) {
-  const [first, last] = [stops[0], stops.at(-1)];
-  const level = (stop) => stop.box.y + stop.offset;
-  if (first.box === last.box) return loop(first.box.x + first.box.width, level(first), level(last));
-  const forwards = first.box.rank < last.box.rank;
-  const side = ({ box }, right) => box.x + (right ? box.width : 0);
-  const parts = stops.slice(1).map((stop, index) => {
-    const [from, to] = [side(stops[index], forwards), side(stop, !forwards)];
-    const [middle, y] = [(from + to) / 2, level(stop)];
-    const end = to + (forwards ? -8 : 8); // level for the length of an arrowhead
-    return `H${from}C${middle},${level(stops[index])} ${middle},${y} ${end},${y}H${to}`;
-  });
-  return `M${side(first, forwards)},${level(first)}${parts.join("")}`;
-}
-
-/** From one row of a card back to another, or to the same one. */
-function loop(x, from, to) {
-  const end = from === to ? to - 8 : to;
-  return `M${x},${from}C${x + 24},${from} ${x + 24},${end} ${x + 8},${end}H${x}`;
 }

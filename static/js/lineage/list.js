@@ -1,6 +1,8 @@
 // Lineage as lists of tables, for when there is too much to draw.
+import { stateBadges, stateSums } from "./day.js";
 import { breakable, byId, html, layerBadge, layerOf, say } from "./dom.js";
-import { about } from "./state.js";
+import { groupName, withGroup } from "./groups.js";
+import { about, changed } from "./state.js";
 
 const BATCH = 200;
 
@@ -21,7 +23,33 @@ export function drawTables(cards) {
   );
 }
 
-function section(heading, entries, empty) {
+/** A closed group lists its first few tables. One that is asked for by name comes first. */
+export function listGroups(groups, state) {
+  const position = (group) => layerOf(group)?.position ?? Number.MAX_SAFE_INTEGER;
+  const asked = (group) => state.open.includes(group.key);
+  const sections = [...groups]
+    .sort((a, b) => asked(b) - asked(a) || position(a) - position(b) || 0)
+    .map((group) => {
+      const href = changed(withGroup(group, true, state));
+      const heading = [layerBadge(layerOf(group)), (group.name || !layerOf(group)) && groupName(group)];
+      const element = section(
+        heading,
+        group.tables.map((table) => ({ table })),
+        "",
+        group.count,
+      );
+      element.firstChild.append(...(group.open ? [] : stateSums(group.troubled, href)));
+      if (group.tables.length < group.count)
+        element.append(
+          html("a.btn.m-3", { href }, say(gettext("List all %(count)s"), { count: group.count })),
+        );
+      return element;
+    });
+  byId("list").replaceChildren(...sections);
+  byId("list").scrollTop = 0;
+}
+
+function section(heading, entries, empty, count = entries.length) {
   const list = html("ol");
   const more = html("button.btn.m-3", { onclick: extend }, gettext("Show more"));
   function extend() {
@@ -29,7 +57,7 @@ function section(heading, entries, empty) {
     more.hidden = list.children.length === entries.length;
   }
   extend();
-  const title = html("h2", {}, heading, html("span.count", {}, entries.length));
+  const title = html("h2", {}, heading, html("span.count", {}, count));
   return html("section", {}, title, entries.length ? [list, more] : html("p.empty-note", {}, empty));
 }
 
@@ -37,11 +65,12 @@ function item({ table, hop }) {
   return html(
     "li",
     {},
-    html("span", {}, layerBadge(layerOf(table))),
+    table.kind && html("span.layer-cell", {}, layerBadge(layerOf(table))),
     html(
       "span.name",
       {},
       html("a", { href: about(table.name) }, breakable(table.name)),
+      stateBadges(table.name),
       html("small", {}, [table.comment, table.owner].filter(Boolean).join(" · ")),
     ),
     hop && html("small", {}, say(ngettext("%(hop)s hop", "%(hop)s hops", hop), { hop })),

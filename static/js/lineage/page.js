@@ -1,36 +1,34 @@
 // The lineage page: draws the state in the address, and follows links to other states without reloading.
-import * as camera from "./camera.js";
-import { drawBands, drawDiagram } from "./diagram.js";
+import { drawCanvas } from "./canvas.js";
+import { drawDay, setStates, stateBadges } from "./day.js";
+import { drawDiagram } from "./diagram.js";
 import { breakable, byId, html, layerBadge, layerOf, say } from "./dom.js";
 import "./finder.js";
-import { drawReach, drawTables } from "./list.js";
-import { about, ask, changed, current, impactList } from "./state.js";
+import { drawGroups, tableCount } from "./groups.js";
+import { drawReach, drawTables, listGroups } from "./list.js";
+import { about, ask, changed, current, impactList, wholeWarehouse } from "./state.js";
 import { drawSteps } from "./steps.js";
 
 const MOST = 500; // the API's limit on the tables of a path
-const CARD_MIDDLE = 200; // at most, so that a tall card keeps its title in sight
 const page = byId("lineage");
 let request = new AbortController();
-let last = { scene: "", boxes: new Map() };
+let redraw = () => {};
 
 /** `link` is the one that was followed, if any: its card stays still, and it keeps the focus. */
 async function show(link) {
   request.abort();
   const { signal } = (request = new AbortController());
   const state = current();
-  const { view, all, fold, ...query } = state;
   page.setAttribute("aria-busy", true);
   try {
-    const wantsReach = view === "list" && state.table && !state.column;
-    const [diagram, reach] = await Promise.all([
-      ask("", query, signal),
-      wantsReach && ask("reach/", { table: state.table }, signal),
-    ]);
-    const anchor = link?.closest(".table-card")?.dataset.table;
-    draw(diagram, reach, state, anchor);
+    const draw = await (!state.table && "grouped" in page.dataset ? loadGroups : loadTables)(state, signal);
+    const anchor = link?.closest("[data-card]")?.dataset.card;
+    draw(anchor);
+    redraw = draw;
     refocus(anchor, link?.dataset.control);
   } catch (error) {
     if (signal.aborted) return;
+    redraw = () => {};
     showParts({});
     const [href, label] = state.column
       ? [about(state.table), gettext("Show its table")]
@@ -42,42 +40,63 @@ async function show(link) {
 
 function showParts(parts) {
   for (const id of ["canvas", "list", "steps"]) byId(id).hidden = !parts[id];
+  if (!parts.canvas) byId("body").classList.remove("stacked", "beside");
 }
 
-function draw(diagram, reach, state, anchor) {
-  const list = state.view === "list";
-  showParts({ canvas: !list, list: list && !state.column, steps: state.column });
-  drawHeading(
-    diagram.cards.find((card) => card.table.name === state.table),
-    state,
-  );
-  drawNotice(diagram, state);
-  if (state.column) drawSteps(diagram, state);
-  else if (reach) drawReach(reach);
-  else if (list) drawTables(diagram.cards);
-  if (!list) drawCanvas(diagram, state, anchor);
+/** Each of the two loaders returns the function that draws what it loaded. */
+async function loadGroups(state, signal) {
+  const { open, fold, date } = state;
+  const listed = state.view === "list";
+  const warehouse = await ask("groups/", { open, fold, date, listed }, signal);
+  const { groups, day } = warehouse;
+  return (anchor) => {
+    showParts({ canvas: !listed, list: listed });
+    setStates(day);
+    drawDay(
+      day,
+      groups.flatMap((group) => group.troubled),
+    );
+    drawHeading(
+      null,
+      state,
+      groups.reduce((sum, group) => sum + group.count, 0),
+    );
+    drawLinesLeftOut(warehouse);
+    if (listed) return listGroups(groups, state);
+    const { cards, lines } = drawGroups(warehouse, state);
+    byId("canvas").dataset.shows = "groups";
+    drawCanvas(cards, lines, { scene: "groups", anchor });
+  };
 }
 
-function drawCanvas(diagram, state, anchor = state.table) {
-  const { boxes, bands } = drawDiagram(diagram, state);
-  const scene = JSON.stringify([state.table, state.column, state.conditions, state.impact, state.limit]);
-  const focus = boxes.get(state.table);
-  drawBands(bands);
-  if (scene === last.scene && last.boxes.has(anchor) && boxes.has(anchor)) {
-    camera.hold([...boxes.values()], last.boxes.get(anchor), boxes.get(anchor));
-    const added = [...boxes.values()].find((box) => !last.boxes.has(box.table.name));
-    if (added) requestAnimationFrame(() => camera.reveal(added.element)); // once the stage has moved
-  } else {
-    const point = focus && {
-      x: focus.x + focus.width / 2,
-      y: focus.y + (state.column ? focus.port(state.column) : Math.min(focus.height / 2, CARD_MIDDLE)),
-    };
-    camera.frame([...boxes.values()], point);
-  }
-  last = { scene, boxes };
+async function loadTables(state, signal) {
+  const { view, all, fold, date, ...query } = state;
+  const listed = view === "list";
+  const [diagram, day, reach] = await Promise.all([
+    ask("", query, signal),
+    ask("states/", { date }, signal),
+    listed && state.table && !state.column && ask("reach/", { table: state.table }, signal),
+  ]);
+  const focus = diagram.cards.find((card) => card.table.name === state.table);
+  const shown = reach ? [focus, ...reach.upstream, ...reach.downstream] : diagram.cards;
+  return (anchor) => {
+    showParts({ canvas: !listed, list: listed && !state.column, steps: state.column });
+    setStates(day);
+    drawDay(day, [...new Set(shown.map(({ table }) => table.name))]);
+    drawHeading(focus, state, diagram.cards.length);
+    drawNotice(diagram, state);
+    if (state.column) drawSteps(diagram, state);
+    else if (reach) drawReach(reach);
+    else if (listed) drawTables(diagram.cards);
+    if (listed) return;
+    const { cards, lines } = drawDiagram(diagram, state);
+    const scene = JSON.stringify([state.table, state.column, state.conditions, state.impact, state.limit]);
+    byId("canvas").dataset.shows = state.column ? "path" : "tables";
+    drawCanvas(cards, lines, { scene, focus: state.table, anchor });
+  };
 }
 
-function drawHeading(card, state) {
+function drawHeading(card, state, count) {
   const table = card?.table;
   const column = card?.columns.find((each) => each.name === state.column);
   const name = column
@@ -86,10 +105,16 @@ function drawHeading(card, state) {
         html("span.d-inline-block", {}, breakable(column.name)),
       ]
     : table && breakable(table.name);
-  const facts = column ? [column.type, column.comment] : [table?.comment, table?.owner];
+  const facts = column
+    ? [column.type, column.comment]
+    : table
+      ? [table.comment, table.owner]
+      : [tableCount(count)];
   const hint = table
     ? gettext("Choose a column to follow its path.")
-    : gettext("The whole warehouse. Choose a table to see what is around it.");
+    : "grouped" in page.dataset
+      ? gettext("Open a group to see its tables, and choose a table to see what is around it.")
+      : gettext("The whole warehouse. Choose a table to see what is around it.");
   const heading = html("h1", {}, name ?? gettext("Lineage"));
   const subject = state.impact && table && html("b", {}, gettext("Impact"));
   document.title = `${table ? `${heading.textContent} · ` : ""}${gettext("Lineage")} · Tierline`;
@@ -103,6 +128,8 @@ function drawHeading(card, state) {
       facts.filter(Boolean).map((fact) => html("span", {}, fact)),
       table && html("a", { href: table.url }, gettext("Table page")),
       table && impactLink(state),
+      table && html("a", { href: wholeWarehouse() }, gettext("Whole warehouse")),
+      table && state.view === "list" && stateBadges(table.name),
       !column && state.view !== "list" && html("span.hint", {}, hint),
     ),
   );
@@ -124,6 +151,15 @@ function impactLink(state) {
   return state.impact
     ? html("a", { href: changed({ impact: "" }) }, gettext("Show its sources too"))
     : html("a", { href: impactList(state) }, gettext("Impact"));
+}
+
+function drawLinesLeftOut({ lines, left_out: leftOut }) {
+  const words = gettext(
+    "Showing the %(shown)s heaviest of %(total)s lines. Open a group to see more of its own.",
+  );
+  byId("notice").replaceChildren(
+    leftOut ? say(words, { shown: lines.length, total: lines.length + leftOut }) : "",
+  );
 }
 
 function drawNotice({ cards, left_out: leftOut }, state) {
@@ -150,10 +186,9 @@ function drawNotice({ cards, left_out: leftOut }, state) {
 }
 
 /** Drawing replaces the link that was followed: focus its successor, or else its card. */
-function refocus(table, control) {
+function refocus(id, control) {
   if (!control) return;
-  const scope =
-    [...page.querySelectorAll(".table-card")].find((card) => card.dataset.table === table) ?? page;
+  const scope = [...page.querySelectorAll("[data-card]")].find((card) => card.dataset.card === id) ?? page;
   const successor =
     scope.querySelector(`[data-control="${CSS.escape(control)}"]`) ?? scope.querySelector(".title");
   successor?.focus({ preventScroll: true });
@@ -173,6 +208,17 @@ page.addEventListener("click", (event) => {
 page.addEventListener("keydown", (event) => {
   const { table, column } = current();
   if (event.key === "Escape" && column && !event.target.closest("form")) go(about(table), event.target);
+});
+byId("date").addEventListener(
+  "change",
+  ({ target }) => target.validity.valid && go(changed({ date: target.value })),
+);
+
+// A phone is turned. Its keyboard and address bar change only the height, and must move nothing.
+let windowWidth = innerWidth;
+addEventListener("resize", () => {
+  if (innerWidth !== windowWidth) redraw();
+  windowWidth = innerWidth;
 });
 addEventListener("popstate", () => show());
 show();

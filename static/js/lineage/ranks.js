@@ -1,51 +1,95 @@
-// Which rank, counted from the left, each table stands in, and the band of ranks that each layer takes.
-import { layerOf } from "./dom.js";
+// Which rank, counted from the left, each box stands in. A layer's band takes one rank or several.
 
 const EARLIEST = -1e6;
 const LATEST = 1e6; // beyond every layer, and short of the other systems
+const MOST_BANDS = 8;
 
-/** A number for each table's band. One without a layer stands just after its sources, or before its readers. */
+/** A number for each box's band. One without a layer stands just after its sources, or before its readers. */
 function bandPositions(graph) {
-  const position = (name) => graph.node(name).layer?.position;
-  const known = (names) => names.map(position).filter((each) => each !== undefined);
+  const position = (id) => graph.node(id).layer?.position;
+  const known = (ids) => ids.map(position).filter((each) => each !== undefined);
   const positions = new Map();
-  for (const name of graph.nodes()) {
-    const [sources, readers] = [known(graph.predecessors(name)), known(graph.successors(name))];
+  for (const id of graph.nodes()) {
+    const [sources, readers] = [known(graph.predecessors(id)), known(graph.successors(id))];
     const beside = sources.length ? Math.max(...sources) + 0.5 : Math.min(...readers) - 0.5;
-    positions.set(name, position(name) ?? Math.min(LATEST, Math.max(EARLIEST, beside)));
+    positions.set(id, position(id) ?? Math.min(LATEST, Math.max(EARLIEST, beside)));
   }
   return positions;
 }
 
-/** The length of the longest chain that leads to each table within its band. A cycle is cut where it is met. */
-function depths(graph, members) {
-  const found = new Map();
-  function depth(name) {
-    if (!found.has(name)) {
-      found.set(name, -1);
-      const sources = graph.predecessors(name).filter((source) => members.includes(source));
-      found.set(name, 1 + Math.max(-1, ...sources.map(depth)));
-    }
-    return found.get(name);
-  }
-  members.forEach(depth);
-  return found;
+/** Where that makes more than `most` bands, those without a layer are joined in the fullest of them. */
+function fewBands(positions, boxes, most) {
+  if (new Set(positions.values()).size <= most) return positions;
+  const loose = boxes.filter((box) => !box.layer);
+  const company = (box) => loose.filter((other) => positions.get(other.id) === positions.get(box.id)).length;
+  const [fullest] = [...loose].sort((a, b) => company(b) - company(a));
+  return new Map([...positions, ...loose.map((box) => [box.id, positions.get(fullest.id)])]);
 }
 
-export function rankTables(tables, lines) {
-  const graph = new dagre.graphlib.Graph();
-  for (const table of tables) graph.setNode(table.name, { layer: layerOf(table) });
-  for (const line of lines) graph.setEdge(line.source_table, line.target_table);
-
-  const positions = bandPositions(graph);
-  const ranks = new Map();
-  const bands = [];
-  for (const position of [...new Set(positions.values())].sort((a, b) => a - b)) {
-    const members = graph.nodes().filter((name) => positions.get(name) === position);
-    const first = (bands.at(-1)?.last ?? -1) + 1;
-    for (const [name, depth] of depths(graph, members)) ranks.set(name, first + depth);
-    const last = Math.max(...members.map((name) => ranks.get(name)));
-    bands.push({ layer: graph.node(members[0]).layer, first, last });
+/** Gives each box its `depth`: the longest chain that leads to it within its band. A cycle is cut where met. */
+function measureDepths(graph, members) {
+  const found = new Map();
+  function depth(id) {
+    if (!found.has(id)) {
+      found.set(id, -1);
+      const sources = graph.predecessors(id).filter((source) => members.includes(source));
+      found.set(id, 1 + Math.max(-1, ...sources.map(depth)));
+    }
+    return found.get(id);
   }
-  return { ranks, bands };
+  for (const id of members) graph.node(id).depth = depth(id);
+}
+
+/** The ranks in order, each with its `band`, `layer` and `boxes`. But for cycles, lines lead to later ones. */
+export function rankBoxes(boxes, lines) {
+  const graph = new dagre.graphlib.Graph();
+  for (const box of boxes) graph.setNode(box.id, box);
+  for (const line of lines) graph.setEdge(line.from, line.to);
+  const positions = fewBands(bandPositions(graph), boxes, MOST_BANDS);
+  return [...new Set(positions.values())]
+    .sort((a, b) => a - b)
+    .flatMap((band) => {
+      const members = boxes.filter((box) => positions.get(box.id) === band);
+      measureDepths(
+        graph,
+        members.map((box) => box.id),
+      );
+      const ranks = [];
+      for (const box of members) (ranks[box.depth] ??= { band, layer: box.layer, boxes: [] }).boxes.push(box);
+      return ranks;
+    });
+}
+
+const heightOf = (boxes) => boxes.reduce((sum, box) => sum + box.height + 8, 0);
+
+/** Joins the shortest neighbours within a band, until no more than `most` ranks are left or none can be joined. */
+export function joinRanks(ranks, most) {
+  const joined = ranks.slice(1).map((rank, index) => ({
+    index,
+    rank: rank.band === ranks[index].band && { ...rank, boxes: [...ranks[index].boxes, ...rank.boxes] },
+  }));
+  const [best] = joined
+    .filter(({ rank }) => rank)
+    .sort((a, b) => heightOf(a.rank.boxes) - heightOf(b.rank.boxes));
+  if (ranks.length <= most || !best) return ranks;
+  return joinRanks([...ranks.slice(0, best.index), best.rank, ...ranks.slice(best.index + 2)], most);
+}
+
+/** Deals the ranks that are taller than `height` into several, as long as there are no more than `most`. */
+export function splitRanks(ranks, most, height) {
+  const parts = ranks.map(() => 1);
+  for (let spare = most - ranks.length; spare > 0; spare--) {
+    const heights = ranks.map(({ boxes }, index) =>
+      parts[index] < boxes.length ? heightOf(boxes) / parts[index] : 0,
+    );
+    if (Math.max(...heights) <= height) break;
+    parts[heights.indexOf(Math.max(...heights))]++;
+  }
+  return ranks.flatMap((rank, index) => {
+    const cut = (part) => Math.ceil((part * rank.boxes.length) / parts[index]);
+    return Array.from({ length: parts[index] }, (_, part) => ({
+      ...rank,
+      boxes: rank.boxes.slice(cut(part), cut(part + 1)),
+    }));
+  });
 }

@@ -1,6 +1,6 @@
 // The panel that tells a column's path, step by step.
-import { emphasiseLines } from "./diagram.js";
 import { breakable, byId, html, layerBadge, layerOf, say, shortName } from "./dom.js";
+import { emphasiseLines } from "./lines.js";
 import { about, changed } from "./state.js";
 
 export function drawSteps({ cards, steps }, state) {
@@ -41,7 +41,11 @@ function conditions(state) {
 function drawStep(step, tables) {
   const [{ target_table: name, target_column: column }] = step.lines;
   const table = tables.get(name);
-  const [enter, leave] = [() => emphasiseLines(step.lines), () => emphasiseLines([])];
+  const own = ({ from, fromRow, to, toRow }) =>
+    to === name &&
+    toRow === column &&
+    step.lines.some((line) => line.source_table === from && line.source_column === fromRow);
+  const [enter, leave] = [() => emphasiseLines(own), () => emphasiseLines()];
   return html(
     `li.path-step.${step.kind === "count" ? "indirect" : step.kind}`,
     { onpointerenter: enter, onfocusin: enter, onpointerleave: leave, onfocusout: leave },
@@ -63,6 +67,7 @@ function drawStep(step, tables) {
       "dl",
       {},
       origin(step),
+      step.star && fact(gettext("Written as"), html("code", {}, `select ${step.star}`)),
       step.manual
         ? fact(gettext("Origin"), gettext("Added by a person"))
         : step.observed

@@ -1,5 +1,7 @@
 import pytest
 
+from apps.catalog.curation import curate
+from apps.catalog.models import Table
 from tests.etl import browsing
 from tests.etl.graph.shop import edge, store_edges, store_shop
 
@@ -155,7 +157,9 @@ def test_reach_lists_every_hop(ask):
         ("订单", ["dwd_order"]),
         ("金额", ["dwd_order.fee"]),
         ("dwd_order.id", ["dwd_order.id", "dwd_order.user_id"]),
+        ("shop.dws_sales.", ["dws_sales.amount", "dws_sales.user_id"]),
         ("%", []),
+        ("``", []),
     ],
 )
 def test_search_finds_names_and_comments(ask, text, expected):
@@ -166,6 +170,28 @@ def test_search_finds_names_and_comments(ask, text, expected):
     ] == expected
 
 
+def test_search_finds_what_the_catalog_finds_and_counts_the_rest(ask, client):
+    store_shop()
+    curate(Table.objects.filter(name="shop.ads_top"), description="Best buyers", tags=["gold"])
+    for text in ["buyers", "gold", "order fee", "`USER_ID`", "ads best", "id"]:
+        listed = {table.name for table in client.get("/tables/", {"q": text}).context["page"]}
+        assert {match["table"]["name"] for match in ask("search/", q=text)} == listed != set()
+    answer = client.get("/api/v1/lineage/search/", {"q": "id", "limit": 2})
+    assert [match["column"]["name"] for match in answer.json()] == ["id", "id"]
+    assert answer.headers["X-Total-Count"] == "6"
+
+
+def test_a_step_shows_the_column_that_a_star_stands_for(ask):
+    edges = [edge("ods_a.fee", "dwd_a.paid", "*"), edge("dwd_a.paid", "dws_a.paid", "`a`.*")]
+    store_edges([*edges, edge("dws_a.paid", "ads_a.paid", "paid * 2")])
+    steps = ask(table="shop.ods_a", column="fee")["steps"]
+    assert [(s["expression"], s["star"]) for s in steps] == [
+        ("fee", "*"),
+        ("paid", "`a`.*"),
+        ("paid * 2", ""),
+    ]
+
+
 def test_bad_input_names_its_cause(ask):
     store_shop()
     assert "shop.gone" in ask(status=404, table="shop.gone")["detail"]
@@ -174,21 +200,22 @@ def test_bad_input_names_its_cause(ask):
     assert "table" in ask("reach/", status=400)["fields"]
 
 
-def test_with_no_table_the_page_shows_all_or_helps_to_choose(ask, client, monkeypatch):
+def test_with_no_table_the_page_shows_all_and_groups_many(ask, client, monkeypatch):
     assert "There is no lineage yet" in client.get("/lineage/").text
     store_shop()
-    assert 'id="stage"' in client.get("/lineage/").text
+    assert not client.get("/lineage/").context["grouped"]
     assert len(ask()["cards"]) == 7
 
+    monkeypatch.setattr("apps.etl.views.lineage.UNGROUPED", 6)
+    assert client.get("/lineage/").context["grouped"]
     monkeypatch.setattr("apps.etl.graph.diagram.WHOLE", 6)
-    assert 'href="?table=shop.dwd_order"' in client.get("/lineage/").text
     assert "Choose one" in ask(status=400)["detail"]
 
 
 def test_strangers_are_turned_away(client):
     client.logout()
     assert client.get("/lineage/").status_code == 302
-    for resource in ["", "reach/", "search/"]:
+    for resource in ["", "reach/", "search/", "groups/", "states/"]:
         assert client.get(f"/api/v1/lineage/{resource}").status_code in (401, 403)
 
 

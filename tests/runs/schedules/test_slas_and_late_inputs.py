@@ -8,6 +8,7 @@ from apps.runs import plans
 from apps.runs.external import late_inputs
 from apps.runs.models import Readiness, Timing
 from apps.runs.plans import foreground
+from apps.runs.presentation.table_states import table_states
 from apps.runs.schedules import slas
 from apps.warehouses.embedded import put_file
 from lineage.model import Mode
@@ -48,6 +49,11 @@ def test_a_late_partition_has_one_incident_until_it_arrives(shop, watch):
     assert shop.latest("dwd_order", D1).incident == Incident.objects.get()
     foreground.drive(plan)
     assert shop.latest("dwd_order", D1).incident == Incident.objects.get()
+    late = {each.table: each.url for each in table_states(D1) if each.state == "late"}
+    assert late == dict.fromkeys(
+        ["shop.ads_top", "shop.ods_order"], Incident.objects.get().get_absolute_url()
+    )
+    assert late_inputs.late_on(D1) == [("shop.ods_order", D1, Incident.objects.get().pk)]
 
     shop.deliver_days(D1)
     assert watch(at(2, 8)) == []

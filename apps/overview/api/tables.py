@@ -4,7 +4,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django_filters import rest_framework as filters
 from drf_spectacular.utils import extend_schema
-from rest_framework import routers, serializers, viewsets
+from rest_framework import serializers, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -100,8 +100,3 @@ class TableViewSet(viewsets.ReadOnlyModelViewSet):
             what = Message("Edited the table {table}", table=table)
             audit.record_changes(request, what, changes, table.get_absolute_url())
         return self.retrieve(request)
-
-
-router = routers.SimpleRouter()
-router.register("tables", TableViewSet)
-urlpatterns = router.urls

@@ -1,0 +1,112 @@
+// Puts cards and lines on the stage, in the arrangement that shows them whole at the largest size.
+// A card is `{id, layer, element}`. The element has a head, and may have rows that lines meet.
+import * as camera from "./camera.js";
+import { byId, html, layerKey } from "./dom.js";
+import { layOut } from "./layout.js";
+import { drawLines } from "./lines.js";
+
+const [body, canvas, stage, steps] = ["body", "canvas", "stage", "steps"].map(byId);
+const GOOD_ENOUGH = 0.95; // a scale
+const ABOVE_STEPS = 0.7; // the most that the canvas takes of the height, if the steps are below it
+let last = { scene: "", boxes: new Map() };
+
+/**
+ * `scene` names what is drawn: while it stays the same, the `anchor` card stays still if all cannot be shown.
+ * In a new scene, the `focus` card is kept in sight.
+ */
+export function drawCanvas(cards, lines, { scene, focus, anchor = focus }) {
+  const scrolled = scrollY;
+  const options = [{}, { tight: true }, ...(steps.hidden ? [] : [{ tight: true, beside: true }])];
+  const { boxes, paths, bands, bounds, stacked, scale } = arrangeBest(cards, lines, options);
+  const inReadingOrder = [...boxes.values()].sort((a, b) => a.x - b.x || a.y - b.y);
+  for (const { element, x, y } of inReadingOrder)
+    Object.assign(element.style, { left: `${x}px`, top: `${y}px` });
+  stage.replaceChildren(drawLines(lines, paths, boxes), ...inReadingOrder.map((box) => box.element));
+  byId("bands").replaceChildren(...bands.map(drawBand));
+
+  const [before, after] =
+    scene === last.scene && last.width === innerWidth ? [last.boxes.get(anchor), boxes.get(anchor)] : [];
+  body.classList.toggle("stacked", Boolean(stacked));
+  if (stacked) {
+    canvas.style.height = `${bounds.height}px`;
+    camera.fix();
+    scrollTo({
+      top: before && after ? scrolled + after.y - before.y : scrollFor(boxes.get(focus)),
+      behavior: "instant",
+    });
+  } else {
+    if (!steps.hidden && !body.matches(".beside"))
+      canvas.style.height = `${camera.heightFor(bounds, canvas)}px`;
+    if (before && after && scale < camera.LEGIBLE) camera.hold(bounds, before, after);
+    else camera.frame(bounds, boxes.get(focus));
+  }
+  last = { scene, boxes, width: innerWidth };
+}
+
+/** How far to scroll the page to have a stacked box in the middle. One that is in sight needs none. */
+function scrollFor(box) {
+  const { top = 0, height = 0 } = box?.element.getBoundingClientRect() ?? {};
+  return !box || top + scrollY + height <= innerHeight
+    ? 0
+    : top + scrollY - Math.max(0, innerHeight - height) / 2;
+}
+
+function arrangeBest(cards, lines, options) {
+  const scales = [];
+  for (const option of options) {
+    const arranged = arrange(cards, lines, option);
+    if (
+      (arranged.scale >= GOOD_ENOUGH && !arranged.stacked) ||
+      (arranged.stacked && option.tight && !option.beside)
+    )
+      return arranged;
+    scales.push(arranged.stacked ? 0 : arranged.scale);
+    if (scales.length === options.length && scales.at(-1) === Math.max(...scales)) return arranged;
+  }
+  return arrange(cards, lines, options[scales.indexOf(Math.max(...scales))]);
+}
+
+/** `tight` cards are shorter, and a tall rank of them is split. `beside` is where the steps go. */
+function arrange(cards, lines, { tight = false, beside = false }) {
+  body.classList.remove("stacked");
+  body.classList.toggle("beside", beside);
+  stage.classList.toggle("tight", tight);
+  canvas.style.height = steps.hidden || beside ? "" : `${100 * ABOVE_STEPS}%`;
+  for (const { element } of cards) element.style.width = "";
+  stage.replaceChildren(...cards.map((card) => card.element));
+  const [boxes, room] = [cards.map(boxOf), camera.roomIn(canvas)];
+  const layout = layOut(boxes, lines, room, tight);
+  const scale = Math.min(room.width / layout.bounds.width, room.height / layout.bounds.height);
+  return { ...layout, scale, boxes: new Map(boxes.map((box) => [box.id, box])) };
+}
+
+function boxOf(card) {
+  const { element } = card;
+  const rows = new Map([...element.querySelectorAll("[data-row]")].map((row) => [row.dataset.row, row]));
+  let ports;
+  const portOf = (part) => ({ middle: part.offsetTop + part.offsetHeight / 2, span: part.offsetHeight - 6 });
+  function measure() {
+    ports = new Map([["", element.firstChild], ...rows].map(([name, part]) => [name, portOf(part)]));
+    box.height = element.offsetHeight;
+  }
+  function resize(width) {
+    element.style.width = `${(box.width = width)}px`;
+    return measure;
+  }
+  const port = (row) => ports.get(row) ?? ports.get("");
+  const box = { ...card, rows, port, resize, width: element.offsetWidth + 1 };
+  measure();
+  return box;
+}
+
+/** The bands stay outside the stage, so that they fill the canvas and their labels stay in sight. */
+function drawBand({ layer, start, end }) {
+  const band = html(
+    "div.band",
+    { "data-layer": layerKey(layer) },
+    html("b", {}, layer?.name ?? gettext("No layer")),
+  );
+  band.style.setProperty("--start", `${start}px`);
+  band.style.setProperty("--length", `${end - start}px`);
+  return band;
+}
