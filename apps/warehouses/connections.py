@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from django.utils import translation
-from django.utils.translation import gettext as _
 
 from apps.base import main_process
 from apps.base.fields import Unreadable
@@ -28,6 +27,7 @@ from apps.warehouses.session import (
 )
 from apps.warehouses.trino.address import TRINO, trino_address
 from apps.warehouses.trino.session import TrinoSession
+from lineage.messages import Message
 
 TEST_SECONDS = 15
 TABLES_A_SESSION = 8  # for fewer, opening another session takes longer than it saves
@@ -45,8 +45,12 @@ def connect(
     engine = client or warehouse.own_client
     url = warehouse.urls.get(engine)
     if not url:
-        text = _("The warehouse {name} has no address for {client}, and a job runs only on its own engine.")
-        raise CannotConnect(text.format(name=warehouse.name, client=engine))
+        reason = Message(
+            "The warehouse {name} has no address for {client}, and a job runs only on its own engine.",
+            name=warehouse.name,
+            client=engine,
+        )
+        raise CannotConnect(reason)
     _check_readable(warehouse, url)
     if url == EMBEDDED:
         return (EmbeddedProxy if main_process.link else EmbeddedSession)(folder_of(warehouse))
@@ -118,18 +122,19 @@ def problem_with(warehouse: Warehouse, client: str) -> WarehouseError | None:
 
 def _trino(warehouse: Warehouse, reply_seconds: float) -> TrinoSession:
     if not warehouse.trino_url:
-        raise CannotConnect(_("The warehouse {name} has no Trino address.").format(name=warehouse.name))
+        raise CannotConnect(Message("The warehouse {name} has no Trino address.", name=warehouse.name))
     _check_readable(warehouse, warehouse.trino_url)
     return TrinoSession(trino_address(warehouse.trino_url), reply_seconds)
 
 
 def _check_readable(warehouse: Warehouse, url: str) -> None:
     if isinstance(url, Unreadable):
-        text = _(
+        reason = Message(
             "The address of {name} was saved with another secret key. "
-            "Restore that key, or enter the address again on the Warehouses page."
+            "Restore that key, or enter the address again on the Warehouses page.",
+            name=warehouse.name,
         )
-        raise CannotConnect(text.format(name=warehouse.name))
+        raise CannotConnect(reason)
 
 
 def _try_a_query(session: Reader, sql: str) -> None:

@@ -5,6 +5,9 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
+from django.utils.translation import gettext
+
+from lineage.messages import Message
 from lineage.model import Column
 
 # Called with new log lines (often none) a few times a second while a statement runs. If it raises, the
@@ -13,7 +16,14 @@ Watch = Callable[[list[str]], None]
 
 
 class WarehouseError(Exception):
-    """The warehouse did not do what was asked. The text is its reason, and holds no secret."""
+    """The warehouse did not do what was asked. The text is its reason, and holds no secret.
+
+    A reason in Tierline's own words is a `Message`, so that each reader gets it in their language.
+    """
+
+    def __str__(self) -> str:
+        reason = self.args[0] if self.args else None
+        return reason.say(gettext) if isinstance(reason, Message) else super().__str__()
 
 
 class SqlError(WarehouseError):

@@ -22,7 +22,7 @@ from apps.warehouses.session import (
     WarehouseError,
     Watch,
 )
-from lineage.messages import InputError, Message
+from lineage.messages import InputError, Message, reason_of
 from lineage.model import Column
 
 Answer = TypeVar("Answer")
@@ -183,7 +183,7 @@ class AttemptSession(Session):
             if not queue.owned(self._lease.attempt).exists():  # the run's new worker closed this session
                 raise Interrupted from error
             if isinstance(error, Unreachable) and queue.may_retry(self._lease.run):
-                raise Outage(error) from error
+                raise Outage(reason_of(error)) from error
             raise
 
 

@@ -9,10 +9,10 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote
 
-from django.utils.translation import gettext as _
 from TCLIService import ttypes
 from TCLIService.ttypes import TOperationState as State
 
+from apps.base.changes import joined
 from apps.warehouses import statements
 from apps.warehouses.address import HiveAddress
 from apps.warehouses.hive import descriptions, file_listings, handles
@@ -33,6 +33,7 @@ from apps.warehouses.session import (
     WarehouseError,
     Watch,
 )
+from lineage.messages import Message, reason_of
 from lineage.model import Column
 from lineage.sql.names import name_parts, quoted_name
 
@@ -67,7 +68,7 @@ class HiveSession(Session):
 
     def execute(self, sql: str, watch: Watch | None = None) -> list[tuple[Any, ...]]:
         if self.in_doubt:
-            raise Unreachable(_("An earlier query has not stopped yet."))
+            raise Unreachable(Message("An earlier query has not stopped yet."))
         if secret := SECRET_SETTING.match(sql):
             self.client.secrets.append(secret[1].strip())
         with self._running(sql) as operation:
@@ -130,18 +131,19 @@ class HiveSession(Session):
         if self.setting("hive.security.authorization.enabled") == "true" and not re.fullmatch(
             allowed, JSON_OUTPUT
         ):
-            text = _(
+            reason = Message(
                 "Hive cuts this view's query at its tabs. Create it again with spaces, or add {key} to "
-                "hive.security.authorization.sqlstd.confwhitelist.append."
+                "hive.security.authorization.sqlstd.confwhitelist.append.",
+                key=JSON_OUTPUT,
             )
-            raise SqlError(text.format(key=JSON_OUTPUT))
+            raise SqlError(reason)
         self.execute(f"set {JSON_OUTPUT}=json")
         try:
             return json.loads(self.execute(f"describe extended {view}")[0][0])["tableInfo"][
                 "viewExpandedText"
             ]
         except (ValueError, LookupError):
-            raise SqlError(_("Hive did not give the view's query.")) from None
+            raise SqlError(Message("Hive did not give the view's query.")) from None
         finally:
             self.execute(f"set {JSON_OUTPUT}=text")
 
@@ -215,7 +217,7 @@ class HiveSession(Session):
                 if wanted.identity and session._identity() == wanted.identity:
                     return
         if wanted.writing and not force:
-            raise Unconfirmed(_("The server that has the query cannot be found."))
+            raise Unconfirmed(Message("The server that has the query cannot be found."))
 
     def close(self) -> None:
         if self.in_doubt:
@@ -230,15 +232,15 @@ class HiveSession(Session):
             try:
                 return Client(server, min(CONNECT_SECONDS, self._reply_seconds), self._reply_seconds)
             except Unreachable as error:
-                failures.append(str(error))
-        raise Unreachable(" ".join(sorted(failures)))
+                failures.append(reason_of(error))
+        raise Unreachable(joined(sorted(failures, key=str), " "))
 
     def _check_database(self) -> None:
         """Older servers start a session in a database without looking for it. This compiles nothing."""
         if (name := self.address.database) != "default":
             request = ttypes.TGetSchemasReq(self.client.session, schemaName=name)
             if name not in (row[0].lower() for row in self._listed("GetSchemas", request)):
-                raise SqlError(_("Database does not exist: {name}").format(name=name))
+                raise SqlError(Message("Database does not exist: {name}", name=name))
 
     def _listed(self, method: str, request: Any) -> list[tuple[Any, ...]]:
         handle = self.client.call(method, request).operationHandle
@@ -330,7 +332,9 @@ class HiveSession(Session):
     def _end(self, wanted: Handle, force: bool) -> None:
         if wanted.writing and not force:
             if not wanted.operation:
-                raise Unconfirmed(_("The connection was lost before the server had given the query's id."))
+                raise Unconfirmed(
+                    Message("The connection was lost before the server had given the query's id.")
+                )
             with contextlib.suppress(UnknownHandle):  # its own session has seen it end, and closed it
                 HiveOperation(self.client, wanted.thrift_operation).stop(patient=True)
         with contextlib.suppress(UnknownHandle):  # another session has just closed it
