@@ -81,7 +81,8 @@ def _work_on(warehouse: Warehouse) -> Iterator[Obstacle]:
             "A query of run {number} may still be running. Confirm that it ended.", number=run.pk
         )
         yield Obstacle(reason, run.get_absolute_url())
-    background = [warehouse.syncs.all(), warehouse.tests.all(), Query.objects.filter(warehouse=warehouse)]
+    queries = Query.objects.filter(warehouse=warehouse)
+    background: list[QuerySet] = [warehouse.syncs.all(), warehouse.tests.all(), queries]
     diffs = Sandbox.objects.filter(warehouse=warehouse, diff__state__in=work.UNFINISHED)
     if diffs.exists() or any(each.filter(state__in=work.UNFINISHED).exists() for each in background):
         yield Obstacle(Message("A sync, test, query or data diff is using it. Try again once that ends."), "")
@@ -106,7 +107,7 @@ def _only_copies(warehouse: Warehouse) -> Iterator[Obstacle]:
         )
         yield Obstacle(reason, table.get_absolute_url())
     marks = Version.objects.filter(stale_in__warehouse=warehouse).exclude(table__in=here)
-    for table in Table.objects.filter(pk__in=marks.values("table")):
+    for table in Table.objects.filter(pk__in=marks.values("table")).exclude(kind__in=Table.OUTSIDE):
         reason = Message("One of its plans left {table} stale. Rerun that table.", table=table)
         yield Obstacle(reason, table.get_absolute_url())
 
@@ -145,6 +146,7 @@ def remove(warehouse: Warehouse, now: dt.datetime) -> None:
             for incident in _open_incidents(warehouse):
                 incidents.close(incident, Message("Resolved: its warehouse was removed"), now)
         placement.moving.send(Table, tables=tables, old=warehouse, new=None)
+        Version.objects.filter(stale_in__warehouse=warehouse).delete()  # those left are of its exports
         definitions.forget_views(warehouse)
         tables.update(retired=True, registered=False, loaded_through=None)
         warehouse.delete()

@@ -68,6 +68,8 @@ def test_removal_forgets_what_it_said_and_leaves_the_data(shop, admin_client):
     Table.objects.update(description="Ours", loaded_through=DATE)
     table.versions.create(date=DATE, loaded_at=now, stale_in=run.plan)
     table.checkpoints.create(warehouse=shop.warehouse, date=DATE, copy="tierline_checkpoints.t", state="kept")
+    export = Table.objects.create(name="mysql:report.t", kind="export", description="Ours", retired=True)
+    export.versions.create(date=DATE, stale_in=run.plan)
     open_incident("run:1", table, DATE, Message("Failed"), "", now)
     page = admin_client.post("/warehouses/main/remove/", {"name": "other"})
     for words in ["plans (1) and runs (1)", "tierline_checkpoints", "tables (2)", "open incidents (1)"]:
