@@ -22,7 +22,7 @@ from apps.alerts.senders import APPRISE, SENDERS
 from apps.alerts.senders.apprise_services import service_at
 from apps.base.changes import Fields, compare
 from apps.base.fields import Unreadable
-from apps.base.forms import EditForm, ModelEditForm
+from apps.base.forms import EditForm, ManyKeysField, ModelEditForm
 from apps.base.template_tags import say
 from lineage.messages import InputError, Message
 
@@ -55,6 +55,7 @@ class ChannelForm(ModelEditForm):
             *["name", "url", "secret", "language"],
             *["hears", "layers", "owners", "downstream", "hears_ready", "escalate_to", "escalate_after"],
         ]
+        field_classes = {"layers": ManyKeysField, "owners": ManyKeysField}
         widgets = {"layers": forms.CheckboxSelectMultiple, "owners": forms.CheckboxSelectMultiple}
         help_texts = {
             "layers": _("With none ticked, any layer."),

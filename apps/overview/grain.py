@@ -25,11 +25,12 @@ def key_of(rows: Rows, types: Mapping[str, str]) -> list[str] | None:
     if not _unique(rows, key):
         return None
 
-    def worst_first(name: str) -> tuple[int, bool, bool]:
-        return _count(rows, name), bool(NUMERIC.fullmatch(types[name])), bool(re.search(KEY, name))
+    def rank(name: str) -> tuple[int, bool, bool, int]:
+        """An id beside its name has as many values, and the name reads better."""
+        numeric, is_id = bool(NUMERIC.fullmatch(types[name])), bool(re.search(KEY, name))
+        return _count(rows, name), numeric, is_id, list(types).index(name)
 
-    # An id beside its name has as many values, and the name reads better.
-    for name in sorted(key[::-1], key=worst_first, reverse=True):
+    for name in sorted(key, key=rank, reverse=True):
         if _unique(rows, rest := [each for each in key if each != name]):
             key = rest
     return key

@@ -114,10 +114,10 @@ def _draw(
 
 def _views_of_series(key: list[str], count: int) -> dict[str, str]:
     """By the number of each view's first series."""
-    by = _("By {columns}").format(columns=" · ".join(key))
+    by = " · ".join(key)
     if count <= MOST_SERIES:
-        return {"0": by} if count else {}
-    text = _("{by}: {first}–{last} of {count}")
+        return {"0": _("By {columns}").format(columns=by)} if count else {}
+    text = _("{first}–{last} of {count}, by {by}")
     return {
         str(first): text.format(by=by, first=first + 1, last=min(first + MOST_SERIES, count), count=count)
         for first in range(0, count, MOST_SERIES)[:MOST_VIEWS]

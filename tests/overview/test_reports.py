@@ -105,3 +105,17 @@ def test_an_hourly_report_is_drawn_by_the_hour(shop, admin_client):  # noqa: F81
     Table.objects.update(date_keys={"dt": "%Y-%m-%d", "hr": "%H"})
     series = admin_client.post("/preview/shop.ads_hour/").context["preview"].series
     assert series == {"": {Hour(2024, 3, 1, hour): hour for hour in (5, 6)}}
+
+
+def test_a_sum_is_offered_but_not_opened_on(shop, admin_client, tmp_path):  # noqa: F811
+    (tmp_path / "load.sql").write_text("""
+        create table ods_order (dt string, town string, fee int);
+        create table ads_town as select dt, town, sum(fee) as fee from ods_order group by dt, town;""")
+    store(read(tmp_path, "shop"), "etl", Warehouse.objects.get())
+    shop.session.execute("create table ads_town (dt string, town string, fee int)")
+    shop.load("ads_town", None, [(str(day(1)), "Wuxi", 2), (str(day(1)), "Xian", 5)])
+    drawn = [admin_client.post("/preview/shop.ads_town/", {"view": view}) for view in ("", "sum")]
+    assert [each.context["preview"].series for each in drawn] == [
+        {"Xian": {day(1): 5}, "Wuxi": {day(1): 2}},
+        {"": {day(1): 7}},
+    ]

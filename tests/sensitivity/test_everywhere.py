@@ -128,7 +128,7 @@ TELLING = {  # where someone with the grant sees each marker, which proves that 
         "/api/v1/incidents/",
     },
 }
-POSTED = {"column": "town", "metric": "score", "total": "max"}  # for a breakdown and a report's chart
+POSTED = {"column": "town", "metric": "score", "view": "range"}  # for a breakdown and a report's chart
 
 
 class Shop:

@@ -54,7 +54,7 @@ def proposed_date(tables: Collection[Awaiting]) -> dt.date | None:
 
 def loaded_through(tables: Iterable[Table], date: dt.date) -> dict[Table, dt.date]:
     """The dates to confirm if the tables are loaded through `date`. After a first load, that is the next."""
-    takeover.refuse_future(date)
+    takeover.check_date(date)
     return {each: date + length_of(date) if takeover.takes_first_date(each) else date for each in tables}
 
 

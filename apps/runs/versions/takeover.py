@@ -65,7 +65,7 @@ def needs_date(table: str) -> Message:
 
 def confirm(table: Table, date: dt.date, user: User | None) -> None:
     """Record the date that a cumulative table is loaded through, or another table's first daily date."""
-    refuse_future(date)
+    check_date(date)
     warehouse = table.find_warehouse()
     with locked(warehouse) if warehouse else transaction.atomic():
         has_job = table.writers.filter(active=True).exists()
@@ -80,7 +80,9 @@ def confirm(table: Table, date: dt.date, user: User | None) -> None:
             Takeover.objects.update_or_create(table=table, defaults={"first": first, "confirmed_by": user})
 
 
-def refuse_future(date: dt.date) -> None:
+def check_date(date: dt.date) -> None:
+    if date.year < 1970:  # no plan could follow on from it
+        raise InputError(Message("Dates must be in the years 1970 to 2099."))
     if date > timezone.now().date() + dt.timedelta(1):  # some time zones are a day ahead
         raise InputError(Message("{date} is in the future.", date=date))
 
