@@ -11,6 +11,7 @@ from contextlib import suppress
 from itertools import pairwise
 from pathlib import PurePosixPath
 
+from lineage import cache
 from lineage.files import CODE, Files
 from lineage.messages import InputError, Message
 from lineage.model import Coverage, Finding, Repository
@@ -120,8 +121,9 @@ def measure(files: Files, actions: list[Action], repository: Repository) -> Cove
             causes[finding.file].add(finding.code)
     ranks = {code: rank for rank, code in enumerate(CAUSES)}
     unread = ranks["not_read"]
-    for path in files:
-        loads = list(_loads(path, files))
+    for path, loads in zip(
+        files, cache.each(_all_loads, files, [(path,) for path in files], files), strict=True
+    ):
         if loads or ("unreadable_file" in causes[path] and path.lower().endswith(CODE)):
             loading.add(path)
         missed = [
@@ -150,6 +152,10 @@ def _lines_read(actions: Iterable[Action]) -> dict[str, set[int]]:
         for (_, file, line), (start, end) in zip(source.origins, ends, strict=True):
             lines[file].update(range(line, line + source.text.count("\n", start, end) + 1))
     return lines
+
+
+def _all_loads(files: Files, path: str) -> list[tuple[int, bool]]:
+    return list(_loads(path, files))
 
 
 def _loads(path: str, files: Files) -> Iterator[tuple[int, bool]]:

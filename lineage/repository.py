@@ -19,11 +19,12 @@ from lineage.findings import check, spaces
 from lineage.findings.unresolved import one_for_each_file
 from lineage.graph.databases import name_tables
 from lineage.graph.descriptions import describe, drop_made_up_ddl
-from lineage.graph.edges import makers_first, trace
 from lineage.graph.schema import borrow, declare, set_date_keys
 from lineage.graph.scratch import ActionSequence
+from lineage.graph.traces import makers_first, trace
 from lineage.graph.undeclared import add_mentioned, add_seen
 from lineage.jobs.active_jobs import settle
+from lineage.jobs.dates import dated_reads, prove_keys
 from lineage.jobs.drafts import JobSplitter, moved_tables, stop_faulty
 from lineage.jobs.frequency import doubt
 from lineage.jobs.nodes import nodes_with_jobs, set_flows
@@ -31,7 +32,7 @@ from lineage.model import CommandStep, Edge, Finding, Repository, Step, Table
 from lineage.readers.calls import call_sequences
 from lineage.readers.registry import run_readers
 from lineage.sql.actions import Action
-from lineage.sql.session import read_session
+from lineage.sql.session import read_sessions
 
 T = TypeVar("T")
 Progress = Callable[[int, int], None]
@@ -110,9 +111,10 @@ def _read(
     command_lines = RepositoryCommands(list(code.scripts.values()), files, variables, findings)
 
     # Calls -> statements
+    ways = call_sequences(code.scripts, files, findings)
+    sessions = read_sessions([call for calls in ways for call in calls], variables, findings)
     scripts = [
-        [action for call in calls for action in read_session(call, variables, findings)]
-        for calls in _stage(progress, 40, 70, call_sequences(code.scripts, files, findings))
+        [action for _ in calls for action in next(sessions)] for calls in _stage(progress, 40, 70, ways)
     ]
     actions = [action for script in scripts for action in script]
     spaces.in_statements(actions)
@@ -123,7 +125,9 @@ def _read(
     tables = declare(sequences)
     tables |= borrow(known, tables, actions)
     command_lines.declare(tables, actions, names)
-    positions = trace(_stage(progress, 70, 90, makers_first(sequences, tables)), tables, names, findings)
+    positions = trace(
+        makers_first(sequences, tables), tables, names, findings, partial(_stage, progress, 70, 90)
+    )
     undeclared = add_mentioned(tables, sequences)
     used = ((edge.source_table, edge.source_column) for action in actions for edge in action.edges)
     positions.name(tables, actions, [*used, *command_lines.exported_columns()])
@@ -134,7 +138,10 @@ def _read(
     # Statements -> jobs
     views = [action for action in actions if _defines_view(action, tables)]
     behind, moved = _behind(views), moved_tables(actions)
-    versions = [draft for each in sequences for draft in JobSplitter(each, tables, behind, moved).drafts()]
+    prove_keys(sequences, tables)
+    dated = dated_reads(sequences, tables, behind)
+    splitters = (JobSplitter(each, tables, behind, moved, dated) for each in sequences)
+    versions = [draft for each in splitters for draft in each.drafts()]
     set_flows(versions, code.nodes)
     command_lines.add_to_jobs(tables, actions, versions)
     has_scripts = code.has_scripts

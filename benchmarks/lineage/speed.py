@@ -9,8 +9,8 @@ from pathlib import Path
 from benchmarks.lineage import rivals
 from lineage import periods
 from lineage.graph.databases import name_tables
-from lineage.graph.edges import trace
 from lineage.graph.scratch import ActionSequence
+from lineage.graph.traces import trace
 from lineage.model import Edge, Repository, Table
 from lineage.repository import read
 from lineage.sql import unknowns

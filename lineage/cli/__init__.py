@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from lineage.cache import Cache
 from lineage.changes import SEVERITIES, compare
 from lineage.cli import change_formats, formats
 from lineage.files.archive import files_at
@@ -64,7 +65,10 @@ def _read(path: str, options: argparse.Namespace) -> Repository:
 
         # A comparison keeps each script's SQL jobs, to say what changed in their SQL.
         files, commands = files_at(Path(path)), options.against is None
-        return read_files(files, options.database, dict(options.var), progress=progress, commands=commands)
+        with Cache():
+            return read_files(
+                files, options.database, dict(options.var), progress=progress, commands=commands
+            )
 
 
 def _write(text: str, encoding: str) -> None:

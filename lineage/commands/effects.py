@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import replace
 
 from lineage import periods, windows
@@ -14,7 +13,7 @@ from lineage.commands.folders import Folders
 from lineage.commands.remote_sql import deleted_by
 from lineage.commands.row_counts import DATE_NAME
 from lineage.commands.units import Unit
-from lineage.jobs.modes import due_of
+from lineage.jobs.dates import windows_of
 from lineage.model import Export, ExportMode, Import, Job, Mode, Period, Read, Table, Write
 from lineage.sql.actions import Action
 from lineage.windows.units import Due
@@ -62,14 +61,7 @@ class Effects:
         job.reads = windows.merge(reads, Due(unit.trigger.period, unit.trigger.fires_on))
 
     def _reads(self, action: Action) -> list[Read]:
-        known = {}
-        with suppress(RecursionError):  # a window that is not understood has no bounds
-            found = (
-                windows.reads(action.tree, action.database, self.tables, due_of(action))
-                if action.tree
-                else []
-            )
-            known = {read.table: read for read in found}
+        known = next(windows_of([action], self.tables)) if action.query else {}
         return [known.get(name) or Read(name) for name in sorted(action.reads & self.tables.keys())]
 
     def _imports(self, unit: Unit) -> Iterator[tuple[Import, bool, str]]:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from lineage import cache
 from lineage.commands import programs
 from lineage.commands.operations import Operation
 from lineage.commands.programs import Role
@@ -130,13 +131,21 @@ def file_digest(path: str, files: Files, secrets: Iterable[str], lines: set[int]
     with suppress(InputError):
         if path.lower().endswith((".jar", ".zip", ".egg")):
             return hashlib.sha256(files.head(path, _MAX_BYTES)).hexdigest()
-    rows = files.read_or_report(path, []).split("\n")
+    if not lines:
+        return cache.call(_text_digest, files, path)
+    rows = files.text(path).split("\n")
     for line in lines & set(range(1, len(rows) + 1)):
         for secret in sorted(secrets, key=lambda each: (-len(each), each)):
             rows[line - 1] = rows[line - 1].replace(secret, passwords.MASK)
-    return hashlib.sha256(
-        _ASSIGNED.sub(_without_secret, passwords.mask("\n".join(rows))).encode()
-    ).hexdigest()
+    return _digest("\n".join(rows))
+
+
+def _text_digest(files: Files, path: str) -> str:
+    return _digest(files.text(path))
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(_ASSIGNED.sub(_without_secret, passwords.mask(text)).encode()).hexdigest()
 
 
 def _without_secret(assignment: re.Match[str]) -> str:

@@ -14,9 +14,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from copy import copy
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import filterfalse, takewhile
 from pathlib import Path
+from typing import Any
 
 from lineage.files import encodings
 from lineage.messages import InputError, Message
@@ -24,6 +25,8 @@ from lineage.model import Finding
 
 MAX_FILE_BYTES = 5_000_000
 CODE = (".sh", ".bash", ".sql", ".hql", ".flow", ".job")
+_SENT = (*CODE, ".py", ".properties", ".conf", ".cfg", ".ini", ".env", ".json", ".txt")
+_MAX_SENT = 500_000  # bytes of each file
 SKIPPED_FOLDERS = {".git", ".hg", ".svn", ".idea", ".venv", "__MACOSX", "__pycache__", "node_modules"}
 # Files that were joined with `cat` keep each one's byte order mark. One within a string is data.
 _MARK = re.compile(r"(?<![^\s;])\ufeff+")
@@ -47,11 +50,11 @@ class Files:
         self._load = load
         self.assumed: dict[str, str] = {}  # the encoding of each file that was read, and is not UTF-8
         self._by_name: dict[str, list[str]] = defaultdict(list)
-        self.folders: dict[str, list[str]] = {}  # the names of the files in each folder
+        self._folders: dict[str, list[str]] = {}  # the names of the files in each folder
         for path in self.paths:
             folder, _, name = path.rpartition("/")
             self._by_name[name].append(path)
-            self.folders.setdefault(folder, []).append(name)
+            self._folders.setdefault(folder, []).append(name)
 
     @classmethod
     def at(cls, root: Path | str) -> "Files":
@@ -76,7 +79,23 @@ class Files:
 
     def __contains__(self, path: str) -> bool:
         folder, _, name = path.rpartition("/")
-        return not path.startswith("/") and name in self.folders.get(folder, ())
+        return not path.startswith("/") and name in self._folders.get(folder, ())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process gets every name, and the content of what a script is likely to read."""
+        contents = {}
+        for path in self.paths:
+            if path.lower().endswith(_SENT) or "." not in posixpath.basename(path):
+                with suppress(InputError):
+                    contents[path] = self.head(path, _MAX_SENT)
+        return Files, (self.paths, partial(_from_memory, contents))
+
+    def names_in(self, folder: str) -> list[str]:
+        """The names of the files in a folder. The top one is ""."""
+        return self._folders.get(folder, [])
+
+    def has_folder(self, folder: str) -> bool:
+        return folder in self._folders or any(each.startswith(f"{folder}/") for each in self._folders)
 
     def read(self, path: str) -> str:
         """The file's text. Raises InputError if it is not here, unreadable or too large."""
@@ -98,6 +117,10 @@ class Files:
             if path.lower().endswith(CODE):
                 with suppress(InputError):
                     yield self.head(path, MAX_FILE_BYTES)
+
+    def text(self, path: str) -> str:
+        """The file's text, which is empty if it cannot be read."""
+        return self.read_or_report(path, [])
 
     def read_or_report(self, path: str, findings: list[Finding]) -> str:
         """The file's text. A file that cannot be read gives a finding and an empty text."""
@@ -153,6 +176,10 @@ class Files:
         if not ranked or (len(ranked) > 1 and ranked[-1][0] == ranked[-2][0]):
             return None
         return ranked[-1][1]
+
+
+def _from_memory(contents: Mapping[str, bytes], path: str, size: int) -> bytes:
+    return contents.get(path, b"")[:size]
 
 
 def _shared(one: list[str], other: list[str]) -> int:

@@ -38,7 +38,7 @@ def check(
         *appends(drafts, sequences),
         *overwritten_history(drafts, repository.tables),
         *(finding for action in usage.actions for finding in action.findings),
-        *(finding for action in usage.actions for finding in wall_clock(action, repository.tables)),
+        *wall_clock(usage.actions, repository.tables),
     }
     ordered = sorted(weighed(findings, usage), key=lambda each: (each.file, each.line, str(each.message)))
     return list({_identity(finding): finding for finding in ordered}.values())

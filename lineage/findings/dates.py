@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping
 
 from sqlglot import exp
 
-from lineage import periods
+from lineage import cache, periods
 from lineage.messages import Message
 from lineage.model import Finding, Table
-from lineage.sql.actions import Action
+from lineage.sql.actions import Action, Target
 from lineage.sql.literals import QUOTED
+from lineage.sql.query import Query
 from lineage.sql.split import COMMENT
 
 CLOCK = re.compile(r"\bcurrent_(?:date|timestamp)\b|\b(?:now|unix_timestamp|curdate)\s*\(\s*\)", re.I)
@@ -33,7 +34,7 @@ def is_day_column(name: str) -> bool:
 
 def unquoted_dates(action: Action) -> Iterator[Finding]:
     """Reports dates with no quotes, which Hive subtracts. `20240331` is a valid number, so it passes."""
-    if not action.targets or not (action.tree or action.targets[0].partition):
+    if not action.targets or not (action.query or action.targets[0].partition):
         return
     for found in _BARE_DATE.finditer(action.source.text):
         date = found["date"]
@@ -49,23 +50,37 @@ def unquoted_dates(action: Action) -> Iterator[Finding]:
             yield Finding("unquoted_date", "warning", *place, message)
 
 
-def wall_clock(action: Action, tables: Mapping[str, Table]) -> Iterator[Finding]:
+def wall_clock(actions: list[Action], tables: Mapping[str, Table]) -> Iterator[Finding]:
     """Reports SQL whose rows or dates depend on the clock. A plain load time stamp is not reported."""
-    if not (action.tree and action.excerpts and action.loads and CLOCK.search(action.source.text)):
-        return
-    query = action.excerpts.source
-    calls = [found for found in _BARE_CLOCK.finditer(query.text) if found["clock"]]
-    uses = (node for node in action.tree.dfs() if _is_clock(node) and _matters(node, action, tables))
-    if calls and (use := next(uses, None)):
-        offset = _offset_near(use)
-        call = min(calls, key=lambda found: abs(found.start() - offset))
-        message = Message(
-            "The load of {table} depends on {clock}, so a rerun for an earlier date gives other rows. "
-            "Use the job's date instead.",
-            table=action.targets[0].table,
-            clock=call[0].lower(),
-        )
-        yield Finding("sql_clock", "warning", *query.locate(call.start()), message)
+    loads = [
+        each
+        for each in actions
+        if each.query and each.loads and each.targets and _names_clock(each.source.text)
+    ]
+    tasks = [(each.query, each.targets[0]) for each in loads]
+    return filter(None, cache.each(_wall_clock, tables, tasks, (each.call.script for each in loads)))
+
+
+def _names_clock(sql: str) -> bool:
+    lower = sql.casefold()
+    return any(word in lower for word in ("current_", "now", "unix_", "curdate")) and bool(CLOCK.search(sql))
+
+
+def _wall_clock(tables: Mapping[str, Table], query: Query, target: Target) -> Finding | None:
+    calls = [found for found in _BARE_CLOCK.finditer(query.source.text) if found["clock"]]
+    table = tables.get(target.table)
+    uses = (node for node in query.tree.dfs() if _is_clock(node) and _matters(node, query, target, table))
+    if not (calls and (use := next(uses, None))):
+        return None
+    offset = _offset_near(use)
+    call = min(calls, key=lambda found: abs(found.start() - offset))
+    message = Message(
+        "The load of {table} depends on {clock}, so a rerun for an earlier date gives other rows. "
+        "Use the job's date instead.",
+        table=target.table,
+        clock=call[0].lower(),
+    )
+    return Finding("sql_clock", "warning", *query.source.locate(call.start()), message)
 
 
 def _is_clock(node: exp.Expr) -> bool:
@@ -74,7 +89,7 @@ def _is_clock(node: exp.Expr) -> bool:
     return isinstance(node, exp.CurrentDate | exp.CurrentTimestamp)
 
 
-def _matters(clock: exp.Expr, action: Action, tables: Mapping[str, Table]) -> bool:
+def _matters(clock: exp.Expr, query: Query, target: Target, table: Table | None) -> bool:
     item = clock
     while item.parent and not isinstance(item.parent, exp.Select):
         item = item.parent
@@ -82,15 +97,14 @@ def _matters(clock: exp.Expr, action: Action, tables: Mapping[str, Table]) -> bo
             return True
     if item.find(exp.Column) or not item.parent:
         return False
-    table = tables.get(action.targets[0].table)
-    name = _lands_in(item, action, table) or item.alias.lower()
+    name = _lands_in(item, query, target, table) or item.alias.lower()
     return is_day_column(name) or bool(table and name in table.date_keys)
 
 
-def _lands_in(item: exp.Expr, action: Action, table: Table | None) -> str:
+def _lands_in(item: exp.Expr, query: Query, target: Target, table: Table | None) -> str:
     """The column that an item of the insert's own select fills, counted from the end."""
-    select, target = item.parent, action.targets[0]
-    if not (table and select and select.parent is action.tree and item.index is not None):
+    select = item.parent
+    if not (table and select and select.parent is query.tree and item.index is not None):
         return ""
     names = target.columns or [c.name for c in table.columns if target.partition.get(c.name) is None]
     from_end = len(select.expressions) - item.index

@@ -17,7 +17,8 @@ _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 def assumed_encodings(action: Action, assumed: Mapping[str, str]) -> Iterator[Finding]:
     """`assumed` has the encoding of each file that is not UTF-8. One finding a statement, the worst."""
     found = []
-    for string in _STRING.finditer(action.source.text) if assumed and action.targets else ():
+    affected = action.targets and any(origin.file in assumed for origin in action.source.origins)
+    for string in _STRING.finditer(action.source.text) if affected else ():
         if first := _NOT_ASCII.search(string["string"] or ""):
             file, line = action.source.locate(string.start() + first.start())
             if file in assumed:

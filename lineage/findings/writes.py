@@ -4,9 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from sqlglot import exp
-
-from lineage import periods, windows
+from lineage import windows
 from lineage.findings.dates import CLOCK, is_day_column
 from lineage.findings.usage import place_of, words
 from lineage.graph.scratch import ActionSequence
@@ -108,16 +106,8 @@ def _stamped(draft: JobDraft, tables: Mapping[str, Table]) -> Iterator[_Stamped]
 
 def _constant_date(load: Action, table: Table) -> str:
     """The column that is given the date itself, by any branch of a union."""
-    pending = [load.tree.expression] if load.tree else []
-    while pending:
-        query = pending.pop()
-        if isinstance(query, exp.SetOperation):
-            pending += query.this, query.expression
-        elif isinstance(query, exp.Select) and len(query.expressions) == len(table.columns):
-            for item, column in zip(query.expressions, table.columns, strict=True):
-                if item.unalias().is_string and periods.PLACEHOLDER.fullmatch(item.unalias().name):
-                    return column.name
-    return ""
+    dates = load.query.dates if load.query else ()
+    return next((table.columns[index].name for width, index in dates if width == len(table.columns)), "")
 
 
 def _copied_date(load: Action, job: Job, tables: Mapping[str, Table]) -> str:

@@ -35,6 +35,7 @@ class Databases:
             self.known[table].add(database)
         self._note_definitions(actions)
         self._place([list(group) for _, group in groupby(actions, key=lambda action: id(action.call))])
+        self.bare.clear()  # or every action would go along to another process
 
     def full_name(self, written: str, database: str) -> str:
         """The full name.
@@ -60,7 +61,7 @@ class Databases:
             for action, name in created if not any(action.loads for action in session) else ():
                 if len(homes[name]) == 1 and (start or name not in loaded_bare):
                     action.database = next(iter(homes[name]))
-            if start or not any(action.tree for action in session):
+            if start or not any(action.query for action in session):
                 _start_in(session, start or (self.default if created else ""))
         self._note_definitions(action for session in sessions for action in session)
         self._follow_tables(sessions)

@@ -1,17 +1,15 @@
 """Traces each statement: what it reads, and its edges, which pass through scratch tables."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import networkx
 from sqlglot import exp
 
-from lineage import failures, periods
+from lineage import periods
 from lineage.findings.columns import misplaced_columns
-from lineage.graph.databases import Databases
 from lineage.graph.schema import alter, is_named
 from lineage.graph.scratch import ActionSequence, Scratch, ScratchContents
 from lineage.graph.undeclared import Positions, numbered
@@ -28,56 +26,19 @@ from lineage.sql.relation import GAP, NO_TABLE, ROWS, Field, Relation, is_column
 _ERRORS = {"unknown_column", "ambiguous_column", "column_count", "parse_error"}
 
 
-def trace(
-    sequences: Iterable[ActionSequence], tables: dict[str, Table], names: Databases, findings: list[Finding]
-) -> Positions:
-    """Fills in each action's `reads` and `edges`, and the columns of tables made by a query or LIKE."""
-    positions = Positions()
-    for sequence in sequences:
-        tracer = _Tracer(sequence, tables, names, positions, findings)
-        for action in sequence.actions:
-            named = action.reads
-            try:
-                tracer.trace(action)
-            except RecursionError:
-                action.error = Message("The SQL is nested too deeply to read.")
-                tracer.report(action, "parse_error", action.error)
-            except Exception as error:  # a fault of ours must not cost the other statements
-                findings.append(failure := failures.of_statement(error, *action.place))
-                action.error = failure.message
-                action.reads |= named
-    return positions
-
-
-def makers_first(sequences: list[ActionSequence], tables: dict[str, Table]) -> list[ActionSequence]:
-    """Orders the scripts so that a view's query is traced before its readers, which need its columns."""
-    needs = networkx.DiGraph()
-    needs.add_nodes_from(range(len(sequences)))
-    for index, sequence in enumerate(sequences):
-        for action in sequence.actions:
-            names = [*sorted(action.reads), *(target.table for target in action.targets)]
-            if made := action.definition:
-                names.append(made.like)
-                if (made.like or made.query_at) and tables.get(made.table.name) is made.table:
-                    needs.add_edge(made.table.name, index)
-            needs.add_edges_from((index, name) for name in names)
-    return [sequences[node] for node in networkx.dfs_postorder_nodes(needs) if isinstance(node, int)]
-
-
-class _Tracer:
+class Tracer:
     def __init__(
         self,
         sequence: ActionSequence,
-        tables: dict[str, Table],
-        names: Databases,
-        positions: Positions,
-        findings: list[Finding],
+        declared: Callable[[str], list[Column]],
+        full_name: Callable[[str, str], str],
     ):
+        """`declared` gives a table's columns, and `full_name` is as in `Databases`."""
         self.sequence = sequence
-        self.tables = tables
-        self.names = names
-        self.positions = positions
-        self.findings = findings
+        self.declared = declared
+        self.full_name = full_name
+        self.positions = Positions()
+        self.findings: list[Finding] = []
         self.own: dict[str, Table] = {}  # the tables as this script declares them, which it then uses
         self.makers: dict[str, Action] = {}  # the CREATE of each table in `own`
         self.contents: dict[Scratch, ScratchContents] = defaultdict(ScratchContents)
@@ -90,12 +51,12 @@ class _Tracer:
             self._alter(action, action.targets[0].table)
         elif action.definition and action.definition.like:
             self._copy(action, action.definition)
-        elif action.tree and action.excerpts:
+        elif query := action.query:
             table, report = partial(self._read, action), partial(self.report, action)
-            self._resolve(action, action.tree, LoadResolver(action.excerpts, table, report, action.call))
+            self._resolve(action, query.tree, LoadResolver(query.excerpts, table, report, action.call))
             self._note_unnamed(action, self.sequence.inputs(action))
         elif action.kind is Kind.CHANGE:  # a partition comes from a table with the same columns
-            source = self.names.full_name(action.name, action.database)
+            source = self.full_name(action.name, action.database)
             self._write(action, action.targets[0], self._relation(action, source))
         for target in action.targets:
             empties = action.kind is Kind.CLEAR or (action.kind is Kind.LOAD and target.overwrite)
@@ -108,9 +69,7 @@ class _Tracer:
     def report(self, action: Action, code: str, message: Message, offset: int | None = None) -> None:
         """`offset` is in the action's query."""
         self.partial.add(action)
-        place = (
-            action.excerpts.source.locate(offset) if action.excerpts and offset is not None else action.place
-        )
+        place = action.query.source.locate(offset) if action.query and offset is not None else action.place
         if code in _ERRORS:
             action.findings.append(Finding(code, "error", *place, message))
         else:
@@ -143,14 +102,15 @@ class _Tracer:
                     self._write_files(action, next(directories), relation)
 
     def _columns(self, name: str, scratch: Scratch | None) -> list[Column] | None:
-        table = scratch.table if scratch else self.own.get(name) or self.tables.get(name)
-        return table.columns if table and any(not column.is_partition for column in table.columns) else None
+        table = scratch.table if scratch else self.own.get(name)
+        columns = table.columns if table else self.declared(name)
+        return columns if any(not column.is_partition for column in columns) else None
 
     def _target_columns(self, action: Action, target: Target) -> list[Column] | None:
         return self._columns(target.table, self.sequence.written(action, target.table))
 
     def _read(self, action: Action, node: exp.Table) -> Relation:
-        return self._relation(action, self.names.full_name(action.means(written_name(node)), action.database))
+        return self._relation(action, self.full_name(action.means(written_name(node)), action.database))
 
     def _relation(self, action: Action, name: str) -> Relation:
         action.reads.add(name)
@@ -191,7 +151,7 @@ class _Tracer:
         """A column that is only handed on keeps its type and comment."""
         if len(output.columns) == 1:
             [(ref, site)] = output.columns.items()
-            for column in self.tables[ref.table].columns if site is None and ref.table in self.tables else ():
+            for column in self.declared(ref.table) if site is None else ():
                 if column.name == ref.column == output.name:
                     return column
         return Column(output.name)

@@ -4,10 +4,12 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import takewhile
+from operator import attrgetter
 
 from sqlglot import exp
 
-from lineage import periods
+from lineage import cache, periods
 from lineage.graph.scratch import ActionSequence
 from lineage.graph.shifts import set_shifts
 from lineage.model import Column, Finding, Period, Table
@@ -15,6 +17,7 @@ from lineage.sql import unknowns
 from lineage.sql.actions import Action, Kind
 from lineage.sql.ddl import Definition, alter_columns
 from lineage.sql.parse import SqlParseError
+from lineage.sql.query import Query
 from lineage.triggers import Trigger
 
 _FIXED_HOUR = r"([-_ T]?[0-2]\d(?=['\"\s)]))"  # as in `between '${date}-00' and '${date}-23'`
@@ -110,19 +113,20 @@ def set_date_keys(tables: Mapping[str, Table], actions: list[Action]) -> None:
 
 def _selected_keys(action: Action) -> Iterator[tuple[str, str, str]]:
     """The table, key and format of each dynamic key that an hourly or monthly insert fills with a date."""
-    trigger, select = action.call.trigger, action.tree and action.tree.expression
-    if (
-        trigger
-        and (trigger.hourly or trigger.monthly)
-        and isinstance(select, exp.Select)
-        and len(action.targets) == 1
-    ):
+    trigger = action.call.trigger
+    if action.query and trigger and (trigger.hourly or trigger.monthly) and len(action.targets) == 1:
         dynamic = [key for key, value in action.targets[0].partition.items() if value is None]
-        for key, item in zip(reversed(dynamic), reversed(select.expressions), strict=False):
-            if not item.unalias().is_string:
-                return
-            if spelling := periods.format_of(item.unalias().name):
+        texts = cache.call(_last_strings, None, action.query) if dynamic else []
+        for key, text in zip(reversed(dynamic), texts, strict=False):
+            if spelling := periods.format_of(text):
                 yield action.targets[0].table, key, spelling
+
+
+def _last_strings(_: None, query: Query) -> list[str]:
+    """The strings with which an insert's select ends, the last first."""
+    select = query.tree.expression
+    items = [each.unalias() for each in select.expressions] if isinstance(select, exp.Select) else []
+    return [each.name for each in takewhile(attrgetter("is_string"), reversed(items))]
 
 
 def _periods(actions: list[Action]) -> dict[str, Period]:

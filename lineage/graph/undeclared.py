@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 
 from lineage.graph.schema import is_named
@@ -16,13 +17,18 @@ class Positions:
     """Names the columns of a table with no DDL `_c0`, `_c1`…, unless its readers show their real names."""
 
     def __init__(self) -> None:
-        self.aliases: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+        self.aliases: dict[str, dict[str, set[str]]] = defaultdict(partial(defaultdict, set))
 
     def place(self, table: str, values: list[Field]) -> list[Field]:
         placed = numbered(values)
         for each, value in zip(placed, values, strict=False):
             self.aliases[table][each.name].add(value.name)
         return placed
+
+    def add(self, other: "Positions") -> None:
+        for table, positions in other.aliases.items():
+            for position, aliases in positions.items():
+                self.aliases[table][position] |= aliases
 
     def name(self, tables: dict[str, Table], actions: list[Action], used: Iterable[tuple[str, str]]) -> None:
         """Sets the tables' columns and renames the edges. `used` holds each table and column that is read."""

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import networkx
@@ -11,6 +10,7 @@ import networkx
 from lineage import periods, windows
 from lineage.graph.schema import is_named
 from lineage.graph.scratch import ActionSequence
+from lineage.jobs.dates import Windows
 from lineage.jobs.modes import due_of, reach, write_of
 from lineage.jobs.runnability import refusal, stopped_by
 from lineage.jobs.statements import own_actions, rebuilds, steps_for, used_scratch, with_scratch
@@ -20,9 +20,7 @@ from lineage.periods import written_format
 from lineage.sql import unknowns
 from lineage.sql.actions import Action, Kind, Target
 from lineage.sql.ddl import keeps_files
-from lineage.sql.names import name_parts
 from lineage.triggers import Trigger
-from lineage.windows.constants import constant_keys
 from lineage.windows.units import Due
 
 _WRONG_DATA = {"column_order", "unquoted_date"}  # the findings that stop a job even as warnings
@@ -56,15 +54,16 @@ class JobSplitter:
         tables: Mapping[str, Table],
         views: Mapping[str, set[str]],
         moved: set[str],
+        dated: Mapping[Action, Windows],
     ) -> None:
-        """`views` holds the tables behind each view, and `moved` is from `moved_tables`."""
+        """`views` holds the tables behind each view. The rest are from `moved_tables` and `dated_reads`."""
+        self.dated = dated
         self.moved = moved
         self.sequence = sequence
         self.tables = tables
         self.views = views
         self.on_table: dict[str, list[Action]] = defaultdict(list)
         for action in sequence.actions:
-            self._prove_keys(action)
             for name in sequence.lasting(action):
                 self.on_table[name].append(action)
         self.needs = {
@@ -123,33 +122,14 @@ class JobSplitter:
         job.one_off = one_off or not job.writes
         return JobDraft(job, names[-1], loads, targets, actions)
 
-    def _prove_keys(self, action: Action) -> None:
-        dynamic = any(None in target.partition.values() for target in action.targets)
-        if action.kind is Kind.INSERT and action.tree and dynamic and not action.error:
-            hidden = {name.lstrip(".") for name in action.views}
-            names = (n for n in action.tables & self.tables.keys() if n not in self.sequence.scratch[action])
-            tables = {name: self.tables[name] for name in names if name_parts(name)[1] not in hidden}
-            with suppress(RecursionError):
-                for target, keys in constant_keys(action.tree, action.targets, action.database, tables):
-                    target.constant = keys
-
     def _table(self, name: str) -> Table:
         return self.tables[name] if is_named(name) else Table(name)
 
     def _reads(self, action: Action) -> list[Read]:
         names = set(self.sequence.inputs(action))
-        known: dict[str, Read] = {}
-        if action.tree and any(self._is_dated(name) for name in names):
-            with suppress(RecursionError):  # a window that is not understood has no bounds
-                known = {
-                    read.table: read
-                    for read in windows.reads(action.tree, action.database, self.tables, due_of(action))
-                }
+        known = self.dated.get(action, {})
         names = names.union(*(self.views.get(name, ()) for name in names))
         return [known.get(name) or Read(name) for name in sorted(names) if is_named(name)]
-
-    def _is_dated(self, name: str) -> bool:
-        return name in self.views or bool(name in self.tables and self.tables[name].date_keys)
 
     def _job_reads(self, job: Job, actions: list[Action]) -> list[Read]:
         """What the job has just written itself is not an input."""

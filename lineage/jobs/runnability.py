@@ -69,7 +69,7 @@ def _unread(action: Action) -> Message | None:
 
 def _other_catalogs(job: Job, actions: list[Action]) -> set[str]:
     named = {name for each in job.statements for name in catalogs.in_statement(each.sql)}
-    named.update(name for each in actions if each.tree for name in catalogs.in_query(each.tree))
+    named.update(name for each in actions if each.query for name in each.query.catalogs)
     return named - catalogs.OWN_CATALOGS
 
 

@@ -11,9 +11,9 @@ from lineage.messages import Message
 from lineage.model import Edge, Finding, Table
 from lineage.sql import ddl, literals, names, unknowns
 from lineage.sql.ddl import NAME, Definition
-from lineage.sql.excerpts import Excerpts
 from lineage.sql.literals import QUOTED
-from lineage.sql.parse import SqlParseError, parse_tokens, tokenize, unparsed
+from lineage.sql.parse import SqlParseError, unparsed
+from lineage.sql.query import Query
 from lineage.sql.source import Call, Source
 from lineage.sql.split import without_comments
 
@@ -73,8 +73,7 @@ class Action:
     name: str = ""  # a database, setting or function; a load's path; or a table that rows leave
     value: str = ""  # of a setting; what an ALTER does
     definition: Definition | None = None
-    tree: exp.Expr | None = None
-    excerpts: Excerpts | None = None
+    query: Query | None = None
     error: Message | None = None  # why it could not be read; only the tables that it writes are known
     database: str = ""  # empty until something says which
     views: frozenset[str] = frozenset()  # the session's temporary views before it, as written: `.name`
@@ -266,18 +265,16 @@ def _query(source: Source, call: Call) -> Action:
         folders = (insert.this for insert in inserts(tree) if isinstance(insert.this, exp.Directory))
         action.directories = [OutputDirectory(each.name, bool(each.args.get("local"))) for each in folders]
     else:
-        action.kind, action.tree = Kind.OTHER, None
+        action.kind, action.query = Kind.OTHER, None
     return action
 
 
 def _parse(action: Action, source: Source) -> exp.Expr:
-    tokens = tokenize(source.text, action.call.client)
-    action.tree = parse_tokens(tokens, source.text, action.call.client)
-    action.excerpts = Excerpts(source, tokens)
-    nodes = list(action.tree.find_all(exp.Table, exp.CTE))
+    action.query = Query.read(source, action.call.client)
+    nodes = list(action.query.tree.find_all(exp.Table, exp.CTE))
     ctes = {f".{node.alias.lower()}" for node in nodes if isinstance(node, exp.CTE)}
     action.reads = {written_name(node) for node in nodes if isinstance(node, exp.Table)} - ctes
-    return action.tree
+    return action.query.tree
 
 
 def inserts(tree: exp.Expr) -> list[exp.Expr]:

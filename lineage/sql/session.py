@@ -1,10 +1,10 @@
 """Follows one client session: its variables, its database, and the statements that cannot be read."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
-from lineage import failures
+from lineage import cache, failures
 from lineage.messages import Message
 from lineage.model import Finding
 from lineage.sql import names, unknowns
@@ -22,7 +22,25 @@ _ENDS_UNKNOWN = re.compile(rf"{unknowns.PATTERN.pattern}\s*$")
 _LOOKS_LIKE_SQL = re.compile(r"(?:create|insert|alter|drop|load|with|from|merge|truncate|use)\s", re.I)
 
 
-def read_session(call: Call, outside: Mapping[str, str], findings: list[Finding]) -> Iterator[Action]:
+def read_sessions(
+    calls: Sequence[Call], outside: Mapping[str, str], findings: list[Finding]
+) -> Iterator[list[Action]]:
+    """The statements of each call."""
+    tasks = [(call, dict(outside)) for call in calls]
+    results = cache.each(_session, None, tasks, (call.script for call in calls))
+    for call, (actions, found) in zip(calls, results, strict=True):
+        findings += found
+        for action in actions:
+            action.call = call  # and not the cache's copy of it
+        yield actions
+
+
+def _session(_: None, call: Call, outside: Mapping[str, str]) -> tuple[list[Action], list[Finding]]:
+    findings: list[Finding] = []
+    return list(_follow(call, outside, findings)), findings
+
+
+def _follow(call: Call, outside: Mapping[str, str], findings: list[Finding]) -> Iterator[Action]:
     variables = Variables(call.variables, outside)
     database = call.database.lower()
     views: frozenset[str] = frozenset()
@@ -75,7 +93,7 @@ def _read(statement: Source, call: Call, findings: list[Finding]) -> list[Action
     faults: list[Finding] = []
     action = _read_one(statement, call, faults)
     # Shapes that end in free text would swallow the next statement when a semicolon is missing.
-    closed = action.tree or action.kind is Kind.CREATE
+    closed = action.query or action.kind is Kind.CREATE
     if (faults or not closed) and "\n" in statement.text and len(parts := split_at_openings(statement)) > 1:
         faults.clear()
         ours = [part for part in parts if not (call.standalone and is_hive(part.text) is False)]

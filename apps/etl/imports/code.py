@@ -1,10 +1,12 @@
 """ETL code to import, and its parsed form. Parsing uses the layers and tables of the catalog."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from itertools import count
 
 import networkx
+from django.conf import settings
 from django.db.models import Q, QuerySet
 
 from apps.catalog.definitions import layer_patterns, specs_of
@@ -13,9 +15,13 @@ from apps.etl.imports import variables as stored_variables
 from apps.etl.imports.repository_names import with_same_files
 from apps.etl.models import Edge, Repository
 from lineage import model, periods
+from lineage.cache import Cache
+from lineage.cache.store import Store
 from lineage.files import Files
 from lineage.messages import InputError, Message
 from lineage.repository import Progress, read_files
+
+CACHED_FROM = 100  # files. Fewer are read about as quickly without
 
 
 @dataclass
@@ -54,15 +60,16 @@ class Code:
 
     def read(self, name: str, progress: Progress = lambda done, total: None) -> ParsedCode:
         known = _CatalogTables(name, self.found)
-        read = read_files(
-            self.files,
-            self.database,
-            self.variables,
-            known=known,
-            layers=layer_patterns(),
-            progress=progress,
-            commands=self.commands or _runs_commands(name),
-        )
+        with _cache_for(self.files):
+            read = read_files(
+                self.files,
+                self.database,
+                self.variables,
+                known=known,
+                layers=layer_patterns(),
+                progress=progress,
+                commands=self.commands or _runs_commands(name),
+            )
         borrowed = [table for table in read.tables.values() if table.name in known and not table.file]
         for table in borrowed:
             table.ddl = ""  # so that storing it does not replace the owner's definition
@@ -95,6 +102,12 @@ class Code:
         last = Repository.objects.filter(name=name).first() or Repository()
         variables = self.variables or stored_variables.load(last.variables)
         return replace(self, database=self.database or last.database or "default", variables=variables)
+
+
+def _cache_for(files: Files) -> AbstractContextManager:
+    if len(files.paths) < CACHED_FROM:
+        return nullcontext()
+    return Cache(Store(settings.HOME / "reading_cache.sqlite3", settings.SECRET_KEY))
 
 
 def _runs_commands(name: str) -> bool:

@@ -124,7 +124,7 @@ def _search(files: Files, stem: str, added: tuple[str, ...], script: str, file: 
     above = (str(folder) for path in (script, file) for folder in PurePosixPath(path).parents[:-1])
     for folder in (*added, *above, ""):
         path = posixpath.join(folder, stem)
-        if f"{path}.py" in files or any(name.endswith(".py") for name in files.folders.get(path, ())):
+        if f"{path}.py" in files or any(name.endswith(".py") for name in files.names_in(path)):
             return folder
     for ending in (f"/{stem}.py", f"/{stem}/__init__.py"):  # on the server, PYTHONPATH may lead anywhere
         if (near := files.find(ending, file)) and near.endswith(ending):
@@ -141,11 +141,7 @@ def _load(py: "Python", stem: str) -> Module | None:
                 return run_file(py, file, stem.replace("/", "."), stem)
         except InputError as error:
             py.shell.report("unreadable", "warning", error.message)
-        if (
-            not file
-            and stem not in files.folders
-            and not any(f.startswith(f"{stem}/") for f in files.folders)
-        ):
+        if not file and not files.has_folder(stem):
             return None
         py.modules[stem] = Module(stem)
     return py.modules[stem]

@@ -14,7 +14,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from lineage import periods
+from lineage import cache, periods
 from lineage.files import Files, passwords
 from lineage.messages import InputError
 from lineage.model import Finding, Period
@@ -48,15 +48,17 @@ _HOUR_KEY = re.compile(r"(?i:partition)\s*\([^()]{0,300}%-?H")
 def read(given: ReaderInput) -> ReaderOutput:
     """Reads each script with the arguments that it seems to expect."""
     files, found = given.files, ReaderOutput()
-    for path in given.counted(
-        [path for path in files if _is_script(path, files) and not is_sql(path, files)]
+    listed = [path for path in files if _is_script(path, files) and not is_sql(path, files)]
+    texts = {path: text for path in listed if (text := files.read_or_report(path, found.findings))}
+    tasks = [(path, dict(given.variables), None, None) for path in texts]
+    for path, script in zip(
+        given.counted(list(texts)), cache.each(_script, files, tasks, texts), strict=True
     ):
-        if text := files.read_or_report(path, found.findings):
-            script = found.scripts[path] = read_script(path, files, given.variables)
-            if not (script.calls or script.commands) and printed_sql.LOAD.search(text):
-                printing = _read_safely(ShellReading(files), path, given.variables, None, printed_sql.run)
-                if printing.calls:  # with no invocation, since running the script would load nothing
-                    found.scripts[path] = replace(printing, invocations=[])
+        found.scripts[path] = script
+        if not (script.calls or script.commands) and printed_sql.LOAD.search(texts[path]):
+            printing = _read_safely(ShellReading(files), path, given.variables, None, printed_sql.run)
+            if printing.calls:  # with no invocation, since running the script would load nothing
+                found.scripts[path] = replace(printing, invocations=[])
     return found
 
 
@@ -71,6 +73,16 @@ def read_script(
 
     Both may hold date placeholders. With no `trigger`, a script that writes one hour's partition is hourly.
     """
+    return cache.call(_script, files, path, dict(variables), arguments, trigger)
+
+
+def _script(
+    files: Files,
+    path: str,
+    variables: Mapping[str, str],
+    arguments: Sequence[str] | None,
+    trigger: Trigger | None,
+) -> Script:
     script = _read_safely(ShellReading(files, trigger), path, variables, arguments)
     copies = (each for each in script.commands if any(map(_HOUR_FOLDER.search, each.words)))
     if not (trigger or script.calls) and (copy := next(copies, None)):
@@ -156,7 +168,7 @@ def _read_safely(
 def _is_script(path: str, files: Files) -> bool:
     if suffix := PurePosixPath(path).suffix.lower():
         return suffix in (".sh", ".bash")
-    first_line = files.read_or_report(path, []).partition("\n")[0]
+    first_line = files.text(path).partition("\n")[0]
     return first_line.startswith("#!") and any(word.endswith(("/sh", "bash")) for word in first_line.split())
 
 

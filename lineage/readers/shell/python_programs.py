@@ -30,7 +30,7 @@ _CLIENT = re.compile(
 def is_python(path: str, files: Files) -> bool:
     if suffix := posixpath.splitext(path)[1]:
         return suffix == ".py"
-    return bool(re.match(r"#!.*python", files.read_or_report(path, [])))
+    return bool(re.match(r"#!.*python", files.text(path)))
 
 
 def may_reach_data(path: str, files: Files) -> bool:
@@ -42,7 +42,7 @@ def texts_of(path: str, files: Files) -> Iterator[str]:
     """The program, and the repository's modules that it imports."""
     found = [path]
     for file in found:
-        yield (text := files.read_or_report(file, []))
+        yield (text := files.text(file))
         for name in dict.fromkeys(re.findall(r"\w+", " ".join(_IMPORT.findall(text)))):
             modules = (files.find(f"{name}.py", file), files.find(f"{name}/__init__.py", file))
             found += [each for each in modules if each and each not in found][: MAX_IMPORTED - len(found)]

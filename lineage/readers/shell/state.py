@@ -162,7 +162,7 @@ class ShellState:
         folder, pattern = posixpath.split(self.absolute(glob))
         parts, names = folder.split("/"), list[str]()
         while parts and not names:
-            files = self.reading.files.folders.get("" if parts == [self.root] else "/".join(parts), ())
+            files = self.reading.files.names_in("" if parts == [self.root] else "/".join(parts))
             names = [name for name in files if fnmatchcase(name, pattern)]
             del parts[0]
         return names
