@@ -1,8 +1,14 @@
-"""How long an import holds SQLite's write lock. Run it as `python -m benchmarks.importing [JOBS]`."""
+"""Run it as `python -m benchmarks.importing [JOBS | PATH]`.
+
+With a number of jobs: how long an import holds SQLite's write lock.
+With a repository: how long `import_etl` takes the first time, and again after one file has changed.
+"""
 
 import io
 import os
+import re
 import shutil
+import subprocess
 import sys
 import tempfile
 import time
@@ -14,6 +20,8 @@ import django
 from django.core.management import call_command
 from django.db import connection
 from django.utils import timezone
+
+from lineage.cache.pool import usable_cores
 
 COLUMNS = [f"c{n}" for n in range(20)]
 
@@ -87,6 +95,40 @@ def main(jobs: int, home: Path) -> None:
     assert row.state == Import.State.APPLIED
 
 
+def change_one_file(folder: Path) -> Path:
+    """Adds a condition to the middle one of the files that have an insert with a WHERE."""
+    where = re.compile(rb"(insert\s+overwrite\s[^;]*?\swhere\s)", re.IGNORECASE)
+    code = (path for path in sorted(folder.rglob("*")) if path.suffix in (".sh", ".sql", ".hql"))
+    paths = [path for path in code if path.is_file() and where.search(path.read_bytes())]
+    path = paths[len(paths) // 2]
+    path.write_bytes(where.sub(rb"\1 2 > 1 and ", path.read_bytes(), count=1))
+    return path.relative_to(folder)
+
+
+def import_twice(repository: Path, temporary: Path) -> None:
+    """Each import is a new process. Its CPU time includes that of the processes which it starts."""
+    folder = shutil.copytree(repository, temporary / "etl", ignore=shutil.ignore_patterns(".git"))
+    environment = {**os.environ, "TIERLINE_HOME": str(temporary / "home"), "DATABASE_URL": ""}
+
+    def timed(label: str, *arguments: str) -> tuple[float, float]:
+        command, before = [sys.executable, "manage.py", *arguments], os.times()
+        subprocess.run(command, env=environment, check=True, stdout=subprocess.DEVNULL)
+        user, system, wall = (end - start for start, end in zip(before[2:], os.times()[2:], strict=True))
+        print(f"{label:<16}{wall:7.1f} s{user + system:7.1f} s of CPU{(user + system) / wall:6.2f} CPU/wall")
+        return wall, user + system
+
+    print(f"Cores: {usable_cores()}")
+    timed("New database", "migrate")
+    first = timed("First import", "import_etl", str(folder))
+    print(f"Changed {change_one_file(folder)}")
+    second = timed("Second import", "import_etl", str(folder))
+    print(f"Second / first: {second[0] / first[0]:.2f} of the time, {second[1] / first[1]:.2f} of the CPU")
+
+
 if __name__ == "__main__":
+    given = sys.argv[1] if sys.argv[1:] else "2000"
     with tempfile.TemporaryDirectory() as temporary:
-        main(int(sys.argv[1]) if sys.argv[1:] else 2000, Path(temporary))
+        if given.isdigit():
+            main(int(given), Path(temporary))
+        else:
+            import_twice(Path(given), Path(temporary))
