@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from lineage import cache
 from lineage.commands import programs
 from lineage.commands.operations import Operation
 from lineage.commands.programs import Role
@@ -25,7 +24,8 @@ StepAndProcess = tuple[Step, Process | None]
 _MAX_BYTES = 1 << 30
 _CODE = re.compile(r"[^\s=]*\.(?:py|sh|pl|jar|zip|egg|json|properties|conf|ya?ml|ini|sql|hql|ktr|kjb)$", re.I)
 _ASSIGNED = re.compile(
-    r"""(?P<name>[\w.-]+)["']?[ \t]*(?:[:=]-?|,)[ \t]*(?P<value>"[^"\n]*"|'[^'\n]*'|[^\s;]+)"""
+    r"(?<![\w.-])(?P<name>[\w.-]++)"
+    r"""["']?[ \t]*(?:[:=]-?|,)[ \t]*(?P<value>"[^"\n]*"|'[^'\n]*'|[^\s;]+)"""
 )
 
 
@@ -131,21 +131,13 @@ def file_digest(path: str, files: Files, secrets: Iterable[str], lines: set[int]
     with suppress(InputError):
         if path.lower().endswith((".jar", ".zip", ".egg")):
             return hashlib.sha256(files.head(path, _MAX_BYTES)).hexdigest()
-    if not lines:
-        return cache.call(_text_digest, files, path)
-    rows = files.text(path).split("\n")
+    rows = files.read_or_report(path, []).split("\n")
     for line in lines & set(range(1, len(rows) + 1)):
         for secret in sorted(secrets, key=lambda each: (-len(each), each)):
             rows[line - 1] = rows[line - 1].replace(secret, passwords.MASK)
-    return _digest("\n".join(rows))
-
-
-def _text_digest(files: Files, path: str) -> str:
-    return _digest(files.text(path))
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(_ASSIGNED.sub(_without_secret, passwords.mask(text)).encode()).hexdigest()
+    return hashlib.sha256(
+        _ASSIGNED.sub(_without_secret, passwords.mask("\n".join(rows))).encode()
+    ).hexdigest()
 
 
 def _without_secret(assignment: re.Match[str]) -> str:

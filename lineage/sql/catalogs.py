@@ -17,6 +17,7 @@ _TARGET = re.compile(
     rf"\s*\.\s*{_PART}\s*\.",
     re.IGNORECASE,
 )
+_TWO_DOTS = re.compile(r"\.\s*+(?:`|\w++\s*+\.)")  # every `_TARGET` has this, which is far quicker to find
 _SWITCH = re.compile(
     rf"(?:use|set)\s+catalog\s+['\"]?({_PART})|use\s+(?:(?:namespace|database|schema)\s+)?({_PART})\s*\."
     rf"|set\s+spark\.sql\.defaultCatalog\s*=\s*({_PART})",
@@ -29,7 +30,8 @@ def in_statement(sql: str) -> Iterator[str]:
     code = without_comments(sql)
     if switch := _SWITCH.match(code):
         yield unquoted("".join(switch.groups("")))
-    yield from map(unquoted, _TARGET.findall(_STRING.sub("''", code)))
+    if _TWO_DOTS.search(code):
+        yield from map(unquoted, _TARGET.findall(_STRING.sub("''", code)))
 
 
 def in_query(tree: exp.Expr) -> Iterator[str]:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from django.db.models import Exists, OuterRef, Q
@@ -136,10 +137,10 @@ def _code(found: Collection[tuple[str, str, int | None]]) -> dict[int | str, str
     if keys := {job for _, _, job in found if job}:
         jobs = Job.objects.filter(pk__in=among(keys), retired=False)
         for key, definition in jobs.values_list("pk", "definition").iterator():
-            code[key] = _digest(each.sql for each in _statements(definition))
+            code[key] = _digest("\n;".join(each.sql for each in _statements(definition)))
     for batch in batches({target for _, target, job in found if not job}):
         views = Table.objects.filter(name__in=batch, kind=Table.Kind.VIEW)
-        code |= {name: _digest([ddl]) for name, ddl in views.values_list("name", "ddl")}
+        code |= {name: _digest(ddl) for name, ddl in views.values_list("name", "ddl")}
     return code
 
 
@@ -147,9 +148,9 @@ def _statements(definition: job_definitions.JobDefinition) -> tuple[Statement, .
     return job_definitions.load(definition).statements if definition else ()
 
 
-def _digest(statements: Iterable[str]) -> str:
+@lru_cache(maxsize=2000)  # an import asks before and after, and most jobs stay the same
+def _digest(sql: str) -> str:
     """A digest of the tokens and not of the syntax tree, since the SQL may not parse."""
-    sql = "\n;".join(statements)
     with suppress(SqlParseError):
         words = (sql[token.start : token.end + 1] for token in tokenize(sql))
         return digest(*(word if word[-1:] in "'\"" else word.lower() for word in words))

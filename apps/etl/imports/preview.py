@@ -5,6 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 
 from django.db.models import Q, QuerySet
 from django.db.models.expressions import RawSQL
@@ -143,7 +144,7 @@ def caused_by(reading: ParsedCode, found: ResolvedTables) -> Preview:
 def compare(before: Snapshot, after: Snapshot) -> Preview:
     groups, digest = [], hashlib.sha256()
     gone, come = differing(before.findings, after.findings)
-    before, after = replace(before, findings=gone), replace(after, findings=come)
+    before, after = _without_same(replace(before, findings=gone), replace(after, findings=come))
     for (part, old), new in zip(before.items().items(), after.items().values(), strict=True):
         found = {
             "removed": [(old[key], "") for key in old.keys() - new.keys()],
@@ -158,6 +159,19 @@ def compare(before: Snapshot, after: Snapshot) -> Preview:
             shown = [ItemChange(item, _diff(part, kind, was, item.text)) for item, was in pairs[:SHOWN]]
             groups.append(Group(part, kind, len(pairs), shown))
     return Preview(groups, digest.hexdigest())
+
+
+def _without_same(before: Snapshot, after: Snapshot) -> tuple[Snapshot, Snapshot]:
+    """Leaves out the jobs and each table's edges that have not changed, which are most of them."""
+    shown = attrgetter("target_table", "target_column", "source_table", "source_column", "expression")
+    changed = {edge[0] for edge in {*map(shown, before.edges)} ^ {*map(shown, after.edges)}}
+    same = {key for key, job in before.jobs.items() if job == after.jobs.get(key)}
+
+    def rest(snapshot: Snapshot) -> Snapshot:
+        jobs = {key: job for key, job in snapshot.jobs.items() if key not in same}
+        return replace(snapshot, jobs=jobs, edges=[e for e in snapshot.edges if e.target_table in changed])
+
+    return rest(before), rest(after)
 
 
 def _differs(old: Item, new: Item) -> bool:

@@ -138,13 +138,15 @@ def _store_jobs(stored: Repository, repository: model.Repository, found: Resolve
     edges = defaultdict(list)
     for edge in repository.edges:
         edges[edge.job].append(edge)
+    fields = ["name", "definition", "runnable", "retired", "scheduled_by", "column_order"]
+    values = attrgetter(*fields)
+    before = {job.pk: values(job) for job in jobs if job.pk}
     for job, spec in zip(jobs, specs, strict=True):
         job.repository_id, job.spec, job.retired = stored.pk, spec, False
         job.scheduled_by = steps.get(spec.name, [])
         defined = (table for table in relied_on(spec, edges[spec.name]) if found.rows[table].defined)
         job.column_order = {table: order_of(found.specs[table].columns) for table in defined}
-    fields = ["name", "definition", "runnable", "retired", "scheduled_by", "column_order"]
-    bulk.save_by_name(stored.jobs.all(), jobs, fields)
+    bulk.save_by_name(stored.jobs.all(), [job for job in jobs if values(job) != before.get(job.pk)], fields)
     keys = {job.name: job.pk for job in jobs}
     stored.jobs.exclude(pk__in=among(keys.values())).update(retired=True)
 
