@@ -121,9 +121,8 @@ def measure(files: Files, actions: list[Action], repository: Repository) -> Cove
             causes[finding.file].add(finding.code)
     ranks = {code: rank for rank, code in enumerate(CAUSES)}
     unread = ranks["not_read"]
-    for path, loads in zip(
-        files, cache.each(_all_loads, files, [(path,) for path in files], files), strict=True
-    ):
+    found = cache.each(_all_loads, files, [(path,) for path in files], files)
+    for path, loads in zip(files, found, strict=True):
         if loads or ("unreadable_file" in causes[path] and path.lower().endswith(CODE)):
             loading.add(path)
         missed = [

@@ -81,6 +81,12 @@ class Files:
         folder, _, name = path.rpartition("/")
         return not path.startswith("/") and name in self._folders.get(folder, ())
 
+    def __copy__(self) -> "Files":
+        """Without this, `copy` would use `__reduce__`."""
+        same = object.__new__(Files)
+        vars(same).update(vars(self))
+        return same
+
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process gets every name, and the content of what a script is likely to read."""
         contents = {}
