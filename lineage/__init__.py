@@ -17,5 +17,6 @@ dimensional  a table's layer, and whether it is a fact or a dimension
 sensitivity  which columns hold personal data
 cli          the `lineage` command, and its output formats
 
-`periods` (a job's date and its partitions) and `messages` are used throughout.
+`periods` (a job's date and its partitions) and `messages` are used throughout. The slow steps go through
+`cache`, which runs them on every core and keeps their results.
 """

@@ -43,7 +43,7 @@ class Cache:
         self.pool.close()
         self.shared.clear()
         if self.store:
-            self.store.save({key: entry for key, entry in self.made.items() if not entry.secret})
+            self.store.save({key: entry for key, entry in self.made.items() if entry.storable})
 
     def results(
         self,

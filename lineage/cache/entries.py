@@ -33,7 +33,7 @@ class Answers(dict[Question, bytes]):
 class Entry(NamedTuple):
     asked: tuple[tuple[Question, bytes], ...]
     pickled: bytes
-    secret: bool = False  # the result has passwords, so it stays in memory
+    storable: bool = True
 
     def holds(self, answers: Answers) -> bool:
         """It stops at the first other answer, so it asks nothing that the step itself would not ask."""
@@ -47,7 +47,10 @@ class Entry(NamedTuple):
 def make(function: Callable[..., T], context: object, task: tuple) -> tuple[T, Entry]:
     recorder = _Recorder(context)
     result = function(recorder, *task)
-    return result, Entry(tuple(recorder.asked), pickled(result), bool(getattr(result, "passwords", None)))
+    data = pickled(result)
+    # A failure may have a passing cause, such as a lack of memory.
+    storable = not getattr(result, "passwords", None) and b"read_failed" not in data
+    return result, Entry(tuple(recorder.asked), data, storable)
 
 
 class _Recorder:

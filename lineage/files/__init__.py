@@ -26,7 +26,7 @@ from lineage.model import Finding
 MAX_FILE_BYTES = 5_000_000
 CODE = (".sh", ".bash", ".sql", ".hql", ".flow", ".job")
 _SENT = (*CODE, ".py", ".properties", ".conf", ".cfg", ".ini", ".env", ".json", ".txt")
-_MAX_SENT = 500_000  # bytes of each file
+_LARGE = 500_000  # bytes; code is rarely larger
 SKIPPED_FOLDERS = {".git", ".hg", ".svn", ".idea", ".venv", "__MACOSX", "__pycache__", "node_modules"}
 # Files that were joined with `cat` keep each one's byte order mark. One within a string is data.
 _MARK = re.compile(r"(?<![^\s;])\ufeff+")
@@ -49,6 +49,7 @@ class Files:
         self.paths = sorted(paths)
         self._load = load
         self.assumed: dict[str, str] = {}  # the encoding of each file that was read, and is not UTF-8
+        self._texts: dict[str, str] = {}  # of the code that was read, since each reader asks for it again
         self._by_name: dict[str, list[str]] = defaultdict(list)
         self._folders: dict[str, list[str]] = {}  # the names of the files in each folder
         for path in self.paths:
@@ -93,7 +94,7 @@ class Files:
         for path in self.paths:
             if path.lower().endswith(_SENT) or "." not in posixpath.basename(path):
                 with suppress(InputError):
-                    contents[path] = self.head(path, _MAX_SENT)
+                    contents[path] = self.head(path, _LARGE)
         return Files, (self.paths, partial(_from_memory, contents))
 
     def names_in(self, folder: str) -> list[str]:
@@ -105,6 +106,12 @@ class Files:
 
     def read(self, path: str) -> str:
         """The file's text. Raises InputError if it is not here, unreadable or too large."""
+        text = self._texts.get(path) or self._decoded(path)
+        if path.endswith(CODE) and len(text) < _LARGE:
+            self._texts[path] = text
+        return text
+
+    def _decoded(self, path: str) -> str:
         data = self.head(path, MAX_FILE_BYTES + 1)
         if len(data) > MAX_FILE_BYTES:
             limit = MAX_FILE_BYTES // 1_000_000
@@ -155,6 +162,7 @@ class Files:
     def with_text(self, path: str, text: str) -> "Files":
         """A copy of these files in which one file has other text."""
         changed = copy(self)
+        changed._texts = {}
         changed._load = lambda name, size: text.encode()[:size] if name == path else self._load(name, size)
         return changed
 

@@ -4,6 +4,7 @@ import sqlite3
 import subprocess
 from collections import Counter
 from contextlib import closing
+from unittest import mock
 
 import pytest
 
@@ -11,6 +12,7 @@ from lineage.cache import Cache, entries, pool, store
 from lineage.cache.fingerprints import fingerprint
 from lineage.cache.store import Store
 from lineage.files import Files
+from lineage.graph.edges import Tracer
 from lineage.model import Column, Table
 from lineage.repository import read_files
 
@@ -158,6 +160,14 @@ def test_no_entry_holds_a_password(path):
     assert "shop.src" in repr(stored)
     assert PASSWORD not in repr(stored)
     assert b"shop.src" not in path.read_bytes()
+
+
+def test_a_passing_failure_is_not_kept(path, monkeypatch):
+    texts = {"a.sql": "insert into a select b from c"}
+    with monkeypatch.context() as patch:
+        patch.setattr(Tracer, "trace", mock.Mock(side_effect=MemoryError))
+        assert not cached(path, texts).edges
+    assert cached(path, texts).edges
 
 
 def change_rows(path, sql):
