@@ -37,11 +37,6 @@ def number(name: str, default: int, least: int, most: int = LARGEST_NUMBER) -> i
     return int(given)
 
 
-def cores() -> int:
-    """The number that this process may use."""
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
 def folders(name: str) -> list[Path]:
     paths = [Path(each).expanduser() for each in text(name).split(":") if each]
     if not all(path.is_absolute() for path in paths):

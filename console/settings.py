@@ -7,6 +7,7 @@ from pathlib import Path
 from console import environment, home
 from console.environment import number, text
 from lineage import messages
+from lineage.cache.pool import usable_cores
 
 PACKAGE = Path(__file__).resolve().parent
 ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent  # a wheel keeps them inside
@@ -15,7 +16,7 @@ SITE_URL = environment.site(text("TIERLINE_URL"))  # for links in alerts; `serve
 CSRF_TRUSTED_ORIGINS = [SITE_URL] if SITE_URL else []  # behind a proxy, forms come from there
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SITE_URL.lower().startswith("https:")
 TRUSTED_PROXY = environment.proxy(text("TIERLINE_PROXY"))
-WEB_PROCESSES = number("TIERLINE_WEB_PROCESSES", min(environment.cores(), 4), least=1, most=64)
+WEB_PROCESSES = number("TIERLINE_WEB_PROCESSES", min(usable_cores(), 4), least=1, most=64)
 ALLOWED_HOSTS = ["*"]  # no link is ever built from the Host header
 
 INSTALLED_APPS = [
