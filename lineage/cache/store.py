@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -77,7 +78,8 @@ class Store:
 
     def _sealed(self, key: bytes, entry: Entry) -> bytes:
         nonce = os.urandom(_NONCE)
-        return nonce + self._cipher.encrypt(nonce, zlib.compress(marshal.dumps(tuple(entry)), 1), key)
+        packed = zlib.compress(marshal.dumps(tuple[Any, ...](entry)), 1)
+        return nonce + self._cipher.encrypt(nonce, packed, key)
 
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(self.path)
