@@ -1,6 +1,7 @@
 import pytest
 
 from apps.accounts.models import AuditEntry
+from apps.alerts.models import Incident
 from apps.checks.results.samples import SampleColumns
 from apps.sensitivity.policy import DataPolicy
 from apps.sync import reviews, tasks
@@ -34,6 +35,9 @@ def test_the_ddl_that_is_offered_ends_the_drift(scene, card):
     )
     scene.sync()
     page = card()
+    assert (
+        'href="/tables/shop.ods/#stored"' in page.client.get(Incident.objects.get().get_absolute_url()).text
+    )
     assert "<code>load.sql:1</code>" in page.text
     assert page.context["places"] == ["load.sql:3"]
     scene.imports(f"create table ods {page.context['column_list']};")
