@@ -2,6 +2,7 @@
 
     python -m benchmarks.rules soda PYTHON [--rows N]   beside Soda Core, installed for that Python
     python -m benchmarks.rules hive URL [--rows N] [--pid N]   beside one query a rule
+    python -m benchmarks.rules profile URL [--rows N] [--pid N]   on Hive, by kind of rule
 
 On Hive it replaces the database rules_benchmark, then drops it. `--pid` is a local server, for CPU time.
 """
@@ -15,6 +16,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -39,6 +41,12 @@ TABLES = {
     "orders": ORDERS,
     "source": "select cast(n % 1000 + 0.25 as decimal(12,2)) as fee from numbers where n % 5000 > 0",
     "users": "select n as id from numbers where n < 100000",
+}
+PARTS = {
+    "Row counts, nulls and ranges": ["row_count", "nulls", "value_range"],
+    "Duplicates": ["duplicates"],
+    "References": ["references"],
+    "Comparisons": ["cross_table", "cross_sum"],
 }
 Timing = tuple[dict[str, Any], int, float, float]  # counts by rule, statements, wall and CPU seconds
 
@@ -105,13 +113,49 @@ def beside_soda(python: str, rows: int, home: Path) -> None:
     race({"Tierline": lambda: timed(together, time.process_time), "Soda Core": soda}, passes=15)
 
 
-def beside_one_by_one(pid: int | None) -> None:
-    def cpu_clock() -> float:
-        ticks = Path(f"/proc/{pid}/stat").read_text().split()[13:17] if pid else []
-        return time.process_time() + sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+def cpu_with(pid: int | None) -> float:
+    ticks = Path(f"/proc/{pid}/stat").read_text().split()[13:17] if pid else []
+    return time.process_time() + sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
 
+
+def beside_one_by_one(pid: int | None) -> None:
     ways = {"Tierline": together, "One query a rule": one_by_one}
-    race({name: partial(timed, way, cpu_clock) for name, way in ways.items()}, passes=3)
+    race({name: partial(timed, way, partial(cpu_with, pid)) for name, way in ways.items()}, passes=3)
+
+
+def profile(pid: int | None) -> None:
+    """Times each kind of rule alone, and other ways to send them all. Each must give the same values."""
+    from apps.catalog.names import find_table
+    from apps.checks.measurements.table_checks import check_rules
+    from apps.checks.models import Rule
+
+    def measure(kinds: list[str], *settings: str) -> dict[str, Any]:
+        def check(session: Any) -> list[Any]:
+            for setting in settings:
+                session.execute(f"set {setting}")
+            keys = list(Rule.objects.filter(kind__in=kinds).values_list("pk", flat=True))
+            results = check_rules(find_table("rules_benchmark.orders"), keys, DATE, session)
+            return [each for each in results if each.rule_id in keys]
+
+        return timed(check, time.process_time)[0]
+
+    def in_parts(at_once: int) -> dict[str, Any]:
+        with ThreadPoolExecutor(at_once) as pool:
+            return {name: n for part in pool.map(measure, PARTS.values()) for name, n in part.items()}
+
+    every_kind = [kind for kinds in PARTS.values() for kind in kinds]
+    ways: dict[str, Callable[[], dict[str, Any]]] = {
+        **{name: partial(measure, kinds) for name, kinds in PARTS.items()},
+        "All, as Tierline sends them": partial(measure, every_kind),
+        "All, with no map-side aggregation": partial(measure, every_kind, "hive.map.aggr=false"),
+        "The four parts, one after another": partial(in_parts, 1),
+        "The four parts, side by side": partial(in_parts, len(PARTS)),
+    }
+    expected = measure(every_kind)  # which also warms the server up
+    for name, way in ways.items():
+        wall, cpu = time.perf_counter(), cpu_with(pid)
+        assert way().items() <= expected.items()
+        print(f"{name}: {time.perf_counter() - wall:.1f} s, {cpu_with(pid) - cpu:.1f} s of CPU")
 
 
 def race(ways: dict[str, Callable[[], Timing]], passes: int) -> None:
@@ -129,7 +173,7 @@ def race(ways: dict[str, Callable[[], Timing]], passes: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("beside", choices=["soda", "hive"])
+    parser.add_argument("beside", choices=["soda", "hive", "profile"])
     parser.add_argument("where")
     parser.add_argument("--rows", type=int, default=10_000_000)
     parser.add_argument("--pid", type=int)
@@ -141,14 +185,14 @@ def main() -> None:
         from apps.warehouses.models import Warehouse
 
         call_command("migrate", verbosity=0)
-        url = options.where if options.beside == "hive" else "embedded://"
+        url = "embedded://" if options.beside == "soda" else options.where
         warehouse = Warehouse.objects.create(name="main", url=url)
         with connect(warehouse) as session:
             fill(session, options.rows)
         if options.beside == "soda":
             return beside_soda(options.where, options.rows, Path(home))
         try:
-            beside_one_by_one(options.pid)
+            (profile if options.beside == "profile" else beside_one_by_one)(options.pid)
         finally:
             with connect(warehouse) as session:
                 session.execute("drop database rules_benchmark cascade")
