@@ -7,12 +7,10 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from django.utils import translation
-from django.utils.translation import gettext as _
-
 from apps.base import main_process
 from apps.warehouses.embedded import EmbeddedSession
 from apps.warehouses.session import Description, Session, Unreachable, WarehouseError, Watch
+from lineage.messages import Message
 from lineage.model import Column
 
 # The main process answers a call with any number of LOG messages, and then one RESULT or ERROR.
@@ -24,7 +22,7 @@ class EmbeddedProxy(Session):
 
     def __init__(self, folder: Path) -> None:
         with _pipe_errors():
-            self._pipe = main_process.connect(_serve, folder, translation.get_language())
+            self._pipe = main_process.connect(_serve, folder)
         self._handle: str = self._result()
 
     def execute(self, sql: str, watch: Watch | None = None) -> list[tuple[Any, ...]]:
@@ -95,15 +93,16 @@ def _pipe_errors() -> Iterator[None]:
     try:
         yield
     except (EOFError, OSError):
-        raise Unreachable(_("The embedded warehouse did not answer. The server's log may say why.")) from None
+        raise Unreachable(
+            Message("The embedded warehouse did not answer. The server's log may say why.")
+        ) from None
 
 
-def _serve(pipe: Connection, folder: Path, language: str | None) -> None:
+def _serve(pipe: Connection, folder: Path) -> None:
     """Runs in the main process until the pipe closes, as it also does if the web process dies."""
     with (
         pipe,
         contextlib.suppress(EOFError, ConnectionError),
-        translation.override(language),
         _passing_errors(pipe),
         EmbeddedSession(folder) as session,
     ):

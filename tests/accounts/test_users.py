@@ -27,7 +27,7 @@ def test_an_admin_adds_a_user_who_can_log_in(admin_client):
         Permission.CHANGE_SQL,
         Permission.ADMINISTER,
     }
-    assert str(AuditEntry.objects.last().what) == "Saved the user mei with the roles: steward, on-call"
+    assert str(AuditEntry.objects.last().what) == "Saved the user mei with the roles: Steward, On-call"
 
 
 @pytest.mark.parametrize("form", [{"roles": ["viewer"], "is_active": "on"}, {"roles": ["admin"]}])

@@ -21,7 +21,7 @@ def session(monkeypatch):
     inbox, outbox = main_process.socket_pair()
     monkeypatch.setattr(main_process, "link", outbox)
     threading.Thread(target=main_process.answer, args=[inbox], daemon=True).start()
-    with inbox, outbox, translation.override("zh-hans"):
+    with inbox, outbox:
         session = connect(Warehouse(name="trial", url="embedded://"))
     with session:
         assert isinstance(session, EmbeddedProxy)
@@ -37,7 +37,10 @@ def test_results_errors_and_cancelling_cross_the_pipe(session):
     session.execute("create table t (a decimal(3,1)) partitioned by (dt string)")
     session.execute("insert into t partition (dt='1') values (1.5)", lambda lines: None)
     assert session.partitions("default.t") == [{"dt": "1"}]
-    with pytest.raises(SqlError, match=r"[一-鿿]"):  # in the language of the page
+    with (
+        translation.override("zh-hans"),
+        pytest.raises(SqlError, match=r"[一-鿿]"),
+    ):  # in the language of the page
         session.partitions("default.u")
 
     calls = iter([None])

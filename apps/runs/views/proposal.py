@@ -100,6 +100,7 @@ def _preview(request: HttpRequest, states: list[WarehouseState], plan_request: P
     runs = [each.run for _proposal, drafts in made for each in drafts]
     refusals = [proposal.plan.refusal for proposal, _drafts in made if proposal.plan.refusal]
     reasons = [reason for refusal in refusals for reason in refusal.reasons]
+    named = {name for reason in reasons for key, name in reason.values if key in ("job", "other")}
     shown = " ".join(plans.fingerprint(*each) for each in made)
     return {
         "plan_request": plan_request,
@@ -124,5 +125,6 @@ def _preview(request: HttpRequest, states: list[WarehouseState], plan_request: P
         "unaccepted": [
             found.jobs[name] for found in states for name, why in found.unaccepted.items() if why in reasons
         ],
+        "named_jobs": [job for found in states for name, job in found.jobs.items() if name in named],
         "confirm": ConfirmForm(initial={"key": uuid.uuid4(), "safe_part": bool(refusals), "shown": shown}),
     }

@@ -146,11 +146,11 @@ def explain(error: Exception, address: HiveAddress, opening: bool) -> WarehouseE
     if isinstance(cause, ssl.SSLCertVerificationError):
         return untrusted(cause, address.server)
     if "Unsupported mechanism" in str(cause):
-        reason = Message(
+        message = Message(
             "{server} uses another kind of authentication. Look up hive.server2.authentication.",
             server=address.server,
         )
-        return CannotConnect(reason)
+        return CannotConnect(message)
     if str(cause).startswith(f"Bad status: {TSaslClientTransport.BAD} "):
         return _login_refused(address)
     reason = reason_for(cause)
