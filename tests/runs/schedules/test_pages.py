@@ -69,7 +69,7 @@ def test_the_day_leads_from_a_waiting_job_to_the_root(shop, client):
 
     assert row.chain == [shop.latest("dwt_total", D1)]
     assert (row.root, row.awaited) == (shop.latest("dwd_order", D1), "shop.ods_order")
-    assert list(rows(client, f"date={D1}&state=held")) == ["dwd_order"]
+    assert not rows(client, f"date={D1}&state=held")  # its input is not overdue
 
 
 def test_the_day_says_why_a_job_has_no_run(shop, client):
