@@ -3,13 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from os.path import commonprefix
 from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
 from apps.catalog.models import Layer, Table
-from apps.etl.graph.traversal import Direction, neighbours
+from apps.etl.models import Edge
 
 UNGROUPED = 40  # a warehouse with no more tables is drawn table by table
 ROWS = 26  # the tables that an open group shows
@@ -64,7 +63,7 @@ def grouped_warehouse(
 ) -> GroupedWarehouse:
     """A group shows its `troubled` tables first, in that order, and then those that the most tables read."""
     groups = _groups()
-    pairs = neighbours([each.key for group in groups for each in group.members], Direction.DOWNSTREAM)
+    pairs = list(Edge.objects.values_list("source_table", "target_table").distinct())  # read from an index
     readers = Counter(source for source, target in pairs if source != target)
     urgency = {name: rank for rank, name in enumerate(dict.fromkeys(troubled))}
     all_small = all(group.count <= ROWS and not group.name for group in groups)
@@ -89,8 +88,9 @@ def _groups() -> list[Group]:
     groups = []
     for (kind, layer), members in places.items():
         members.sort(key=lambda each: each.name)
-        # One place has the whole width of the picture, and so room for more groups.
-        subjects = _by_subject(members, MOST_GROUPS * (3 if len(places) == 1 else 1))
+        # With no layers, the warehouse's tables have the whole width, and so room for more groups.
+        alone = kind == "table" and not any(used for _kind, used in places)
+        subjects = _by_subject(members, MOST_GROUPS * (3 if alone else 1))
         for subject, some in subjects.items():
             name = "" if len(subjects) == 1 and not subject else _name_of(subject)
             groups.append(Group(f"{layer or kind}/{subject}".lower(), kind, layers.get(layer), name, some))
@@ -117,27 +117,33 @@ def _by_subject(members: list[Member], most: int) -> dict[str, list[Member]]:
 
 
 def _name_patterns(names: list[str]) -> list[str]:
-    """Each name's database. In a database that has most of them, it is their first word that differs."""
-    parts = [name.rpartition(".") for name in names]
-    [(main, count)] = Counter(database for database, *_rest in parts).most_common(1)
-    own = [name for database, _dot, name in parts if database == main]
-    shared = commonprefix(own).rfind("_") + 1  # noqa: RUF071  (they are not paths)
-    patterns = [
-        name[: name.find("_", shared) + 1] + OTHERS
-        if database == main and count > len(names) / 2
-        else database
-        for database, _dot, name in parts
-    ]
-    sizes = Counter(patterns)
-    patterns = [pattern if pattern and sizes[pattern] > 1 else OTHERS for pattern in patterns]
+    """How each name begins: with its database, and as many words as it takes to part most of the names."""
+    starts = [name[: name.find(".") + 1] for name in names]
+    while True:
+        [(commonest, count)] = Counter(starts).most_common(1)
+        longer = [
+            name[: name.find("_", len(start)) + 1] if start == commonest and ":" not in start else ""
+            for name, start in zip(names, starts, strict=True)
+        ]
+        shared = {start for start, size in Counter(longer).items() if start and size > 1}
+        if count <= len(names) / 2 or not shared:
+            break
+        starts = [new if new in shared else old for old, new in zip(starts, longer, strict=True)]
+    sizes = Counter(starts)
+    patterns = [_pattern(start) if start and sizes[start] > 1 else OTHERS for start in starts]
     return patterns if len(set(patterns)) > 1 else [""] * len(names)
+
+
+def _pattern(start: str) -> str:
+    database, _dot, words = start.partition(".")
+    return f"{words}*" if words else database
 
 
 def _lines(groups: list[Group], pairs: list[tuple[int, int]]) -> list[GroupLine]:
     """Inside a group, only the tables on show are joined."""
     ends = {each.key: (group.key, "") for group in groups for each in group.members}
     ends |= {each.key: (group.key, each.name) for group in groups if group.open for each in group.tables}
-    counts = Counter((ends[one], ends[other]) for one, other in pairs if one != other and other in ends)
+    counts = Counter((ends[a], ends[b]) for a, b in pairs if a != b and a in ends and b in ends)
     return [
         GroupLine(*source, *target, count)
         for (source, target), count in counts.items()

@@ -8,6 +8,15 @@ import { drawLines } from "./lines.js";
 const [body, canvas, stage, steps] = ["body", "canvas", "stage", "steps"].map(byId);
 const GOOD_ENOUGH = 0.95; // a scale
 const ABOVE_STEPS = 0.7; // the most that the canvas takes of the height, if the steps are below it
+// In order of preference. `tight` cards are shorter, and a tall rank of them is split. `beside` is where the
+// steps go. A layout for a smaller `zoom` has more room.
+const OPTIONS = [
+  {},
+  { tight: true },
+  { tight: true, beside: true },
+  { tight: true, zoom: camera.LEGIBLE + 0.02 },
+  { tight: true, zoom: camera.LEGIBLE + 0.02, beside: true },
+];
 let last = { scene: "", boxes: new Map() };
 
 /**
@@ -16,7 +25,7 @@ let last = { scene: "", boxes: new Map() };
  */
 export function drawCanvas(cards, lines, { scene, focus, anchor = focus }) {
   const scrolled = scrollY;
-  const options = [{}, { tight: true }, ...(steps.hidden ? [] : [{ tight: true, beside: true }])];
+  const options = OPTIONS.filter(({ beside }) => !(beside && steps.hidden));
   const { boxes, paths, bands, bounds, stacked, scale } = arrangeBest(cards, lines, options);
   const inReadingOrder = [...boxes.values()].sort((a, b) => a.x - b.x || a.y - b.y);
   for (const { element, x, y } of inReadingOrder)
@@ -52,22 +61,19 @@ function scrollFor(box) {
 }
 
 function arrangeBest(cards, lines, options) {
-  const scales = [];
+  let best = { scale: 0 };
   for (const option of options) {
-    const arranged = arrange(cards, lines, option);
-    if (
-      (arranged.scale >= GOOD_ENOUGH && !arranged.stacked) ||
-      (arranged.stacked && option.tight && !option.beside)
-    )
-      return arranged;
-    scales.push(arranged.stacked ? 0 : arranged.scale);
-    if (scales.length === options.length && scales.at(-1) === Math.max(...scales)) return arranged;
+    if (option.zoom <= best.scale) break;
+    const { scale, stacked, ...layout } = arrange(cards, lines, option);
+    if (stacked && !best.option) return arrange(cards, lines, { tight: true });
+    if (stacked || (option.zoom && scale < camera.LEGIBLE)) continue;
+    if (scale >= GOOD_ENOUGH) return { scale, ...layout };
+    if (scale > best.scale) best = { scale, option };
   }
-  return arrange(cards, lines, options[scales.indexOf(Math.max(...scales))]);
+  return arrange(cards, lines, best.option); // again, since the cards hold the last sizes tried
 }
 
-/** `tight` cards are shorter, and a tall rank of them is split. `beside` is where the steps go. */
-function arrange(cards, lines, { tight = false, beside = false }) {
+function arrange(cards, lines, { tight = false, beside = false, zoom = 1 }) {
   body.classList.remove("stacked");
   body.classList.toggle("beside", beside);
   stage.classList.toggle("tight", tight);
@@ -75,7 +81,7 @@ function arrange(cards, lines, { tight = false, beside = false }) {
   for (const { element } of cards) element.style.width = "";
   stage.replaceChildren(...cards.map((card) => card.element));
   const [boxes, room] = [cards.map(boxOf), camera.roomIn(canvas)];
-  const layout = layOut(boxes, lines, room, tight);
+  const layout = layOut(boxes, lines, { width: room.width / zoom, height: room.height / zoom }, tight);
   const scale = Math.min(room.width / layout.bounds.width, room.height / layout.bounds.height);
   return { ...layout, scale, boxes: new Map(boxes.map((box) => [box.id, box])) };
 }

@@ -38,7 +38,7 @@ export function drawCard(card, state, { lit, loop, label }) {
       "header",
       {},
       title(table, name),
-      html("small.comment", { title: table.comment }, system || table.comment),
+      html("small.comment", { title: table.comment }, html("span", {}, system || table.comment)),
       loop && html("em", { role: "img", "aria-label": gettext("Reads itself") }, "↻"),
       expander(table, "up", card.hidden_upstream, state),
       card.column_count > 0 && toggle(card, state, open),

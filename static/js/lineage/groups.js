@@ -44,7 +44,7 @@ function drawGroup(group, state) {
   const listed = changed({ view: "list", open: [key], fold: [] });
   const sums = stateSums(troubled, open ? listed : changed(withGroup(group, true, state)));
   const prefix = sharedPrefix(tables.map((table) => table.name));
-  const sorted = [...tables].sort((a, b) => a.name.localeCompare(b.name));
+  const sorted = [...tables].sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
   const sample = tables.map((table) => table.name.split(".").at(-1)).join(", ");
   const toggle = {
     href: changed(withGroup(group, !open, state)),
@@ -62,8 +62,12 @@ function drawGroup(group, state) {
         { ...toggle, title: open ? prefix : sample },
         html("b", {}, breakable(groupName(group))),
       ),
-      html("small.comment", {}, open ? prefix && `${prefix.split(".").at(-1) || prefix}…` : sample),
-      html("span.toggle", { "aria-label": tableCount(count), role: "img" }, html("span.count", {}, count)),
+      html(
+        "small.comment",
+        {},
+        html("span", {}, open ? prefix && `${prefix.split(".").at(-1) || prefix}…` : sample),
+      ),
+      html("span.toggle", {}, html("span.count", {}, open ? count : tableCount(count))),
       sums.length > 0 && html("div.table-states", {}, sums),
     ),
     open && sorted.map((table) => member(table, prefix)),
