@@ -22,7 +22,7 @@ from apps.runs.executor.step_runners import StepContext, run_step
 from apps.runs.models import Backup, Takeover, Version
 from apps.runs.proposals.catalog import LazyCatalog
 from apps.runs.proposals.shapes import shape_of
-from apps.runs.versions import backups, checkpoints, old_code, takeover, write_counts
+from apps.runs.versions import backups, checkpoints, dates, old_code, takeover, write_counts
 from apps.warehouses.session import Session, SqlError
 from lineage import model
 from lineage.hours import Hour, parse_date
@@ -83,13 +83,10 @@ class JobLoad:
                     "it if it has not stopped, and press “Resume…”."
                 )
             )
-        if not run.future_filters:
+        logs, former = dates.jobless_inputs(spec, self.date)
+        if not (filtered := former.union(run.future_filters)):
             return spec
-        filtered = Table.objects.filter(name__in=run.future_filters)
-        jobless = set(filtered.exclude(writers__active=True).values_list("name", flat=True))
-        return replace(
-            spec, steps=future_filter.filtered_steps(spec, run.future_filters, LazyCatalog([spec]), jobless)
-        )
+        return replace(spec, steps=future_filter.filtered_steps(spec, filtered, LazyCatalog([spec]), logs))
 
     def _prepare(self, progress: file_loads.FileLoadProgress) -> list[Table]:
         """Back up and empty the tables. Returns the tables that need no backup."""

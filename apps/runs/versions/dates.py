@@ -6,6 +6,7 @@ from collections.abc import Container, Iterable, Set
 
 from apps.catalog.models import Table
 from apps.runs.commands import tables as command_tables
+from apps.runs.models import Run
 from lineage import periods
 from lineage.calendars import calendar_of, date_at, instant
 from lineage.hours import Hour, day_of, first_hour, hours_of
@@ -31,6 +32,20 @@ def filler_of(table: Table, growing: Container[str]) -> Job:
     if table.date_keys and period == Period.DAY and table.name in growing:
         period = Period.HOUR
     return Job(table.name, "", 0, period=period, fires_on=(1,))
+
+
+def jobless_inputs(job: Job, date: dt.date) -> tuple[set[str], set[str]]:
+    """The tables with no job whose own day an hourly job reads: the logs, and those that have lost a job.
+
+    That job loaded the day after it had ended, so its hours must not see it.
+    """
+    if not (growing := read_while_growing(job)):
+        return set(), set()
+    tables = Table.objects.filter(name__in=growing).exclude(writers__active=True)
+    jobless = set(tables.values_list("name", flat=True))
+    loads = Run.objects.filter(date=day_of(date), state=Run.State.SUCCEEDED, job__active=False)
+    loaded = {each.table for run in loads.select_related("job") if run.job for each in run.job.spec.writes}
+    return jobless - loaded, jobless & loaded
 
 
 def between(first: dt.date, last: dt.date) -> list[dt.date]:

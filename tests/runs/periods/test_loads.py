@@ -180,6 +180,21 @@ def test_an_hourly_job_reads_the_day_of_a_log_while_it_grows(new_shop, command):
 
 
 @pytest.mark.slow
+def test_a_day_that_a_job_loaded_is_no_log_once_the_job_is_gone(new_shop, command):
+    shop = new_shop(jobs=["dwd_order"])
+    shop.deliver(LEAP_DAY, ("ann", 1))
+    assert command("run_jobs", "--date", LEAP_DAY)[0] == 0
+    script = """hive -e "insert overwrite table ads_top select 'seen', count(*) from dwd_order
+    where dt='$(date -d '-1 hour' +%F)'" """
+    ddl = ";\n".join(each.ddl for each in shop.tables.values())
+    files = Files.of({"load.sh": script, "ddl.sql": ddl, "crontab": "5 * * * * /etl/load.sh"})
+    store(read_files(files, "shop"), "shop", shop.warehouse)
+
+    status, output = command("run_jobs", "--date", hour(23))
+    assert (status, shop.rows("ads_top")) == (0, [("seen", 0)]), output
+
+
+@pytest.mark.slow
 def test_an_hourly_running_total_is_taken_over_at_the_newest_hour_of_its_input(clicks, command):
     clicks.fill("dwd_click", [hour(4), hour(5)])
     clicks.session.execute("insert into table dwt_click select 2")
