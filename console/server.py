@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import gc
 import socket
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -26,6 +27,8 @@ from lineage.messages import InputError, Message
 
 PAGE_THREADS = 16  # in a single process; each of several has half as many
 BACKLOG = 1024  # connections that wait to be accepted
+# After each query a thread waits this long for its turn, perhaps with SQLite's write lock. Python's is 0.005.
+SWITCH_SECONDS = 0.001
 LAST_PORT = 65535
 
 
@@ -42,6 +45,7 @@ def serve(host: str, port: int, tell: Callable[[str], object], token: str = "", 
 
     Several `processes` are forked from this one, so it must not have started a thread.
     """
+    sys.setswitchinterval(SWITCH_SECONDS)
     sockets = _listen(host, port)
     address = _address(host, port)
     settings.SITE_URL = settings.SITE_URL or address

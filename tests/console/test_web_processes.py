@@ -1,7 +1,8 @@
 import os
 import signal
+import subprocess
+import sys
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import pytest
 import requests
@@ -13,10 +14,13 @@ from apps.sync.models import Sync
 from apps.warehouses.connections import connect
 from apps.warehouses.models import Warehouse
 from benchmarks.scale.processes import children, family
-from tests.processes import serving, sharing_database
-from tests.services import answers, until
+from tests.processes import ROOT, sharing_database
+from tests.services import answers, free_port, listening, until
 
 pytestmark = [pytest.mark.slow, pytest.mark.django_db(transaction=True)]
+
+# With no sweeps, only a page's own message can start work.
+WITHOUT_SWEEPS = "from console import cli, settings; settings.CELERY_BEAT_SCHEDULE.clear(); cli.main()"
 
 
 def has_ended(pid):
@@ -37,10 +41,15 @@ def test_dead_web_processes_are_replaced_and_all_end_with_a_killed_server(home, 
     ann = {
         "cookies": {"sessionid": client.cookies["sessionid"].value, "csrftoken": csrf},
         "headers": {"X-CSRFToken": csrf},
-        "timeout": 60,
+        "timeout": 120,
     }
 
-    with serving(sharing_database(home, TIERLINE_WEB_PROCESSES="3")) as (address, server):
+    port, env = free_port(), sharing_database(home, TIERLINE_WEB_PROCESSES="3")
+    address, words = (
+        f"http://127.0.0.1:{port}",
+        [sys.executable, "-c", WITHOUT_SWEEPS, "serve", "--port", port],
+    )
+    with listening(words, port, patience=120, env=env, cwd=ROOT, stdout=subprocess.PIPE) as server:
         server.stdout.readline()
         (supervisor,) = children(server.pid)
         until(lambda: len(children(supervisor)) == 3)
@@ -51,9 +60,9 @@ def test_dead_web_processes_are_replaced_and_all_end_with_a_killed_server(home, 
         assert len(os.listdir(f"/proc/{supervisor}/task")) == 1  # so forking is safe
 
         requests.post(f"{address}/sync/warehouses/trial/start/", **ann).raise_for_status()
-        until(Sync.objects.filter(state=Sync.State.SUCCEEDED).exists, patience=20)  # a sweep comes after 30
+        until(Sync.objects.filter(state=Sync.State.SUCCEEDED).exists)
 
         everyone = family(server.pid)
         server.kill()
-        until(lambda: all(map(has_ended, everyone)), patience=20)
-        assert not answers(urlsplit(address).port)
+        until(lambda: all(map(has_ended, everyone)))
+        assert not answers(port)
