@@ -6,6 +6,7 @@ import pytest
 
 from apps.runs.executor import actions
 from apps.runs.plans import foreground
+from apps.warehouses.connections import connect
 from apps.warehouses.hive.client import Client
 from tests.runs.shop import D1, D2, Shop
 
@@ -70,3 +71,11 @@ def test_a_first_load_sends_only_these_and_replaces_files_left_behind(hive_url, 
     shop.sql(left, left, f"alter table copied drop partition (dt='{D2}')")
     foreground.load(D2)
     assert shop.rows("copied") == [("ann", 1, str(D1)), ("bo", 2, str(D2))]
+
+
+def test_a_view_is_not_taken_for_a_table_with_a_name_like_its_own(hive_url, database_name):
+    shop = Shop(hive_url, database_name, jobs=[])
+    shop.sql("create view ods_orde_ as select who from ods_order")
+    with connect(shop.warehouse) as session:
+        views = [session.is_view(f"{database_name}.{name}") for name in ("ods_orde_", "ods_order", "none")]
+    assert views == [True, False, False]

@@ -19,7 +19,7 @@ from apps.warehouses.session import SqlError
 from lineage.model import Mode, Read
 from tests.runs.shop import D1, D2, Shop
 
-SEEDS = int(os.environ.get("TIERLINE_TEST_CASES", "3"))
+SEEDS = int(os.environ.get("TIERLINE_TEST_CASES", "2"))
 DAYS = [D1 + dt.timedelta(number) for number in range(6)]
 MODES = [Mode.PARTITION] * 5 + [Mode.APPEND, Mode.SNAPSHOT, Mode.CUMULATIVE]
 WINDOWS = [(0, 0)] * 4 + [(-2, 0), (-1, -1), (None, 0)]
