@@ -70,6 +70,9 @@ class Shop:
     def columns(self, table):
         return self.session.columns(table)
 
+    def is_view(self, table):
+        return self.session.is_view(table)
+
     def describe(self, table):
         return self.session.describe(table)
 
