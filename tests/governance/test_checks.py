@@ -2,6 +2,7 @@ import datetime as dt
 import re
 
 import pytest
+from django.db import connection
 from django.utils import timezone
 
 from apps.catalog.models import Layer, Table
@@ -76,7 +77,8 @@ def test_a_check_is_green_only_if_it_knows_of_every_table(admin_client):
     def badges():
         return re.findall(r'state-(\w+)">([^<]*)', admin_client.get("/governance/files/").text)[:7]
 
-    Layer.objects.update(retention_days=999_999)  # the form no longer takes it, but it may be stored
+    # The form no longer takes 999,999 days, but SQLite may have stored them.
+    Layer.objects.update(retention_days=999_999 if connection.vendor == "sqlite" else 30)
     for each in Table.objects.filter(kind="table"):
         synced(each.short_name, partitions=3)
     assert badges()[-2:] == [("grey", "Not known")] * 2
