@@ -78,7 +78,7 @@ def test_a_check_is_green_only_if_it_knows_of_every_table(admin_client):
         return re.findall(r'state-(\w+)">([^<]*)', admin_client.get("/governance/files/").text)[:7]
 
     # The form no longer takes 999,999 days, but SQLite may have stored them.
-    Layer.objects.update(retention_days=999_999 if connection.vendor == "sqlite" else 30)
+    Layer.objects.update(retention_days=999_999 if connection.vendor == "sqlite" else 32_767)
     for each in Table.objects.filter(kind="table"):
         synced(each.short_name, partitions=3)
     assert badges()[-2:] == [("grey", "Not known")] * 2
