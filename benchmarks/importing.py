@@ -118,7 +118,7 @@ def import_twice(repository: Path, temporary: Path) -> None:
         return wall, user + system
 
     print(f"Cores: {usable_cores()}")
-    timed("New database", "migrate")
+    timed("New database", "clearsessions")  # any command makes the database
     first = timed("First import", "import_etl", str(folder))
     print(f"Changed {change_one_file(folder)}")
     second = timed("Second import", "import_etl", str(folder))
