@@ -15,9 +15,8 @@ from apps.etl.graph.impact import entries, narrowed, reached_tables, sheet, summ
 
 def lineage(request: HttpRequest) -> HttpResponse:
     count = Table.objects.filter(retired=False).values("pk")[: UNGROUPED + 1].count()
-    if count or request.GET.get("table"):
-        return render(request, "etl/lineage.html", {"grouped": count > UNGROUPED})
-    return render(request, "etl/lineage_empty.html")
+    context = {"empty": not (count or request.GET.get("table")), "grouped": count > UNGROUPED}
+    return render(request, "etl/lineage.html", context)
 
 
 def impact(request: HttpRequest) -> HttpResponse:

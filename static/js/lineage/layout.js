@@ -1,6 +1,6 @@
 // Places boxes to suit the room: in ranks from left to right or, where it is narrow, one below another.
 // A box has `id`, `layer`, `width`, `height`, `port(row)` and `resize(width)`, and is given its `x` and `y`.
-import { joinRanks, rankBoxes, splitRanks } from "./ranks.js";
+import { joinRanks, rankBoxes, ranksLacking, splitRanks } from "./ranks.js";
 import { drawRoutes, findRoutes } from "./routes.js";
 
 const RANK = { least: 140, wanted: 178 }; // the width of a card and its gutter
@@ -21,7 +21,9 @@ export function layOut(boxes, lines, room, split) {
   const bands = joinRanks(ranks, 1);
   if (room.width < Math.min(7, Math.max(4, bands.length)) * RANK.least) return stacked(bands, lines, room);
   const most = Math.floor(room.width / RANK.wanted);
-  return across(splitRanks(joinRanks(ranks, most), split ? most : 0, room.height), lines, room);
+  if (!split) return across(joinRanks(ranks, most), lines, room);
+  const joined = joinRanks(ranks, most - ranksLacking(ranks, room.height));
+  return across(splitRanks(joined, most, room.height), lines, room);
 }
 
 function stacked(ranks, lines, room) {

@@ -17,9 +17,10 @@ function bandPositions(graph) {
   return positions;
 }
 
-/** Where that makes more than `most` bands, those without a layer are joined in the fullest of them. */
-function fewBands(positions, boxes, most) {
-  if (new Set(positions.values()).size <= most) return positions;
+/** The bands without a layer are joined in the fullest of them, if there are too many or no layer parts them. */
+function fewBands(positions, boxes) {
+  const layered = boxes.some((box) => Number.isFinite(box.layer?.position));
+  if (layered && new Set(positions.values()).size <= MOST_BANDS) return positions;
   const loose = boxes.filter((box) => !box.layer);
   const company = (box) => loose.filter((other) => positions.get(other.id) === positions.get(box.id)).length;
   const [fullest] = [...loose].sort((a, b) => company(b) - company(a));
@@ -45,7 +46,7 @@ export function rankBoxes(boxes, lines) {
   const graph = new dagre.graphlib.Graph();
   for (const box of boxes) graph.setNode(box.id, box);
   for (const line of lines) graph.setEdge(line.from, line.to);
-  const positions = fewBands(bandPositions(graph), boxes, MOST_BANDS);
+  const positions = fewBands(bandPositions(graph), boxes);
   return [...new Set(positions.values())]
     .sort((a, b) => a - b)
     .flatMap((band) => {
@@ -74,6 +75,10 @@ export function joinRanks(ranks, most) {
   if (ranks.length <= most || !best) return ranks;
   return joinRanks([...ranks.slice(0, best.index), best.rank, ...ranks.slice(best.index + 2)], most);
 }
+
+/** How many more ranks it would take for none to be taller than `height`. */
+export const ranksLacking = (ranks, height) =>
+  ranks.reduce((sum, { boxes }) => sum + Math.min(boxes.length, Math.ceil(heightOf(boxes) / height)) - 1, 0);
 
 /** Deals the ranks that are taller than `height` into several, as long as there are no more than `most`. */
 export function splitRanks(ranks, most, height) {
