@@ -255,7 +255,8 @@ def make_steps(edges: list[Edge], crossings: dict[int, Crossing]) -> list[PathSt
 
     def order(edge: Edge) -> tuple:
         idle = edge.job is not None and not edge.job.active
-        return crossings[edge.pk].hop, edge.kind, idle, edge.file, edge.line, line_of(edge)
+        kept = edge.source_column_id == edge.target_column_id  # its earlier rows say least about a column
+        return crossings[edge.pk].hop, edge.kind, idle, kept, edge.file, edge.line, line_of(edge)
 
     steps: dict[tuple, PathStep] = {}
     for edge in sorted(edges, key=order):

@@ -81,19 +81,20 @@ def grouped_warehouse(
 def _groups() -> list[Group]:
     places: dict[tuple[str, int | None], list[Member]] = defaultdict(list)
     rows = Table.objects.filter(retired=False).order_by()
-    for kind, layer, *member in rows.values_list("kind", "layer", "pk", "name", "comment", "subject_area"):
+    for row in rows.values_list("kind", "layer", "pk", "name", "comment", "subject_area"):
+        kind, layer = row[:2]
         outside = kind in (Table.Kind.SOURCE, Table.Kind.EXPORT)
-        places[(kind, None) if outside else ("table", layer)].append(Member(*member))
+        places[(kind, None) if outside else ("table", layer)].append(Member(*row[2:]))
     layers = Layer.objects.in_bulk()
     groups = []
-    for (kind, layer), members in places.items():
+    for (kind, key), members in places.items():
         members.sort(key=lambda each: each.name)
         # With no layers, the warehouse's tables have the whole width, and so room for more groups.
         alone = kind == "table" and not any(used for _kind, used in places)
         subjects = _by_subject(members, MOST_GROUPS * (3 if alone else 1))
         for subject, some in subjects.items():
             name = "" if len(subjects) == 1 and not subject else _name_of(subject)
-            groups.append(Group(f"{layer or kind}/{subject}".lower(), kind, layers.get(layer), name, some))
+            groups.append(Group(f"{key or kind}/{subject}".lower(), kind, layers.get(key or 0), name, some))
     return sorted(groups, key=lambda group: group.key)
 
 

@@ -36,7 +36,7 @@ def _in_trouble(date: dt.date) -> Iterator[TableState]:
     """The rows of the day's page. A job that failed or is held has loaded none of its tables."""
     rows = Day.of(date).in_states(*TROUBLE)[:]
     stopped = among(row.job_id for row in rows if row.job_id and row.state != "rules_failed")
-    written = defaultdict(list)
+    written: dict[int | None, list[str]] = defaultdict(list)
     for job, table in Job.writes.through.objects.filter(job__in=stopped).values_list("job", "table__name"):
         written[job].append(table)
     for row in rows:

@@ -192,6 +192,12 @@ def test_a_step_shows_the_column_that_a_star_stands_for(ask):
     ]
 
 
+def test_the_step_that_computes_a_column_comes_before_the_one_that_keeps_its_rows(ask):
+    store_edges([edge("ads_a.fee", "ads_a.fee", "*", 1), edge("dws_a.fee", "ads_a.fee", "sum(fee)", 2)])
+    steps = ask(table="shop.ads_a", column="fee")["steps"]
+    assert [step["expression"] for step in steps] == ["sum(fee)", "fee"]
+
+
 def test_bad_input_names_its_cause(ask):
     store_shop()
     assert "shop.gone" in ask(status=404, table="shop.gone")["detail"]
