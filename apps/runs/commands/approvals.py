@@ -158,6 +158,8 @@ def _imports_too_late(run: Run, spec: model.Job, now: dt.datetime) -> bool:
 def _in_the_way_of(run: Run) -> list[CommandStart]:
     """The commands of ended attempts that are not known to be dead, and write what this run writes."""
     left = CommandStart.objects.filter(ended=False, attempt__ended_at__isnull=False)
+    if not left.exists():  # as nearly always, and the query below is slow to build
+        return []
     found = left.select_related("attempt__run__job", "attempt__run__table").order_by("pk")
     return [each for each in found if _collides(each.attempt.run, run)]
 

@@ -28,8 +28,10 @@ def in_the_way_of(run: Run) -> list[OpenSession]:
     """The orphaned queries that could write to a table which this run changes."""
     if run.written:  # its rules only read, and must give a result even if the warehouse stays away
         return []
+    if not (found := orphans()).exists():  # as nearly always, and their wide query is slow to build
+        return []
     # Filtered in Python: there are few, and SQLite would scan all of the warehouse's attempts.
-    here = (each for each in orphans() if each.attempt.run.plan.warehouse_id == run.plan.warehouse_id)
+    here = (each for each in found if each.attempt.run.plan.warehouse_id == run.plan.warehouse_id)
     return [orphan for orphan in here if _tables(orphan.attempt.run) & _tables(run)]
 
 

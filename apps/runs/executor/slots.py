@@ -31,7 +31,7 @@ def must_wait(run: Run) -> bool:
             warehouse=warehouse,
             count=warehouse.max_queries,
         )
-    elif not first_in_turn(warehouse, Run.objects.filter(pk=run.pk), 1):
+    elif room < warehouse.max_queries and not first_in_turn(warehouse, Run.objects.filter(pk=run.pk), 1):
         note = Message("It waits for another run of its job, or one that uses the same scratch table.")
     elif _outranked(run, room):
         note = Message("It waits for a slot, since more urgent runs go first.")
@@ -57,10 +57,9 @@ def next_in_line() -> list[int]:
 
 def first_in_turn(warehouse: Warehouse, runs: RunQuerySet, count: int) -> list[int]:
     """The most urgent of these runs that can run beside each other, and beside those that are running."""
-    if count <= 0:
+    if count <= 0 or not (candidates := runs.order_by(*IN_TURN).values_list("pk", "action", "job")):
         return []
     running = _running(warehouse).filter(action=Run.Action.LOAD).values_list("job", flat=True)
-    candidates = runs.order_by(*IN_TURN).values_list("pk", "action", "job")
     return list(islice(_compatible(candidates, running), count))
 
 

@@ -33,10 +33,12 @@ def review(now: dt.datetime) -> None:
 
 def note_readers() -> None:
     """Mark the incidents whose bad data a job has read. Data that only held jobs back needs no repair."""
+    unread = Incident.objects.failing().filter(kind=Incident.Kind.RULE, awaits_repair=False)
+    if not unread.exists():  # every run ends here, and the query below is slow to build
+        return
     same = Q(date=OuterRef("date")) | Q(date=as_business_date(as_day(OuterRef("date"))))  # or an hour's day
     same |= Q(table__period__in=SPARSE, date__gte=OuterRef("date"))
     built = Version.objects.loaded().filter(same, table__writers__reads=OuterRef("table"))
-    unread = Incident.objects.failing().filter(kind=Incident.Kind.RULE, awaits_repair=False)
     sent = Version.objects.loaded().filter(table__imports__source=OuterRef("table"), date=OuterRef("date"))
     to_send = ExportTask.objects.filter(job__reads=OuterRef("table"), date__gte=OuterRef("date"))
     read = unread.filter(Exists(built.exclude(table=OuterRef("table"))) | Exists(sent) | Exists(to_send))
