@@ -2,7 +2,7 @@
 
 import re
 
-COMMENTS = r"(?:\s|--[^\n]*\n|/\*.*?\*/)*+"
+COMMENTS = r"(?:\s|--[^\n]*\n|/\*.*?\*/|(?!))*+"
 QUERY = re.compile(
     COMMENTS + r"(?:select|show|desc|describe|explain|(?:with|from)(?!.*\binsert\b))\b", re.I | re.S
 )

@@ -28,7 +28,7 @@ _RANGE = re.compile(r"([\w.`]+)\[(\d{1,9})-(\d{1,9})\](.*)")
 _JOB = re.compile(rb'"job"\s*:\s*\{')
 _PARAMETER = re.compile(rf"{unknowns.PATTERN.pattern}|\$\{{(?P<braced>\w+)\}}|\$(?P<plain>\w+)")
 # DataX allows comments, bare variables and trailing commas. Strings are matched first, to skip them.
-_LOOSE = re.compile(r'("(?:[^"\\]|\\.)*+")|(\$\{[^{}]*\})|//[^\n]*|,(?=\s*[\]}])', re.DOTALL)
+_LOOSE = re.compile(r'("(?:[^"\\]|\\.|(?!))*+")|(\$\{[^{}]*\})|//[^\n]*|,(?=\s*[\]}])', re.DOTALL)
 
 Json = dict[str, Any]
 

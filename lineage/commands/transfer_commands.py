@@ -15,7 +15,7 @@ from lineage.readers.interface import CommandLine
 from lineage.sql.source import Source
 
 # The lines of a command, then a comment, and then options that were meant to belong to it.
-_CUT = re.compile(r"(?:.*\\\n)*+(?P<comment>(?:.*[ \t])?#).*\n(?:[ \t]*#.*\n)*+[ \t]*--?[a-zA-Z]")
+_CUT = re.compile(r"(?:.*\\\n|(?!))*+(?P<comment>(?:.*[ \t])?#).*\n(?:[ \t]*#.*\n|(?!))*+[ \t]*--?[a-zA-Z]")
 
 
 @dataclass(slots=True)

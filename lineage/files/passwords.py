@@ -46,7 +46,7 @@ _PLACES = [
         ),  # an options file
         (_NAMED, r"(?:[?&;]|(?-i:-D(?<!\w-D)))(?P<name>[\w.-]{1,200})=(?P<value>[^\s&;'\"]+)"),
         # In SQL Server's and ODBC's addresses, braces let a value hold semicolons and spaces.
-        (_NAMED, r";(?P<name>\w{1,200})=(?P<value>\{(?:[^}\n]|\}\}){1,200}+\})"),
+        (_NAMED, r";(?P<name>\w{1,200})=(?P<value>\{(?:[^}\n]|\}\}|(?!)){1,200}+\})"),
         (_NAMED, rf"['\"](?P<name>[\w.-]+)['\"]\s*[:=]\s*(?P<value>{_QUOTED})"),
         (("password",), rf"[,(]\s*password\s+(?P<value>{_QUOTED})"),  # in Spark's OPTIONS (...)
         (("password",), rf"\b(?:user|role)\s+\S+\s[\w\s]{{0,100}}?\bpassword\s+(?P<value>{_QUOTED})"),

@@ -9,7 +9,7 @@ from lineage.sql.literals import QUOTED
 from lineage.sql.split import COMMENT
 
 _SHELL = (
-    rf"{spaces.PROSE}|\\.|'[^']*+'|\"(?:[^\"\\]|\\.)*+\"|\becho [^\n;|]*"
+    rf"{spaces.PROSE}|\\.|'[^']*+'|\"(?:[^\"\\]|\\.|(?!))*+\"|\becho [^\n;|]*"
     r"|<<-?[ \t]*['\"]?(?P<end>\w++).*?(?:^[ \t]*(?P=end)$|\Z)"
 )
 # What to pass over in each kind of file.

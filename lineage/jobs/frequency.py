@@ -57,7 +57,7 @@ _SAYS_LONGER = re.compile(
     r"|(?:every|each|once a) (?:week|month|quarter|year|(?:mon|tues|wednes|thurs|fri|satur|sun)day))\b",
     re.I,
 )
-_HEADER = re.compile(r"(?:\s|#.*|--.*)*+")
+_HEADER = re.compile(r"(?:\s|#.*|--.*|(?!))*+")
 _DAILY = re.compile(r"(?<![a-z])(?:daily|nightly|day)(?![a-z])|每[日天]|日报")
 
 

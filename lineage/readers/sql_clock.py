@@ -15,7 +15,7 @@ _DAY = rf"cast\('(?P<day>{periods.PLACEHOLDER.pattern})' as date\)"
 # A view or a column's default outlasts the run, so it keeps the real clock.
 _KEPT = (
     rf"{QUOTED}|{COMMENT}|\bdefault\s+current_\w+"
-    rf"|\b(?:create\s+(?:or\s+replace\s+)?(?:materialized\s+)?|alter\s+)view\s(?:{QUOTED}|{COMMENT}|[^;])*+"
+    rf"|\b(?:create\s+(?:or\s+replace\s+)?(?:materialized\s+)?|alter\s+)view\s(?:{QUOTED}|{COMMENT}|[^;]|(?!))*+"
 )
 _CLOCK = re.compile(
     rf"{_KEPT}|(?<![\w.${{:])(?:(?P<today>{_TODAY})|(?P<epoch>unix_timestamp\s*\(\s*\))"

@@ -15,7 +15,7 @@ SQL_SUFFIXES = {".sql", ".hql", ".hiveql", ".hive", ".q", ".ddl"}
 _MAYBE_SQL = {".sh", ".bash", ".txt", ""}  # DDL is also saved as `create.sh` or `tables.txt`
 
 _OPENS_AS_SQL = re.compile(
-    r"(?:\s|--.*+|#(?!!).*+)*+"
+    r"(?:\s|--.*+|#(?!!).*+|(?!))*+"
     r"(?:(?:create|drop)\s+(?:external\s+)?(?:table|database|view)\s|insert\s+(?:into|overwrite)\s|use\s+\w+;)",
     re.I,
 )

@@ -10,7 +10,9 @@ STRING = SINGLE_QUOTED + r'|"(?:[^"\\]|\\.)*"'  # Hive takes either kind of quot
 # A string or a name in backticks, in a script that may have an unclosed quote. As in Hive's own client,
 # a `;` at the end of a line ends the statement even then, so no match runs past one.
 # An escaped quote opens no string, or each would be tried to the end of the text.
-QUOTED = "|".join(rf"{q}(?<!\\{q})(?:[^{q}\\;]++|\\.|;(?![ \t\r]*\n))*+{q}" for q in "'\"") + r"|`[^`\n]*`"
+QUOTED = (
+    "|".join(rf"{q}(?<!\\{q})(?:[^{q}\\;]++|\\.|;(?![ \t\r]*\n)|(?!))*+{q}" for q in "'\"") + r"|`[^`\n]*`"
+)
 
 
 def literal(text: str) -> str:

@@ -19,8 +19,8 @@ from lineage.sql.split import without_comments
 
 INSERT = re.compile(r"\binsert\s+(?:into|overwrite)\b", FLAGS)
 OVERWRITE = re.compile(
-    r"insert\s+overwrite\s+(?!(?:local\s+)?directory\b)(?:table\b\s*)?+(?P<table>[\w`.]++)\s*+"
-    r"(?:partition\s*\((?P<keys>[^)]*)\)\s*+)?+(?!if\s+not\s+exists\b)",
+    r"insert\s+overwrite\s+(?!(?:local\s+)?directory\b)(?:table\b\s*|(?!))?+(?P<table>[\w`.]++)\s*+"
+    r"(?:partition\s*\((?P<keys>[^)]*)\)\s*+|(?!))?+(?!if\s+not\s+exists\b)",
     FLAGS,
 )
 VALUE = re.compile(rf"(\w+)`?\s*=\s*({STRING}|[\w.-]+)", FLAGS)

@@ -15,7 +15,7 @@ MAX_TOKENS = 500  # in one expression
 
 Functions = Mapping[str, Callable[..., Any]]
 
-_STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_STRING = r"""'(?:[^'\\]|\\.|(?!))*+'|"(?:[^"\\]|\\.|(?!))*+\""""
 _EXPRESSION = re.compile(
     rf"{IN_FULL.pattern}|{unknowns.PATTERN.pattern}|\$\{{(?P<code>(?:{_STRING}|[^{{}}'\"]){{1,5000}}+)\}}"
 )

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _PERCENT = re.compile(r"%(?:\((?P<key>[^()]*)\))?(?P<spec>[-#0 +]*\d*(?:\.\d+)?)[hlL]?(?P<kind>.?)", re.S)
 _FIELD = re.compile(
     r"\{\{|\}\}|\{(?P<name>[^{}!:.\[]*+)(?P<path>[^{}!:]*+)(?:!(?P<how>\w))?"
-    r"(?::(?P<spec>(?:[^{}]|\{[^{}]*\})*+))?\}"
+    r"(?::(?P<spec>(?:[^{}]|\{[^{}]*\}|(?!))*+))?\}"
 )
 _STEP = re.compile(r"\.(\w+)|\[([^\]]*)\]")
 _TEMPLATE = re.compile(r"\$(?:\$|([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})", re.ASCII)

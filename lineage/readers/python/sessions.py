@@ -22,7 +22,7 @@ _SETS_UP = re.compile(
     re.I,
 )
 _TEMPORARY = re.compile(r"\s*create\s+temporary\s+(?:external\s+)?table\b", re.IGNORECASE)
-_STRINGS = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
+_STRINGS = re.compile(r"""'(?:[^'\\]|\\.|(?!))*+'|"(?:[^"\\]|\\.|(?!))*+\"""")
 
 
 def is_query(sql: str) -> bool:

@@ -22,8 +22,8 @@ from lineage.readers.shell.values import join, substitute
 from lineage.readers.shell.words import WORD_ENDS, WordScanner
 from lineage.sql.source import Source
 
-_BLANK = re.compile(r"(?:[ \t]+|\\\n)*+(?:#.*)?")
-_BLANK_LINES = re.compile(r"(?:\s+|\\\n|#.*)*+")
+_BLANK = re.compile(r"(?:[ \t]+|\\\n|(?!))*+(?:#.*)?")
+_BLANK_LINES = re.compile(r"(?:\s+|\\\n|#.*|(?!))*+")
 _CONTROL = re.compile(r";;&|;;|;&|&&|\|\||\|&|&(?!>)|[;|()\n]")
 _REDIRECT = re.compile(r"(\d*)(<<<|<<-|<<|&>>|&>|>>|>&|<&|>\||<>|>|<(?!\())[ \t]*")
 _KEYWORD = re.compile(

@@ -16,9 +16,9 @@ from lineage.readers.shell.values import (
 from lineage.sql.source import Source
 
 _COMMAND = re.compile(
-    r"[\s;]*+(?:s(?P<mark>[^\\\n])(?P<old>(?:\\.|(?!(?P=mark)).)*+)(?P=mark)"
-    r"(?P<new>(?:\\.|(?!(?P=mark)).)*+)(?P=mark)(?P<flags>[giIp]*)"
-    r"|(?:/(?P<address>(?:\\.|[^/])++)/|(?P<first>\d+)(?:,(?P<last>\d+|\$))?)(?P<action>[dp]))\s*(?:;|$)",
+    r"[\s;]*+(?:s(?P<mark>[^\\\n])(?P<old>(?:\\.|(?!(?P=mark)).|(?!))*+)(?P=mark)"
+    r"(?P<new>(?:\\.|(?!(?P=mark)).|(?!))*+)(?P=mark)(?P<flags>[giIp]*)"
+    r"|(?:/(?P<address>(?:\\.|[^/]|(?!))++)/|(?P<first>\d+)(?:,(?P<last>\d+|\$))?)(?P<action>[dp]))\s*(?:;|$)",
     re.MULTILINE,
 )
 

@@ -12,7 +12,7 @@ EMPTY = Source()
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "a": "\a", "b": "\b", "e": "\x1b", "f": "\f", "v": "\v"}
 _CLASSES = {"digit": "0-9", "alpha": "A-Za-z", "alnum": "A-Za-z0-9", "space": r"\s", "blank": r" \t"}
 _CLASSES |= {"upper": "A-Z", "lower": "a-z"}
-_BRACKETS = r"\[[!^]?\]?(?:\[:\w+:\]|[^\]])*+\]"
+_BRACKETS = r"\[[!^]?\]?(?:\[:\w+:\]|[^\]]|(?!))*+\]"
 
 
 class UnknowableError(Exception):

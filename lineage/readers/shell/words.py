@@ -14,7 +14,7 @@ _NAME = re.compile(r"[A-Za-z_]\w*|[\d@*#?$!-]", re.ASCII)
 _BRACED_NAME = re.compile(r"([#!](?=[\w@*]))?(\w+|[@*#?$!-])", re.ASCII)
 _OPERATOR = re.compile(r":?[-=+?]|##?|%%?|/[/#%]?|\^\^?|,,?|:|")
 _UP_TO_QUOTE = re.compile(r"[^']*")
-_UP_TO_UNESCAPED = {mark: re.compile(rf"(?:[^\\{mark}]+|\\.)*+", re.DOTALL) for mark in "'`"}
+_UP_TO_UNESCAPED = {mark: re.compile(rf"(?:[^\\{mark}]+|\\.|(?!))*+", re.DOTALL) for mark in "'`"}
 
 
 @cache

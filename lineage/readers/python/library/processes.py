@@ -109,9 +109,10 @@ def _split(py: "Python", line: Value) -> Value:
         inner = word.slice(found.start() + 1, found.end() - (found[0][0] != "\\"))
         return substitute(inner, r'\\(["\\])', lambda escape: escape[1]) if found[0][0] == '"' else inner
 
-    quoted = r"""'[^']*+'|"(?:[^"\\]|\\.)*+"|\\."""
+    quoted = r"""'[^']*+'|"(?:[^"\\]|\\.|(?!))*+"|\\."""
     words = [
-        source.slice(*each.span()) for each in re.finditer(rf"""(?s)(?:{quoted}|[^\s'"\\])++""", source.text)
+        source.slice(*each.span())
+        for each in re.finditer(rf"""(?s)(?:{quoted}|[^\s'"\\]|(?!))++""", source.text)
     ]
     return [Text.of(substitute(word, f"(?s){quoted}", lambda m, w=word: unquoted(m, w))) for word in words]  # type: ignore[misc]
 
