@@ -3,7 +3,13 @@ import contextlib
 import pytest
 
 from apps.warehouses.connections import connect
-from tests.runs.commands.night import Night
+from tests.runs.commands.night import ZONE, Night
+
+
+@pytest.fixture(autouse=True)
+def _far_from_midnight(settings, monkeypatch):
+    settings.TIME_ZONE = ZONE
+    monkeypatch.setenv("TIERLINE_TIME_ZONE", ZONE)  # for workers
 
 
 @pytest.fixture

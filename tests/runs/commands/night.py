@@ -2,6 +2,7 @@
 
 import datetime as dt
 import os
+from zoneinfo import ZoneInfo
 
 from django.utils import timezone
 
@@ -11,7 +12,9 @@ from apps.runs.models import Run
 from apps.warehouses.connections import connect
 from apps.warehouses.models import Warehouse
 
-YESTERDAY = timezone.now().date() - dt.timedelta(1)
+# In this zone it is about noon, so no midnight passes while the tests run.
+ZONE = f"Etc/GMT{timezone.now().hour - 12:+d}"
+YESTERDAY = timezone.now().astimezone(ZoneInfo(ZONE)).date() - dt.timedelta(1)
 BEFORE = YESTERDAY - dt.timedelta(1)
 PASSWORD = "s3cret-of-mysql"
 
