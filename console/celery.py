@@ -1,5 +1,6 @@
 """The Celery application: `celery -A console worker` and `celery -A console beat`."""
 
+import gc
 import os
 import sys
 from typing import Any
@@ -22,6 +23,7 @@ app.set_default()  # the current app is per thread, and pages send tasks from ma
 def prepare_database(**details: Any) -> None:
     """A worker or beat may be the first process to meet a new database."""
     django.setup()
+    gc.freeze()
     from console import database
 
     database.prepare()

@@ -56,7 +56,6 @@ def _run(command: str, arguments: list[str]) -> None:
 
         sys.exit(lineage(arguments))
 
-    gc.set_threshold(50_000)  # imports, migrations and pages make many objects, and few are left as garbage
     import django
     from django.core.management import execute_from_command_line, get_commands
     from django.db import OperationalError
@@ -65,6 +64,7 @@ def _run(command: str, arguments: list[str]) -> None:
     if command == "demo":
         os.environ["TIERLINE_HOME"] = os.environ.get("TIERLINE_HOME") or "~/.tierline-demo"
     django.setup()
+    gc.freeze()  # or each full collection, and the exit, walks every module
     import console.celery  # noqa: F401  (makes it the app that tasks are sent through)
     from console import database
     from console.environment import refuse

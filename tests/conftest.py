@@ -27,7 +27,6 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
-gc.set_threshold(50_000)  # as in `tierline`; the default spends much of the tests' time on collecting
 
 
 def uses_database(item):
