@@ -142,7 +142,8 @@ def _rewound_input(run: Run) -> Hold | None:
     planned = inputs.filter(name__in=[name for name, date in run.loaded_through.items() if date])
     wrong_date = [table for table in planned if str(table.loaded_through) != run.loaded_through[table.name]]
     others = inputs.exclude(name__in=run.loaded_through)
-    wrong_date += rewound.behind().filter(pk__in=others) | rewound.abandoned().filter(pk__in=others)
+    if rewound.rewindable(others).exists():  # seldom, and the query below is slow to build
+        wrong_date += rewound.behind().filter(pk__in=others) | rewound.abandoned().filter(pk__in=others)
     if not wrong_date:
         return None
     note = Message(

@@ -33,6 +33,11 @@ def review(warehouse: Warehouse, now: dt.datetime) -> None:
                     _open(cause, table, _held_by(table, dependencies), now)
 
 
+def rewindable(tables: QuerySet[Table]) -> QuerySet[Table]:
+    """Those of the tables that are loaded through a date, or have a checkpoint."""
+    return tables.filter(Q(loaded_through__isnull=False) | Q(pk__in=Checkpoint.objects.values("table")))
+
+
 def behind() -> QuerySet[Table]:
     """The tables that are loaded through an earlier date than their latest."""
     later = Version.objects.loaded().filter(table=OuterRef("pk"), date__gt=OuterRef("loaded_through"))
@@ -56,12 +61,11 @@ def abandoned() -> QuerySet[Table]:
     """The undated tables that lost their job while they were rewound, partly written or stale."""
     versions = Version.objects.loaded().filter(table=OuterRef("pk"))
     jobs = Job.objects.filter(writes=OuterRef("pk"), active=True)
-    return Table.objects.filter(
+    return rewindable(Table.objects.all()).filter(
         Q(pk__in=behind())
         | Exists(versions.stale().filter(date=OuterRef("loaded_through")))
         | Q(Exists(versions), loaded_through=None),
         ~Exists(jobs),
-        Q(loaded_through__isnull=False) | Q(pk__in=Checkpoint.objects.values("table")),
     )
 
 
