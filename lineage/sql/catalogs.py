@@ -10,7 +10,7 @@ from lineage.sql.split import without_comments
 
 OWN_CATALOGS = frozenset({"spark_catalog", "hive", "hive_metastore"})  # the names of the metastore itself
 
-_STRING = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""", re.DOTALL)
+_STRING = re.compile(r"""'(?:[^'\\]|\\.|(?!))*+'|"(?:[^"\\]|\\.|(?!))*+\"""", re.DOTALL)
 _PART = r"(?:`[^`.]+`|\w+)"
 _TARGET = re.compile(
     rf"\b(?:table|exists|into|overwrite|view|truncate|update|delete\s+from|rename\s+to)\s+({_PART})"
