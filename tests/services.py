@@ -16,6 +16,8 @@ from django.db import connections
 
 # These ports are below the range given to clients, so no client takes one before its server starts.
 PORTS = itertools.count(12_000 + os.getpid() % 50 * 400)
+# The headless shell is the same engine without the browser's own windows, at half the cost.
+CHROMIUMS = ["chromium-headless-shell", "chromium", "chromium-browser"]
 TRINO_PASSWORD = "p/a ss@1"
 SECURITY = "org.apache.hadoop.hive.ql.security"
 GUARDED = [
@@ -153,7 +155,7 @@ def page():
     """A Chromium page. The test fails if a page throws, or breaks the content security policy."""
     from playwright.sync_api import sync_playwright
 
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    chromium = next(filter(None, map(shutil.which, CHROMIUMS)), None)
     assert chromium, "Chromium is not on PATH"
     errors = []
     with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
