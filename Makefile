@@ -14,8 +14,7 @@ test: .venv/installed-dev
 # The slow tests, those that need Hive, Redis and Chromium, and all that use the database, on a throw-away PostgreSQL.
 # Autovacuum would record tables as empty between tests, and the next test's queries would be planned for that.
 # There is a worker more than CI has cores, since these tests often wait.
-test-services: .venv/installed-dev
-	CFLAGS=-O0 $(BIN)/python -m pip install -q gssapi  # it compiles against libkrb5-dev, which `make test` does without
+test-services: .venv/installed-gssapi
 	DATABASE_URL=postgres:///postgres pg_virtualenv -t -o fsync=off -o autovacuum=off \
 		$(BIN)/pytest -q -m '(slow or services or database) and not (spark or trino or compare)' \
 		-n 3 --dist loadfile --no-loadscope-reorder --durations 10
@@ -49,5 +48,10 @@ $(BIN)/python:
 	touch $@
 
 .venv/installed-dev: requirements.txt requirements-dev.txt | $(BIN)/python
-	$(BIN)/python -m pip install -q -r requirements-dev.txt
+	$(BIN)/python -m pip install -q --no-compile -r requirements-dev.txt
+	touch $@
+
+# It compiles against libkrb5-dev, which `make test` does without.
+.venv/installed-gssapi: .venv/installed-dev
+	CFLAGS=-O0 $(BIN)/python -m pip install -q gssapi
 	touch $@
