@@ -11,7 +11,7 @@ TIMELINESS = "timeliness"
 DIMENSIONS = ("completeness", "uniqueness", "validity", "consistency", TIMELINESS)
 DIMENSION_OF = {name: kind.dimension for name, kind in KINDS.items()}
 
-Check = tuple[str, bool]  # a dimension, and whether a check of it passed
+Check = tuple[str, bool | None]  # a dimension, and whether a check of it passed. None if not evaluated
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,19 +20,21 @@ class Health:
 
     score: float | None = None
     dimensions: dict[str, float] = field(default_factory=dict)
+    unevaluated: int = 0  # the rules that the score says nothing of
 
 
-def of_table(checks: Iterable[Check]) -> Health:
+def of_table(checks: Collection[Check]) -> Health:
     """Each dimension counts the same, so that many easy rules of one kind cannot hide another's failure."""
-    dimensions = _means((dimension, 100.0 * passed) for dimension, passed in checks)
+    dimensions = _means((dimension, 100.0 * passed) for dimension, passed in checks if passed is not None)
     judged = dimensions.keys() - {TIMELINESS}  # arriving on time says nothing of the rows
-    return Health(fmean(dimensions.values()) if judged else None, dimensions)
+    unevaluated = sum(passed is None for _, passed in checks)
+    return Health(fmean(dimensions.values()) if judged else None, dimensions, unevaluated)
 
 
 def of_layer(tables: Collection[Health]) -> Health:
     scores = [table.score for table in tables if table.score is not None]
     dimensions = _means(pair for table in tables for pair in table.dimensions.items())
-    return Health(fmean(scores) if scores else None, dimensions)
+    return Health(fmean(scores) if scores else None, dimensions, sum(table.unevaluated for table in tables))
 
 
 def _means(values: Iterable[tuple[str, float]]) -> dict[str, float]:

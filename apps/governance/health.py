@@ -40,8 +40,9 @@ def scores(tables: QuerySet[Table], date: dt.date) -> dict[int, Health]:
 def trend(tables: QuerySet[Table], last: dt.date) -> Chart:
     """The mean of the checked tables' scores, on each of the dates up to `last`."""
     results, arrivals = _lately(tables, last)
+    judged = results.exclude(outcome=Result.Outcome.NOT_EVALUATED)
     checked = dict(
-        results.annotate(day=as_day("date")).values_list("day").annotate(Count("rule__table", distinct=True))
+        judged.annotate(day=as_day("date")).values_list("day").annotate(Count("rule__table", distinct=True))
     )
     # Nearly all tables score 100, so only those with a failure are read.
     faulty = {
@@ -66,7 +67,10 @@ def history(table: Table, last: dt.date) -> tuple[Health, Chart]:
 def last_checked(tables: Tables) -> dt.date | None:
     """The newest date with a result. It is looked up for each rule, as sorting all results is slow."""
     newest = Subquery(
-        _judged().filter(not_future(), rule=OuterRef("pk")).order_by("-date").values("date")[:1]
+        Result.objects.current()
+        .filter(not_future(), rule=OuterRef("pk"))
+        .order_by("-date")
+        .values("date")[:1]
     )
     last = Rule.objects.filter(table__in=tables).aggregate(last=Max(newest))["last"]
     return day_of(last) if last else None
@@ -87,12 +91,8 @@ def _between(tables: Tables, *dates: dt.date) -> tuple[QuerySet[Result], QuerySe
     return _results(tables).filter(date__within=dates), _arrivals(tables).filter(date__within=dates)
 
 
-def _judged() -> QuerySet[Result]:
-    return Result.objects.current().exclude(outcome=Result.Outcome.NOT_EVALUATED)
-
-
 def _results(tables: Tables) -> QuerySet[Result]:
-    return _judged().filter(rule__table__in=tables).order_by()
+    return Result.objects.current().filter(rule__table__in=tables).order_by()
 
 
 def _arrivals(tables: Tables) -> QuerySet[Readiness]:
@@ -101,8 +101,18 @@ def _arrivals(tables: Tables) -> QuerySet[Readiness]:
 
 def _scored(results: QuerySet[Result], arrivals: QuerySet[Readiness]) -> dict[dt.date, dict[int, Health]]:
     checks: dict[dt.date, dict[int, list[health.Check]]] = defaultdict(lambda: defaultdict(list))
-    for date, table, kind, outcome in results.values_list("date", "rule__table", "rule__kind", "outcome"):
-        checks[day_of(date)][table].append((health.DIMENSION_OF[kind], outcome == Result.Outcome.PASSED))
+    judged, unevaluated = set(), set()
+    rows = results.values_list("date", "rule__table", "rule", "rule__kind", "outcome")
+    for date, table, rule, kind, outcome in rows:
+        day, dimension = day_of(date), health.DIMENSION_OF[kind]
+        if outcome == Result.Outcome.NOT_EVALUATED:
+            unevaluated.add((day, table, dimension, rule))
+        else:
+            judged.add((day, table, dimension, rule))
+            checks[day][table].append((dimension, outcome == Result.Outcome.PASSED))
+    # An hourly table's rule may judge the whole day in one of its hours.
+    for day, table, dimension, _rule in unevaluated - judged:
+        checks[day][table].append((dimension, None))
     for date, table, on_time in arrivals.values_list("date", "table", "on_time"):
         checks[day_of(date)][table].append((health.TIMELINESS, bool(on_time)))
     score = cache(health.of_table)  # tables have few different sets of checks

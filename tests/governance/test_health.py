@@ -1,6 +1,7 @@
 import datetime as dt
 
 from apps.catalog.models import Layer, Table
+from apps.checks.models import Result
 from apps.runs.models import Readiness
 from quality import health, rules
 from tests.checks.conftest import shop  # noqa: F401
@@ -49,3 +50,22 @@ def test_the_pages_score_results_and_slas(shop, admin_client):  # noqa: F811
     assert admin_client.get("/health/?date=0001-01-01").status_code == 200
     assert ">33<" in admin_client.get("/health/of-table/shop.ods_a/").text
     assert "Unchecked" in admin_client.get("/health/of-table/shop.ods_b/").text
+
+
+def test_a_table_does_not_look_fine_while_rules_are_not_evaluated(shop, admin_client):  # noqa: F811
+    def header():
+        return admin_client.get("/health/of-table/shop.ods_a/").text.partition("card-body")[0]
+
+    shop.create("ods_a")
+    shop.rules(
+        "ods_a",
+        "name: some, kind: row_count, count: {min: 1}",
+        "name: no baseline, kind: row_count, week_over_week: {max: 5}",
+    )
+    for number in (1, 2):
+        shop.load("ods_a", number, [(1,)])
+        shop.check("ods_a", number)
+    assert ('state-grey">100<' in header(), "1 rule not evaluated" in header()) == (True, True)
+    Result.objects.filter(date=day(2)).update(outcome="not_evaluated")
+    assert [words in header() for words in ("Unchecked", "2 rules not evaluated", str(day(2)))] == [True] * 3
+    assert "2 rules not evaluated" in admin_client.get("/health/").text
