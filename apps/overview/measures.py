@@ -1,5 +1,6 @@
 """What lineage says of a report's columns: which are measures, and which of those can be added up."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection
 from functools import cache
@@ -8,10 +9,11 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from apps.catalog.models import Table
-from apps.etl.models import ComputedValue, Edge
+from apps.etl.models import ComputedValue, Edge, Job
 from lineage.sql.parse import SqlParseError, parse
 
 MOST_HOPS = 6
+SUBTOTALS = re.compile(r"\b(rollup|cube|grouping\s+sets)\b", re.I)
 
 
 class Formula(NamedTuple):
@@ -37,11 +39,12 @@ class Measures:
         """Whether the metric is a sum of amounts, and the key's values come from the summed rows.
 
         A count is never added: `count(*)` over a grouped query is a distinct count, and lineage cannot tell.
-        Nor are rows that the SQL labels itself, with a constant or `explode`, as those may overlap.
+        Nor are rows that the SQL labels itself, with a constant, `explode` or `rollup`, as those may overlap.
         """
         origins = self._origins(self._table, metric)
         labels = [each for name in key for each in self._origins(self._table, name)]
-        return all(_sums_amounts(each.tree) for each in origins) and all(map(_from_rows, labels))
+        amounts = all(_sums_amounts(each.tree) for each in origins)
+        return amounts and all(map(_from_rows, labels)) and not _has_subtotals(self._formulas)
 
     def _origins(self, table: int, column: str, hops: int = MOST_HOPS) -> list[Formula]:
         """The formulas that first compute the column, before it is copied from table to table."""
@@ -73,6 +76,14 @@ def _formulas(table: int) -> dict[str, list[Formula]]:
     ):
         found[column].append(Formula(outermost(text)))
     return found
+
+
+def _has_subtotals(tables: Collection[int]) -> bool:
+    """Whether the SQL that makes one of these tables may count a row in several groups."""
+    jobs = Job.objects.filter(writes__in=list(tables), retired=False)
+    texts = [each.sql for job in jobs for each in job.spec.statements]
+    texts += Table.objects.filter(pk__in=list(tables)).values_list("ddl", flat=True)  # a view's query
+    return any(map(SUBTOTALS.search, texts))
 
 
 def _outermost(expression: str) -> exp.Expr | None:

@@ -45,6 +45,25 @@ def test_only_sums_of_amounts_over_separate_rows_add_up(shop, tmp_path):  # noqa
     assert not measures.adds_up("m0", ["channel"])
 
 
+@pytest.mark.parametrize("kind", ["table", "view"])
+def test_rows_with_subtotals_are_never_added(shop, tmp_path, kind):  # noqa: F811
+    groupings = ["", "with rollup", "with cube", "grouping sets (town, channel, ())"]
+    sql = "create table ods_order (town string, channel string, fee int);"
+    for number, grouping in enumerate(groupings):
+        sql += f"""create {kind} dws_{number} as select nvl(town, 'all') as town, channel, sum(fee) as fee
+            from ods_order group by town, channel {grouping};
+            create table ads_{number} as select * from dws_{number};"""
+    (tmp_path / "load.sql").write_text(sql)
+    store(read(tmp_path, "shop"), "etl", Warehouse.objects.get())
+    reports = Table.objects.filter(name__startswith="shop.ads_").order_by("name")
+    assert [Measures(each).adds_up("fee", ["town", "channel"]) for each in reports] == [
+        True,
+        False,
+        False,
+        False,
+    ]
+
+
 def rows_of(types, *dated):
     return [
         (day(number), dict(zip(types, row, strict=True)))
