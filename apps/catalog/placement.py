@@ -58,10 +58,14 @@ def only_warehouse() -> Warehouse | None:
 
 
 def place_on_first(created: bool, **signal: object) -> None:
-    """Record the first warehouse on tables that have none, so that they keep it when a second is added."""
+    """Record the first warehouse on tables that have none, so that they keep it when a second is added.
+
+    A retired table may be from a warehouse that was removed, so it waits for a sync or an import.
+    """
     if created and Warehouse.objects.count() <= 2:
         first = Warehouse.objects.earliest("pk")
-        Table.objects.filter(warehouse=None).exclude(kind__in=Table.OUTSIDE).update(warehouse=first)
+        unplaced = Table.objects.filter(warehouse=None, retired=False).exclude(kind__in=Table.OUTSIDE)
+        unplaced.update(warehouse=first)
 
 
 def check_move(tables: Sequence[Table], new: Warehouse, move_from: Warehouse | None) -> None:

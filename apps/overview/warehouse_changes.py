@@ -16,7 +16,7 @@ from apps.base.bulk import among
 from apps.catalog import placement
 from apps.catalog.changes import outdate
 from apps.catalog.definitions import lock_catalog
-from apps.catalog.models import Table
+from apps.catalog.models import Grant, Table
 from apps.diffs.models import Sandbox
 from apps.etl.models import Import, Repository
 from apps.queries.models import Query
@@ -42,7 +42,7 @@ def rename(old: str, name: str) -> None:
     lock_catalog()
     if not (warehouse := Warehouse.objects.filter(name=old).first()):
         raise InputError(Message("There is no warehouse named {name}.", name=old))
-    warehouse.name, warehouse.folder = name, warehouse.folder or old
+    warehouse.name, warehouse.folder = name, warehouse.lasting_name
     warehouse.save(update_fields=["name", "folder"])
     definitions.rename_views(warehouse, old)
     for page in NAMED_PAGES:
@@ -120,6 +120,7 @@ def forgotten(warehouse: Warehouse) -> dict[str, int]:
         "runs": Run.objects.filter(plan__warehouse=warehouse).count(),
         "checkpoints": warehouse.checkpoints.count(),
         "queries": Query.objects.filter(warehouse=warehouse).count(),
+        "grants": Grant.objects.filter(table__in=tables_of(warehouse)).count(),
         "incidents": _open_incidents(warehouse).count(),
     }
 
@@ -148,6 +149,7 @@ def remove(warehouse: Warehouse, now: dt.datetime) -> None:
         placement.moving.send(Table, tables=tables, old=warehouse, new=None)
         Version.objects.filter(stale_in__warehouse=warehouse).delete()  # those left are of its exports
         definitions.forget_views(warehouse)
+        Grant.objects.filter(table__in=tables).delete()  # or they would open another warehouse's namesakes
         tables.update(retired=True, registered=False, loaded_through=None)
         warehouse.delete()
         outdate()

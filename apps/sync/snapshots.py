@@ -159,3 +159,5 @@ def store(warehouse: Warehouse, snapshot: WarehouseSnapshot, now: dt.datetime) -
         rows.append(row)
     save_all(rows, [*ABSENT, "missing", "warehouse", "synced_at"])
     SchemaVersion.objects.bulk_create(versions, batch_size=500)
+    found_again = Table.objects.filter(retired=True, synced__warehouse=warehouse, synced__missing=False)
+    found_again.filter(warehouse=None).update(warehouse=warehouse)  # their last warehouse was removed

@@ -41,7 +41,7 @@ _open: set[str] = set()
 
 
 def folder_of(warehouse: Warehouse) -> Path:
-    return Path(settings.HOME).resolve() / "warehouses" / (warehouse.folder or warehouse.name)
+    return Path(settings.HOME).resolve() / "warehouses" / warehouse.lasting_name
 
 
 def put_file(warehouse: Warehouse, path: str, content: bytes) -> None:

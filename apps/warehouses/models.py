@@ -42,6 +42,11 @@ class Warehouse(models.Model):
         super().save(**options)
 
     @property
+    def lasting_name(self) -> str:
+        """A rename does not change it, and a later warehouse that takes the old name has another."""
+        return self.folder or self.name
+
+    @property
     def embedded(self) -> bool:
         return self.url.startswith("embedded:")
 

@@ -7,11 +7,13 @@ from django.utils import timezone
 from apps.accounts.models import AuditEntry
 from apps.alerts.incidents import open_incident
 from apps.alerts.models import Incident
-from apps.catalog.models import Table
+from apps.catalog.models import Column, Grant, Table
 from apps.etl.jobs import written_jobs
 from apps.etl.models import Import, Repository
 from apps.overview import warehouse_changes
 from apps.runs.models import Backup, Checkpoint, Plan, Run, Version
+from apps.sensitivity.decisions import decide
+from apps.sensitivity.policy import DataPolicy
 from apps.sync import snapshots, syncs
 from apps.warehouses.connections import connect
 from apps.warehouses.models import Warehouse
@@ -50,6 +52,8 @@ def test_a_renamed_warehouse_keeps_its_rows_views_and_links(shop, admin_client):
         "warehouse:old/shop.v.sql",
     )
     assert shop.edges("v") == [("a", "b")]
+    again = admin_client.post("/warehouses/main/rename/", {"name": "old"}, follow=True)
+    assert "There is no warehouse named main" in again.text
     Warehouse.objects.create(name="main", url="embedded://")
     assert "already a warehouse" in admin_client.post("/warehouses/old/rename/", {"name": "MAIN"}).text
     admin_client.post("/warehouses/old/rename/", {"name": "Old"})
@@ -84,6 +88,23 @@ def test_removal_forgets_what_it_said_and_leaves_the_data(shop, admin_client):
     shop.warehouse = Warehouse.objects.create(name="main", url="embedded://")
     shop.sync()
     assert (rows("main"), shop.edges("v"), shop.table("t").retired) == ([(7,)], [("a", "b")], False)
+
+
+def test_a_warehouse_that_is_added_again_beside_another_gets_its_tables_back(shop, admin_client, admin_user):
+    decide(Column.objects.filter(name="a"), "sensitive", admin_user, timezone.now())
+    Grant.objects.create(user=admin_user, table=shop.table("t"), sensitive=True)
+    Warehouse.objects.create(name="other", url="embedded://")
+    for words in ["Removed main", "already removed"]:
+        assert words in admin_client.post("/warehouses/main/remove/", {"name": "main"}, follow=True).text
+    assert not Grant.objects.exists()
+    Warehouse.objects.update(folder="main")  # as when one cluster was added under two names
+    for name in "tv":
+        assert "no grant" in admin_client.post(f"/preview/shop.{name}/").context["problem"]
+    Warehouse.objects.update(folder="")
+    shop.warehouse = Warehouse.objects.create(name="main", url="embedded://")
+    shop.sync()
+    assert set(Table.objects.values_list("warehouse__name", "retired")) == {("main", False)}
+    assert DataPolicy(admin_user).barred(shop.table("v"), "b")
 
 
 def test_removal_is_refused_while_it_would_lose_something(shop, admin_client):

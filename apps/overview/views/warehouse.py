@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 
 from apps.accounts import audit
 from apps.accounts.permissions import Permission, needs
+from apps.base.views.removals import if_gone
 from apps.overview import warehouse_changes
 from apps.warehouses.embedded import folder_of
 from apps.warehouses.forms.warehouses import NameForm
@@ -18,6 +19,9 @@ from lineage.messages import InputError, Message
 @needs(Permission.ADMINISTER)
 def rename(request: HttpRequest, name: str) -> HttpResponse:
     """The address has the old name, so a page that a colleague's rename has outdated saves nothing."""
+    if request.method == "POST" and not Warehouse.objects.filter(name=name).exists():
+        messages.info(request, _("There is no warehouse named {name}.").format(name=name))
+        return redirect("warehouses:list")
     form = NameForm(request.POST or None, instance=get_object_or_404(Warehouse, name=name))
     if form.is_valid():
         new = form.cleaned_data["name"]
@@ -35,6 +39,7 @@ def rename(request: HttpRequest, name: str) -> HttpResponse:
 
 
 @needs(Permission.ADMINISTER)
+@if_gone("warehouses:list")
 def remove(request: HttpRequest, name: str) -> HttpResponse:
     warehouse = get_object_or_404(Warehouse, name=name)
     if request.method == "POST" and request.POST.get("name", "").strip() != name:

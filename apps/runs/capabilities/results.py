@@ -107,7 +107,7 @@ def run(pk: int, watch: Watch = lambda lines: None) -> bool:
             raise WarehouseError(_("Its queries took too long. Is the cluster's queue full?"))
 
     # Other installations may be testing the same cluster, and their tables must stay.
-    owner = salted_hmac("warehouse test", warehouse.name).hexdigest()[:8]
+    owner = salted_hmac("warehouse test", warehouse.lasting_name).hexdigest()[:8]
     number = int(began.timestamp() * 1000)
     try:
         outcomes = try_all(warehouse, owner, number, beat)

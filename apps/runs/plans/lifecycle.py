@@ -48,7 +48,7 @@ def start(
     A plan whose fingerprint is not among those `shown` raises `PlanChanged`.
     """
     warehouse = found.warehouse
-    key = uuid.uuid5(key or uuid.uuid4(), warehouse.name)
+    key = uuid.uuid5(key or uuid.uuid4(), warehouse.lasting_name)
     with locked(warehouse):
         if same := Plan.objects.filter(key=key).first():
             return same, None
