@@ -95,9 +95,9 @@ STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
 
 SQLITE: dict = {
-    "ENGINE": "django.db.backends.sqlite3",
+    "ENGINE": "console.sqlite",
     "NAME": HOME / "tierline.sqlite3",
-    # IMMEDIATE makes writers queue; without it they fail when a read turns into a write.
+    # IMMEDIATE makes writers wait; without it they fail when a read turns into a write.
     "OPTIONS": {
         "transaction_mode": "IMMEDIATE",
         "timeout": 60,

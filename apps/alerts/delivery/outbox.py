@@ -62,6 +62,8 @@ def queue_ready(table: Table, date: dt.date) -> None:
 def release_ready(not_ready: Q, now: dt.datetime) -> None:
     """Hold the unsent ready events that meet the condition, and let the others go."""
     events = Delivery.objects.filter(event=Event.READY)
+    if not events.filter(state__in=[State.WAITING, State.HELD]).exists():
+        return  # even an UPDATE of no rows would queue for SQLite's write lock
     events.filter(not_ready, state=State.WAITING).update(state=State.HELD, reason=NOT_READY)
     events.filter(~not_ready, state=State.HELD).update(state=State.WAITING, reason=None, due_at=now)
 

@@ -112,8 +112,11 @@ def restore(session: Session, table: Table, date: dt.date | None) -> None:
 
 def expire(warehouse: Warehouse) -> bool:
     """Drop the copies that no plan can need, and say whether there were any."""
+    running = Run.objects.filter(plan__warehouse=warehouse, state=Run.State.RUNNING)
+    if running.exists() or not _useless(warehouse):  # the usual case, which needs no lock
+        return False
     with locked(warehouse):
-        if Run.objects.filter(plan__warehouse=warehouse, state=Run.State.RUNNING).exists():
+        if running.exists():
             return False  # the last run to end calls this again
         useless = _useless(warehouse)
         warehouse.checkpoints.filter(pk__in=[each.pk for each in useless]).update(

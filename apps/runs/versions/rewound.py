@@ -20,8 +20,10 @@ CAUSE = "rewound:"
 
 def review(warehouse: Warehouse, now: dt.datetime) -> None:
     runs = Run.objects.filter(plan__warehouse=warehouse)
+    opened = Incident.objects.filter(cause__startswith=f"{CAUSE}{warehouse.pk}:", resolved_at=None)
+    if not opened.exists() and not _away(warehouse):  # the usual case, which needs no lock
+        return
     with locked(warehouse):
-        opened = Incident.objects.filter(cause__startswith=f"{CAUSE}{warehouse.pk}:", resolved_at=None)
         causes = set(opened.values_list("cause", flat=True))
         away = {f"{CAUSE}{warehouse.pk}:{table.pk}": table for table in _away(warehouse)}
         for cause in causes - away.keys():
