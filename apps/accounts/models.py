@@ -152,7 +152,7 @@ class WordingField(models.TextField):
         for language, _name in settings.LANGUAGES:
             with translation.override(language):
                 wordings.append(say(model_instance.what))
-        model_instance.wording = "\n".join(wordings).lower()
+        model_instance.wording = "\n".join(wordings).lower().replace("\0", "")  # PostgreSQL refuses NUL
         return model_instance.wording
 
 

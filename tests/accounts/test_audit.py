@@ -69,6 +69,12 @@ def test_the_search_finds_what_each_reader_sees(admin_client):
     assert found("138") == found("reason") == found("%") == []
 
 
+def test_a_name_with_a_nul_can_be_logged_on_any_database(db):
+    audit.record(None, audit.Verb.CHANGED, Message("Removed the warehouse {name}", name="a\0b"))
+
+    assert "warehouse ab" in AuditEntry.objects.get().wording
+
+
 def test_an_upgrade_makes_earlier_entries_searchable(db):
     old = Message("Saved the user {name} with the roles: {roles}", name="ann", roles="steward, on-call")
     AuditEntry.objects.create(what=old)

@@ -83,8 +83,8 @@ REWORDED = {
         "the table or let the load through."
     ),
     "It was stopped at the warehouse's time-out of {minutes} min.": (
-        "It was stopped at the warehouse's time-out of {minutes} min. If it needs longer, give it its own "
-        "time-out on the job's page."
+        "It was stopped at the warehouse's time-out of {minutes} min. If it needs longer, a steward can "
+        "give it its own time-out on the job's page."
     ),
     "It was interrupted {count} times.": (
         "It was interrupted {count} times. See in the worker's log why the worker keeps stopping, such as "

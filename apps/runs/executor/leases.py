@@ -43,14 +43,14 @@ class TimedOut(WarehouseError):
     def __init__(self, minutes: int, jobs_own: bool = False) -> None:
         self.message = (
             Message(
-                "It was stopped at its job's time-out of {minutes} min. If it needs longer, raise that on "
-                "the job's page.",
+                "It was stopped at its job's time-out of {minutes} min. If it needs longer, a steward can "
+                "raise that on the job's page.",
                 minutes=minutes,
             )
             if jobs_own
             else Message(
-                "It was stopped at the warehouse's time-out of {minutes} min. If it needs longer, give it "
-                "its own time-out on the job's page.",
+                "It was stopped at the warehouse's time-out of {minutes} min. If it needs longer, a steward "
+                "can give it its own time-out on the job's page.",
                 minutes=minutes,
             )
         )

@@ -7,6 +7,7 @@ from django.db.models import Count, Exists, Max, OuterRef, QuerySet, Subquery
 from django.utils.translation import gettext_lazy as _
 
 from apps.runs.models import Plan, Run
+from apps.runs.versions import rewound
 
 STATES = {
     "running": _("Running"),
@@ -82,21 +83,24 @@ def progress(plan: Plan) -> PlanProgress:
 def _done_by_later_plans(plans: list[int]) -> defaultdict[int, list[int]]:
     """For each replaced step that is now done, how many rules failed.
 
-    A later plan makes its own checkpoints and restores, so one that it left out is no longer needed.
+    A later plan makes its own checkpoints and restores. One that it left out is no longer needed, once the
+    table is back at its latest date.
     """
+    found: defaultdict[int, list[int]] = defaultdict(list)
+    if not plans:
+        return found
     same = {name: OuterRef(name) for name in ("action", "table", "date")}
     later = Run.objects.filter(pk__gt=OuterRef("pk"), **same).exclude(state=Run.State.REPLACED)
     replaced = Run.objects.filter(plan__in=plans, state=Run.State.REPLACED).order_by()
-    found = defaultdict(list)
-    for plan, action, planned_again, failed_rules in replaced.values_list(
+    for plan, action, planned_again, behind, failed_rules in replaced.values_list(
         "plan",
         "action",
         Exists(later),
+        Exists(rewound.behind().filter(pk=OuterRef("table"))),
         Subquery(later.filter(state=Run.State.SUCCEEDED).values("failed_rules")[:1]),
     ):
-        if failed_rules is not None or (
-            action in (Run.Action.SAVE, Run.Action.RESTORE) and not planned_again
-        ):
+        needless = action in (Run.Action.SAVE, Run.Action.RESTORE) and not (planned_again or behind)
+        if failed_rules is not None or needless:
             found[plan].append(failed_rules or 0)
     return found
 

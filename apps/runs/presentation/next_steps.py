@@ -61,8 +61,8 @@ def next_steps(incident: Incident, running: bool) -> NextSteps:
             return _for_exports()
         case "backup":
             advice = _(
-                "Tierline keeps trying to restore it. Mend what the evidence names, or open the backup "
-                "and give it up."
+                "Tierline keeps trying to restore it. Mend what the evidence names. If that cannot be done, "
+                "a steward can open the backup and give it up."
             )
             address = reverse("runs:checkpoints") + "#backups"
             return NextSteps(advice, Button(_("Open the backup"), address, runs=False))
@@ -89,7 +89,7 @@ def next_steps(incident: Incident, running: bool) -> NextSteps:
 
 def _for_stopped_plan(incident: Incident) -> str:
     if incident.outage_id:
-        return _("Bring the warehouse back, or correct its address. Then resume the plan.")
+        return _("Bring the warehouse back, or have an admin correct its address. Then resume the plan.")
     if incident.kind == Incident.Kind.RUN:
         return _("Mend what the evidence names, then resume the plan. You see it before anything runs.")
     return _(
@@ -103,7 +103,7 @@ def _for_own_fault(incident: Incident, rerun: Button) -> NextSteps:
         case Incident.Kind.RULE:
             advice = _(
                 "If the data is wrong, correct its source or its job, then rerun. If the rule is wrong, "
-                "open it below and edit it. You see the plan before anything runs."
+                "a steward can open it below and edit it. You see the plan before anything runs."
             )
         case Incident.Kind.CHECK:
             advice = _(

@@ -358,7 +358,8 @@ def _no_files(found: WarehouseState, name: str) -> dict[dt.date, Message]:
     }
     missing = found.no_files.get(name, {})
     return unseen | {
-        date: Message("There are no files at {path}.", path=path) for date, path in missing.items()
+        date: Message("There are no files at {path}. Check the date, or put its files there.", path=path)
+        for date, path in missing.items()
     }
 
 

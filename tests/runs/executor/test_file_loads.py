@@ -281,7 +281,7 @@ def test_a_staging_table_keeps_its_files_until_the_job_is_mended():
     deliver(shop, 1)
     deliver(shop, 2, date=D2)
     foreground.load(D1, D2)
-    assert "only copy of the files for 2024-03-01" in note(shop, D2)
+    assert "stopped after moving the files of 2024-03-01" in note(shop, D2)
 
     stage(shop)
     foreground.load(D1, D2)

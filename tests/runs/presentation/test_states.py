@@ -50,6 +50,19 @@ def test_a_replaced_plan_ends_as_its_work_did(shop):
     assert plans.progress(first).done == plans.progress(first).total
 
 
+def test_a_replaced_plan_has_not_succeeded_while_its_table_is_rewound(shop):
+    shop.deliver_days(D1, D2)
+    [plan] = foreground.load(D1, D2)
+    total = shop.table("dwt_total")
+    plan.runs.create(action="restore", table=total, date=D2, state="replaced")
+    assert shown(plan) == ("replaced", "Succeeded")
+
+    total.loaded_through = D1
+    total.save()
+
+    assert shown(plan) == ("replaced", "Continued")
+
+
 def test_a_cancelled_plan_names_what_it_left_rewound(shop, admin_client, monkeypatch):
     monkeypatch.setattr(tasks.look_at, "delay", tasks.look_at)
     shop.deliver_days(D1, D2, D3)
