@@ -17,7 +17,7 @@ from apps.etl.api.lineage import LineageColumn, LineageLayer, LineageTable, name
 from apps.etl.graph.groups import grouped_warehouse
 from apps.etl.graph.search import matches
 from apps.runs.presentation.day_rows import latest_date
-from apps.runs.presentation.table_states import table_states
+from apps.runs.presentation.table_states import has_runs, table_states
 from apps.runs.proposals import YEARS
 from lineage.hours import day_of
 
@@ -47,13 +47,14 @@ class SearchQuery(serializers.Serializer):
 
 class TableStateSerializer(serializers.Serializer):
     table = serializers.CharField()
-    state = serializers.CharField(help_text="`failed`, `rules_failed`, `held`, `stale` or `late`.")
+    state = serializers.CharField(help_text="`failed`, `rules_failed`, `held`, `stale`, `late` or `waiting`.")
     hour = HourField(source="date")
     url = serializers.CharField(help_text="The page of its run or incident.")
 
 
 class DayStatesSerializer(serializers.Serializer):
     date = serializers.DateField(allow_null=True, help_text="Null if nothing has run.")
+    has_runs = serializers.BooleanField()
     states = TableStateSerializer(many=True)
 
 
@@ -94,13 +95,15 @@ class MatchSerializer(serializers.Serializer):
 
 
 def _day(date: dt.date | None) -> dict[str, Any]:
-    return {"date": date, "states": table_states(date) if date else []}
+    if not date:
+        return {"date": None, "has_runs": False, "states": []}
+    return {"date": date, "has_runs": has_runs(date), "states": table_states(date)}
 
 
 @extend_schema(parameters=[StatesQuery], responses=DayStatesSerializer)
 @api_view()
 def states(request: Request) -> Response:
-    """The tables that are failed, held, stale or late for a date, the most urgent first."""
+    """The tables that are failed, held, stale, late or waiting for a date, the most urgent first."""
     return Response(DayStatesSerializer(_day(read(StatesQuery, request.query_params)["date"])).data)
 
 

@@ -15,6 +15,7 @@ from apps.catalog.models import Table
 from apps.runs.forms import TakeoverForm
 from apps.runs.models import Checkpoint, Takeover
 from apps.runs.presentation import hour_strips
+from apps.runs.presentation.table_states import stale_among
 from apps.runs.versions import takeover
 from apps.runs.views import LISTED, RECENT, user_of
 from apps.runs.views.schedule import timing_card
@@ -74,7 +75,7 @@ def table_runs_card(request: HttpRequest, table: Table) -> str:
         else [],
         "date": last,
         "checkpoints": table.checkpoints.filter(state=Checkpoint.State.KEPT),
-        "stale": table.versions.stale().order_by("date")[:RECENT],
+        "stale": stale_among(table.versions.all())[:RECENT],
         "skipped": table.versions.skips().order_by("-date")[:RECENT],
         "taken_over": takeover.date_to_correct(table),
         "abandoned": takeover.is_abandoned(table),

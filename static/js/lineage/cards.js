@@ -1,5 +1,5 @@
 // A table's card: its name and state, the columns on show, and the links that show more.
-import { stateBadges, worstState } from "./day.js";
+import { onlyWaits, stateBadges, worstState } from "./day.js";
 import { breakable, html, layerKey, layerOf, say, shortName } from "./dom.js";
 import { findIn } from "./finder.js";
 import { about, changed } from "./state.js";
@@ -25,7 +25,8 @@ export function drawCard(card, state, { lit, loop, label }) {
     light(column) ? !unseen.includes(column) : all || (open && index < rows),
   );
   const [, system = "", name = label] = label.match(/^([^./]+:[^./]+)\.(.+)$/) ?? []; // as in mysql:shop.orders
-  const badges = stateBadges(table.name);
+  const brief = onlyWaits(table.name);
+  const badges = stateBadges(table.name, brief);
   return html(
     "section.table-card",
     {
@@ -39,11 +40,12 @@ export function drawCard(card, state, { lit, loop, label }) {
       {},
       title(table, name),
       html("small.comment", { title: table.comment }, html("span", {}, system || table.comment)),
+      brief && badges,
       loop && html("em", { role: "img", "aria-label": gettext("Reads itself") }, "↻"),
       expander(table, "up", card.hidden_upstream, state),
       card.column_count > 0 && toggle(card, state, open),
       expander(table, "down", card.hidden_downstream, state),
-      badges.length > 0 && html("div.table-states", {}, badges),
+      !brief && badges.length > 0 && html("div.table-states", {}, badges),
     ),
     columns.map((column) => row(table, column, light(column), state)),
     unseen.length > 0 &&

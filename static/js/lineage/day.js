@@ -18,12 +18,17 @@ const STATES = {
   stale: {
     sign: "M11.5,9.5a3.8,3.8 0 1 1 -.6,-4m.6,-1.7v2.7h-2.7",
     label: gettext("Stale"),
-    meaning: gettext("Its data must be loaded again."),
+    meaning: gettext("Its data is wrong or unfinished, and needs a run."),
   },
   late: {
     sign: "M7.5,4v4.5l3,2",
     label: gettext("Late"),
     meaning: gettext("It missed its SLA, or has not arrived."),
+  },
+  waiting: {
+    sign: "M5.5,4.5h5l-5,7h5z",
+    label: gettext("Waiting"),
+    meaning: gettext("Its run has not started yet."),
   },
 };
 let byTable = new Map();
@@ -38,10 +43,16 @@ const statesOf = (table) => byTable.get(table) ?? [];
 /** The most urgent state among these tables. */
 export const worstState = (tables) => Object.keys(STATES).find((state) => inState(tables, state).length);
 
+/** For sorting: the place of their most urgent state, and after all of those if they have none. */
+export const urgency = (tables) => [...Object.keys(STATES), undefined].indexOf(worstState(tables));
+
 const inState = (tables, state) => tables.flatMap(statesOf).filter((each) => each.state === state);
 
 const sign = (state) =>
   svg("svg", { viewBox: "0 0 16 16", "aria-hidden": "true" }, svg("path", { d: STATES[state].sign }));
+
+/** A table that only waits is not in trouble itself. */
+export const onlyWaits = (table) => worstState([table]) === "waiting";
 
 /** A link to the run or incident of each state of a table. A `brief` one shows only its sign. */
 export function stateBadges(table, brief = false) {
@@ -50,7 +61,7 @@ export function stateBadges(table, brief = false) {
     const label = `${shortName(table)}: ${text}`;
     const title = `${label}\n${STATES[state].meaning}`;
     return html(
-      "a.table-state",
+      brief ? "a.table-state.brief" : "a.table-state",
       { href: url, title, "aria-label": label, "data-state": state },
       sign(state),
       !brief && text,
@@ -60,29 +71,35 @@ export function stateBadges(table, brief = false) {
 
 /** How many of these tables are in each state. A single one leads to its run, and several to `href`. */
 export function stateSums(tables, href) {
-  return Object.entries(STATES).flatMap(([state, { label }]) => {
-    const found = inState(tables, state);
-    const link = found.length === 1 ? { href: found[0].url, title: found[0].table } : { href };
-    return found.length
-      ? html("a.table-state", { ...link, "data-state": state }, sign(state), `${label} ${found.length}`)
-      : [];
-  });
+  return Object.keys(STATES)
+    .map((state) => stateSum(state, tables, href))
+    .filter((sum) => !sum.matches(".none"));
+}
+
+function stateSum(state, tables, href) {
+  const { label, meaning } = STATES[state];
+  const found = inState(tables, state);
+  const link = found.length === 1 ? { href: found[0].url, title: `${found[0].table}\n${meaning}` } : { href };
+  return html(
+    found.length ? "a.table-state" : "span.table-state.none",
+    { title: meaning, "data-state": state, ...(found.length && link) },
+    sign(state),
+    `${label} ${found.length}`,
+  );
 }
 
 /** The legend counts the `tables` on show. Where nothing has ever run, there is no bar. */
-export function drawDay({ date }, tables) {
+export function drawDay({ date, has_runs: hasRuns, states }, tables) {
   const bar = byId("day");
   bar.hidden = !date;
   if (!date) return;
   const shifted = (days) => new Date(Date.parse(date) + days * 864e5).toISOString().slice(0, 10);
-  byId("date").value = date;
+  Object.assign(byId("date"), { defaultValue: date, value: date });
   byId("day-before").href = changed({ date: shifted(-1) });
   byId("day-after").href = changed({ date: shifted(1) });
   byId("day-runs").search = `date=${date}`;
-  const key = Object.entries(STATES).map(([state, { label, meaning }]) => {
-    const count = inState(tables, state).length;
-    const attributes = { title: meaning, class: !count && "none", "data-state": state };
-    return html("span.table-state", attributes, sign(state), `${label} ${count}`);
-  });
-  byId("state-key").replaceChildren(...key);
+  const listed = changed({ view: "list", column: "" });
+  const key = Object.keys(STATES).map((state) => stateSum(state, tables, listed));
+  const nothing = html("b", {}, gettext("This date has no runs.")); // a row of zeros would say that all is well
+  byId("state-key").replaceChildren(...(hasRuns || states.length ? key : [nothing]));
 }

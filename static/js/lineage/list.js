@@ -1,5 +1,5 @@
 // Lineage as lists of tables, for when there is too much to draw.
-import { stateBadges, stateSums } from "./day.js";
+import { stateBadges, stateSums, urgency } from "./day.js";
 import { breakable, byId, html, layerBadge, layerOf, say } from "./dom.js";
 import { groupName, withGroup } from "./groups.js";
 import { about, changed } from "./state.js";
@@ -23,12 +23,15 @@ export function drawTables(cards) {
   );
 }
 
-/** A closed group lists its first few tables. One that is asked for by name comes first. */
+/** A closed group lists its first few tables. One that is asked for by name comes first, then the most urgent. */
 export function listGroups(groups, state) {
   const position = (group) => layerOf(group)?.position ?? Number.MAX_SAFE_INTEGER;
   const asked = (group) => state.open.includes(group.key);
   const sections = [...groups]
-    .sort((a, b) => asked(b) - asked(a) || position(a) - position(b) || 0)
+    .sort(
+      (a, b) =>
+        asked(b) - asked(a) || urgency(a.troubled) - urgency(b.troubled) || position(a) - position(b) || 0,
+    )
     .map((group) => {
       const href = changed(withGroup(group, true, state));
       const heading = [layerBadge(layerOf(group)), (group.name || !layerOf(group)) && groupName(group)];

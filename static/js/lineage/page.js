@@ -29,13 +29,23 @@ async function show(link) {
   } catch (error) {
     if (signal.aborted) return;
     redraw = () => {};
-    showParts({});
-    const [href, label] = state.column
-      ? [about(state.table), gettext("Show its table")]
-      : [location.pathname, gettext("Start again")];
-    byId("notice").replaceChildren(error.message, html("a", { href }, label));
+    drawError(error, state);
   }
   page.setAttribute("aria-busy", false);
+}
+
+/** Nothing of the last view stays, or it would be read as the answer. */
+function drawError(error, state) {
+  showParts({});
+  byId("day").hidden = true;
+  byId("subject").replaceChildren(html("h1", {}, gettext("Lineage")));
+  byId("views").replaceChildren();
+  const [href, label] = error.cause?.date
+    ? [changed({ date: "" }), gettext("Show the latest date")]
+    : state.column
+      ? [about(state.table), gettext("Show its table")]
+      : [location.pathname, gettext("Start again")];
+  byId("notice").replaceChildren(error.message, html("a", { href }, label));
 }
 
 function showParts(parts) {
@@ -209,10 +219,20 @@ page.addEventListener("keydown", (event) => {
   const { table, column } = current();
   if (event.key === "Escape" && column && !event.target.closest("form")) go(about(table), event.target);
 });
-byId("date").addEventListener(
-  "change",
-  ({ target }) => target.validity.valid && go(changed({ date: target.value })),
-);
+byId("date").addEventListener("change", ({ target }) => {
+  if (!target.validity.valid) return;
+  // Each digit typed makes a date, and Back must not pass through them all.
+  history[history.state?.typed ? "replaceState" : "pushState"](
+    { typed: true },
+    "",
+    changed({ date: target.value }),
+  );
+  show();
+});
+// A date that was left half typed must not stand above the states of another.
+byId("date").addEventListener("blur", ({ target }) => {
+  if (!target.validity.valid) target.value = target.defaultValue;
+});
 
 // A phone is turned. Its keyboard and address bar change only the height, and must move nothing.
 let windowWidth = innerWidth;

@@ -33,14 +33,15 @@ export function wholeWarehouse() {
 }
 
 /** The address of the list of all that this state's table or column reaches. */
-export const impactList = ({ table, column }) => byId("lineage").dataset.impact + search({ table, column });
+export const impactList = ({ table, column, date }) =>
+  byId("lineage").dataset.impact + search({ table, column, date });
 
 /** Asks the lineage API, and gives its answer's `body` and `headers`. A refusal is thrown in the API's own words. */
 export async function request(resource, query, signal) {
   const response = await fetch(byId("lineage").dataset.api + resource + search(query), { signal });
   if (response.status >= 500) throw new Error(gettext("The server could not answer. Try again."));
   const body = await response.json();
-  if (!response.ok) throw new Error(body.detail);
+  if (!response.ok) throw new Error(body.fields?.date?.[0] ?? body.detail, { cause: body.fields });
   return { body, headers: response.headers };
 }
 

@@ -150,12 +150,17 @@ def test_a_large_warehouse_opens_on_groups_with_their_states(page, visit):
 
     page.get_by_label("The date before").click()
     expect(group).to_have_count(0)
+    expect(page.locator("#state-key")).to_have_text("This date has no runs.")
     page.get_by_role("combobox").fill("id")
     page.get_by_role("option", name="34 more").click()
     expect(page.get_by_role("option")).to_have_count(42)
     page.keyboard.press("Enter")
     expect(page.locator(".path-step")).to_have_count(1)
     assert page.url.endswith("&column=id&date=2024-02-29")
+
+    visit("?view=list&date=2024-02-30")
+    page.get_by_role("link", name="Show the latest date").click()
+    expect(page.locator("#list li").first).to_have_text("shop.dwd_10Failed")
 
 
 def test_a_path_runs_from_a_source_system_to_an_export(page, visit):

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.django_db
 
 def test_the_diagram_has_the_states_of_the_days_page(shop, client):
     client.force_login(User.objects.create(username="ann"))
-    assert client.get("/api/v1/lineage/states/").json() == {"date": None, "states": []}
+    assert client.get("/api/v1/lineage/states/").json() == {"date": None, "has_runs": False, "states": []}
     now = timezone.now()
     plan = Plan.objects.create(key=uuid4(), warehouse=shop.warehouse, first=D1, last=D2, started_at=now)
 
@@ -40,7 +40,9 @@ def test_the_diagram_has_the_states_of_the_days_page(shop, client):
     stale = run("ads_top", "waiting")
     later = run("ads_daily", "failed", D2)
     Version.objects.create(table=shop.table("ads_top"), date=D1, loaded_at=now, stale_in=plan)
-    Version.objects.create(table=shop.table("dwt_total"), date=D1, stale_in=plan)  # it was never loaded
+    Version.objects.create(table=shop.table("dwt_total"), date=D1, stale_in=plan)  # its first load is held
+    Version.objects.create(table=shop.table("ads_daily"), date=D1, stale_in=plan)
+    skipped = run("ads_daily", "skipped")
     Readiness.objects.create(table=shop.table("dwt_total"), date=D1, due_at=now, on_time=False)
     Readiness.objects.create(table=shop.table("dwd_order"), date=D1, due_at=now, on_time=True)
 
@@ -49,9 +51,14 @@ def test_the_diagram_has_the_states_of_the_days_page(shop, client):
         ("ods_order", "failed", 5, failed),
         ("dwd_order", "rules_failed", None, faulty),
         ("dwt_total", "held", None, held),
+        ("ads_daily", "stale", None, skipped),
         ("ads_top", "stale", None, stale),
         ("dwt_total", "late", None, held),
+        ("ads_top", "waiting", None, stale),
     ]
+    for name, is_stale in {"ads_daily": True, "ads_top": True, "dwt_total": False}.items():
+        assert (">Stale<" in client.get(f"/tables/shop.{name}/").text) == is_stale
+    assert not client.get("/api/v1/lineage/states/?date=2062-01-01").json()["has_runs"]
     assert [row.url for row in client.get(f"/runs/?date={D1}").context["trouble"]] == [failed, faulty, held]
     assert states() == [("ads_daily", "failed", None, later)]
     groups = client.get("/api/v1/lineage/groups/").json()["groups"]
