@@ -1,8 +1,9 @@
 """Times a night of partition jobs on Hive, beside the same statements sent bare.
 
-    python -m benchmarks.night PORT [--width N] [--rows N] [--at-once N] [--passes N] [--calls]
+    python -m benchmarks.night PORT [--width N] [--rows N] [--at-once N] [--passes N] [--calls] [--pid N]
 
 The server is at 127.0.0.1, with no login. The database night_benchmark is replaced, and then dropped.
+`--pid` is the server's process, for its CPU time.
 """
 
 import argparse
@@ -14,9 +15,10 @@ import re
 import tempfile
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
+from functools import partial
 from graphlib import TopologicalSorter
 from pathlib import Path
 from statistics import median
@@ -26,6 +28,8 @@ from unittest.mock import patch
 import django
 from django.core.management import call_command
 from pyhive import hive
+
+from benchmarks.rules import cpu_with
 
 DATABASE = "night_benchmark"
 FIRST = dt.date(2024, 3, 1)
@@ -148,22 +152,30 @@ def counting() -> Iterator[dict[str, list[float]]]:
 def race(options: argparse.Namespace, jobs: Jobs) -> None:
     """The sides take turns, each with a new date. The first pass warms up, and tests the warehouse."""
     port, times, retries = options.port, defaultdict(list), Counter[str]()
+    own_cpu, all_cpu = defaultdict(list), defaultdict(list)
+
+    def timed(name: str, night: Callable[[], int]) -> None:
+        wall, own, both = time.perf_counter(), time.process_time(), cpu_with(options.pid)
+        retries[name] += night()
+        times[name].append(time.perf_counter() - wall)
+        own_cpu[name].append(time.process_time() - own)
+        all_cpu[name].append(cpu_with(options.pid) - both)
+
     for number in range(options.passes + 1):
         ours, theirs = (FIRST + dt.timedelta(2 * number + each) for each in (1, 0))
         for date in (theirs, ours):
             deliver(port, date, options.rows)
-        began = time.perf_counter()
-        retries["Bare"] += bare(port, jobs, theirs, options.at_once) * bool(number)
-        between = time.perf_counter()
+        timed("Bare", partial(bare, port, jobs, theirs, options.at_once))
         with counting() as calls:
-            retries["Tierline"] += through_tierline(ours) * bool(number)
-        if number:
-            times["Bare"].append(between - began)
-            times["Tierline"].append(time.perf_counter() - between)
+            timed("Tierline", partial(through_tierline, ours))
+        if not number:
+            for each in (times, own_cpu, all_cpu, retries):
+                each.clear()
         last = f"select id, shop, fee from {[*jobs][-1]} where dt = "
         assert sorted(send(port, f"{last}'{ours}'")) == sorted(send(port, f"{last}'{theirs}'")) != []
     for name, some in times.items():
         print(f"{name}: {median(some):.1f} s ({min(some):.1f} to {max(some):.1f}), {retries[name]} retries")
+        print(f"  {median(all_cpu[name]):.1f} s of CPU, {median(own_cpu[name]):.1f} s of it in this process")
     ratios = [ours / theirs for ours, theirs in zip(times["Tierline"], times["Bare"], strict=True)]
     print(f"{len(jobs)} jobs: {median(ratios):.2f} times as long ({min(ratios):.2f} to {max(ratios):.2f})")
     for kind, some in calls.items() if options.calls else ():
@@ -173,11 +185,12 @@ def race(options: argparse.Namespace, jobs: Jobs) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("port", type=int)
-    parser.add_argument("--width", type=int, default=8, help="jobs in each of the three layers")
+    parser.add_argument("--width", type=int, default=6, help="jobs in each of the three layers")
     parser.add_argument("--rows", type=int, default=20_000, help="in each date of the source")
     parser.add_argument("--at-once", type=int, default=4)
     parser.add_argument("--passes", type=int, default=3)
     parser.add_argument("--calls", action="store_true", help="list what Tierline sent in the last pass")
+    parser.add_argument("--pid", type=int)
     options = parser.parse_args()
     jobs = layered_jobs(options.width)
     with tempfile.TemporaryDirectory() as home:

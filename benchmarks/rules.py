@@ -16,7 +16,6 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -129,27 +128,26 @@ def profile(pid: int | None) -> None:
     from apps.checks.measurements.table_checks import check_rules
     from apps.checks.models import Rule
 
-    def measure(kinds: list[str], *settings: str) -> dict[str, Any]:
+    def measure(kinds: list[str], in_turn: bool = False) -> dict[str, Any]:
         def check(session: Any) -> list[Any]:
-            for setting in settings:
-                session.execute(f"set {setting}")
+            if in_turn:
+                session.spares = []
             keys = list(Rule.objects.filter(kind__in=kinds).values_list("pk", flat=True))
             results = check_rules(find_table("rules_benchmark.orders"), keys, DATE, session)
             return [each for each in results if each.rule_id in keys]
 
         return timed(check, time.process_time)[0]
 
-    def in_parts(at_once: int) -> dict[str, Any]:
-        with ThreadPoolExecutor(at_once) as pool:
-            return {name: n for part in pool.map(measure, PARTS.values()) for name, n in part.items()}
+    def in_one_scan() -> dict[str, Any]:
+        with patch("apps.checks.measurements.scans.FEW_RULES", Rule.objects.count()):
+            return measure(every_kind, in_turn=True)
 
     every_kind = [kind for kinds in PARTS.values() for kind in kinds]
     ways: dict[str, Callable[[], dict[str, Any]]] = {
         **{name: partial(measure, kinds) for name, kinds in PARTS.items()},
         "All, as Tierline sends them": partial(measure, every_kind),
-        "All, with no map-side aggregation": partial(measure, every_kind, "hive.map.aggr=false"),
-        "The four parts, one after another": partial(in_parts, 1),
-        "The four parts, side by side": partial(in_parts, len(PARTS)),
+        "The same statements, one after another": partial(measure, every_kind, in_turn=True),
+        "One scan a table": in_one_scan,
     }
     expected = measure(every_kind)  # which also warms the server up
     for name, way in ways.items():

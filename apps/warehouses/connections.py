@@ -5,13 +5,14 @@ import time
 from collections import deque
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import TypeVar
 
 from django.utils import translation
 
 from apps.base import main_process
 from apps.base.fields import Unreadable
-from apps.warehouses.address import EMBEDDED, SPARK, hive_address
+from apps.warehouses.address import EMBEDDED, SPARK, HiveAddress, hive_address
 from apps.warehouses.embedded import EmbeddedSession, folder_of
 from apps.warehouses.embedded_proxy import EmbeddedProxy
 from apps.warehouses.hive.session import REPLY_SECONDS, HiveSession
@@ -55,12 +56,21 @@ def connect(
     if url == EMBEDDED:
         return (EmbeddedProxy if main_process.link else EmbeddedSession)(folder_of(warehouse))
     if engine == SPARK:
-        return SparkSession(hive_address(url), reply_seconds)
-    session = HiveSession(hive_address(url).in_queue(queue), reply_seconds)
-    if not client:
-        # Strict mode refuses to read a whole table, as checkpoints and some rules must. Jobs stay under it.
-        with contextlib.suppress(SettingRefused):
-            session.execute("set hive.mapred.mode=nonstrict")
+        start: Callable[[], HiveSession] = partial(SparkSession, hive_address(url), reply_seconds)
+    else:
+        start = partial(
+            HiveSession if client else _own_session, hive_address(url).in_queue(queue), reply_seconds
+        )
+    session = start()
+    session.spares = [start] * warehouse.max_queries
+    return session
+
+
+def _own_session(address: HiveAddress, reply_seconds: float) -> HiveSession:
+    session = HiveSession(address, reply_seconds)
+    # Strict mode refuses to read a whole table, as checkpoints and some rules must. Jobs stay under it.
+    with contextlib.suppress(SettingRefused):
+        session.execute("set hive.mapred.mode=nonstrict")
     return session
 
 

@@ -1,7 +1,8 @@
 """The interface to a warehouse, and its errors. Callers send HiveQL, except in people's queries on Trino."""
 
+import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -128,6 +129,13 @@ class Reader(ABC):
 
 class Session(Reader):
     """A connection that can also load and manage tables. `USE` and `SET` last until it closes."""
+
+    def in_advance(self, queries: Sequence[str]) -> contextlib.AbstractContextManager[None]:
+        """Start queries that the block is going to `execute`, side by side, as far as the warehouse allows.
+
+        They must not depend on this session's `USE` or `SET`. Those that the block leaves are cancelled.
+        """
+        return contextlib.nullcontext()
 
     def databases(self) -> list[str]:
         return [row[0].lower() for row in self.execute("show databases")]

@@ -76,6 +76,10 @@ def is_total(text: str) -> bool:
     return False
 
 
+def has_distinct(sql: str) -> bool:
+    return any(isinstance(part, AggregateCall) and part.distinct for part in _parts(sql))
+
+
 def _parts(sql: str) -> Iterator["AggregateCall | str"]:
     """The outermost aggregate calls, and the tokens between them."""
     tokens = [token for _, token in conditions.tokens(sql)]

@@ -32,6 +32,10 @@ class Measure:
     missing_from: Lookup | None = None  # if set: only the rows whose key the other table lacks
     value: str = ""  # if set: this expression of aggregates
 
+    @property
+    def distinct(self) -> bool:
+        return bool(self.key or (self.value and aggregates.has_distinct(self.value)))
+
 
 def rows_measure(rule: RuleDefinition) -> Measure:
     return Measure((conditions.to_sql(rule.where, rule.columns),) if rule.where else ())

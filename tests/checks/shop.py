@@ -6,6 +6,7 @@ from apps.catalog.definitions import define
 from apps.catalog.models import Table
 from apps.checks.measurements.table_checks import check_table
 from apps.checks.rules.files import import_rules
+from apps.warehouses.hive.session import HiveSession
 from lineage import model
 
 
@@ -22,7 +23,7 @@ class Shop:
 
     def __init__(self, session, database):
         self.session, self.database = session, database
-        self.sent = []
+        self.sent, self.on_hive = [], isinstance(session, HiveSession)
         session.execute(f"create database if not exists {database}")
         session.execute(f"use {database}")
 
@@ -69,6 +70,9 @@ class Shop:
 
     def columns(self, table):
         return self.session.columns(table)
+
+    def in_advance(self, queries):
+        return self.session.in_advance(queries)
 
     def is_view(self, table):
         return self.session.is_view(table)

@@ -11,7 +11,7 @@ from tests.checks.shop import day
 ZERO = "count: {min: 0, max: 0}"
 
 
-def test_every_kind_in_one_scan_a_table(either):
+def test_every_kind_in_a_few_scans(either):
     either.create("t", "k string, d string, s string, state string, fee int")
     either.create("other")
     either.load("t", 1, [("a", "x", "x", "idle", 1)] * 8)
@@ -60,7 +60,7 @@ def test_every_kind_in_one_scan_a_table(either):
         "lost": ("failed", -2),
         "or": ("passed", 0),
     }
-    assert len(either.sent) == 2
+    assert len(either.sent) == (3 if either.on_hive else 2)  # there, `duplicates` have their own
     assert Result.objects.get(rule__name="keys").earlier == {"week_over_week": 7}
     assert {count for _, count in either.check("t", 20).values()} == {0}
 
@@ -97,7 +97,7 @@ def test_keys_and_sums_against_another_table(either):
         "rate": ("passed", 0),
         "none": ("failed", Decimal("-0.3")),
     }
-    assert len(either.sent) == 2
+    assert len(either.sent) == (4 if either.on_hive else 2)  # and so have `references`
     results = {result.rule.name: result for result in Result.objects.all()}
     assert [results[name].earlier["day_over_day"] for name in ("id", "fee")] == [1, -2]
     assert results["fee"].other_count == Decimal("123456789012345678.3")

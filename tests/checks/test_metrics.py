@@ -51,7 +51,7 @@ def test_metrics_and_queries_equal_plain_python(either):
     }
     either.rules("t", *(f"name: r{n}, kind: metric, {rule}" for n, rule in enumerate(expected)))
     assert list(either.check("t", 2).values()) == list(expected.values())
-    assert len(either.sent) == 1
+    assert len(either.sent) == (2 if either.on_hive else 1)  # there, `distinct` has its own
 
     query = (
         "select a.id, b.id from t a join t b on a.id = b.id where a.dt = '${date}' and b.dt = '${date-1d}'"

@@ -1,12 +1,11 @@
-"""Scans of the warehouse. All the rules of a table share one statement, unless one of them breaks it."""
+"""Scans of the warehouse. The rules of a table share a few statements, unless one of them breaks its own."""
 
 import contextlib
 import datetime as dt
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain
 from typing import Any
 
 from django.utils import timezone
@@ -28,6 +27,7 @@ from quality.sql.scans import IGNORE_STATISTICS, Cell, Scan
 from quality.sql.sources import ScanSource, partitioned
 
 ALL_ROWS = Measure()
+FEW_RULES = 3  # for no more than these, another statement costs more than it saves
 
 
 @dataclass
@@ -54,7 +54,7 @@ class Answer:
 
 
 class TableScanner:
-    """Collects the measures that rules `want`. Then `run` sends one statement a table, and fills `answers`.
+    """Collects the measures that rules `want`. Then `run` sends the statements, and fills `answers`.
 
     Without a session it uses the catalog's columns, and can only list its `statements`.
     """
@@ -112,16 +112,21 @@ class TableScanner:
         self._apart[rule, date] = sql, partial(_ask_source, sql, table, date, where, summed)
 
     def statements(self) -> list[str]:
-        scans = [Scan(source, chain(*wanted.values())).sql for source, wanted in self._wanted.items()]
+        scans = [Scan(source, self._cells(source, rules)).sql for source, rules in self._groups()]
         return [sql for sql, _ in self._apart.values()] + scans
 
     def run(self) -> None:
         for (rule, date), (_, ask) in self._apart.items():
             if not any(answer.error for answer in self.answers[rule].values()):
                 self.answers[rule][date] = ask()
-        for source, wanted in self._wanted.items():
-            for rule, answer in _isolate(list(wanted), partial(self._ask, source)).items():
-                self.answers[rule][source.table] = answer
+        if not (groups := list(self._groups())):
+            return
+        assert self._session
+        scans = [Scan(source, self._cells(source, rules)).sql for source, rules in groups]
+        with self._session.in_advance(scans) if len(scans) > 1 else contextlib.nullcontext():
+            for source, rules in groups:
+                for rule, answer in _isolate(rules, partial(self._ask, source)).items():
+                    self.answers[rule][source.table] = answer
 
     def check_date_column(self, source: ScanSource, hourly: bool) -> None:
         """Call it when a date has no rows.
@@ -153,9 +158,32 @@ class TableScanner:
         found = self._session.partitions(table.name) if self._session else []
         return partitioned(table.name, table.date_keys, found, loaded=bool(table.loaded_through))
 
+    def _groups(self) -> Iterator[tuple[ScanSource, list[int]]]:
+        """The rules that share each statement. A rule's numbers stay together, so they are of the same rows.
+
+        A cluster shuffles every aggregate of a statement once for each `distinct` in it, and every column
+        that it reads for a join. So rules that need either are kept apart from the rest.
+        """
+        for source, wanted in self._wanted.items():
+            groups: dict[tuple[bool, bool], list[int]] = defaultdict(list)
+            for rule, cells in wanted.items():
+                joins = any(measure.missing_from for measure, _ in cells)
+                groups[joins, any(measure.distinct for measure, _ in cells)].append(rule)
+            if len(groups) > 1 and len(wanted) > FEW_RULES and self._on_cluster(source):
+                yield from ((source, groups[key]) for key in sorted(groups, reverse=True))
+            else:
+                yield source, list(wanted)
+
+    def _on_cluster(self, source: ScanSource) -> bool:
+        warehouse = self._tables[source.table].find_warehouse()
+        return bool(warehouse and not warehouse.embedded)
+
+    def _cells(self, source: ScanSource, rules: Iterable[int]) -> list[Cell]:
+        return [cell for rule in rules for cell in self._wanted[source][rule]]
+
     def _ask(self, source: ScanSource, asking: Iterable[int], suffix: str = "") -> Answer:
         assert self._session
-        cells = [cell for rule in asking for cell in self._wanted[source][rule]]
+        cells = self._cells(source, asking)
         scan = Scan(source, cells)
         answer = Answer(scan.sql)
         try:

@@ -284,7 +284,8 @@ class JobLoad:
     def _finish(self) -> None:
         session, date = self.session, self.date
         dated = [table for table in self.tables if table.name not in self.undated]
-        empty = [table for table in dated if not self._has_partition(table)]
+        # A plain overwrite keeps its partition, even with no rows.
+        empty = [table for table in dated if table != self.plain and not self._has_partition(table)]
         made = [
             checkpoints.make(session, self.warehouse, each, date) for each in self.tables if each not in dated
         ]

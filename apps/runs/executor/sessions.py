@@ -1,14 +1,14 @@
 """An attempt's sessions on the warehouse."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from apps.runs.executor import orphaned_queries, queue
+from apps.runs.executor import orphaned_queries, queue, slots
 from apps.runs.executor.leases import Interrupted, Lease, Outage
 from apps.runs.models import JobSettings, OpenSession
 from apps.warehouses import statements
@@ -94,6 +94,12 @@ class AttemptSession(Session):
         if self._answers and statements.writes(sql):
             self._answers.clear()
         return self._send(sql)
+
+    def in_advance(self, queries: Sequence[str]) -> contextlib.AbstractContextManager[None]:
+        if self._warehouse.embedded:
+            return super().in_advance(queries)
+        with self._reaching() as session:
+            return session.in_advance(queries[: 1 + slots.free(self._warehouse)])
 
     def tables(self, database: str) -> list[str]:
         with self._reaching() as session:

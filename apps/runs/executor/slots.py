@@ -1,6 +1,7 @@
 """Which runs may run at once, and whose turn it is when a slot is free.
 
-A run sends one query at a time, so each running run takes one of the warehouse's slots.
+Each running run takes one of the warehouse's slots. It sends one query at a time, except that the scans for
+its rules also use the slots that are free as they start.
 """
 
 from collections.abc import Iterable, Iterator

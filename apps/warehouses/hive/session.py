@@ -4,7 +4,7 @@ import contextlib
 import json
 import re
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote
@@ -15,6 +15,7 @@ from TCLIService.ttypes import TOperationState as State
 from apps.base.changes import joined
 from apps.warehouses import statements
 from apps.warehouses.address import HiveAddress
+from apps.warehouses.background_queries import BackgroundQuery
 from apps.warehouses.hive import descriptions, file_listings, handles
 from apps.warehouses.hive.client import Client
 from apps.warehouses.hive.discovery import servers_of
@@ -60,6 +61,8 @@ class HiveSession(Session):
         self._store: Callable[[str, bool], None] | None = None
         self._compile_seconds = reply_seconds  # for a write
         self._detached = False
+        self.spares: list[Callable[[], Session]] = []  # each opens one more session like this one
+        self._started: dict[str, BackgroundQuery] = {}
         try:
             self._check_database()
         except WarehouseError:
@@ -69,6 +72,12 @@ class HiveSession(Session):
     def execute(self, sql: str, watch: Watch | None = None) -> list[tuple[Any, ...]]:
         if self.in_doubt:
             raise Unreachable(Message("An earlier query has not stopped yet."))
+        if sql in self._started:
+            for query in self._started.values():
+                query.wait(watch)
+            # One that failed is sent again alone, since it may have failed only because of the others.
+            if (rows := self._started.pop(sql).rows) is not None:
+                return rows
         if secret := SECRET_SETTING.match(sql):
             self.client.secrets.append(secret[1].strip())
         with self._running(sql) as operation:
@@ -76,6 +85,20 @@ class HiveSession(Session):
             # With async compile, the handle is made before the server knows whether there will be rows.
             has_rows = operation.handle.hasResultSet or status.hasResultSet or statements.is_query(sql)
             return operation.rows() if has_rows else []
+
+    @contextlib.contextmanager
+    def in_advance(self, queries: Sequence[str]) -> Iterator[None]:
+        pairs = list(zip(self.spares, dict.fromkeys(queries), strict=False))
+        started = {sql: BackgroundQuery(connect, sql) for connect, sql in pairs if len(pairs) > 1}
+        self._started = dict(started)
+        try:
+            yield
+        finally:
+            self._started = {}
+            for query in started.values():
+                query.cancel()
+            for query in started.values():
+                query.close()
 
     def stream(self, sql: str, watch: Watch | None = None) -> Generator[tuple[Any, ...], None, None]:
         # Hive would otherwise compute a simple query itself as it is fetched, where nothing can cancel it.

@@ -29,7 +29,6 @@ FIRST_LOAD = [
     "set",
     "OpenSession",
     "insert overwrite table copied",
-    "show partitions copied",
     "describe formatted copied",  # its partition, for the number of rows written
 ]
 

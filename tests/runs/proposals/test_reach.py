@@ -126,6 +126,20 @@ def test_a_rerun_asks_further_upstream_only_for_a_missing_input(db, monkeypatch)
     assert "other" not in layers.asked
 
 
+def test_a_table_that_something_else_filled_is_as_old_as_its_furthest_input(db, monkeypatch):
+    layers = Layers(monkeypatch)
+    layers.add("ods")
+    layers.add("late")
+    layers.add("dwd", {"ods": (0, 0)})
+    layers.add("dim", {"late": (0, 0)}, Mode.SNAPSHOT)
+    layers.add("ads", {"dwd": (0, 0), "dim": (0, 0)}, Mode.SNAPSHOT)
+    layers.store()
+    layers.there["late"] = set(DAYS[:2])
+    request = PlanRequest(DAYS[-1], DAYS[-1], layers.table("dwd"))
+
+    assert proposals.propose(layers.read(request), request).state.tables["shop.ads"].takeover == DAYS[1]
+
+
 def test_many_tables_are_asked_about_side_by_side(monkeypatch):
     warehouse, tables = Warehouse(url="hive://h", max_queries=3), [f"t{number}" for number in range(30)]
     monkeypatch.setattr(connections, "connect", lambda _warehouse: threading.Lock())
