@@ -43,6 +43,7 @@ EXPORT = f"""sqoop export --connect jdbc:mysql://db/report --table orders \\
 UNLINKED = [
     "/nowhere/",
     "/crash/",
+    "/tables/?q=%00",
     "/tables/corner.nowhere/",
     "/lineage/impact/?table=corner.nowhere",
     f"/tables/edit/?table={TABLE}",
