@@ -1,5 +1,6 @@
 """The `tierline` command, which is `python manage.py` in a checkout."""
 
+import atexit
 import contextlib
 import gc
 import os
@@ -78,5 +79,8 @@ def _run(command: str, arguments: list[str]) -> None:
     if command not in NO_MIGRATION and not {"-h", "--help"} & set(arguments):
         database.prepare(check_key=command != "accept_secret_key")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # as clean a stop as Ctrl-C
+    if command == "import_etl":
+        gc.disable()  # nearly every object lives until the end, so garbage collection only costs time
+        atexit.register(gc.freeze)
     with database.refusing(OperationalError):
         execute_from_command_line([sys.argv[0], command, *arguments])

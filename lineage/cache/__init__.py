@@ -4,6 +4,7 @@ A step is a plain function. Its first argument is its `context`, such as the rep
 it needs only a little. A result is used only for equal arguments, and only if the context still gives the
 same answers. So a result from the disk or from another process is just what calling the function would give.
 
+blanks         where a result's passwords were
 entries        a result, with what its function asked of the context
 fingerprints   the digest of a value
 pool           the processes that work results out
@@ -67,7 +68,7 @@ class Cache:
             if entry := self.pool.take(key):
                 self.made[key] = found[key] = entry
             if (entry := found[key]) and entry.holds(answers):
-                yield entry.result()
+                yield entry.result(context)
             elif self.store:
                 result, self.made[key] = entries.make(function, context, task)
                 found[key] = self.made[key]

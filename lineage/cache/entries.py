@@ -2,17 +2,22 @@
 
 import io
 import pickle
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import fields, is_dataclass
 from functools import cache, partial
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
+from lineage.cache.blanks import Blank, blanked, filled
 from lineage.cache.fingerprints import fingerprint
 from lineage.messages import InputError
 
 T = TypeVar("T")
 Question = tuple[str, tuple[Hashable, ...]]  # a method's name, and its arguments
+
+
+def _answer(context: object, question: Question) -> Any:
+    return getattr(context, question[0])(*question[1])
 
 
 class Answers(dict[Question, bytes]):
@@ -23,7 +28,7 @@ class Answers(dict[Question, bytes]):
 
     def __missing__(self, question: Question) -> bytes:
         try:
-            answer = getattr(self.context, question[0])(*question[1])
+            answer = _answer(self.context, question)
         except InputError as error:
             answer = error.message
         self[question] = fingerprint(answer)
@@ -33,24 +38,34 @@ class Answers(dict[Question, bytes]):
 class Entry(NamedTuple):
     asked: tuple[tuple[Question, bytes], ...]
     pickled: bytes
+    blanks: tuple[Blank[Question], ...] = ()
     storable: bool = True
 
     def holds(self, answers: Answers) -> bool:
         """It stops at the first other answer, so it asks nothing that the step itself would not ask."""
         return all(answers[question] == digest for question, digest in self.asked)
 
-    def result(self) -> Any:
-        """A new copy, which the caller may alter."""
-        return pickle.loads(self.pickled)
+    def result(self, context: object) -> Any:
+        """A new copy, which the caller may alter. The entry must hold for the context."""
+        return pickle.loads(filled(self.pickled, self.blanks, partial(_answer, context)))
 
 
 def make(function: Callable[..., T], context: object, task: tuple) -> tuple[T, Entry]:
     recorder = _Recorder(context)
     result = function(recorder, *task)
-    data = pickled(result)
+    asked, data = tuple(recorder.asked), pickled(result)
+    passwords = getattr(result, "passwords", ())
     # A failure may have a passing cause, such as a lack of memory.
-    storable = not getattr(result, "passwords", None) and b"read_failed" not in data
-    return result, Entry(tuple(recorder.asked), data, storable)
+    unfit = b"read_failed" in data or _shows(passwords, result, [question for question, _ in asked])
+    if not unfit and (kept := blanked(data, passwords, recorder.texts)):
+        return result, Entry(asked, *kept)
+    return result, Entry(asked, data, storable=False)
+
+
+def _shows(passwords: Collection[str], *values: object) -> bool:
+    """Whether one is outside the fields that `repr` hides. A blank for a user's name would give it away."""
+    shown = repr(values) if passwords else ""
+    return any(each in shown or repr(each)[1:-1] in shown for each in passwords)
 
 
 class _Recorder:
@@ -59,6 +74,7 @@ class _Recorder:
     def __init__(self, context: object) -> None:
         self._context = context
         self.asked: dict[tuple[Question, bytes], None] = {}
+        self.texts: dict[Question, str] = {}
 
     def __getattr__(self, method: str) -> Callable[..., object]:
         return partial(self._ask, method)
@@ -67,12 +83,15 @@ class _Recorder:
         return self._ask("__contains__", item)
 
     def _ask(self, method: str, *arguments: Hashable) -> object:
+        question = method, arguments
         try:
-            answer = getattr(self._context, method)(*arguments)
+            answer = _answer(self._context, question)
         except InputError as error:
-            self.asked[(method, arguments), fingerprint(error.message)] = None
+            self.asked[question, fingerprint(error.message)] = None
             raise
-        self.asked[(method, arguments), fingerprint(answer)] = None
+        self.asked[question, fingerprint(answer)] = None
+        if isinstance(answer, str):
+            self.texts[question] = answer
         return answer
 
 

@@ -80,7 +80,8 @@ class UnitFinder:
                 yield from known
             elif start.nodes or not all(self._is_reached(each, start) for each in unit.work):
                 unit.repeats = known
-                self.taken = {each.key: unit for each in unit.work} | self.taken
+                for each in unit.work:
+                    self.taken.setdefault(each.key, unit)
                 yield unit
         for each in operations:
             self.reached.setdefault(each.place, start.name)

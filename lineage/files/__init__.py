@@ -107,7 +107,7 @@ class Files:
     def read(self, path: str) -> str:
         """The file's text. Raises InputError if it is not here, unreadable or too large."""
         text = self._texts.get(path) or self._decoded(path)
-        if path.endswith(CODE) and len(text) < _LARGE:
+        if path.endswith(_SENT) and len(text) < _LARGE:
             self._texts[path] = text
         return text
 

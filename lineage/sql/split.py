@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
 
+from lineage import cache
 from lineage.sql.literals import QUOTED
 from lineage.sql.source import Source
 
@@ -43,11 +44,15 @@ def split_at_openings(statement: Source) -> list[Source]:
     return [part for start, end in cuts for part in split(statement.slice(start, end))]
 
 
-@lru_cache(maxsize=4)  # several readers ask about the same statement in turn
 def without_comments(sql: str) -> str:
     """The same text at the same offsets, with spaces where the comments were."""
     if "--" not in sql and "/*" not in sql:
         return sql
+    return cache.shared(_blank_comments, sql)
+
+
+@lru_cache(maxsize=4)  # several readers ask about the same statement in turn
+def _blank_comments(sql: str) -> str:
     return _PIECE.sub(lambda piece: _blank(piece[0]) if piece.lastgroup == "comment" else piece[0], sql)
 
 

@@ -14,7 +14,7 @@ from lineage.cache.store import Store
 from lineage.files import Files
 from lineage.graph.edges import Tracer
 from lineage.model import Column, Table
-from lineage.repository import read_files
+from lineage.repository import Secrets, read_files
 
 PASSWORD = "hunter2-Xq7"
 INSERT = "insert overwrite table"
@@ -64,6 +64,7 @@ TEXTS = {
     ],
     "jobs/export.sh": [
         f"sqoop export --connect jdbc:mysql://db/r --password {PASSWORD} --table t --hcatalog-table dst",
+        "sqoop export --connect jdbc:mysql://db/r --password 密码-1 --table t --hcatalog-table dst",
         ". /opt/env.sh\nsqoop import --connect jdbc:mysql://db/r --password $DB_PASSWORD --table t "
         "--hive-import --hive-table $DB.src",
     ],
@@ -136,30 +137,47 @@ def test_after_any_edits_the_result_is_that_of_a_cold_reading(path, seed):
     texts, options = {name: rng.choice(each) for name, each in TEXTS.items()}, {}
     for _ in range(12):
         edit(rng, texts, options)
-        cold = read(texts, **options)
-        assert fingerprint(cached(path, texts, **options)) == fingerprint(cold)
+        cold = read(texts, **options, secrets=(wanted := Secrets()))
+        assert fingerprint(cached(path, texts, **options, secrets=(found := Secrets()))) == fingerprint(cold)
+        assert found == wanted
         assert "read_failed" not in {finding.code for finding in cold.findings}
 
 
 def test_only_what_a_change_reaches_is_worked_out_again(path, made):
-    texts = {name: text for name, text in FIRST.items() if name != "jobs/export.sh"}
-    cached(path, texts)
+    cached(path, FIRST)
     made.clear()
-    cached(path, texts)
+    cached(path, FIRST)
     assert not made
-    cached(path, texts | {"sql/top.hql": f"{INSERT} shop.top select b from shop.made;"})
+    cached(path, FIRST | {"sql/top.hql": f"{INSERT} shop.top select b from shop.made;"})
     assert made == {"_script": 1, "_session": 1, "_trace": 1, "_all_loads": 1}
 
 
-def test_no_entry_holds_a_password(path):
+@pytest.mark.parametrize(
+    ("words", "password", "read_again"),
+    [
+        (f"--password {PASSWORD}", PASSWORD, 0),
+        ("--password $DB_PASSWORD", PASSWORD, 0),
+        (f"--password '密\\码{PASSWORD}'", f"密\\码{PASSWORD}", 0),
+        ("--password $A$B", "tiger7scott", 1),
+        ("--username tiger7 \\\n --password tiger7", "tiger7", 1),
+    ],
+)
+def test_no_entry_holds_a_password(path, made, words, password, read_again):
+    texts = {"env.sh": TEXTS["env.sh"][2], "note.sql": f"set my.password={PASSWORD};"}
+    texts["a.sh"] = f". env.sh; A=tiger7; B=scott\nsqoop import {words} --table t --hive-table shop.src"
     with Cache(kept := Store(path, "key"), 1) as cache:
-        read(FIRST | {"env.sh": TEXTS["env.sh"][2], "note.sql": f"set my.password={PASSWORD};"})
-    stored = [kept.get(key) for key in cache.made]
+        read(texts, secrets=(first := Secrets()))
+    stored = repr([kept.get(key) for key in cache.made])
     kept.save({})
-    assert PASSWORD in repr(cache.made)
-    assert "shop.src" in repr(stored)
-    assert PASSWORD not in repr(stored)
+    assert ("shop.src" in stored) != read_again
+    assert PASSWORD not in stored
+    assert "tiger7" not in stored
     assert b"shop.src" not in path.read_bytes()
+    made.clear()
+    cached(path, texts, secrets=(second := Secrets()))
+    assert made["_script"] == read_again
+    assert second == first
+    assert password in second.passwords
 
 
 def test_a_passing_failure_is_not_kept(path, monkeypatch):

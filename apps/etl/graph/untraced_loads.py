@@ -23,8 +23,15 @@ class UntracedLoad(NamedTuple):
     source: str
     target: str
     job: int | None
-    digest: str  # of the job's or the view's SQL
+    sql: str | None  # the job's or the view's
     columns: list[str]  # the target's columns whose sources are unknown
+
+    @property
+    def digest(self) -> str:
+        return _digest(self.sql)
+
+    def has_code(self, sql: str | None) -> bool:
+        return sql == self.sql or _digest(sql) == self.digest
 
 
 def loads() -> list[UntracedLoad]:
@@ -44,7 +51,7 @@ def loads() -> list[UntracedLoad]:
             source,
             target,
             job,
-            code.get(job or target, ""),
+            code.get(job or target),
             [
                 name
                 for name in columns[target]
@@ -66,7 +73,7 @@ def without_code(earlier: list[UntracedLoad]) -> list[UntracedLoad]:
     return [
         load
         for load in earlier
-        if code.get(load.job or load.target, "") != load.digest or not (load.job or load[:2] in joined)
+        if not load.has_code(code.get(load.job or load.target)) or not (load.job or load[:2] in joined)
     ]
 
 
@@ -132,15 +139,15 @@ def _unparsed() -> Iterator[tuple[str, str, int | None]]:
 
 
 def _code(found: Collection[tuple[str, str, int | None]]) -> dict[int | str, str]:
-    """The digest of each job by its key, and of each view by its name."""
+    """The SQL of each job by its key, and of each view by its name."""
     code: dict[int | str, str] = {}
     if keys := {job for _, _, job in found if job}:
         jobs = Job.objects.filter(pk__in=among(keys), retired=False)
         for key, definition in jobs.values_list("pk", "definition").iterator():
-            code[key] = _digest("\n;".join(each.sql for each in _statements(definition)))
+            code[key] = "\n;".join(each.sql for each in _statements(definition))
     for batch in batches({target for _, target, job in found if not job}):
         views = Table.objects.filter(name__in=batch, kind=Table.Kind.VIEW)
-        code |= {name: _digest(ddl) for name, ddl in views.values_list("name", "ddl")}
+        code |= dict(views.values_list("name", "ddl"))
     return code
 
 
@@ -148,9 +155,11 @@ def _statements(definition: job_definitions.JobDefinition) -> tuple[Statement, .
     return job_definitions.load(definition).statements if definition else ()
 
 
-@lru_cache(maxsize=2000)  # an import asks before and after, and most jobs stay the same
-def _digest(sql: str) -> str:
+@lru_cache(maxsize=2000)  # a job has a load for each table that it reads
+def _digest(sql: str | None) -> str:
     """A digest of the tokens and not of the syntax tree, since the SQL may not parse."""
+    if sql is None:
+        return ""
     with suppress(SqlParseError):
         words = (sql[token.start : token.end + 1] for token in tokenize(sql))
         return digest(*(word if word[-1:] in "'\"" else word.lower() for word in words))
