@@ -11,6 +11,7 @@ from lineage.commands.remote_sql import read_query, read_tables
 _PROGRAM = re.compile(
     r"sqoop(?:-(?:import(?:-all-tables)?|export|job))?|\$\{unknown:sqoop\w*\}", re.IGNORECASE
 )
+_OPTION = re.compile(r"--?([\w-]+)(?:=(.*))?", re.DOTALL)
 
 
 def is_sqoop(words: Sequence[str]) -> bool:
@@ -60,7 +61,7 @@ def read_command(words: Sequence[str]) -> list[Copy]:
 def _options(words: Sequence[str]) -> dict[str, str]:
     options = {}
     for word, following in pairwise([*words, ""]):
-        if found := re.fullmatch(r"--?([\w-]+)(?:=(.*))?", word.strip(), re.DOTALL):
+        if found := _OPTION.fullmatch(word.strip()):
             options[found[1]] = following.strip() if found[2] is None else found[2]
     return options
 

@@ -22,7 +22,9 @@ _OPENS_AS_SQL = re.compile(
 _RULE = re.compile(r"(?<=\n\n)[*=]{5,}(?=[ \t]*\n)")  # notes put a line of *** or === between statements
 # A usage note that names the client, or syntax that Hive does not have.
 _FOR_SPARK = re.compile(
-    r"\bspark\d?-sql\b|/\*\+\s*(?:repartition|coalesce)\b|\btemp(?:orary)?\s+view\b|\bcache\s+table\b", re.I
+    r"(?=[stc/])"  # only for speed
+    r"(?:\bspark\d?-sql\b|/\*\+\s*(?:repartition|coalesce)\b|\btemp(?:orary)?\s+view\b|\bcache\s+table\b)",
+    re.I,
 )
 
 

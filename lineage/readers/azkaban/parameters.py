@@ -152,12 +152,11 @@ def command_lines(task: Task, parameters: Parameters) -> Iterator[tuple[list[str
         text = _filled(command.value, task, parameters)
         real = _filled(command.value, task, parameters, with_passwords=True)
         masked = passwords.mask(text)
-        try:  # a parameter's password is filled in only where it would be recognised as one again
-            yield (
-                shlex.split(masked),
-                shlex.split(real if passwords.mask(real) == masked else text),
-                command.line,
-            )
+        # A parameter's password is filled in only where it would be recognised as one again.
+        real = real if real == text or passwords.mask(real) == masked else text
+        try:
+            words = shlex.split(masked)
+            yield words, words if real == masked else shlex.split(real), command.line
         except ValueError:  # a quote that is never closed
             continue
 
