@@ -108,8 +108,8 @@ REWORDED = {
         "your own scripts, and take it over again."
     ),
     "{job} does not run before its first date, {date}.": (
-        "{job} does not run before its first date, {date}. Start from that date, or press “Correct the "
-        "date” on its table's page."
+        "{job} does not run before its first date, {date}. Start from that date, or have a steward press "
+        "“Correct the date” on its table's page."
     ),
     "{job} reads {table} for {date}, and that partition is gone.": (
         "{job} reads {table} for {date}, and that partition is gone. Put it back in the warehouse, or "

@@ -173,8 +173,8 @@ def _too_early(node: JobNode, when: int) -> Message | None:
         )
     if when < node.first:
         return Message(
-            "{job} does not run before its first date, {date}. Start from that date, or press "
-            "“Correct the date” on its table's page.",
+            "{job} does not run before its first date, {date}. Start from that date, or have a steward "
+            "press “Correct the date” on its table's page.",
             job=node.job.name,
             date=date_at(node.first),
         )
