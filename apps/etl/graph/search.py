@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from django.db.models import F
+from django.db.models import F, Q
 
 from apps.base.bulk import among
 from apps.catalog.models import Column, Table
@@ -18,7 +18,7 @@ class Match(NamedTuple):
 
 
 def matches(text: str, limit: int, find_metrics: MetricFinder) -> tuple[list[Match], int]:
-    """The first `limit` tables and columns, and the number of all. `shop.orders.` gives its columns."""
+    """The first `limit` tables and columns, and the number of all. `orders.` gives its columns."""
     table_keys, column_keys = _keys(normalise(text), find_metrics)
     tables = Table.objects.select_related("layer", "owner").defer("ddl").in_bulk(table_keys[:limit])
     columns = Column.objects.select_related("table__layer", "table__owner").in_bulk(column_keys[:limit])
@@ -31,8 +31,10 @@ def _keys(text: str, find_metrics: MetricFinder) -> tuple[list[int], list[int]]:
     """Every table that the search finds is among the tables, or has a column among the columns."""
     if not text:
         return [], []
-    if text.endswith(".") and (own := Column.objects.filter(table__name=text[:-1]).values_list("pk")):
-        return [], [key for (key,) in own]
+    if text.endswith("."):
+        named = Table.objects.filter(Q(name=text[:-1]) | Q(name__endswith=f".{text[:-1]}"))
+        if own := list(Column.objects.filter(table__in=named).values_list("pk", flat=True)):
+            return [], own
     found = narrow(Table.objects.all(), {"q": text}, find_metrics)
     ranks = dict(found.values_list("pk", F("rank")))
     columns = list(matching_columns(text).filter(table__in=among(ranks)).values_list("pk", "table", "name"))

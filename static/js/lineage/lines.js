@@ -67,5 +67,6 @@ function point(event) {
 viewport.addEventListener("pointerover", point);
 viewport.addEventListener("pointerleave", (event) => event.pointerType === "mouse" && emphasiseLines());
 viewport.addEventListener("pointercancel", () => emphasiseLines());
-stage.addEventListener("focusin", point);
+// A click moves the focus too, and would leave the new diagram dimmed.
+stage.addEventListener("focusin", (event) => event.target.matches(":focus-visible") && point(event));
 stage.addEventListener("focusout", () => emphasiseLines());

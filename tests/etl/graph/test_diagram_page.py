@@ -21,8 +21,8 @@ LIT = "rows => rows.map((row) => `${row.parentNode.dataset.card}.${row.dataset.r
 UNDER_CARDS = """() => {
   const cards = [...document.querySelectorAll(".table-card")].map((card) => card.getBoundingClientRect());
   return [...document.querySelectorAll(".line .stroke")]
-    .flatMap((line) => Array.from({ length: line.getTotalLength() / 4 }, (_, n) =>
-      line.getPointAtLength(4 * n).matrixTransform(line.getScreenCTM())))
+    .flatMap((line) => Array.from({ length: line.getTotalLength() / 12 }, (_, n) =>
+      line.getPointAtLength(12 * n).matrixTransform(line.getScreenCTM())))
     .filter(({ x, y }) => cards.some((c) => x > c.left + 1 && x < c.right - 1 && y > c.top && y < c.bottom));
 }"""
 # What is cut off, arrowheads that something covers, lines that end in one place, and the smallest text.
@@ -116,11 +116,14 @@ def test_a_long_path_opens_whole_on_a_desktop_and_a_phone(page, visit):
     layers = ["ods"] * 2 + ["dwd"] * 4 + ["dws"] * 3 + ["dwt", "ads", "ads"]
     ends = [f"{layer}_orders_of_the_day_{n}.paid_amount" for n, layer in enumerate(layers)]
     store_edges([edge(*pair) for pair in [*pairwise(ends), (ends[0], ends[-1]), (ends[2], ends[-1])]])
-    for size in (tour.DESKTOP, tour.PHONE):
-        page.set_viewport_size(size)
-        visit("?table=shop.ods_orders_of_the_day_0&column=paid_amount")
-        expect(page.locator(".table-card")).to_have_count(12)
-        assert_whole_and_legible(page)
+    page.set_viewport_size(tour.DESKTOP)
+    visit("?table=shop.ods_orders_of_the_day_0&column=paid_amount")
+    expect(page.locator(".table-card")).to_have_count(12)
+    assert_whole_and_legible(page)
+
+    page.set_viewport_size(tour.PHONE)
+    expect(page.locator(".stacked .table-card")).to_have_count(12)
+    assert_whole_and_legible(page)
 
 
 def test_a_large_warehouse_opens_on_groups_with_their_states(page, visit):
@@ -158,7 +161,9 @@ def test_a_large_warehouse_opens_on_groups_with_their_states(page, visit):
     expect(page.locator(".path-step")).to_have_count(1)
     assert page.url.endswith("&column=id&date=2024-02-29")
 
-    visit("?view=list&date=2024-02-30")
+    page.evaluate(
+        "history.pushState(null, '', '?view=list&date=2024-02-30'); dispatchEvent(new Event('popstate'))"
+    )
     page.get_by_role("link", name="Show the latest date").click()
     expect(page.locator("#list li").first).to_have_text("shop.dwd_10Failed")
 

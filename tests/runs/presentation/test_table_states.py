@@ -4,8 +4,11 @@ import pytest
 from django.utils import timezone
 
 from apps.accounts.models import User
+from apps.catalog.models import Table
 from apps.etl.models import Job
 from apps.runs.models import Plan, Readiness, Run, Version
+from apps.runs.presentation.table_states import table_states
+from lineage import model
 from lineage.hours import with_hour
 from tests.runs.shop import D1, D2
 
@@ -65,3 +68,23 @@ def test_the_diagram_has_the_states_of_the_days_page(shop, client):
     assert [name for group in groups for name in group["troubled"]] == ["shop.ads_daily"]
     for date in ("soon", "0001-01-01"):
         assert "date" in client.get(f"/api/v1/lineage/states/?date={date}").json()["fields"]
+
+
+def test_every_target_of_an_export_has_its_runs_state(shop):
+    names = ["mysql:out.a", "mysql:out.b"]
+    exports = [model.Export("shop.ads_top", name, model.ExportMode.UPSERT) for name in names]
+    shop.jobs["out"] = model.Job("out", "out.sh", 1, kind=model.JobKind.COMMAND, exports=exports)
+    shop.tables |= {name: model.Table(name, "export") for name in names}
+    shop.store()
+    plan = Plan.objects.create(
+        key=uuid4(), warehouse=shop.warehouse, first=D1, last=D1, started_at=timezone.now()
+    )
+    targets = Table.objects.filter(name__in=names)
+    Version.objects.bulk_create(Version(table=target, date=D1, stale_in=plan) for target in targets)
+    plan.runs.create(action="load", job=Job.objects.get(name="out"), table=targets[0], date=D1)
+
+    assert [each[:2] for each in table_states(D1)] == [(name, "waiting") for name in names]
+    plan.runs.update(state="failed")
+    assert [each[:2] for each in table_states(D1)] == [
+        (name, state) for state in ("failed", "stale") for name in names
+    ]
