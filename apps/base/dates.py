@@ -1,6 +1,7 @@
 """The column that holds a business date or an hour."""
 
 import datetime as dt
+import functools
 from typing import TYPE_CHECKING, Any
 
 from django import forms
@@ -20,6 +21,11 @@ WHOLE_DAY = "T24"
 NO_DATE = _("Give a date such as 2024-03-01, or an hour such as 2024-03-01T05.")
 
 
+@functools.lru_cache(10_000)  # thousands of rows share a few dates
+def _parse_stored(text: str) -> dt.date:
+    return parse_date(text.removesuffix(WHOLE_DAY))
+
+
 class BusinessDateField(FieldHoldingDate):
     """A `date` or an `Hour`, stored as `2024-03-01T24` or `2024-03-01T05`.
 
@@ -31,7 +37,7 @@ class BusinessDateField(FieldHoldingDate):
         return "varchar(13)"
 
     def from_db_value(self, value: str | None, expression: Any, connection: Any) -> dt.date | None:
-        return parse_date(value.removesuffix(WHOLE_DAY)) if value else None
+        return _parse_stored(value) if value else None
 
     def to_python(self, value: Any) -> Any:
         return parse_date(value.removesuffix(WHOLE_DAY)) if isinstance(value, str) else value

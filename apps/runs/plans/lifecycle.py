@@ -180,7 +180,7 @@ def _drop_repeats(plan: Plan) -> None:
 def _remember_partitions(proposal: Proposal) -> None:
     """Record the partitions seen, so that one which is dropped later is not taken for a day with no data."""
     found = proposal.warehouse_state
-    seen = history.loaded()
+    seen = history.loaded(found.tables.values())
     new = []
     for name, dates in found.partitions.items():
         table, state = found.tables[name], proposal.state.tables[name]

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping, Set
 
 from django.db.models import Count, Exists, Max, Min, OuterRef, Q, QuerySet
 
+from apps.base.bulk import among
+from apps.catalog.models import Table
 from apps.checks.models import Result
 from apps.runs import job_effects
 from apps.runs.models import Checkpoint, Run, Version
@@ -41,12 +43,12 @@ def _grouped(pairs: Iterable[tuple[int, dt.date]]) -> Dates:
     return defaultdict(frozenset, {table: frozenset(dates) for table, dates in found.items()})
 
 
-def loaded() -> Dates:
+def loaded(tables: Iterable[Table]) -> Dates:
     """Each table's loaded dates. Only tables with gaps are read date by date, and a count finds those."""
-    versions = Version.objects.loaded()
+    versions = Version.objects.loaded().filter(table__in=among(table.pk for table in tables))
     spans = list(versions.values_list("table").annotate(Min("date"), Max("date"), Count("date")))
     gapped = {table for table, first, last, count in spans if not _is_span(first, last, count)}
-    found = dates_of(versions.filter(table__in=gapped))
+    found = dates_of(Version.objects.loaded().filter(table__in=gapped))
     found.update((table, _span(first, count)) for table, first, _last, count in spans if table not in gapped)
     return found
 

@@ -119,7 +119,8 @@ def from_records(session: Session, warehouse: Warehouse, now: dt.datetime) -> Wa
     used = abandoned.union(*(spec.tables for spec in named.values()))
     used |= command_tables.outputs(warehouse, named.values())
     tables = {each.name: each for each in Table.objects.filter(name__in=used).select_related("layer")}
-    found, recorded = WarehouseState(warehouse, now, jobs, named, tables, abandoned), history.loaded()
+    found = WarehouseState(warehouse, now, jobs, named, tables, abandoned)
+    recorded = history.loaded(tables.values())
     for name, each in tables.items():
         if each.date_keys and each.kind != Table.Kind.VIEW and name not in undated and name not in abandoned:
             found.partitions[name] = _of_kind(
@@ -163,7 +164,7 @@ def look_at(
 
 def _paused(found: WarehouseState) -> dict[str, Message]:
     """A hold on each table of a paused job. What needs them is refused, and says why."""
-    now = dict(Job.objects.exclude(run_by=Job.RunBy.TIERLINE).values_list("pk", "run_by"))
+    now = dict(Job.objects.exclude(run_by=Job.RunBy.TIERLINE).order_by().values_list("pk", "run_by"))
     internal = {name: job for name, job in found.jobs.items() if found.specs[name].runnable}
     if gone := next((job for job in internal.values() if now.get(job.pk) == Job.RunBy.EXTERNAL), None):
         raise InputError(Message("{job} became external while the plan was made. Try again.", job=gone))
@@ -273,7 +274,7 @@ def _may_see_later(job: model.Job, found: WarehouseState) -> bool:
 
 
 def _table_states(found: WarehouseState) -> dict[str, planner.TableState]:
-    recorded = history.loaded()
+    recorded = history.loaded(found.tables.values())
     interrupted = history.dates_of(Version.objects.filter(interrupted=True))
     marked = history.dates_of(Version.objects.stale())
     empty = history.dates_of(Version.objects.filter(empty=True))

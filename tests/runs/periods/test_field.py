@@ -20,4 +20,4 @@ def test_the_database_orders_hours_and_days_as_python_does(db):
     assert list(stored) == clean
     assert list(stored.filter(date__within=(LEAP_DAY, LEAP_DAY))) == clean[1:4]
     assert stored.filter(date__lt=LEAP_DAY).aggregate(last=Max("date")) == {"last": hour(23)}
-    assert history.loaded() == {table.pk: set(clean), hourly.pk: set(hours)}
+    assert history.loaded([table, hourly]) == {table.pk: set(clean), hourly.pk: set(hours)}

@@ -73,7 +73,9 @@ def test_loaded_dates_are_exact_with_or_without_gaps(shop):
             loaded_at = timezone.now() if date in some else None
             Version.objects.create(table=shop.table(name), date=date, loaded_at=loaded_at)
 
-    assert {name: history.loaded()[shop.table(name).pk] for name in dates} == dates
+    loaded = history.loaded(map(shop.table, dates))
+    assert {name: loaded[shop.table(name).pk] for name in dates} == dates
+    assert not history.loaded([])
 
 
 def test_a_very_old_date_is_refused_before_its_plan_is_built(shop, admin_client, command):
