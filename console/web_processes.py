@@ -29,6 +29,7 @@ CAN_FORK = sys.platform == "linux"  # Windows has no fork, and macOS's system li
 STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM}
 STOP_SECONDS = 10  # waitress gives its requests 5 to end
 RESTART_SECONDS = 1  # so that a process that dies at its start is not forked in a busy loop
+NICENESS = 5  # of the main process: when every core is busy, people's pages go before background work
 
 
 @contextlib.contextmanager
@@ -40,6 +41,7 @@ def running(
     inbox, outbox = main_process.socket_pair()
     supervisor = _fork(_supervise, partial(_serve_pages, serve, outbox), count)
     try:
+        os.nice(NICENESS)  # the threads that start later inherit it
         for each in (outbox, *sockets):
             each.close()
         threading.Thread(target=_answer, args=[inbox], name="web requests", daemon=True).start()
