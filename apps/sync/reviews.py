@@ -12,6 +12,7 @@ from django.utils import timezone
 from apps.alerts.incidents import open_incident, resolve_incident
 from apps.alerts.models import Incident
 from apps.base.bulk import save_all
+from apps.base.changes import joined
 from apps.catalog.definitions import lock_catalog
 from apps.catalog.models import Table
 from apps.etl.graph.impact import impact_of, reached_tables
@@ -169,7 +170,7 @@ def _report(row: SyncedTable, found: list[Difference], now: dt.datetime) -> None
         row.table,
         timezone.localdate(now),
         (gone or breaking)[0].message(row.table.name),
-        "\n".join(_evidence(row.table, each) for each in breaking),
+        joined([_evidence(row.table, each) for each in breaking], "\n"),
         now,
         reads=(),
         kind=Incident.Kind.DRIFT,
@@ -177,10 +178,10 @@ def _report(row: SyncedTable, found: list[Difference], now: dt.datetime) -> None
     )
 
 
-def _evidence(table: Table, difference: Difference) -> str:
-    """The change and the tables that it reaches, written in symbols, which need no translation."""
+def _evidence(table: Table, difference: Difference) -> Message:
+    """The change, and the tables that it reaches."""
     column = next((each for each in table.columns.all() if each.name == difference.column), None)
     names = [each.name for each in reached_tables(impact_of(table, column))]
     reach = ", ".join(names[:TABLES_NAMED]) + ("…" if names[TABLES_NAMED:] else "")
-    change = f"{column or table}: {difference.expected or '?'} → {difference.found or '∅'}"
-    return f"{change}\n  ⇒ {reach}" if reach else change
+    change = difference.message(table.name)
+    return Message("{change}. It reaches {tables}.", change=change, tables=reach) if reach else change

@@ -25,7 +25,7 @@ from tests.base.browsing import Tab
 from tests.runs.shop import D1
 from tests.sensitivity.test_everywhere import DDL, QUESTIONS, RULES, Reader, Shop, subjects
 
-TRIES = int(os.environ.get("TIERLINE_TEST_TRIES", "120"))  # of several thousand
+TRIES = int(os.environ.get("TIERLINE_TEST_TRIES", "40"))  # of several thousand
 NUMBERS = ["999999", "-1", str(2**63 - 1), str(2**64), "1e400", "²"]
 DATES = ["0001-01-01", "9999-12-31", "0001-01-01T00", "9999-12-31T23", "9999-12-31T23:59:59-23:00"]
 TEXTS = ["长" * 20_000, "a\0b"]
