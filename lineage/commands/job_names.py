@@ -38,7 +38,8 @@ def _subject(unit: Unit, job: Job) -> str:
     if node and not node.isdecimal():  # a crontab line has only its number, which an edit changes
         return node
     if unit.script or len(unit.work) > 1 or not unit.work[0].words:
-        arguments = (unit.script or unit.start.invocation).arguments
+        invocation = unit.script or unit.start.invocation
+        arguments = () if invocation.takes_password else invocation.arguments
         return next((each for each in arguments if each.replace("-", "_").isidentifier()), "all")
     words = unit.work[0].words
     named = [after.rpartition(".")[2] for word, after in pairwise(words) if word in ("--class", "--table")]

@@ -83,7 +83,7 @@ def script_step(unit: Unit, files: Files) -> StepAndProcess | None:
         words = (*_starter(unit.script, files), f"{TOP}/{path}", *arguments)
     environment = start.invocation.environment
     text = " ".join([*words, *environment.values()])
-    if not words or unknowns.names_in(text) or passwords.MASK in text:
+    if not words or unit.script.takes_password or unknowns.names_in(text) or passwords.MASK in text:
         return None
     folder = posixpath.dirname(path)
     cluster = not unit.script.complete or any(each.cluster for each in unit.operations)

@@ -53,6 +53,7 @@ class Invocation:
     complete: bool = True  # it was followed to its end, and all the SQL that it sends was found
     delegates: bool = False  # the scripts that it starts would do the same if they were started alone
     wall_clock: bool = False  # a date in it comes from the clock, and not from an argument
+    takes_password: bool = False  # one is in its arguments, so they are never stored or shown
     computed: set[str] = field(default_factory=set)  # the unknown values that running it would fill in
     environment: dict[str, str] = field(default_factory=dict)  # the variables that its scheduler sets
     doubt: Message | None = None  # why its scheduler may not start it

@@ -184,6 +184,10 @@ class _Assembly:
         self.script.used.discard(self.name)
         self.script.passwords = {password for password, *_ in self.secrets.known}
         self.script.passwords |= {each.password for each in self.reading.symbols.unknowns if each.password}
+        texts = [source.text for source in self.reading.texts.values()]
+        given = [each for each in self.script.passwords if not any(each in text for text in texts)]
+        for invocation in self.script.invocations:
+            invocation.takes_password = any(each in " ".join(invocation.arguments) for each in given)
         self.script.findings = list(
             dict.fromkeys(self.script.findings + self.reading.findings + self.secrets.findings)
         )

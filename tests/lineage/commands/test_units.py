@@ -9,8 +9,9 @@ import pytest
 
 from lineage.changes import compare
 from lineage.deployment import read_deployment
+from lineage.files import Files
 from lineage.model import CommandStep, ExportMode, Import, Mode, Read
-from lineage.repository import read
+from lineage.repository import read, read_files
 from tests.lineage.reading import repository
 
 DDL = """
@@ -348,3 +349,14 @@ def test_a_flows_secret_parameter_reaches_only_the_worker(use, runs, tmp_path):
 def test_a_program_counts_as_cluster_work_unless_its_code_shows_otherwise(command, module, cluster):
     [job] = jobs(f"{command} $day", **{"mail.py": "import shared", "shared.py": module}).values()
     assert job.steps[0].cluster == cluster
+
+
+@pytest.mark.parametrize(
+    "start",
+    [{"crontab": "0 3 * * * sh /opt/a.sh tiger7\n"}, {"a.job": "type=command\ncommand=sh a.sh tiger7"}],
+)
+@pytest.mark.parametrize("work", ["sqoop import --connect $(lookup) --table t", "java -jar $(ls x*.jar)"])
+def test_a_password_that_a_scheduler_gives_as_an_argument_is_not_kept(start, work):
+    found = read_files(Files.of({"a.sh": f"{work} --password $1; hdfs dfs -touchz /done", **start}))
+    assert "tiger7" not in repr(found)
+    assert [job.runnable for job in found.jobs] == [False]
