@@ -1,6 +1,7 @@
 import re
 from pathlib import Path
 
+import polib
 import pytest
 
 ROOT = Path(__file__).parent.parent
@@ -17,3 +18,14 @@ def test_links_lead_somewhere(page):
         target = page.parent / name if name else page
         assert target.exists(), name
         assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
+
+
+@pytest.mark.parametrize(("name", "side"), [("walkthrough.md", "msgid"), ("walkthrough.zh.md", "msgstr")])
+def test_the_walkthrough_names_only_what_the_console_shows(name, side):
+    shown = {
+        getattr(each, side) for each in polib.pofile(ROOT / "lineage/locale/zh_Hans/LC_MESSAGES/django.po")
+    }
+    bold = re.findall(r"\*\*(.+?)\*\*", (ROOT / "docs" / name).read_text(), re.S)
+    named = {label for each in bold for label in " ".join(each.split()).split(" → ")}
+    assert named
+    assert named - shown == set()

@@ -122,7 +122,7 @@ class Production:
             return StoredVersion("")
         if through and through < wanted:
             raise not_loaded(name, wanted)
-        raise _gone(name, wanted)
+        raise _gone(name, wanted) if versions.touched().exists() else _unreported(name, wanted)
 
     def previous_version(self, name: str, date: dt.date) -> StoredVersion:
         """What the table's own job started from, for this date."""
@@ -130,7 +130,7 @@ class Production:
             return StoredVersion("")
         found = self.version(name, before(date))
         if found.table == name and name in self.code.stored_writers and not self._loaded_through(name):
-            raise _gone(name, before(date))  # it cannot be both the start and the result
+            raise _unreported(name, before(date))  # it cannot be both the start and the result
         return found
 
     def check_partitions(self, read: model.Read, date: dt.date, rebuilt: Iterable[dt.date]) -> None:
@@ -225,6 +225,17 @@ def before(date: dt.date) -> dt.date:
 
 def not_loaded(table: str, date: dt.date) -> Skip:
     return Skip(Message("Production has not loaded {table} for {date}.", table=table, date=date))
+
+
+def _unreported(table: str, date: dt.date) -> Skip:
+    return Skip(
+        Message(
+            "It needs {table} as of {date}, and no copy of that was kept. "
+            "To keep copies from now on, have the old scheduler report its loads through the API.",
+            table=table,
+            date=date,
+        )
+    )
 
 
 def _gone(table: str, date: dt.date) -> Skip:

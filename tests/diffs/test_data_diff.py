@@ -31,7 +31,7 @@ def test_the_stored_jobs_give_what_the_old_scheduler_gave_though_later_dates_exi
         0,
         {"dwd_order": "same", "ads_so_far": "same", "dwt_total": "skipped"},
     )
-    assert "version is gone" in found["dwt_total"]["message"]
+    assert "have the old scheduler report its loads" in found["dwt_total"]["message"]
     assert found["dwd_order"] == {
         **{"table": "shop.dwd_order", "outcome": "same", "rows_before": 3, "rows_after": 3},
         **{"added": 0, "removed": 0, "columns": [], "message": ""},

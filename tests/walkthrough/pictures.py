@@ -54,13 +54,14 @@ def sees(page, text):
     expect(page.locator("body")).to_contain_text(text)
 
 
-def picture(page, name, selector="main", height=720):
-    """Takes the same part of the page in Chinese and in English, and cuts it off at `height`."""
+def picture(page, name):
+    """Takes the page in Chinese and in English, without its menu."""
     for language, suffix in ("zh-hans", ".zh"), ("en", ""):
-        page.context.add_cookies([{"name": "django_language", "value": language, "url": urljoin(page.url, "/")}])
+        page.context.add_cookies(
+            [{"name": "django_language", "value": language, "url": urljoin(page.url, "/")}]
+        )
         visit(page, page.url)
-        box = page.locator(selector).bounding_box()
-        box["height"] = min(box["height"], height)
+        box = page.locator("main").bounding_box()
         page.screenshot(path=DOCS / f"images/walkthrough-{name}{suffix}.png", clip=box, full_page=True)
 
 
@@ -93,6 +94,7 @@ def import_etl(page, folder):
     more(page, "Moving over")
     press(page, "Make them all external")
     sees(page, "Not compared")
+    picture(page, "chains")
 
 
 def trace(page):
@@ -108,10 +110,12 @@ def compare(page):
     fill(page, **{"The date to compare": BEFORE})
     press(page, "Compare all chains")
     sees(page, "bookshop.ads_top_page")
-    expect(page.locator("main .list-group-item .badge")).to_have_text(["Same", "Same", "Skipped", "Same", "Same"])
+    expect(page.locator("main .list-group-item .badge")).to_have_text(
+        ["Same", "Same", "Skipped", "Same", "Same"]
+    )
     picture(page, "diff")
-    more(page, "Moving over")
-    picture(page, "chains")
+    press(page, "Moving over")
+    sees(page, "The same on the last date compared")
 
 
 def take_over(page):
@@ -137,7 +141,7 @@ def load(page, chain):
 def load_orders(page):
     load(page, ORDERS)
     picture(page, "load")
-    assert hive("select * from bookshop.dwt_book") == ["Emma", "50.00", "Ulysses", "30.00", "Walden", "15.00"]
+    assert hive("select * from bookshop.dwt_book") == ["Emma", "50", "Ulysses", "30", "Walden", "15"]
 
 
 def schedule(page):
@@ -194,7 +198,7 @@ def move_back(page):
     press(page, "Make it external")
     sees(page, "Tierline loads nothing of this chain yet.")
     subprocess.run([EXAMPLE / "etl/orders.sh", str(TODAY)], check=True)
-    assert hive("select * from bookshop.dwt_book") == ["Emma", "50.00", "Ulysses", "90.00", "Walden", "15.00"]
+    assert hive("select * from bookshop.dwt_book") == ["Emma", "50", "Ulysses", "90", "Walden", "15"]
 
 
 @contextlib.contextmanager
@@ -202,7 +206,7 @@ def browser_page():
     with sync_playwright() as playwright:
         chromium = next(filter(None, map(shutil.which, CHROMIUMS)))
         page = playwright.chromium.launch(executable_path=chromium).new_page(
-            viewport={"width": 1100, "height": 640}
+            viewport={"width": 1100, "height": 720}
         )
         page.set_default_timeout(60_000)
         expect.set_options(timeout=PATIENCE)

@@ -191,6 +191,11 @@ class SchedulerNode:
     def __str__(self) -> str:
         return self.name.removeprefix(f"{self.flow}:")
 
+    @property
+    def place(self) -> str:
+        """Which is also the name of a crontab line."""
+        return f"{self.file}:{self.line}"
+
 
 def scheduler_nodes(chain: Chain, chains: list[Chain]) -> list[SchedulerNode]:
     """The nodes to switch off, or to take the chain out of, before Tierline runs it."""

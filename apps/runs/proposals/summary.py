@@ -45,7 +45,7 @@ def facts(proposal: Proposal, drafts: Sequence[DraftRun], request: PlanRequest) 
     found = [
         Fact(
             _("Another scheduler may also load these. Stop it first"),
-            _scheduled_elsewhere(runs) + _loaded_elsewhere(proposal.warehouse_state, loaded),
+            _by_table(_scheduled_elsewhere(runs) + _loaded_elsewhere(proposal.warehouse_state, loaded)),
             warns=True,
         ),
         Fact(
@@ -149,6 +149,14 @@ def _rewound(runs: Sequence[Run]) -> list[FactEntry]:
 def _filtered(runs: Sequence[Run]) -> list[FactEntry]:
     pairs = dict.fromkeys((name, run.table.name) for run in runs for name in run.future_filters)
     return [FactEntry(name, _("by the job of {table}").format(table=reader)) for name, reader in pairs]
+
+
+def _by_table(entries: Iterable[FactEntry]) -> list[FactEntry]:
+    """One entry for each table, so that their count is a count of tables."""
+    details = defaultdict(list)
+    for table, detail in entries:
+        details[table].append(detail)
+    return [FactEntry(table, "; ".join(some)) for table, some in details.items()]
 
 
 def _scheduled_elsewhere(runs: Sequence[Run]) -> list[FactEntry]:

@@ -14,6 +14,7 @@ from apps.accounts import audit
 from apps.accounts.permissions import Permission, changes_need
 from apps.base.forms import post_locks
 from apps.catalog.models import Table
+from apps.etl.models import Job
 from apps.runs.forecasts import outlook
 from apps.runs.forms import LimitsForm, ScheduleForm, TimingForm
 from apps.runs.locks import locked
@@ -53,7 +54,9 @@ def schedule(request: HttpRequest, name: str) -> HttpResponse:
         "limits": limits,
         "loads": [] if form.errors else scheduled_runs.next_loads(schedule, now, RUNS_SHOWN),
         "also_scheduled": list(
-            warehouse_state.active_jobs(warehouse).exclude(scheduled_by=[]).defer("definition")
+            (warehouse_state.active_jobs(warehouse) & Job.objects.internal())
+            .exclude(scheduled_by=[])
+            .defer("definition")
         ),
         "hourly": scheduled_runs.hourly_jobs(warehouse).count(),
         "cancelled": scheduled_runs.cancelled_plan(warehouse),

@@ -64,6 +64,10 @@ def test_the_pages_say_what_stays_external_and_which_node_must_keep_running(new_
     assert "It calls a program." in page.text
     staying = {node.name: [job.name for job in node.staying] for node in page.context["nodes"]}
     assert staying == {"early": [], "late": ["ads_top"]}
+    assert page.text.count("night.flow:1") == 2
+    line = {"flow": "crontab:7", "name": "crontab:7", "file": "crontab", "line": 7}
+    Job.objects.update(scheduled_by=[line])
+    assert client.get(page.request["PATH_INFO"]).text.count("crontab:7") == 1
     (listed,) = client.get("/api/v1/chains/").json()["results"]
     assert [job["name"] for job in listed["jobs"] if job["run_by"] == "external"] == ["ads_top"]
 

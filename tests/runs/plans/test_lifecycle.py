@@ -62,7 +62,7 @@ def test_the_page_and_the_command_tell_the_same_facts(wrong, page, command):
         file="out.sh",
         line=3,
     )
-    Job.objects.filter(name="ads_top").update(
+    Job.objects.filter(name__in=["ads_top", "dwd_order"]).update(
         scheduled_by=[{"flow": "night", "name": "top", "file": "a.flow", "line": 2}]
     )
     assert "appeared without" not in page(RERUN)
@@ -70,7 +70,7 @@ def test_the_page_and_the_command_tell_the_same_facts(wrong, page, command):
 
     for text in page(RERUN), command("rerun", "ods_order", "--date", D2)[1]:
         assert "night · top (a.flow:2)" in text
-        assert "its partition 2024-03-04 appeared without Tierline" in text
+        assert "(a.flow:2); its partition 2024-03-04 appeared without Tierline" in text
         assert "to 2024-03-01" in text
         assert "by the job of shop.dws_so_far" in text
         assert "→ mysql:shop.top (out.sh:3)" in text

@@ -33,6 +33,9 @@ def rows(client, query):
 def test_a_schedule_is_previewed_turned_on_and_run(shop, client, monkeypatch):
     Job.objects.update(scheduled_by=[{"flow": "nightly", "name": "a", "file": "nightly.flow", "line": 1}])
     assert "another scheduler running 5 jobs" in client.get(PAGE).text
+    Job.objects.filter(name="ads_top").update(run_by=Job.RunBy.EXTERNAL)
+    assert "another scheduler running 4 jobs" in client.get(PAGE).text
+    Job.objects.update(run_by=Job.RunBy.TIERLINE)
     load = client.post(PAGE, FORM | {"preview": 1}).context["loads"][0]
     assert (load.at.hour, load.at.date() - load.last) == (2, dt.timedelta(1))
     assert not Schedule.objects.exists()
