@@ -74,7 +74,7 @@ def _stopped(date: dt.date) -> Iterator[TableState]:
 
 def _stale(date: dt.date) -> Iterator[TableState]:
     versions = stale_among(Version.objects.filter(date__within=(date, date)))
-    stale = [(each.table.name, each.date, each.stale_in_id) for each in versions]
+    stale = [(each.table.name, each.date, each.stale_in_id) for each in versions if each.stale_in_id]
     loads = Run.objects.filter(
         plan__in=among({plan for *_, plan in stale}), date__within=(date, date), action=Run.Action.LOAD
     )

@@ -179,6 +179,7 @@ def test_search_finds_what_the_catalog_finds_and_counts_the_rest(ask, client):
     answer = client.get("/api/v1/lineage/search/", {"q": "id", "limit": 2})
     assert [match["column"]["name"] for match in answer.json()] == ["id", "id"]
     assert answer.headers["X-Total-Count"] == "6"
+    assert ask("search/", q="ods_order.") == ask("search/", q="shop.ods_order.") != []
 
 
 def test_a_step_shows_the_column_that_a_star_stands_for(ask):
