@@ -22,6 +22,7 @@ from apps.runs.proposals import PlanRequest
 from apps.warehouses.models import Warehouse
 
 PAUSE_SECONDS = 0.2
+BUSY_SECONDS = 1  # between looks for other work while runs are under way here; the end of one cuts it short
 WORKERS_SILENT = dt.timedelta(seconds=30)  # they record a heartbeat every 10 s
 
 Listener = Callable[[Run], object]
@@ -136,7 +137,7 @@ def _overlapping(warehouse: Warehouse, runs: RunQuerySet, tried: set[int]) -> Ge
                 busy[pool.submit(_look_at, number)] = number
             if not busy:
                 return
-            for future in wait(busy, PAUSE_SECONDS, FIRST_COMPLETED).done:
+            for future in wait(busy, BUSY_SECONDS, FIRST_COMPLETED).done:
                 future.result()
                 yield busy.pop(future)
     finally:
