@@ -107,7 +107,7 @@ def bare(port: int, jobs: Jobs, date: dt.date, at_once: int) -> int:
             try:
                 send(port, jobs[name][0].replace("$day", str(date)))
                 break
-            except hive.OperationalError:  # local mode loses a job now and then when jobs overlap
+            except hive.OperationalError:  # as a scheduler would
                 if retries == 2:
                     raise
         return retries
