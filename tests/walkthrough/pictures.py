@@ -38,6 +38,7 @@ PATIENCE = 600_000
 def press(page, name):
     button, link = (page.get_by_role(role, name=name, exact=True) for role in ("button", "link"))
     button.or_(link).first.click()
+    page.wait_for_load_state()
 
 
 def more(page, name):
@@ -99,6 +100,7 @@ def import_etl(page, folder):
 
 def trace(page):
     press(page, "Lineage")
+    sees(page, "ads_top_page")
     page.get_by_label("Find a table or column").fill("dwt_book.amount")
     page.get_by_role("option").first.click()
     sees(page, "copies * price")
