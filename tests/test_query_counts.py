@@ -18,7 +18,7 @@ from apps.checks.models import BackgroundQuery, Result, Rule
 from apps.diffs.models import Diff
 from apps.etl.models import Finding, GitSource, Import
 from apps.queries.models import Query
-from apps.runs.models import ExportTask, Run
+from apps.runs.models import ExportTask, Plan, Run, Timing
 from apps.warehouses.models import SourceDatabase, Warehouse
 from benchmarks.scale import database
 from benchmarks.scale.repository import HUB, SOURCE, WIDE, Size
@@ -50,6 +50,9 @@ def subjects(now):
     diff = Diff.objects.create(date=failed.date, state="succeeded", created_at=now, seen_at=now)
     for table in Table.objects.filter(layer__name="ADS"):
         diff.results.create(table=table.name, outcome="same", rows_before=1, rows_after=1, added=0, removed=0)
+    awaited = Timing.objects.earliest("pk").table  # so that both sizes look for a forecast
+    plan = Plan.objects.latest("pk")
+    plan.runs.create(action="load", job=awaited.writers.get(), table=awaited, date=plan.last)
     return {
         "diff": diff.pk,
         "repository": job.repository_id,
