@@ -15,7 +15,7 @@ from apps.runs.executor import queue
 from apps.runs.forecasts import outlook
 from apps.runs.locks import locked
 from apps.runs.models import Approval, Dependency, Plan, Run, RunQuerySet, Takeover, Version
-from apps.runs.proposals import PlanRequest, Proposal, conversions, history, warehouse_state
+from apps.runs.proposals import PlanRequest, Proposal, conversions, history, planner_states, warehouse_state
 from apps.runs.proposals.drafts import DraftRun, draft
 from apps.runs.versions import checkpoints, rewound, stale_marks
 from lineage.hours import within
@@ -213,7 +213,7 @@ def _record_skips(proposal: Proposal, now: dt.datetime) -> None:
 def _mark(plan: Plan, proposal: Proposal, request: PlanRequest, now: dt.datetime) -> None:
     tables, made = proposal.warehouse_state.tables, proposal.plan
     # A version that an older run is still writing is already out of date, so it must stay marked stale.
-    arriving = {(name, run.date) for run in warehouse_state.under_way(plan.warehouse) for name in run.outputs}
+    arriving = {(name, run.date) for run in planner_states.under_way(plan.warehouse) for name in run.outputs}
     stale = made.stale | made.discard.intersection(arriving)
     for name, dates in stale_marks.by_table(made.discard).items():
         checkpoints.discard(tables[name], dates)

@@ -12,7 +12,7 @@ from apps.runs import job_effects, planner, proposals, storage
 from apps.runs.locks import locked
 from apps.runs.models import FileMove, Plan, Run, Version
 from apps.runs.plans import lifecycle
-from apps.runs.proposals import PlanRequest, warehouse_state
+from apps.runs.proposals import PlanRequest, planner_states, warehouse_state
 from apps.runs.versions import stale_marks
 from apps.warehouses.connections import connect
 from lineage import periods
@@ -33,7 +33,7 @@ def skip(table: Table, first: dt.date, last: dt.date, user: User | None, now: dt
     tables = list(Table.objects.filter(writers__in=table.writers.filter(active=True)).distinct()) or [table]
     _refuse_partly_loaded(found, tables, request.dates)
     with locked(warehouse):
-        known = warehouse_state.planner_state(found).tables
+        known = planner_states.of_warehouse(found).tables
         _refuse_loaded(known, tables, request.dates)
         skipped = [
             Version(table=table, date=date, skipped=True, given_up=True, lacked=lacked)

@@ -13,7 +13,7 @@ from apps.checks.models import Result, Rule
 from apps.runs import job_effects, planner
 from apps.runs.footprints import Footprint
 from apps.runs.models import Plan, Run
-from apps.runs.proposals import external_outputs, warehouse_state
+from apps.runs.proposals import external_outputs, planner_states, warehouse_state
 from apps.runs.proposals.conflicts import ACTIONS
 from apps.runs.proposals.proposal import Proposal
 from apps.runs.proposals.requests import PlanRequest
@@ -39,7 +39,7 @@ def draft(proposal: Proposal, request: PlanRequest) -> list[DraftRun]:
         each.needs = [steps[index].run for index in step.needs]
         each.after = [steps[index].run for index in step.after]
     drafts = _with_checks(steps, proposal, request)
-    for older in warehouse_state.under_way(proposal.warehouse_state.warehouse):
+    for older in planner_states.under_way(proposal.warehouse_state.warehouse):
         _wait_for(older, drafts, proposal.warehouse_state.partitions)
     return drafts
 

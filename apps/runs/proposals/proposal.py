@@ -8,7 +8,7 @@ from apps.catalog.models import Table
 from apps.etl.graph.traversal import downstream
 from apps.runs import job_effects, planner
 from apps.runs.models import Plan, Version
-from apps.runs.proposals import warehouse_state
+from apps.runs.proposals import planner_states
 from apps.runs.proposals.conflicts import OtherPlans
 from apps.runs.proposals.requests import PlanRequest
 from apps.runs.proposals.warehouse_state import WarehouseState
@@ -40,7 +40,7 @@ def propose(found: WarehouseState, request: PlanRequest) -> Proposal:
 def planner_input(
     found: WarehouseState, request: PlanRequest
 ) -> tuple[planner.PlannerState, planner.PlannerRequest]:
-    state, load, wrong = warehouse_state.planner_state(found), _to_load(request), set()
+    state, load, wrong = planner_states.of_warehouse(found), _to_load(request), set()
     if request.table and request.kind == Plan.Kind.RERUN:
         state = _date_foreign_tables(found, state, request.table)
     if request.table and not request.resumes:
