@@ -106,6 +106,7 @@ input.addEventListener("keydown", (event) => {
 });
 input.addEventListener("focus", () => find());
 input.addEventListener("blur", close);
+if (document.activeElement === input) find(); // for text that was typed before this script came
 form.addEventListener("submit", async (event) => {
   event.preventDefault();
   clearTimeout(timer);
