@@ -9,6 +9,7 @@ import contextlib
 import fcntl
 import os
 import re
+import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from typing import Any
 from django.db.backends.sqlite3 import base
 
 TAKES_WRITE_LOCK = re.compile(r"\s*(begin|insert|update|delete)\b", re.IGNORECASE)
+HEARTBEAT_THREAD = "lease"  # it skips the line, in which the lease that it renews could expire
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
@@ -24,7 +26,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
         self.execute_wrappers.append(self._execute_in_turn)
 
     def _execute_in_turn(self, execute: Callable[..., Any], sql: str, *arguments: Any) -> Any:
-        if self.connection.in_transaction or not TAKES_WRITE_LOCK.match(sql):
+        urgent = threading.current_thread().name == HEARTBEAT_THREAD
+        if urgent or self.connection.in_transaction or not TAKES_WRITE_LOCK.match(sql):
             return execute(sql, *arguments)
         with _first_in_line(Path(self.settings_dict["NAME"])):
             return execute(sql, *arguments)

@@ -69,9 +69,13 @@ class Lease:
         self._ended = threading.Event()
 
     def __enter__(self) -> "Lease":
-        self.will_read(self.run.tables)
         # The heartbeat has its own thread, because Hive may block for minutes while it compiles a statement.
         threading.Thread(target=self._renew, name="lease", daemon=True).start()
+        try:
+            self.will_read(self.run.tables)  # it writes, so it may wait for longer than the lease
+        except BaseException:
+            self._ended.set()
+            raise
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:

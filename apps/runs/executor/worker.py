@@ -12,6 +12,7 @@ from apps.runs.commands.runner import CommandFailed
 from apps.runs.executor import actions, holds, queue, rollbacks, slots
 from apps.runs.executor.leases import Interrupted, Lease, Outage, TimedOut
 from apps.runs.executor.queue import Held
+from apps.runs.locks import locked
 from apps.runs.models import Attempt, Backup, Run
 from apps.runs.versions import backups, checkpoints
 from apps.sensitivity import reads
@@ -62,7 +63,7 @@ def _advance(run: Run) -> bool:
         if isinstance(error, Unreachable) and queue.may_retry(run):
             queue.put_off(run, error, timezone.now())
             return False
-        if attempt := queue.claim(run, timezone.now()):
+        if attempt := _claim(run):
             note = _explain(error, reads.record(run.tables, DataPolicy(None)))
             queue.fail(attempt, note, timezone.now(), isinstance(error, Unreachable))
         return bool(attempt)
@@ -70,9 +71,14 @@ def _advance(run: Run) -> bool:
         queue.hold(run, hold, timezone.now())
         roll_back(Run.objects.filter(pk=run.pk))  # a retry may be held for long
         return False
-    if attempt := queue.claim(run, timezone.now()):
+    if attempt := _claim(run):
         _carry_out(attempt)
     return bool(attempt)
+
+
+def _claim(run: Run) -> Attempt | None:
+    with locked(run.plan.warehouse):  # first, or the wait for the lock would use up the lease
+        return queue.claim(run, timezone.now())
 
 
 def _carry_out(attempt: Attempt) -> None:
