@@ -117,7 +117,6 @@ def _table_states(found: WarehouseState) -> dict[str, planner.TableState]:
     }
 
 
-@functools.lru_cache(100)
 def _paused(found: WarehouseState) -> dict[str, Message]:
     """A hold on each table of a paused job. What needs them is refused, and says why."""
     now = dict(Job.objects.exclude(run_by=Job.RunBy.TIERLINE).order_by().values_list("pk", "run_by"))

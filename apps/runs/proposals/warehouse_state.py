@@ -221,6 +221,7 @@ def _not_ours(undated: set[str]) -> set[str]:
     return set(tables.values_list("name", flat=True))
 
 
+@functools.lru_cache(100)
 def of_kind(dates: frozenset[dt.date], hourly: bool) -> frozenset[dt.date]:
     """Cached, since most tables share one set."""
     return frozenset(date for date in dates if isinstance(date, Hour) == hourly)
