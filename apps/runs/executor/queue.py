@@ -107,6 +107,7 @@ def claim(run: Run, now: dt.datetime) -> Attempt | None:
                 leased_until=now + LEASE,
                 started_at=now,
                 wants_slot=False,
+                slots=1,
                 note=None,
                 incident=None,
             )

@@ -95,11 +95,15 @@ class AttemptSession(Session):
             self._answers.clear()
         return self._send(sql)
 
-    def in_advance(self, queries: Sequence[str]) -> contextlib.AbstractContextManager[None]:
-        if self._warehouse.embedded:
-            return super().in_advance(queries)
-        with self._reaching() as session:
-            return session.in_advance(queries[: 1 + slots.free(self._warehouse)])
+    @contextlib.contextmanager
+    def in_advance(self, queries: Sequence[str]) -> Iterator[None]:
+        self.open()
+        wanted = 1 if self._warehouse.embedded else len(queries)
+        with (
+            slots.up_to(wanted, self._warehouse, queue.owned(self._lease.attempt)) as count,
+            self._session.in_advance(queries[:count]),
+        ):
+            yield
 
     def tables(self, database: str) -> list[str]:
         with self._reaching() as session:

@@ -1,17 +1,19 @@
 """Which runs may run at once, and whose turn it is when a slot is free.
 
-Each running run takes one of the warehouse's slots. It sends one query at a time, except that the scans for
-its rules also use the slots that are free as they start.
+A running run takes one of the warehouse's slots for each query that it sends at once. That is one, except
+while its rules' scans run side by side.
 """
 
+import contextlib
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from django.db.models import F, Q
+from django.db.models import F, Q, Sum
 from django.utils import timezone
 
 from apps.etl.models import Job
 from apps.runs import job_effects
+from apps.runs.locks import locked
 from apps.runs.models import Run, RunQuerySet
 from apps.warehouses.models import Warehouse
 from lineage.messages import Message
@@ -20,7 +22,20 @@ IN_TURN = ("priority", F("start_by").asc(nulls_last=True), "pk")
 
 
 def free(warehouse: Warehouse) -> int:
-    return max(0, warehouse.max_queries - _running(warehouse).count())
+    taken = _running(warehouse).aggregate(taken=Sum("slots", default=0))["taken"]
+    return max(0, warehouse.max_queries - taken)
+
+
+@contextlib.contextmanager
+def up_to(count: int, warehouse: Warehouse, run: RunQuerySet) -> Iterator[int]:
+    """Let a running run take free slots until it has `count`. Gives how many it has."""
+    with locked(warehouse):
+        count = min(count, 1 + free(warehouse))
+        run.update(slots=count)
+    try:
+        yield count
+    finally:
+        run.update(slots=1)
 
 
 def must_wait(run: Run) -> bool:

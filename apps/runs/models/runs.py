@@ -129,6 +129,7 @@ class Run(models.Model):
     outages = models.PositiveIntegerField(default=0)  # times that it could not reach the warehouse
     failures = models.PositiveIntegerField(default=0)  # retries after it failed while executing
     retry_at = models.DateTimeField(null=True)  # the end of its pause before a retry
+    slots = models.PositiveSmallIntegerField(default=1)  # the query slots that it takes while it runs
     wants_slot = models.BooleanField(default=False)  # it waits only for a free query slot
     priority = models.PositiveSmallIntegerField(choices=Priority, default=Priority.REQUESTED)
     start_by = models.DateTimeField(null=True)  # the latest start that still meets every SLA downstream

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from apps.checks.models import Result
 from apps.runs import tasks
-from apps.runs.executor import leases, orphaned_queries, queue, worker
+from apps.runs.executor import leases, orphaned_queries, queue, slots, worker
 from apps.runs.models import OpenSession, Run, Version
 from apps.runs.plans import foreground
 from apps.warehouses.connections import connect
@@ -187,3 +187,13 @@ def test_a_failed_overwrite_leaves_the_old_rows_and_an_empty_one_leaves_none(sho
         shop.store()
         foreground.rerun(shop.table("ods_copy"), D1)
         assert shop.rows("ods_copy") == rows
+
+
+def test_scans_side_by_side_hold_their_slots(shop):
+    shop.add_copies("copied")
+    start(shop, D1)
+    first, second = Run.objects.filter(action="load")
+    attempt = queue.claim(first, timezone.now())
+    with slots.up_to(9, shop.warehouse, queue.owned(attempt)) as count:
+        assert (count, queue.claim(second, timezone.now())) == (shop.warehouse.max_queries, None)
+    assert queue.claim(second, timezone.now())
