@@ -300,8 +300,10 @@ def _missing_partitions(link: JobInput, some: set[int]) -> set[int]:
     table, window = link.table, link.window
     if window.same:
         return window.versions(some - table.loaded, table.first)
-    missing = window.versions(some, max(table.first, table.takeover + 1)) - table.dropped
-    if link.essential and (table.takeover or table.dropped):
+    # A cumulative job is taken over as a whole, with the partitions that it also writes.
+    takeover = table.loader.takeover if table.loader and table.loader.cumulative else table.takeover
+    missing = window.versions(some, max(table.first, takeover + 1)) - table.dropped
+    if link.essential and (takeover or table.dropped):
         missing |= window.fresh(some, table.first or table.oldest)
     if table.dropped:
         missing |= table.dropped & window.versions(link.node.ran_among(some), min(table.dropped))

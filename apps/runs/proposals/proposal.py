@@ -174,6 +174,7 @@ def _date_foreign_tables(
     """Give a date to the downstream undated tables that something else filled, so that a rerun reaches them.
 
     Each is assumed to be as new as its inputs. A snapshot is then rebuilt, and a cumulative table is refused.
+    The helper table of a job that was taken over needs no date, since the job's next run replaces it.
     """
     if not found.foreign:
         return state
@@ -187,10 +188,14 @@ def _date_foreign_tables(
         inputs = [newest(read.table, seen) for read in writers[name].reads if read.table not in seen]
         return min(filter(None, inputs), default=None)
 
+    def has_takeover(name: str) -> bool:
+        return name in state.tables and bool(state.tables[name].takeover)
+
     reached = found.foreign & {table.name, *(each.name for each in downstream(table))}
+    taken_over = [job for job in state.jobs if any(map(has_takeover, job_effects.cumulative(job)))]
     dated = {
         name: replace(state.tables[name], takeover=newest(name, set()))
-        for name in reached
+        for name in reached - (job_effects.undated(*taken_over) - job_effects.needing_takeover(state.jobs))
         if not state.tables[name].loaded
     }
     return _with(state, dated)

@@ -4,7 +4,7 @@ from apps.accounts.models import User
 from apps.catalog.models import Table
 from apps.runs.models import Takeover
 from lineage.jobs.steps import read_step
-from lineage.model import Mode, Write
+from lineage.model import Mode, Period, Write
 from tests.runs.shop import D1, D2, D3, JOBS
 
 
@@ -84,7 +84,7 @@ def test_a_table_that_a_cumulative_job_also_writes_is_taken_over_if_another_job_
         shop.tables[name] = shop.define(name, dated=False)
         sql = f"insert overwrite table {name} select who, fee from dwt_total"
         shop.jobs["dwt_total"].steps.append(read_step(sql, "dwt_total.sh", 2))
-        shop.jobs["dwt_total"].writes.append(Write(f"shop.{name}", Mode.SNAPSHOT))
+        shop.jobs["dwt_total"].writes.insert(0, Write(f"shop.{name}", Mode.SNAPSHOT))
     sql = "insert overwrite table ads_top select 'most', max(fee) from dwt_copy"
     shop.jobs["ads_top"] = shop.job("ads_top", Mode.SNAPSHOT, {"dwt_copy": None}, sql)
     shop.store()
@@ -96,3 +96,10 @@ def test_a_table_that_a_cumulative_job_also_writes_is_taken_over_if_another_job_
     assert loaded_through() == {"shop.dwt_copy": D1, "shop.dwt_total": D1}
     assert command("run_jobs", "--date", D1)[0] == 0
     assert shop.rows("ads_top") == [("most", 10)]
+
+    shop.jobs["dwt_total"].period, shop.jobs["dwt_total"].fires_on = Period.MONTH, (2,)
+    shop.store()
+    shop.deliver_days(D2)
+    assert command("run_jobs", "--date", D2)[0] == 0
+    status, output = command("rerun", "dwd_order", "--date", D2, "--yes")  # which dwt_total has not read
+    assert status == 0, output

@@ -109,6 +109,19 @@ def test_after_takeover_the_table_is_saved_and_no_date_is_skipped():
     ]
 
 
+def test_the_partitions_of_a_cumulative_job_are_taken_over_with_it():
+    both = job("total", "ods", mode=Mode.CUMULATIVE)
+    both.writes.append(Write("daily", Mode.PARTITION))
+    jobs = [both, job("report", Read("daily", None, 0))]
+    tables = {"ods": dated(1, 6), "total": TableState(takeover=on(5), loaded_through=on(5))}
+    made = plan(PlannerState(jobs, tables), load(6))
+    assert not made.refusal
+    assert [(each.name, each.date) for each in made.steps if each.action == "run"] == [
+        ("total", on(6)),
+        ("report", on(6)),
+    ]
+
+
 def test_state_from_before_takeover_is_refused_and_the_safe_part_offered():
     jobs = [TOTAL, job("report", "total"), job("dwd", "ods")]
     tables = dict.fromkeys(["ods", "report", "dwd"], dated(1, 7)) | {"total": undated(5, 7, takeover=on(5))}
