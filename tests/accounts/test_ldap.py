@@ -77,7 +77,7 @@ def test_groups_give_the_roles_at_each_login(configure, directory, client):
     user = User.objects.get()
     assert (user.username, str(user), user.roles, user.has_usable_password()) == (
         "mei",
-        "梅",
+        "梅 (mei)",
         ["on-call"],
         False,
     )
