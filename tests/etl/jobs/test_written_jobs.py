@@ -21,7 +21,7 @@ def shop(monkeypatch, admin_client):
     bring_in(admin_client)
 
 
-def write(client, sql, address="/jobs/new/", **more):
+def write(client, /, sql, address="/jobs/new/", **more):
     data = {"name": "fees", "database": "shop", "client": "hive", "sql": sql, "edited": 0, **more}
     return client.post(address, data)
 
