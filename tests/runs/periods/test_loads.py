@@ -67,7 +67,8 @@ def test_a_repaired_hour_reaches_its_day_and_month(clicks, command, admin):
     for shown in (run, run.plan, run.table, run.results().get()):
         assert "2024-02-29T22" in admin.get(shown.get_absolute_url()).text, shown
     day = admin.get("/runs/?date=2024-02-29T22").text
-    assert day.count("Not planned") == 22  # only in the strip, for the hours up to the takeover
+    assert "Not planned" not in day
+    assert day.count("· Loaded by something else") == 2 * 22  # the hours that dwd_click and dwt_click had
 
 
 @pytest.mark.slow
