@@ -15,13 +15,13 @@ from TCLIService.ttypes import TOperationState as State
 from apps.base.changes import joined
 from apps.warehouses import statements
 from apps.warehouses.address import HiveAddress
-from apps.warehouses.background_queries import BackgroundQuery
 from apps.warehouses.hive import descriptions, file_listings, handles
 from apps.warehouses.hive.client import Client
 from apps.warehouses.hive.discovery import servers_of
 from apps.warehouses.hive.errors import UnknownHandle
 from apps.warehouses.hive.handles import Handle
 from apps.warehouses.hive.operations import ENDED, UNFINISHED, HiveOperation
+from apps.warehouses.parallel_queries import ParallelQuery
 from apps.warehouses.session import (
     Description,
     DiskUsage,
@@ -62,7 +62,7 @@ class HiveSession(Session):
         self._compile_seconds = reply_seconds  # for a write
         self._detached = False
         self.spares: list[Callable[[], Session]] = []  # each opens one more session like this one
-        self._started: dict[str, BackgroundQuery] = {}
+        self._started: dict[str, ParallelQuery] = {}
         try:
             self._check_database()
         except WarehouseError:
@@ -89,7 +89,7 @@ class HiveSession(Session):
     @contextlib.contextmanager
     def in_advance(self, queries: Sequence[str]) -> Iterator[None]:
         pairs = list(zip(self.spares, dict.fromkeys(queries), strict=False))
-        started = {sql: BackgroundQuery(connect, sql) for connect, sql in pairs if len(pairs) > 1}
+        started = {sql: ParallelQuery(connect, sql) for connect, sql in pairs if len(pairs) > 1}
         self._started = dict(started)
         try:
             yield

@@ -16,7 +16,7 @@ class _Unwanted(Exception):
     pass
 
 
-class BackgroundQuery:
+class ParallelQuery:
     """It must only read, since nothing records its session. Its thread never uses Tierline's database."""
 
     def __init__(self, connect: Callable[[], Reader], sql: str) -> None:
