@@ -17,7 +17,7 @@ from apps.runs.executor import file_loads, orphaned_queries, rollbacks
 from apps.runs.executor.queue import Hold
 from apps.runs.external import late_inputs
 from apps.runs.models import Run, Schedule, Version
-from apps.runs.proposals.drafts import shape_of
+from apps.runs.proposals.shapes import JOB_CHANGED, fits
 from apps.runs.versions import rewound
 from apps.warehouses.connections import connect
 from lineage import model
@@ -73,13 +73,8 @@ def _replay_not_ready(restore: Run) -> Hold | None:
         assert run.job
         assert run.date
         spec = run.job.spec
-        if not (spec.active and spec.runnable and shape_of(spec) == run.shape):
-            return Hold(
-                Message(
-                    "The job changed after this plan was made. To plan it afresh, open the plan, cancel "
-                    "it if it has not stopped, and press “Resume…”."
-                )
-            )
+        if not fits(spec, run.shape):
+            return Hold(JOB_CHANGED)
         if (
             hold := _paused(run)
             or _too_early(run)

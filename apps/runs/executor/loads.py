@@ -21,7 +21,7 @@ from apps.runs.executor.sessions import AttemptSession
 from apps.runs.executor.step_runners import StepContext, run_step
 from apps.runs.models import Backup, Takeover, Version
 from apps.runs.proposals.catalog import LazyCatalog
-from apps.runs.proposals.shapes import shape_of
+from apps.runs.proposals.shapes import JOB_CHANGED, fits
 from apps.runs.versions import backups, checkpoints, dates, old_code, takeover, write_counts
 from apps.warehouses.session import Session, SqlError
 from lineage import model
@@ -76,13 +76,8 @@ class JobLoad:
         """The job as this run must send it, with a future-partition filter on each table that needs one."""
         spec, run = self.spec, self.run
         moved = any(each.warehouse_id not in (None, self.warehouse.pk) for each in self.tables)
-        if moved or not (spec.active and spec.runnable and shape_of(spec) == run.shape):
-            raise InputError(
-                Message(
-                    "The job changed after this plan was made. To plan it afresh, open the plan, cancel "
-                    "it if it has not stopped, and press “Resume…”."
-                )
-            )
+        if moved or not fits(spec, run.shape):
+            raise InputError(JOB_CHANGED)
         logs, former = dates.jobless_inputs(spec, self.date)
         if not (filtered := former.union(run.future_filters)):
             return spec

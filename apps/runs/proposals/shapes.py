@@ -4,6 +4,17 @@ import hashlib
 
 from apps.runs.external import commands
 from lineage import model
+from lineage.messages import Message
+
+JOB_CHANGED = Message(
+    "The job changed after this plan was made. To plan it afresh, open the plan, cancel "
+    "it if it has not stopped, and press “Resume…”."
+)
+
+
+def fits(spec: model.Job, shape: str) -> bool:
+    """Whether a run that was planned with this shape can still run the job."""
+    return spec.active and spec.runnable and shape_of(spec) == shape
 
 
 def shape_of(spec: model.Job) -> str:
