@@ -39,10 +39,9 @@ def jobless_inputs(job: Job, date: dt.date) -> tuple[set[str], set[str]]:
 
     That job loaded the day after it had ended, so its hours must not see it.
     """
-    if not (growing := read_while_growing(job)):
+    tables = Table.objects.filter(name__in=read_while_growing(job)).exclude(writers__active=True)
+    if not (jobless := set(tables.values_list("name", flat=True))):
         return set(), set()
-    tables = Table.objects.filter(name__in=growing).exclude(writers__active=True)
-    jobless = set(tables.values_list("name", flat=True))
     loads = Run.objects.filter(date=day_of(date), state=Run.State.SUCCEEDED, job__active=False)
     loaded = {each.table for run in loads.select_related("job") if run.job for each in run.job.spec.writes}
     return jobless - loaded, jobless & loaded
